@@ -1,0 +1,98 @@
+#include "base/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	BLOCK_SIZE = 32 * 1024
+};
+
+struct arena_block {
+	struct arena_block *next;
+	size_t size, used;
+	alignas(max_align_t) char bytes[];
+};
+
+/* A large block goes second in the list, so that the first one's free space stays in use. */
+static struct arena_block *add_block(struct arena *arena, size_t need)
+{
+	size_t size = need > BLOCK_SIZE / 4 ? need : BLOCK_SIZE;
+	struct arena_block *block = size < SIZE_MAX / 4 ? malloc(sizeof(*block) + size) : NULL;
+	struct arena_block **link = size == need && arena->blocks ? &arena->blocks->next : &arena->blocks;
+
+	if (!block) {
+		say("out of memory");
+		_exit(EXIT_HEDGEROW);
+	}
+	*block = (struct arena_block){ .next = *link, .size = size };
+	*link = block;
+	ASAN_POISON_MEMORY_REGION(block->bytes, size);
+	return block;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	size_t need = size < SIZE_MAX / 4 ? (size | (alignof(max_align_t) - 1)) + 1 : SIZE_MAX;
+	struct arena_block *block = arena->blocks;
+
+	if (!block || block->size - block->used < need)
+		block = add_block(arena, need);
+	char *memory = block->bytes + block->used;
+
+	block->used += need;
+	ASAN_UNPOISON_MEMORY_REGION(memory, size);
+	return memset(memory, 0, size);
+}
+
+char *arena_copy(struct arena *arena, const void *bytes, size_t len)
+{
+	char *copy = arena_alloc(arena, len + 1);
+
+	return len ? memcpy(copy, bytes, len) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_copy(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	int len = vsnprintf(NULL, 0, format, args);
+	va_end(args);
+	size_t size = len < 0 ? SIZE_MAX : (size_t)len + 1;
+	char *text = arena_alloc(arena, size);
+
+	va_start(args, format);
+	vsnprintf(text, size, format, args);
+	va_end(args);
+	return text;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->next;
+		free(block);
+	}
+}
+
+void arena_wipe(struct arena *arena)
+{
+	for (struct arena_block *block = arena->blocks; block; block = block->next) {
+		ASAN_UNPOISON_MEMORY_REGION(block->bytes, block->used);
+		explicit_bzero(block->bytes, block->used);
+	}
+	arena_free(arena);
+}

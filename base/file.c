@@ -1,0 +1,167 @@
+#include "base/file.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out,
+		 struct err *err)
+{
+	size_t len = 0, cap = 4095;
+	char *data = arena_alloc(arena, cap + 1);
+
+	for (;;) {
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, data + len, cap - len));
+
+		if (got < 0)
+			return err_set(err, errno, "read %s", name);
+		if (got == 0)
+			break;
+		len += (size_t)got;
+		if (len > limit)
+			return err_msg(err, EFBIG, "%s is larger than the limit of %zu bytes", name, limit);
+		if (len == cap) {
+			cap = cap < limit / 2 ? cap * 2 : limit + 1;
+			data = memcpy(arena_alloc(arena, cap + 1), data, len);
+		}
+	}
+	*out = (struct bytes){ data, len };
+	return 0;
+}
+
+int file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
+	      struct err *err)
+{
+	auto_fd int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return err_set(err, errno, "read %s", path);
+	return file_read_fd(arena, fd, path, limit, out, err);
+}
+
+int file_poke(int dir, const char *path, const char *text, struct err *err)
+{
+	auto_fd int fd = openat(dir, path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0 || write(fd, text, strlen(text)) < 0)
+		return err_set(err, errno, "write to %s", path);
+	return 0;
+}
+
+int file_create(int dir, const char *path, struct bytes content, mode_t mode, struct err *err)
+{
+	auto_fd int fd = openat(dir, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+
+	if (fd < 0)
+		return err_set(err, errno, "create %s", path);
+	int r = fd_write_all(fd, content.data, content.len);
+
+	if (r < 0) {
+		unlinkat(dir, path, 0);
+		return err_set(err, -r, "write %s", path);
+	}
+	return 0;
+}
+
+int file_replace(int dir, const char *path, struct bytes content, mode_t mode, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *draft = arena_printf(&arena, "%s.%d.new", path, gettid());
+
+	unlinkat(dir, draft, 0);
+	TRY(file_create(dir, draft, content, mode, err));
+	if (renameat(dir, draft, dir, path) == 0)
+		return 0;
+	int r = err_set(err, errno, "replace %s", path);
+
+	unlinkat(dir, draft, 0);
+	return r;
+}
+
+int dir_create(int dir, const char *path, mode_t mode, struct err *err)
+{
+	if (mkdirat(dir, path, mode) == 0 || errno == EEXIST)
+		return 0;
+	const char *slash = strrchr(path, '/');
+
+	if (errno == ENOENT && slash && slash > path) {
+		auto_arena struct arena arena = { 0 };
+
+		TRY(dir_create(dir, arena_copy(&arena, path, (size_t)(slash - path)), mode, err));
+		if (mkdirat(dir, path, mode) == 0 || errno == EEXIST)
+			return 0;
+	}
+	return err_set(err, errno, "create the folder %s", path);
+}
+
+static int open_for_removal(int dir, const char *name)
+{
+	auto_fd int place = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (place < 0)
+		return -1;
+	chmod(fd_path(place).text, 0700);
+	return openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int remove_entry(int dir, const char *name)
+{
+	if (unlinkat(dir, name, 0) == 0 || (errno == EISDIR && unlinkat(dir, name, AT_REMOVEDIR) == 0))
+		return 0;
+	return errno == ENOENT ? 0 : -errno;
+}
+
+enum {
+	DEPTH_MAX = 64
+};
+
+/* A folder deeper than DEPTH_MAX moves up into TOP, so any depth takes a bounded stack and few descriptors.
+ */
+static int empty_folder(int dir, const char *name, int top, unsigned depth, unsigned *moved)
+{
+	auto_fd int fd = open_for_removal(dir, name);
+	char flat[48];
+
+	if (fd < 0)
+		return -errno;
+	if (depth > DEPTH_MAX) {
+		snprintf(flat, sizeof(flat), ".deep.%d.%u", getpid(), ++*moved);
+		return renameat(dir, name, top, flat) < 0 ? -errno : 0;
+	}
+	auto_dir DIR *entries = fdopendir(fd);
+
+	if (!entries)
+		return -errno;
+	int here = fd_take(&fd);
+
+	for (struct dirent *entry; (entry = readdir(entries));) {
+		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
+			continue;
+		int r = remove_entry(here, entry->d_name);
+
+		if (r == -ENOTEMPTY) {
+			TRY(empty_folder(here, entry->d_name, depth ? top : here, depth + 1, moved));
+			r = remove_entry(here, entry->d_name);
+		}
+		TRY(r);
+	}
+	return 0;
+}
+
+int tree_remove(int dir, const char *name, struct err *err)
+{
+	unsigned moved = 0, before = UINT_MAX;
+	int r;
+
+	while ((r = remove_entry(dir, name)) == -ENOTEMPTY && before != moved) {
+		before = moved;
+		r = empty_folder(dir, name, -1, 0, &moved);
+		if (r < 0)
+			break;
+	}
+	return r < 0 ? err_set(err, -r, "remove %s", name) : 0;
+}

@@ -1,0 +1,46 @@
+#include "base/path.h"
+
+#include "base/text.h"
+
+char *path_join(struct arena *arena, const char *dir, const char *name)
+{
+	return arena_printf(arena, "%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/",
+			    name + strspn(name, "/"));
+}
+
+char *path_absolute(struct arena *arena, const char *base, const char *path)
+{
+	char *rest = path_join(arena, path[0] == '/' ? "/" : base, path);
+	char *clean = arena_alloc(arena, strlen(rest) + 2), *end = clean;
+
+	while (rest) {
+		const char *part = strsep(&rest, "/");
+
+		if (streq(part, "..")) {
+			while (end > clean && *--end != '/')
+				continue;
+		} else if (*part && !streq(part, ".")) {
+			*end++ = '/';
+			end = stpcpy(end, part);
+		}
+	}
+	if (end == clean)
+		*end++ = '/';
+	*end = '\0';
+	return clean;
+}
+
+char *path_parent(struct arena *arena, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash > path ? arena_copy(arena, path, (size_t)(slash - path))
+				     : arena_strdup(arena, "/");
+}
+
+bool path_within(const char *path, const char *dir)
+{
+	const char *rest = text_after(path, dir);
+
+	return rest && (!*rest || *rest == '/' || streq(dir, "/"));
+}

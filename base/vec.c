@@ -1,0 +1,73 @@
+#include "base/vec.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size)
+{
+	if (len + 2 <= *cap) {
+		memset((char *)items + len * item_size, 0, 2 * item_size);
+		return items;
+	}
+	*cap = len * 2 + 4;
+	void *larger = arena_alloc(arena, *cap * item_size);
+
+	return len ? memcpy(larger, items, len * item_size) : larger;
+}
+
+bool strlist_has(const struct strlist *list, const char *text)
+{
+	vec_each(item, list)
+		if (streq(*item, text))
+			return true;
+	return false;
+}
+
+void strlist_extend(struct arena *arena, struct strlist *list, const struct strlist *more)
+{
+	vec_each(item, more)
+		vec_push(arena, list, *item);
+}
+
+void strlist_add_all(struct arena *arena, struct strlist *list, const char *const *texts)
+{
+	for (; *texts; texts++)
+		vec_push(arena, list, *texts);
+}
+
+struct strlist strlist_split(struct arena *arena, const char *text, char separator)
+{
+	const char separators[] = { separator, '\0' };
+	char *rest = arena_strdup(arena, text);
+	struct strlist list = { 0 };
+
+	while (rest) {
+		const char *piece = text_trim(strsep(&rest, separators));
+
+		if (*piece)
+			vec_push(arena, &list, piece);
+	}
+	return list;
+}
+
+char *strlist_join(struct arena *arena, const struct strlist *list, const char *separator)
+{
+	size_t size = 1;
+
+	vec_each(item, list)
+		size += strlen(*item) + strlen(separator);
+	char *text = arena_alloc(arena, size), *end = text;
+
+	vec_each(item, list)
+		end = stpcpy(item == list->items ? end : stpcpy(end, separator), *item);
+	return text;
+}
+
+const char *pairlist_get(const struct pairlist *list, const char *key)
+{
+	for (size_t i = list->len; i-- > 0;)
+		if (streq(list->items[i].key, key))
+			return list->items[i].value;
+	return NULL;
+}
