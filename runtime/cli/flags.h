@@ -1,0 +1,47 @@
+/* Flags are declared once, in tables that parsing, --help, completions and "did you mean" all read. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/vec.h"
+
+struct flag_use {
+	struct arena *arena;
+	const struct flag *flag;
+	void *target;	   /* the options struct that the table describes */
+	void *field;	   /* target + flag->offset */
+	const char *value; /* a copy in the arena; "true" or "false" for a switch */
+	struct err *err;
+};
+
+struct flag {
+	const char *name; /* without dashes */
+	char letter;
+	const char *value_name; /* NULL for a switch */
+	int (*set)(const struct flag_use *use);
+	size_t offset;
+	const char *help; /* NULL hides it, as for another spelling */
+	const char *data; /* for `set` */
+};
+
+/* The common setters, by the type of the field. */
+int flag_bool(const struct flag_use *use);
+int flag_string(const struct flag_use *use);
+int flag_strings(const struct flag_use *use); /* struct strlist */
+int flag_pairs(const struct flag_use *use);   /* struct pairlist, from KEY=VALUE or KEY */
+int flag_int(const struct flag_use *use);     /* int, not negative */
+
+struct arguments {
+	struct strlist words; /* what is not a flag */
+	bool after_dashes;    /* "--" came before the first word */
+};
+
+/*
+ * Reads --name VALUE, --name=VALUE, --switch[=false], -x VALUE, -xVALUE and -abc into TARGET. TABLES ends in
+ * NULL and each table in a zeroed row. With STOP_AT_WORD, flags end at the first word. Returns 1 for --help.
+ */
+int flags_parse(struct arena *arena, const struct flag *const *tables, bool stop_at_word, char **argv,
+		void *target, struct arguments *arguments, struct err *err);
+
+/* Lists the flags on stdout. */
+void flags_print(const struct flag *const *tables);

@@ -1,0 +1,23 @@
+#include <stdio.h>
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "runtime/cli/command.h"
+
+int main(int argc, char **argv)
+{
+	static struct arena arena;
+	static char *version[] = { (char *)"version", NULL };
+	struct err err = { 0 };
+
+	if (argc < 1 || fd_fill_stdio() < 0)
+		return EXIT_HEDGEROW;
+	process_note_origin(argc, argv);
+	int status = command_dispatch(&arena, "hedgerow",
+				      argv[1] && streq(argv[1], "--version") ? version : argv + 1, &err);
+
+	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+		status = err_set(&err, errno, "write the output");
+	return status < 0 ? err_report(&err) : status;
+}

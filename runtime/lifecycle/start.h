@@ -1,0 +1,34 @@
+/* The one start sequence, shared by hedgerow's run and exec and hedgerow-oci's create, run and exec. */
+#pragma once
+
+#include "netns/network.h"
+#include "runtime/lifecycle/cgroup.h"
+#include "runtime/sandbox/sandbox.h"
+
+struct start_options {
+	struct launch launch;
+	struct network_options
+		network; /* `config` is NULL for none. With `dial_netns`, the config's path is not joined */
+	const struct cgroup *cgroup; /* the process joins it before it does anything; or NULL */
+
+	/* Each may be NULL. */
+	int (*spawned)(void *context, const struct sandbox *sandbox,
+		       struct err *err); /* it has a pid: record it */
+	int (*mounted)(void *context, const struct sandbox *sandbox,
+		       struct err *err); /* createRuntime hooks */
+	void *context;
+};
+
+struct started {
+	struct sandbox sandbox;
+	struct network network;
+};
+
+/* Returns with the process confined, its program found and its network ready. A failure leaves no process. */
+int start_prepare(const struct start_options *options, struct started *started, struct err *err);
+
+/* Lets the program run, unless there is a start_listener. Without `init`, this reports a failed exec. */
+int start_release(const struct start_options *options, struct started *started, struct err *err);
+
+/* Kills what start_prepare made, and waits for it. */
+void start_abort(struct started *started);

@@ -1,0 +1,24 @@
+/* Looks at the host on the compiler's behalf. */
+#pragma once
+
+#include "spec/compile/facts.h"
+#include "spec/compile/request.h"
+
+struct surveyor {
+	struct arena *arena;
+	const struct request *request;
+	struct facts *facts;
+	bool dry; /* for spec and explain: nothing is about to run */
+	struct err *err;
+};
+
+/* The caller sets secret_arena, bundle_dir, container_dir and container_id in FACTS; this fills in the rest.
+ */
+int survey(struct surveyor *surveyor);
+
+/* The steps, in the order in which they run, after the user's ids and folders are known. */
+int survey_env(struct surveyor *surveyor);
+int survey_image(struct surveyor *surveyor); /* with an image */
+int survey_files(struct surveyor *surveyor); /* without */
+int survey_network(struct surveyor *surveyor);
+int survey_inspect(struct surveyor *surveyor);

@@ -1,0 +1,63 @@
+/* The pure compiler: a request and facts about the host in, a plan out. */
+#pragma once
+
+#include "spec/compile/facts.h"
+#include "spec/compile/request.h"
+#include "spec/oci/bundle.h"
+
+/* A generated file that the sandbox sees, read-only, at `path`. */
+struct shown_file {
+	const char *path;
+	mode_t mode;
+	struct bytes content;
+};
+
+struct plan {
+	struct bundle bundle;
+	struct net_config network;
+	VEC(struct shown_file) shown; /* the root's step (files or image) turns these into mounts */
+	struct guard_plan *guard;     /* protected paths that a mount cannot protect; or NULL */
+	struct strlist secrets;	      /* the values that output redaction replaces */
+	struct strlist warnings;      /* lines for the user */
+	struct output_policy output;
+	uint64_t timeout_ms;
+	int stop_signal; /* 0: SIGTERM */
+	bool init;	 /* our pid 1 runs above the command */
+};
+
+/* What every step works on. */
+struct compiler {
+	struct arena *arena;
+	const struct request *request;
+	const struct facts *facts;
+	struct plan *plan;
+	struct oci_config *config; /* &plan->bundle.config */
+	struct err *err;
+};
+
+int compile(struct arena *arena, const struct request *request, const struct facts *facts, struct plan *plan,
+	    struct err *err);
+
+/* The steps, in the order in which they run. */
+
+/* Version, root.path ("rootfs"), args, cwd, user, namespaces, id maps: all as for the host's files. */
+int compile_process(struct compiler *compiler);
+/* process.env, plan->secrets, and the warnings about dropped variables. */
+int compile_env(struct compiler *compiler);
+/* plan->network, the hedgerow.network.* annotations, and the resolver files in plan->shown. */
+int compile_network(struct compiler *compiler);
+/* Stand-ins for credentials with hosts, and trust in the run's CA. */
+int compile_inspect(struct compiler *compiler);
+/* Without an image: every mount, the first being the host's root on "/"; plan->guard. */
+int compile_files(struct compiler *compiler);
+/* With an image: every mount, and the image's settings over those of compile_process. */
+int compile_image(struct compiler *compiler);
+/* linux.seccomp, and the masked and read-only paths of /proc and /sys. */
+int compile_confinement(struct compiler *compiler);
+/* The rest of podman's flags, in both kinds of run; it may override any step above. */
+int compile_podman(struct compiler *compiler);
+/* Cgroup resources and rlimits. */
+int compile_limits(struct compiler *compiler);
+
+/* For the root's step: appends fresh /proc, /dev, /dev/pts, /dev/shm and /dev/mqueue. */
+void compile_kernel_mounts(struct compiler *compiler);

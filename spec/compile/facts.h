@@ -1,0 +1,33 @@
+/* What the compiler needs to know of the host. runtime/survey gathers it, so that compiling does no I/O. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vec.h"
+
+struct facts {
+	uint32_t uid, gid;
+	bool real_root;		    /* see user_is_real_root */
+	const char *cwd, *home;	    /* home is as $HOME spells it */
+	const char *const *environ; /* the launcher's; not copied, so that process_forget_origin reaches it */
+	const char *bundle_dir;	    /* where the bundle will be: absolute, or BUNDLE_STAGE */
+	const char *container_dir;  /* a container's own folder on disk, for its writable layer; or NULL */
+	const char *container_id;   /* or NULL */
+
+	/* Values that must stay outside go in this arena, which is wiped in every process that the sandbox
+	 * sees. */
+	struct arena *secret_arena;
+
+	/* Each part belongs to one survey step and the compile step of the same name. */
+	struct env_facts *env;
+	struct network_facts *network;
+	struct inspect_facts *inspect; /* NULL unless TLS is terminated for some host */
+	struct files_facts *files;     /* NULL with an image */
+	struct image_facts *image;     /* NULL on the host's files */
+
+	/* Filled by survey_env, for the steps after it. All are absolute paths. */
+	struct strlist credential_files; /* the policy's and the skills', to be visible and read-only */
+	struct strlist state_dirs; /* presets' state folders, which exist by now and are to be writable */
+	/* Filled by survey_image: the image's Env, which everything else overrides. */
+	struct strlist image_env;
+};
