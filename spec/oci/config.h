@@ -5,20 +5,7 @@
 
 #include "base/idmap.h"
 #include "base/vec.h"
-
-struct opt_int {
-	bool set;
-	int64_t value;
-};
-
-struct opt_uint {
-	bool set;
-	uint64_t value;
-};
-
-struct opt_bool {
-	bool set, value;
-};
+#include "spec/doc/optional.h"
 
 struct oci_user {
 	uint32_t uid, gid;
