@@ -22,11 +22,13 @@ struct oci_rlimit {
 	uint64_t soft, hard;
 };
 
+struct oci_console_size {
+	uint32_t height, width;
+};
+
 struct oci_process {
 	bool terminal;
-	struct {
-		uint32_t height, width;
-	} console_size;
+	struct oci_console_size console_size;
 	struct oci_user user;
 	struct strlist args, env;
 	const char *cwd;
@@ -77,21 +79,49 @@ struct oci_device_rule {
 	struct opt_int major, minor;
 };
 
+struct oci_memory {
+	struct opt_int limit, reservation, swap; /* `swap` counts memory and swap together; -1: no limit */
+	struct opt_int kernel_tcp;
+	struct opt_uint swappiness;
+	struct opt_bool disable_oom_killer;
+	bool check_before_update;
+};
+
+struct oci_cpu {
+	struct opt_uint shares, period, burst, realtime_period;
+	struct opt_int quota, realtime_runtime, idle;
+	const char *cpus, *mems;
+};
+
+struct oci_pids {
+	struct opt_int limit;
+};
+
+/* A weight or a rate for one block device. */
+struct oci_block_device {
+	int64_t major, minor;
+	uint64_t value;
+};
+
+struct oci_block_devices VEC_OF(struct oci_block_device);
+
+struct oci_block_io {
+	uint32_t weight;
+	struct oci_block_devices weights, read_bps, write_bps, read_iops, write_iops;
+};
+
+struct oci_hugepage_limit {
+	const char *page_size;
+	uint64_t limit;
+};
+
 struct oci_resources {
 	VEC(struct oci_device_rule) devices;
-	struct {
-		struct opt_int limit, reservation, swap;
-		struct opt_uint swappiness;
-		struct opt_bool disable_oom_killer;
-	} memory;
-	struct {
-		struct opt_uint shares, period;
-		struct opt_int quota;
-		const char *cpus, *mems;
-	} cpu;
-	struct {
-		struct opt_int limit;
-	} pids;
+	struct oci_memory memory;
+	struct oci_cpu cpu;
+	struct oci_pids pids;
+	struct oci_block_io block_io;
+	VEC(struct oci_hugepage_limit) hugepage_limits;
 	struct pairlist unified;
 };
 
@@ -128,12 +158,14 @@ struct oci_linux {
 	struct strlist masked_paths, readonly_paths;
 };
 
+struct oci_root {
+	const char *path;
+	bool readonly;
+};
+
 struct oci_config {
 	const char *version;
-	struct {
-		const char *path;
-		bool readonly;
-	} root;
+	struct oci_root root;
 	struct oci_process process;
 	const char *hostname, *domainname;
 	struct oci_mounts mounts;
