@@ -1,0 +1,102 @@
+"""The test host's files. Whatever a test changes in /etc, /home, /root, /run, /tmp or /var/lib is private."""
+import os
+import shutil
+import subprocess
+from collections import namedtuple
+from pathlib import Path
+
+from .network import RESOLVER
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+SHARED = Path("/home/shared")  # on disk, readable by every account, and kept for the whole session
+PREFIX = SHARED / "prefix"
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+Account = namedtuple("Account", "name uid home subids")
+ROOT = Account("root", 0, Path("/home/root"), None)
+PLAIN = Account("alice", 41001, Path("/home/alice"), None)
+WITH_SUBIDS = Account("bob", 41002, Path("/home/bob"), (500000, 65536))
+SERVICE = Account("git", 41003, Path("/home/git"), None)
+ACCOUNTS = [ROOT, PLAIN, WITH_SUBIDS, SERVICE]
+
+ON_DISK = {"/home": 0o755, "/root": 0o700, "/tmp": 0o1777, "/var/lib/hedgerow": 0o711,
+           "/var/lib/containers": 0o755, "/var/lib/containerd": 0o711, "/var/tmp": 0o1777}
+
+
+def installed_prefix():
+    return Path(os.environ.get("HEDGEROW_PREFIX", CHECKOUT / "build/prefix")).resolve()
+
+
+def mount(*arguments):
+    subprocess.run(["mount", "--no-mtab", "--no-canonicalize", *map(str, arguments)], check=True,
+                   close_fds=False)
+
+
+def hold(path):
+    """A name for a folder that still works after a mount has covered it."""
+    fd = os.open(path, os.O_PATH)
+    os.set_inheritable(fd, True)
+    return Path(f"/proc/self/fd/{fd}")
+
+
+def overlay(target):
+    layers = Path("/run/testhost") / Path(target).name
+    (layers / "upper").mkdir(parents=True)
+    (layers / "work").mkdir()
+    mount("-t", "overlay", "-o", f"lowerdir={target},upperdir={layers}/upper,workdir={layers}/work",
+          "overlay", target)
+
+
+def replace(path, text, mode=0o644):
+    path = Path(path)
+    path.unlink(missing_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+
+
+def write_name_files():
+    replace("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
+    replace("/etc/hosts", "127.0.0.1 localhost testhost\n::1 localhost ip6-localhost\n")
+
+
+def write_accounts():
+    def merged(path, line):
+        names = {account.name for account in ACCOUNTS}
+        others = [old for old in Path(path).read_text().splitlines() if old.split(":")[0] not in names]
+        return "\n".join([*map(line, ACCOUNTS), *others, ""])
+
+    replace("/etc/passwd", merged("/etc/passwd", lambda a: f"{a.name}:x:{a.uid}:{a.uid}::{a.home}:/bin/bash"))
+    replace("/etc/group", merged("/etc/group", lambda a: f"{a.name}:x:{a.uid}:"))
+    replace("/etc/shadow", "".join(f"{a.name}:*:19000::::::\n" for a in ACCOUNTS), 0o600)
+    for path in ("/etc/subuid", "/etc/subgid"):
+        replace(path, "".join(f"{a.name}:{a.subids[0]}:{a.subids[1]}\n" for a in ACCOUNTS if a.subids))
+    replace("/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n")
+
+
+def build(scratch):
+    cwd = os.getcwd()
+    kept = {path: hold(path) for path in (CHECKOUT, installed_prefix())}
+    prefix, scratch = kept[installed_prefix()], hold(scratch)
+    mount("-t", "tmpfs", "-o", "mode=755,nosuid,nodev", "tmpfs", "/run")
+    mount("-t", "tmpfs", "-o", "mode=1777,nosuid,nodev", "tmpfs", "/dev/shm")
+    overlay("/etc")
+    overlay("/var/lib")
+    for target, mode in ON_DISK.items():
+        source = scratch / target.strip("/").replace("/", "-")
+        source.mkdir()
+        source.chmod(mode)
+        os.makedirs(target, exist_ok=True)
+        mount("--bind", source, target)
+    # A copy, so that every account can reach it and a rebuild does not disturb a run.
+    SHARED.mkdir()
+    shutil.copytree(prefix, PREFIX, symlinks=True)
+    subprocess.run(["chmod", "-R", "a+rX", PREFIX], check=True)
+    for path, source in kept.items():
+        if not path.exists():
+            path.mkdir(parents=True)
+            mount("--bind", source, path)
+    os.chdir(cwd if os.path.isdir(cwd) else CHECKOUT)
+    write_accounts()
+    write_name_files()
+    # As under systemd. These are new peer groups, so nothing propagates to the real machine.
+    mount("--make-rshared", "/")

@@ -1,0 +1,64 @@
+"""Waiting, and looking at the test host's processes."""
+import contextlib
+import os
+import signal
+import time
+from collections import namedtuple
+from pathlib import Path
+
+Process = namedtuple("Process", "pid parent state name argv")
+
+
+def wait_until(condition, timeout=20, what=None):
+    """Returns the first true value of condition()."""
+    deadline, pause = time.monotonic() + timeout, 0.002
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout} s for {what or condition}")
+        time.sleep(pause)
+        pause = min(pause * 2, 0.05)
+    return value
+
+
+def processes(below=None):
+    """The living processes of this test host, or only the descendants of pid BELOW."""
+    found = []
+    for folder in (Path("/proc", entry) for entry in os.listdir("/proc") if entry.isdigit()):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            name, _, rest = (folder / "stat").read_text(errors="replace").partition("(")[2].rpartition(")")
+            state, parent = rest.split()[:2]
+            argv = os.fsdecode((folder / "cmdline").read_bytes()).rstrip("\0").split("\0")
+            if state not in "ZX":
+                found.append(Process(int(folder.name), int(parent), state, name, argv))
+    return found if below is None else descendants(found, below)
+
+
+def descendants(among, pid):
+    children = [process for process in among if process.parent == pid]
+    return children + [process for child in children for process in descendants(among, child.pid)]
+
+
+class LeakCheck:
+    """Knows the processes that have started since it was made."""
+
+    def __init__(self):
+        self.before = {process.pid for process in processes()}
+
+    def new(self):
+        return [process for process in processes() if process.pid not in self.before]
+
+    def assert_none(self, timeout=10):
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not self.new(), timeout)
+        left = self.new()
+        assert not left, f"processes left behind: {left}"
+
+    def kill(self):
+        def none_left():
+            left = self.new()
+            for process in left:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGKILL)
+            return not left
+
+        wait_until(none_left, what="killed processes to end")
