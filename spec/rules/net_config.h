@@ -3,6 +3,8 @@
 
 #include "base/vec.h"
 
+#define ANNOTATION_NETWORK "hedgerow.network."
+
 struct net_rule {
 	const char *text; /* in host_rule_format's spelling */
 	const char *origin;
@@ -13,6 +15,22 @@ struct net_rules VEC_OF(struct net_rule);
 
 struct net_config {
 	struct net_rules allow, deny;
-	struct strlist publish;
-	bool learn; /* public hosts are open */
+	struct strlist publish;	    /* for publish_parse */
+	const char *upstream_proxy; /* for upstream_parse; NULL: the launcher's HTTPS_PROXY and its kin */
+	const char *stand_in_range; /* for stand_in_range_parse; or NULL */
+	struct pairlist pinned;	    /* names, each with the address that the sandbox's hosts file gives it */
+	struct net_rules secret;    /* the hosts that receive a credential */
+	const struct inspect_config *inspect; /* NULL unless TLS is terminated for some host */
+	bool learn;			      /* public hosts are open */
 };
+
+/*
+ * Reads and checks the hedgerow.network.* annotations; an unknown one is an error. Returns 1 if there is any,
+ * even an empty one, and 0 if there is none.
+ */
+int net_config_from_annotations(struct arena *arena, const struct pairlist *annotations,
+				struct net_config *config, struct err *err);
+
+/* Appends the annotations for CONFIG. A proxy's login is left out. */
+int net_config_to_annotations(struct arena *arena, const struct net_config *config,
+			      struct pairlist *annotations, struct err *err);
