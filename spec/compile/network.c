@@ -130,6 +130,7 @@ int compile_network(struct compiler *compiler)
 		.deny = policy->deny,
 		.upstream_proxy = policy->upstream_proxy,
 		.learn = request->learn,
+		.secret_arena = compiler->facts->secret_arena,
 	};
 	vec_each(entry, &policy->publish)
 		vec_push(compiler->arena, &network->publish, entry->text);

@@ -19,9 +19,14 @@ struct net_config {
 	const char *upstream_proxy; /* for upstream_parse; NULL: the launcher's HTTPS_PROXY and its kin */
 	const char *stand_in_range; /* for stand_in_range_parse; or NULL */
 	struct pairlist pinned;	    /* names, each with the address that the sandbox's hosts file gives it */
-	struct net_rules secret;    /* the hosts that receive a credential */
-	const struct inspect_config *inspect; /* NULL unless TLS is terminated for some host */
-	bool learn;			      /* public hosts are open */
+	bool learn;		    /* public hosts are open */
+
+	/* Set by compile_inspect. */
+	struct net_rules secret_hosts; /* the hosts that receive a credential */
+	bool inspecting;
+	int inspect_channel; /* if `inspecting`; network_begin takes it from the launcher */
+
+	struct arena *secret_arena; /* wiped in the network's processes; or NULL */
 };
 
 /*
