@@ -12,7 +12,7 @@
 
 enum {
 	STATE_VERSION = 1,
-	STATE_ID_MAX = 200,
+	STATE_ID_MAX = 255,
 };
 
 enum state_status {
@@ -44,10 +44,11 @@ struct state {
 	struct pairlist annotations, labels;
 
 	/* hedgerow's own containers only. Nothing here holds a secret's value. */
-	const char *name, *image, *image_id, *error, *control_path, *workdir, *hostname, *user, *cidfile;
+	const char *name, *image, *image_id, *error, *control_path, *exec_path, *workdir, *hostname, *user,
+		*cidfile;
 	struct strlist command, env_names, publish, allow, deny;
 	int64_t stop_signal;
-	bool auto_remove, tty, interactive, unconfined;
+	bool auto_remove, detached, tty, interactive, unconfined;
 
 	/* Not stored. */
 	const char *path; /* the folder, as ROOT was spelled */
