@@ -1,0 +1,61 @@
+/*
+ * The user's image store; docs/images.md gives its layout. An image exists once index.json lists it, and that
+ * file is replaced by rename after all else is on disk, so an image is whole or absent.
+ */
+#pragma once
+
+#include "spec/image/config.h"
+#include "spec/image/index.h"
+
+#define STORE_LAYERS "layers"
+#define STORE_CONFIGS "configs"
+#define STORE_WORK "work"
+/* After a layer's name: its copy with the owners that --userns=keep-id needs. */
+#define STORE_KEEP_ID ".keep-id"
+
+struct store {
+	struct arena *arena;
+	const char *path;
+	int dir;
+	/* Held shared by whoever relies on a layer staying, and alone by whoever removes one. */
+	int layers_lock;
+	struct image_index index;
+	struct err *err;
+};
+
+#define STORE_INIT                           \
+	{                                    \
+		.dir = -1, .layers_lock = -1 \
+	}
+
+/* Creates the store if need be, takes the shared lock and reads the index. */
+int store_open(struct arena *arena, struct store *store, struct err *err);
+void store_close(struct store *store);
+#define auto_store __attribute__((cleanup(store_close)))
+
+/* Reads the index afresh. */
+int store_refresh(struct store *store);
+
+/* Returns a descriptor that holds the lock on changes, with the index read afresh. */
+int store_begin_change(struct store *store);
+/* Under that lock: writes the index, durably. */
+int store_commit(struct store *store);
+/* Under that lock: replaces PATH, in the store, durably. */
+int store_write(struct store *store, const char *path, struct bytes content);
+
+int store_read_config(struct store *store, const struct stored_image *image, struct image_config *config);
+
+/* Makes a folder that only we, and the ids of our containers, can pass through. It may exist. */
+int store_make_folder(int dir, const char *path, struct err *err);
+
+/* Notes in a container's folder that it uses IMAGE, for as long as that folder exists. */
+int store_pin(struct store *store, const struct stored_image *image, const char *container_dir);
+
+struct pin {
+	const char *container, *image;
+	struct strlist layers;
+};
+
+struct pins VEC_OF(struct pin);
+
+int store_list_pins(struct store *store, struct pins *pins);

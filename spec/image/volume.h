@@ -1,0 +1,33 @@
+/* What -v, --mount, --tmpfs and --device ask for, in podman's spellings. */
+#pragma once
+
+#include "base/vec.h"
+
+enum volume_kind {
+	VOLUME_BIND,
+	VOLUME_TMPFS,
+	VOLUME_DEVICE
+};
+
+struct volume {
+	enum volume_kind kind;
+	const char *origin; /* the flag with its value, for messages */
+	const char *source; /* a host path: as typed, and canonical once surveyed. NULL for a tmpfs */
+	const char *target; /* clean and absolute */
+	bool read_only, no_exec;
+	bool suid, dev;
+	bool shallow;	     /* a bind without its submounts */
+	bool no_copy;	     /* a tmpfs that starts empty */
+	struct strlist data; /* a tmpfs's size=, mode= and the like */
+};
+
+struct volumes VEC_OF(struct volume);
+
+/* Each appends to VOLUMES, and refuses a target that is there already. */
+int volume_parse_bind(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
+int volume_parse_mount(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
+int volume_parse_tmpfs(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
+int volume_parse_device(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
+
+/* The volume on TARGET, or NULL. */
+const struct volume *volume_at(const struct volumes *volumes, const char *target);
