@@ -1,6 +1,8 @@
 /* The store's list of images, and finding one by what a user typed. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/file.h"
 #include "base/vec.h"
 
