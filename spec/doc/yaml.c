@@ -1,0 +1,345 @@
+#include "spec/doc/yaml.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/param.h>
+#include <yaml.h>
+
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+
+struct node {
+	struct doc doc; /* first, for yaml_span */
+	struct yaml_span span;
+	size_t weight, height; /* with every alias below it expanded */
+};
+
+struct anchor {
+	const char *name;
+	const struct node *node;
+};
+
+struct reader {
+	struct arena *arena;
+	const char *name;
+	struct bytes text;
+	yaml_parser_t parser;
+	yaml_event_t event;
+	VEC(struct anchor) anchors;
+	size_t expansion;
+	struct err *err;
+};
+
+const struct yaml_span *yaml_span(const struct doc *node)
+{
+	return &((const struct node *)node)->span;
+}
+
+static int refuse(const struct reader *reader, const char *why)
+{
+	return err_msg(reader->err, EINVAL, "%s:%zu: %s", reader->name, reader->event.start_mark.line + 1,
+		       why);
+}
+
+static int syntax_error(const struct reader *reader)
+{
+	const yaml_parser_t *parser = &reader->parser;
+	size_t line = parser->problem_mark.line + 1;
+	const char *context = parser->context ? parser->context : "";
+
+	if (parser->error == YAML_READER_ERROR)
+		for (size_t at = 0; at < parser->problem_offset && at < reader->text.len; at++)
+			line += reader->text.data[at] == '\n';
+	err_msg(reader->err, EINVAL, "%s:%zu: invalid YAML: %s%s%s", reader->name, line,
+		parser->problem ? parser->problem : "out of memory", *context ? " " : "", context);
+	if (parser->error == YAML_READER_ERROR)
+		return err_remedy(reader->err, "save the file as UTF-8 text");
+	return err_remedy(reader->err,
+			  "indent with spaces, and put quotes around a value that starts with * or [");
+}
+
+static int advance(struct reader *reader)
+{
+	yaml_event_delete(&reader->event);
+	return yaml_parser_parse(&reader->parser, &reader->event) ? 0 : syntax_error(reader);
+}
+
+static struct yaml_mark mark_of(yaml_mark_t mark)
+{
+	return (struct yaml_mark){ mark.line, mark.column };
+}
+
+/* Only what JSON would call a number, so that the text can be written out as one. */
+static bool is_number(const char *text)
+{
+	text += *text == '-';
+	size_t whole = strspn(text, DIGITS);
+
+	if (whole == 0 || (whole > 1 && *text == '0'))
+		return false;
+	text += whole;
+	return !*text || (text[0] == '.' && text[1] && !text[1 + strspn(text + 1, DIGITS)]);
+}
+
+static enum doc_type plain_type(const char *text)
+{
+	if (!*text || streq(text, "~") || strcasecmp(text, "null") == 0)
+		return DOC_NULL;
+	if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
+		return DOC_BOOL;
+	return is_number(text) ? DOC_NUMBER : DOC_STRING;
+}
+
+static int read_scalar(struct reader *reader, struct node *node)
+{
+	const yaml_event_t *event = &reader->event;
+	const char *tag = (const char *)event->data.scalar.tag;
+	bool plain =
+		event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !(tag && streq(tag, YAML_STR_TAG));
+
+	node->doc.text = arena_copy(reader->arena, event->data.scalar.value, event->data.scalar.length);
+	if (strlen(node->doc.text) != event->data.scalar.length)
+		return refuse(reader, "a string holds a NUL character");
+	if (tag && !text_after(tag, "tag:yaml.org,2002:")) {
+		refuse(reader, "a value that starts with ! is a YAML tag");
+		return err_remedy(reader->err, "put quotes around it");
+	}
+	node->doc.type = plain ? plain_type(node->doc.text) : DOC_STRING;
+	node->weight += event->data.scalar.length;
+	return 0;
+}
+
+/* The copy shares its children with the original, so an alias costs one node however much it stands for. */
+static int read_alias(struct reader *reader, struct node *node, size_t depth)
+{
+	const struct node *original = NULL;
+
+	vec_each(anchor, &reader->anchors)
+		if (streq(anchor->name, (const char *)reader->event.data.alias.anchor))
+			original = anchor->node;
+	if (!original) {
+		refuse(reader, "a value that starts with * is a YAML alias, and this one has no anchor");
+		return err_remedy(reader->err, "put quotes around it");
+	}
+	reader->expansion += original->weight;
+	if (reader->expansion > YAML_EXPANSION_MAX)
+		return refuse(reader, "aliases expand past the limit of 4 MiB");
+	if (depth + original->height > DOC_DEPTH_MAX)
+		return refuse(reader, "nested deeper than the limit of 64 levels");
+	node->doc.type = original->doc.type;
+	node->doc.text = original->doc.text;
+	node->doc.first = original->doc.first;
+	node->doc.last = original->doc.last;
+	node->weight = original->weight;
+	node->height = original->height;
+	node->span.shared = true;
+	return 0;
+}
+
+static void append(struct doc *parent, struct doc *child)
+{
+	child->next = NULL;
+	*(parent->last ? &parent->last->next : &parent->first) = child;
+	parent->last = child;
+}
+
+struct member {
+	struct doc *node;
+	size_t rank;
+	bool merged, hidden;
+};
+
+struct members VEC_OF(struct member);
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+
+	return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct member *a = left, *b = right;
+	int order = strcmp(a->node->key, b->node->key);
+
+	return order ? order : a->merged != b->merged ? a->merged - b->merged : by_rank(a, b);
+}
+
+static int add_merged(struct reader *reader, const struct doc *from, struct members *members)
+{
+	if (from->type == DOC_LIST) {
+		doc_each(item, from)
+			TRY(add_merged(reader, item, members));
+		return 0;
+	}
+	if (from->type != DOC_MAP)
+		return err_msg(reader->err, EINVAL, "%s:%u: << takes a map", reader->name, from->line);
+	doc_each(member, from) {
+		struct node *copy = arena_new(reader->arena, struct node);
+
+		*copy = *(const struct node *)member;
+		copy->span.shared = true;
+		vec_push(reader->arena, members, { &copy->doc, members->len, .merged = true });
+	}
+	return 0;
+}
+
+/* Refuses repeated keys, and replaces "<<" by the members that the map does not have itself. */
+static int finish_map(struct reader *reader, struct doc *map)
+{
+	struct members members = { 0 };
+
+	for (struct doc *member = map->first; member; member = member->next) {
+		if (streq(member->key, "<<"))
+			TRY(add_merged(reader, member, &members));
+		else
+			vec_push(reader->arena, &members, { member, members.len });
+	}
+	map->first = map->last = NULL;
+	if (members.len == 0)
+		return 0;
+	qsort(members.items, members.len, sizeof(*members.items), by_key);
+	for (struct member *member = members.items + 1; member < members.items + members.len; member++) {
+		member->hidden = streq(member->node->key, member[-1].node->key);
+		if (member->hidden && !member->merged) {
+			err_msg(reader->err, EINVAL, "%s:%u: repeated key '%s' (first on line %u)",
+				reader->name, member->node->line, member->node->key, member[-1].node->line);
+			return err_remedy(reader->err, "join the two");
+		}
+	}
+	qsort(members.items, members.len, sizeof(*members.items), by_rank);
+	vec_each(member, &members)
+		if (!member->hidden)
+			append(map, member->node);
+	return 0;
+}
+
+static int read_node(struct reader *reader, size_t depth, struct node **out);
+
+static int read_member(struct reader *reader, size_t depth, struct node **out)
+{
+	struct node *key;
+
+	TRY(read_node(reader, depth, &key));
+	if (!key->doc.text) {
+		err_msg(reader->err, EINVAL, "%s:%u: a list or a map stands where a key should", reader->name,
+			key->doc.line);
+		return err_remedy(reader->err, "put quotes around a value that starts with [ or {");
+	}
+	TRY(advance(reader));
+	TRY(read_node(reader, depth, out));
+	(*out)->doc.key = key->doc.text;
+	(*out)->doc.line = key->doc.line;
+	(*out)->span.key = key->span.start;
+	(*out)->weight += key->weight;
+	return 0;
+}
+
+static int read_collection(struct reader *reader, struct node *node, size_t depth)
+{
+	const yaml_event_t *event = &reader->event;
+	bool map = event->type == YAML_MAPPING_START_EVENT;
+
+	if (depth == DOC_DEPTH_MAX)
+		return refuse(reader, "nested deeper than the limit of 64 levels");
+	node->doc.type = map ? DOC_MAP : DOC_LIST;
+	node->span.flow = map ? event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+			      : event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+	node->height = 1;
+	for (;;) {
+		struct node *child;
+
+		TRY(advance(reader));
+		if (event->type == YAML_MAPPING_END_EVENT || event->type == YAML_SEQUENCE_END_EVENT)
+			return map ? finish_map(reader, &node->doc) : 0;
+		TRY((map ? read_member : read_node)(reader, depth + 1, &child));
+		append(&node->doc, &child->doc);
+		node->weight += child->weight;
+		node->height = MAX(node->height, child->height + 1);
+	}
+}
+
+static const char *anchor_name(struct reader *reader)
+{
+	const yaml_event_t *event = &reader->event;
+	const yaml_char_t *name = event->type == YAML_SCALAR_EVENT	    ? event->data.scalar.anchor
+				  : event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor
+				  : event->type == YAML_SEQUENCE_START_EVENT
+					  ? event->data.sequence_start.anchor
+					  : NULL;
+
+	return name ? arena_strdup(reader->arena, (const char *)name) : NULL;
+}
+
+/* Starts at the node's first event and stops at its last. An anchor counts only from there, so none loops. */
+static int read_node(struct reader *reader, size_t depth, struct node **out)
+{
+	struct node *node = *out = arena_new(reader->arena, struct node);
+	const char *anchor = anchor_name(reader);
+
+	node->doc.line = (unsigned)reader->event.start_mark.line + 1;
+	node->span = (struct yaml_span){ .start = mark_of(reader->event.start_mark), .shared = anchor };
+	node->weight = sizeof(struct doc);
+	if (reader->event.type == YAML_SCALAR_EVENT)
+		TRY(read_scalar(reader, node));
+	else if (reader->event.type == YAML_ALIAS_EVENT)
+		TRY(read_alias(reader, node, depth));
+	else
+		TRY(read_collection(reader, node, depth));
+	node->span.end = mark_of(reader->event.end_mark);
+	if (anchor && reader->anchors.len == YAML_ANCHORS_MAX)
+		return refuse(reader, "more anchors than the limit of 256");
+	if (anchor)
+		vec_push(reader->arena, &reader->anchors, { anchor, node });
+	return 0;
+}
+
+static int read_stream(struct reader *reader, struct doc **root)
+{
+	*root = &arena_new(reader->arena, struct node)->doc;
+	**root = (struct doc){ .type = DOC_NULL, .line = 1, .text = "" };
+	TRY(advance(reader));
+	for (;;) {
+		struct node *node;
+
+		TRY(advance(reader));
+		if (reader->event.type == YAML_STREAM_END_EVENT)
+			return 0;
+		TRY(advance(reader));
+		TRY(read_node(reader, 0, &node));
+		if (node->doc.type != DOC_NULL && (*root)->type != DOC_NULL) {
+			err_msg(reader->err, EINVAL, "%s:%u: a second YAML document starts", reader->name,
+				node->doc.line);
+			return err_remedy(reader->err, "remove the --- line above it");
+		}
+		if (node->doc.type != DOC_NULL)
+			*root = &node->doc;
+		TRY(advance(reader));
+	}
+}
+
+int yaml_parse(struct arena *arena, const char *name, struct bytes text, struct doc **root, struct err *err)
+{
+	struct reader reader = { .arena = arena, .name = name, .text = text, .err = err };
+
+	if (text.len > YAML_SIZE_MAX)
+		return err_msg(err, EFBIG, "%s is larger than the limit of %d bytes", name, YAML_SIZE_MAX);
+	if (!yaml_parser_initialize(&reader.parser))
+		return err_set(err, ENOMEM, "read %s", name);
+	yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.len);
+	int r = read_stream(&reader, root);
+
+	yaml_event_delete(&reader.event);
+	yaml_parser_delete(&reader.parser);
+	return r;
+}
+
+int yaml_read(struct arena *arena, const char *path, struct doc **root, struct err *err)
+{
+	struct bytes text;
+
+	TRY(file_read(arena, AT_FDCWD, path, YAML_SIZE_MAX, &text, err));
+	return yaml_parse(arena, path, text, root, err);
+}
