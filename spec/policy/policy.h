@@ -3,8 +3,13 @@
 
 #include <stdint.h>
 
+#include "base/file.h"
 #include "base/vec.h"
 #include "spec/rules/net_config.h"
+
+enum {
+	POLICY_VERSION = 1
+};
 
 enum security_mode {
 	SECURITY_SANDBOX,
@@ -35,7 +40,8 @@ struct entries VEC_OF(struct entry);
 struct network_policy {
 	struct net_rules allow, deny;
 	struct entries publish;
-	const char *upstream_proxy;
+	const char *upstream_proxy; /* may hold a password */
+	const char *stand_in_range; /* NULL: the default */
 };
 
 struct filesystem_policy {
@@ -49,14 +55,18 @@ struct env_policy {
 	bool has_allow, has_untrusted_deny;
 	struct strlist allow, deny, pass, require, untrusted_deny;
 	struct pairlist set;
+	struct pairlist state; /* a variable, and the name of the state folder that it points to */
 };
 
-/* One of `file` and `env` is set. With hosts, the sandbox gets a stand-in. */
+/* One of `file` and `env` is set, and no two name the same. With hosts, the sandbox gets a stand-in. */
 struct credential {
 	const char *file, *env, *origin;
 	struct strlist hosts;
 	bool optional; /* if it is absent, go on without it */
 };
+
+struct credentials VEC_OF(struct credential);
+struct commands VEC_OF(struct strlist);
 
 struct output_policy {
 	bool redact;
@@ -71,8 +81,10 @@ struct limits_policy {
 
 /* The zero value is the default policy. */
 struct policy {
-	struct strlist
-		sources; /* the absolute path of every policy file read, which the command must not change */
+	/* The absolute path of every regular policy file read, which the command must not change. */
+	struct strlist sources;
+	struct strlist loaded;	 /* presets' names and files' real paths, so that each is extended once */
+	struct pairlist origins; /* each dotted key that was given, and where it last was */
 	enum security_mode security;
 	const char *config; /* absolute */
 	const char *image;
@@ -80,19 +92,32 @@ struct policy {
 	struct network_policy network;
 	struct filesystem_policy filesystem;
 	struct env_policy env;
-	VEC(struct credential) credentials;
+	struct credentials credentials;
 	struct output_policy output;
 	struct limits_policy limits;
-	VEC(struct strlist) trusted_commands;
+	struct commands trusted_commands;
 	struct strlist mcp_servers;
 };
 
 /* Each merges into POLICY: lists add up and single values override. */
 int policy_load_file(struct arena *arena, struct policy *policy, const char *path, struct err *err);
 int policy_load_preset(struct arena *arena, struct policy *policy, const char *name, struct err *err);
+/* Reads no file: TEXT may extend presets only. NAME is for messages. */
+int policy_load_text(struct arena *arena, struct policy *policy, const char *name, struct bytes text,
+		     struct err *err);
 /* Applies a flag as if VALUE stood under the dotted KEY (as one item, if that is a list). ORIGIN is the flag.
  */
 int policy_apply(struct arena *arena, struct policy *policy, const char *key, const char *value,
 		 const char *origin, struct err *err);
 /* Checks what holds between keys, once everything is merged. */
 int policy_check(const struct policy *policy, struct err *err);
+
+/* "sandbox", "system", "yolo" or "custom". */
+const char *policy_mode_name(enum security_mode mode);
+
+/* The entry for the variable NAME, or NULL. */
+const struct credential *policy_credential(const struct policy *policy, const char *name);
+
+/* A path that POLICY names, made absolute: "~" is HOME, and the rest is relative to the workspace. */
+const char *policy_path(struct arena *arena, const struct policy *policy, const char *home, const char *cwd,
+			const char *text);

@@ -1,0 +1,160 @@
+/* The kinds of key whose values add up. */
+#include "base/text.h"
+#include "spec/policy/decode.h"
+#include "spec/policy/values.h"
+
+enum {
+	CREDENTIALS_MAX = 256
+};
+
+int decode_items(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		 struct doc_items *items)
+{
+	bool null = node->type == DOC_NULL && !streq(node->text, "~");
+
+	*items = (struct doc_items){ 0 };
+	if (node->type == DOC_LIST) {
+		doc_each(item, node)
+			vec_push(decoder->arena, items, item);
+	} else if (!null) {
+		vec_push(decoder->arena, items, node);
+	}
+	if (null && field->flags & FIELD_NOT_NULL) {
+		decode_refuse(decoder, node, "the value is missing");
+		return err_remedy(decoder->err, "write [] for an empty list, or remove the key");
+	}
+	if (items->len == 0 && field->flags & FIELD_NOT_EMPTY) {
+		decode_refuse(decoder, node, "the list is empty");
+		return err_remedy(decoder->err, "name at least one, or remove the key");
+	}
+	return 0;
+}
+
+int decode_texts(const struct decoder *decoder, const struct field *field, const struct doc *node, void *slot)
+{
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items)
+		TRY(decode_text(decoder, field->check, *item,
+				vec_add(decoder->arena, (struct strlist *)slot)));
+	return 0;
+}
+
+int decode_entries(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		   void *slot)
+{
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items) {
+		struct entry *entry = vec_add(decoder->arena, (struct entries *)slot);
+
+		entry->origin = decode_origin(decoder, *item);
+		TRY(decode_text(decoder, field->check, *item, &entry->text));
+	}
+	return 0;
+}
+
+int decode_variables(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		     void *slot)
+{
+	if (node->type != DOC_MAP && node->type != DOC_NULL) {
+		decode_refuse(decoder, node, "expected variables with values");
+		return err_remedy(decoder->err, "write it like {NAME: value}");
+	}
+	doc_each(member, node) {
+		struct pair variable = { member->key, member->text };
+
+		/* The key is not quoted: in {NAME=value} it holds the value too. */
+		if (check_name(decoder->arena, &variable.key, decoder->err) < 0)
+			return decode_refuse(decoder, member,
+					     "expected NAME: value, with a plain variable name");
+		if (!member->text || member->type == DOC_NULL) {
+			decode_refuse(decoder, member, "%s needs one value", member->key);
+			return err_remedy(decoder->err, "put it in quotes; \"\" is the empty one");
+		}
+		if (field->check)
+			TRY(decode_text(decoder, field->check, member, &variable.value));
+		vec_push(decoder->arena, (struct pairlist *)slot, variable);
+	}
+	return 0;
+}
+
+static int decode_rule(const struct decoder *decoder, const struct field *field, const struct doc *item,
+		       struct net_rule *rule)
+{
+	rule->origin = decode_origin(decoder, item);
+	if (item->type != DOC_MAP)
+		return decode_text(decoder, field->check, item, &rule->text);
+	TRY(decode_map(decoder, field->fields, item, rule));
+	return rule->text ? 0 : decode_refuse(decoder, item, "the rule has no 'host'");
+}
+
+int decode_rules(const struct decoder *decoder, const struct field *field, const struct doc *node, void *slot)
+{
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items)
+		TRY(decode_rule(decoder, field, *item, vec_add(decoder->arena, (struct net_rules *)slot)));
+	return 0;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b && streq(a, b);
+}
+
+/* A secret named twice keeps the hosts of both entries, and is optional only if both say so. */
+static void merge_credential(struct arena *arena, struct credentials *credentials,
+			     const struct credential *new)
+{
+	vec_each(old, credentials) {
+		if (!same_text(old->env, new->env) && !same_text(old->file, new->file))
+			continue;
+		strlist_extend(arena, &old->hosts, &new->hosts);
+		old->optional &= new->optional;
+		old->origin = new->origin;
+		return;
+	}
+	vec_push(arena, credentials, *new);
+}
+
+int decode_credentials(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		       void *slot)
+{
+	struct credentials *credentials = slot;
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items) {
+		struct credential credential = { .origin = decode_origin(decoder, *item) };
+
+		TRY(decode_map(decoder, field->fields, *item, &credential));
+		if (!credential.env == !credential.file)
+			return decode_refuse(decoder, *item, "a credential has either 'env' or 'file'");
+		merge_credential(decoder->arena, credentials, &credential);
+		if (credentials->len > CREDENTIALS_MAX)
+			return decode_refuse(decoder, *item, "more than the limit of %d", CREDENTIALS_MAX);
+	}
+	return 0;
+}
+
+int decode_commands(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		    void *slot)
+{
+	static const struct field words = { .flags = FIELD_NOT_EMPTY };
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items) {
+		/* [git, push] could mean one command or two, and the second reading trusts all of git. */
+		if ((*item)->type != DOC_LIST) {
+			decode_refuse(decoder, *item, "each command is a list of words");
+			return err_remedy(decoder->err, "write it like [[git, push]]");
+		}
+		TRY(decode_texts(decoder, &words, *item, vec_add(decoder->arena, (struct commands *)slot)));
+	}
+	return 0;
+}

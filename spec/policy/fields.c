@@ -1,0 +1,140 @@
+#include "spec/policy/fields.h"
+
+#include "base/text.h"
+#include "spec/policy/values.h"
+
+#define FIELD(type, member, kind, ...)                                    \
+	{                                                                 \
+#member, kind, offsetof(struct type, member), __VA_ARGS__ \
+	}
+#define FIELD_AS(name, type, member, kind, ...)                        \
+	{                                                              \
+		name, kind, offsetof(struct type, member), __VA_ARGS__ \
+	}
+
+static const char *const modes[] = { "sandbox", "system", "yolo", "custom", NULL };
+static const char *const homes[] = { "read-only", "scratch", "empty", NULL };
+static const char *const inherits[] = { "", "filtered", "all", "minimal", "none", NULL };
+
+static const struct field rule_fields[] = {
+	FIELD_AS("host", net_rule, text, FIELD_TEXT, "The host rule", .check = check_host_rule),
+	FIELD(net_rule, methods, FIELD_TEXTS, "The HTTP methods that the rule is for", FIELD_NOT_EMPTY,
+	      check_method),
+	FIELD(net_rule, paths, FIELD_TEXTS, "The request paths that the rule is for", FIELD_NOT_EMPTY,
+	      check_request_path),
+	{ 0 },
+};
+
+const struct field network_fields[] = {
+	FIELD(network_policy, allow, FIELD_RULES, "Hosts that may be reached", .check = check_host_rule,
+	      .fields = rule_fields),
+	FIELD(network_policy, deny, FIELD_RULES, "Hosts refused, even if allowed", .check = check_host_rule,
+	      .fields = rule_fields),
+	FIELD(network_policy, publish, FIELD_ENTRIES, "Ports inside that the host can reach",
+	      .check = check_publish),
+	FIELD(network_policy, upstream_proxy, FIELD_TEXT,
+	      "The HTTP proxy through which allowed hosts are dialled", FIELD_SECRET, check_upstream_proxy),
+	FIELD(network_policy, stand_in_range, FIELD_TEXT,
+	      "The IPv4 range from which allowed names get addresses", .check = check_stand_in_range),
+	{ 0 },
+};
+
+static const struct field filesystem_fields[] = {
+	FIELD(filesystem_policy, workspace, FIELD_TEXT,
+	      "The writable folder that other paths are relative to", .check = check_path),
+	FIELD(filesystem_policy, home, FIELD_CHOICE, "How the home folder appears", .choices = homes),
+	FIELD(filesystem_policy, allow_write, FIELD_ENTRIES, "Paths that may be written",
+	      .check = check_path),
+	FIELD(filesystem_policy, deny_write, FIELD_ENTRIES, "Paths kept read-only", .check = check_path),
+	FIELD(filesystem_policy, allow_read, FIELD_ENTRIES, "Paths shown inside a hidden folder",
+	      .check = check_path),
+	FIELD(filesystem_policy, deny_read, FIELD_ENTRIES, "Paths hidden", .check = check_path),
+	FIELD(filesystem_policy, allow_sockets, FIELD_ENTRIES, "The host's Unix sockets that may be reached",
+	      .check = check_path),
+	{ 0 },
+};
+
+const struct field env_fields[] = {
+	FIELD(env_policy, inherit, FIELD_CHOICE, "Which of the launcher's variables pass",
+	      .choices = inherits),
+	FIELD(env_policy, allow, FIELD_TEXTS, "If present, only these are inherited", FIELD_REPLACES,
+	      check_name_pattern, .present = offsetof(struct env_policy, has_allow)),
+	FIELD(env_policy, deny, FIELD_TEXTS, "Variables that never enter, whatever else says so",
+	      .check = check_name_pattern),
+	FIELD(env_policy, pass, FIELD_TEXTS, "Variables that pass although they would be dropped",
+	      .check = check_name_pattern),
+	FIELD(env_policy, require, FIELD_TEXTS, "As pass, and the run stops if one is unset",
+	      .check = check_name),
+	FIELD(env_policy, set, FIELD_VARIABLES, "Variables with fixed values", FIELD_SECRET),
+	FIELD(env_policy, state, FIELD_VARIABLES, "Variables that point to a named, lasting, writable folder",
+	      FIELD_CONFINES, check_state_name),
+	FIELD(env_policy, untrusted_deny, FIELD_TEXTS, "Replaces the names dropped from --untrusted-env-file",
+	      FIELD_REPLACES | FIELD_NOT_NULL, check_name_pattern,
+	      .present = offsetof(struct env_policy, has_untrusted_deny)),
+	{ 0 },
+};
+
+static const struct field credential_fields[] = {
+	FIELD(credential, env, FIELD_TEXT, "The variable that holds the secret", .check = check_name),
+	FIELD(credential, file, FIELD_TEXT, "The file that holds the secret", .check = check_path),
+	FIELD(credential, hosts, FIELD_TEXTS,
+	      "The only hosts that get the real value; a stand-in goes inside", FIELD_NOT_EMPTY,
+	      check_host_rule),
+	FIELD(credential, optional, FIELD_BOOL, "Run without it if it is absent"),
+	{ 0 },
+};
+
+static const struct field output_fields[] = {
+	FIELD(output_policy, redact, FIELD_BOOL, "Replace secrets in stdout and stderr"),
+	FIELD(output_policy, max_bytes, FIELD_SIZE, "Discard each stream past this size; 0 is no limit"),
+	{ 0 },
+};
+
+static const struct field limits_fields[] = {
+	FIELD_AS("timeout", limits_policy, timeout_ms, FIELD_DURATION,
+		 "End the run after this time, with status 124; 0 is no limit"),
+	FIELD(limits_policy, memory, FIELD_SIZE, "Memory for all processes; 0 is no limit", FIELD_CONFINES),
+	FIELD(limits_policy, cpus, FIELD_FRACTION, "Processors' worth of time; 0 is no limit",
+	      FIELD_CONFINES),
+	FIELD(limits_policy, pids, FIELD_COUNT, "Processes and threads; 0 is no limit", FIELD_CONFINES),
+	{ 0 },
+};
+
+const struct field policy_fields[] = {
+	{ "version", FIELD_VERSION, 0, "The version of the policy format" },
+	{ "extends", FIELD_EXTENDS, 0, "Presets or files to start from" },
+	FIELD(policy, security, FIELD_CHOICE, "How the command is confined", .choices = modes),
+	FIELD(policy, config, FIELD_FILE, "The OCI config.json of custom mode", .check = check_path),
+	FIELD(policy, image, FIELD_TEXT, "The image to run in, in place of the host's files", FIELD_CONFINES),
+	FIELD(policy, nested, FIELD_BOOL, "Whether the command may start sandboxes of its own",
+	      FIELD_CONFINES),
+	FIELD_AS("subprocess", policy, no_subprocess, FIELD_BOOL_NOT,
+		 "Whether the command may start processes", FIELD_CONFINES),
+	FIELD(policy, network, FIELD_SECTION, "What can be reached", FIELD_CONFINES,
+	      .fields = network_fields),
+	FIELD(policy, filesystem, FIELD_SECTION, "What can be read and written", FIELD_CONFINES,
+	      .fields = filesystem_fields),
+	FIELD(policy, env, FIELD_SECTION, "Which variables enter", .fields = env_fields),
+	FIELD(policy, credentials, FIELD_CREDENTIALS, "Secrets that the command needs", FIELD_CONFINES,
+	      .fields = credential_fields),
+	FIELD(policy, output, FIELD_SECTION, "What happens to stdout and stderr", .fields = output_fields),
+	FIELD(policy, limits, FIELD_SECTION, "Time and resources", .fields = limits_fields),
+	FIELD(policy, trusted_commands, FIELD_COMMANDS,
+	      "Launched commands that run unconfined, by their first words", FIELD_CONFINES),
+	FIELD(policy, mcp_servers, FIELD_TEXTS, "The servers that mcp-config keeps", FIELD_CONFINES),
+	{ "skip_permissions", FIELD_REFUSED, 0, "to run with no confinement, write 'security: yolo'" },
+	{ 0 },
+};
+
+const struct field *field_find(const struct field *fields, const char *name)
+{
+	for (; fields && fields->name; fields++)
+		if (streq(fields->name, name))
+			return fields;
+	return NULL;
+}
+
+const char *policy_mode_name(enum security_mode mode)
+{
+	return modes[mode];
+}

@@ -1,0 +1,168 @@
+/* Policy files and presets, and what they extend. */
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/dirs.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "spec/doc/yaml.h"
+#include "spec/policy/decode.h"
+#include "spec/presets/presets.h"
+
+enum {
+	SOURCES_MAX = 64
+};
+
+/* One file or preset being read, and the chain of those that extend it. */
+struct load {
+	struct decoder decoder;
+	const char *identity;
+	const struct load *extender;
+};
+
+static int load_file(struct load load, const char *path);
+static int load_preset(struct load load, const char *name);
+
+static bool names_a_file(const char *text)
+{
+	return strchr(text, '/') || strchr(text, '.');
+}
+
+static int load_extended(const struct load *load, const struct decoder *decoder, const struct doc *item)
+{
+	static const struct field file = { .kind = FIELD_FILE };
+	struct load base = { .decoder = load->decoder, .extender = load };
+	const char *name;
+
+	TRY(decode_text(decoder, NULL, item, &name));
+	bool is_file = names_a_file(name);
+
+	if (is_file && !load->identity)
+		return decode_refuse(decoder, item, "only a policy file can extend a file");
+	if (is_file)
+		TRY(decode_single_text(decoder, &file, item, &name));
+	if ((is_file ? load_file : load_preset)(base, name) < 0)
+		return decode_locate(decoder, item);
+	return 0;
+}
+
+/* The version comes first, since a newer one explains any key that is unknown. Then the bases, wherever
+ * listed. */
+static int load_head(const struct load *load, const struct doc *root)
+{
+	const struct doc *version = doc_get(root, "version"), *extends = doc_get(root, "extends");
+	struct decoder decoder = load->decoder;
+	struct doc_items bases = { 0 };
+
+	decoder.key = "version";
+	if (version)
+		TRY(decode_field(&decoder, field_find(policy_fields, "version"), version, decoder.policy));
+	decoder.key = "extends";
+	if (extends)
+		TRY(decode_items(&decoder, field_find(policy_fields, "extends"), extends, &bases));
+	vec_each(base, &bases)
+		TRY(load_extended(load, &decoder, *base));
+	return 0;
+}
+
+static int load_text(const struct load *load, struct bytes text)
+{
+	const struct decoder *decoder = &load->decoder;
+	struct doc *root;
+
+	TRY(yaml_parse(decoder->arena, decoder->source, text, &root, decoder->err));
+	if (root->type == DOC_NULL) {
+		decode_refuse(decoder, root, "the policy is empty");
+		return err_remedy(decoder->err, "for the default policy, write 'version: 1'");
+	}
+	TRY(load_head(load, root));
+	return decode_map(decoder, policy_fields, root, decoder->policy);
+}
+
+/* A base that two policies share is read once, or it would undo what the first of them overrode. */
+static int load_once(const struct load *load, struct bytes text)
+{
+	const struct decoder *decoder = &load->decoder;
+	struct strlist *loaded = &decoder->policy->loaded;
+
+	for (const struct load *above = load->extender; above; above = above->extender)
+		if (above->identity && streq(above->identity, load->identity))
+			return err_msg(decoder->err, ELOOP, "%s extends itself", decoder->source);
+	if (load->extender && strlist_has(loaded, load->identity))
+		return 0;
+	if (loaded->len == SOURCES_MAX)
+		return err_msg(decoder->err, E2BIG, "more policy files and presets than the limit of %d",
+			       SOURCES_MAX);
+	vec_push(decoder->arena, loaded, load->identity);
+	return load_text(load, text);
+}
+
+static const char *real_path(struct arena *arena, const char *path)
+{
+	char real[PATH_MAX];
+
+	return realpath(path, real) ? arena_strdup(arena, real) : NULL;
+}
+
+static int load_file(struct load load, const char *path)
+{
+	struct arena *arena = load.decoder.arena;
+	auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat about;
+	struct bytes text;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return err_set(load.decoder.err, errno, "read the policy %s", path);
+	TRY(file_read_fd(arena, fd, path, YAML_SIZE_MAX, &text, load.decoder.err));
+	const char *real = S_ISREG(about.st_mode) ? real_path(arena, path) : NULL;
+	const char *cwd = path[0] == '/' && real ? "/" : real_path(arena, ".");
+
+	if (!cwd)
+		return err_set(load.decoder.err, errno, "find the current folder");
+	const char *named = path_absolute(arena, cwd, path);
+	/* /dev/stdin and /dev/fd/N name no lasting file. */
+	bool lasting = real && !path_within(named, "/dev/fd") && !streq(named, "/dev/stdin");
+
+	if (lasting && !streq(named, real))
+		vec_push(arena, &load.decoder.policy->sources, named);
+	if (real)
+		vec_push(arena, &load.decoder.policy->sources, real);
+	load.identity = real ? real : named;
+	load.decoder.source = arena_strdup(arena, path);
+	load.decoder.folder = real ? path_parent(arena, real) : cwd;
+	return load_once(&load, text);
+}
+
+static int load_preset(struct load load, const char *name)
+{
+	struct strlist known = { 0 };
+
+	for (const struct preset *preset = presets; preset->name; preset++) {
+		vec_push(load.decoder.arena, &known, preset->name);
+		if (strcasecmp(preset->name, name) != 0)
+			continue;
+		load.identity = preset->name;
+		load.decoder.source = arena_printf(load.decoder.arena, "preset %s", preset->name);
+		return load_once(&load, (struct bytes){ preset->text, strlen(preset->text) });
+	}
+	err_msg(load.decoder.err, ENOENT, "there is no preset '%s'", name);
+	return err_remedy(load.decoder.err, "use one of %s%s", strlist_join(load.decoder.arena, &known, ", "),
+			  load.extender ? ", or ./NAME for a file" : "");
+}
+
+int policy_load_file(struct arena *arena, struct policy *policy, const char *path, struct err *err)
+{
+	return load_file((struct load){ { arena, policy, .err = err } }, path);
+}
+
+int policy_load_preset(struct arena *arena, struct policy *policy, const char *name, struct err *err)
+{
+	return load_preset((struct load){ { arena, policy, .err = err } }, name);
+}
+
+int policy_load_text(struct arena *arena, struct policy *policy, const char *name, struct bytes text,
+		     struct err *err)
+{
+	return load_text(&(struct load){ { arena, policy, name, .err = err } }, text);
+}

@@ -1,0 +1,110 @@
+#include "spec/policy/values.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/text.h"
+#include "spec/env/names.h"
+#include "spec/rules/host_rule.h"
+#include "spec/rules/publish.h"
+#include "spec/rules/request_rule.h"
+#include "spec/rules/stand_in_range.h"
+#include "spec/rules/upstream.h"
+
+int check_host_rule(struct arena *arena, const char **text, struct err *err)
+{
+	struct host_rule rule;
+
+	TRY(host_rule_parse(*text, &rule, err));
+	*text = arena_strdup(arena, host_rule_format(&rule).text);
+	return 0;
+}
+
+int check_method(struct arena *arena, const char **text, struct err *err)
+{
+	char *upper = arena_strdup(arena, *text);
+
+	for (char *at = upper; *at; at++)
+		*at = (char)toupper((unsigned char)*at);
+	*text = upper;
+	return request_method_check(upper, err);
+}
+
+int check_request_path(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	return request_path_check(*text, err);
+}
+
+int check_publish(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	return publish_parse(*text, &(struct publish){ 0 }, err);
+}
+
+int check_upstream_proxy(struct arena *arena, const char **text, struct err *err)
+{
+	struct upstream upstream;
+	int r = upstream_parse(*text, &upstream, err);
+
+	(void)arena;
+	explicit_bzero(&upstream, sizeof(upstream));
+	return r;
+}
+
+int check_stand_in_range(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	return stand_in_range_parse(*text, &(struct stand_in_range){ 0 }, err);
+}
+
+/* A denial of "$HOME/.ssh" or "~bob" would load, and then protect nothing. */
+int check_path(struct arena *arena, const char **text, struct err *err)
+{
+	const char *path = *text;
+
+	(void)arena;
+	if (strlen(path) >= PATH_MAX)
+		return err_msg(err, ENAMETOOLONG, "the path is longer than the limit of %d bytes",
+			       PATH_MAX - 1);
+	if (path[0] == '$' || strstr(path, "${") || (path[0] == '~' && path[1] && path[1] != '/')) {
+		err_msg(err, EINVAL, "'%s' is not expanded", path);
+		return err_remedy(
+			err, "write ~/ for the home folder, a full path, or ./ before a name that starts so");
+	}
+	return 0;
+}
+
+static int check_spelling(const char *spelling, const char *typed, const char *forms, struct err *err)
+{
+	int shown = (int)strcspn(typed, "=");
+
+	if (name_is_valid(spelling, true))
+		return 0;
+	err_msg(err, EINVAL, "'%.*s%s' is not a variable's name", shown, typed, typed[shown] ? "=..." : "");
+	return err_remedy(err, "write %s", typed[shown] ? "the name alone; values go in env.set" : forms);
+}
+
+int check_name(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	return check_spelling(*text, *text, "one exact name", err);
+}
+
+int check_name_pattern(struct arena *arena, const char **text, struct err *err)
+{
+	char *spelling = arena_strdup(arena, *text);
+
+	for (char *star = spelling; (star = strchr(star, '*'));)
+		*star = '_';
+	return check_spelling(spelling, *text, "one name per item, with * as the only wildcard", err);
+}
+
+int check_state_name(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	if (name_is_valid(*text, true) && strlen(*text) <= NAME_MAX)
+		return 0;
+	err_msg(err, EINVAL, "'%s' is not a state folder's name", *text);
+	return err_remedy(err, "write a plain name such as my-agent, not a path");
+}

@@ -1,0 +1,12 @@
+# Codex: its API and login hosts, its own key, and a state folder apart from ~/.codex.
+version: 1
+network:
+  allow:
+    - api.openai.com:443
+    - auth.openai.com:443
+    - chatgpt.com:443
+credentials:
+  - {env: OPENAI_API_KEY, optional: true}
+  - {env: CODEX_API_KEY, optional: true}
+env:
+  state: {CODEX_HOME: codex}

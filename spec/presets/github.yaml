@@ -1,0 +1,12 @@
+# git over https and the gh command, on github.com.
+version: 1
+network:
+  allow:
+    - github.com:443
+    - api.github.com:443
+    - codeload.github.com:443
+    - uploads.github.com:443
+    - "*.githubusercontent.com:443"
+credentials:
+  - {env: GITHUB_TOKEN, optional: true}
+  - {env: GH_TOKEN, optional: true}
