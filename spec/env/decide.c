@@ -1,0 +1,220 @@
+/* The sources of variables, lowest first: each offers values, and the last offer that may enter wins. */
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "spec/env/env.h"
+#include "spec/env/names.h"
+
+struct decision {
+	struct arena *arena;
+	const struct request *request;
+	const struct policy *policy;
+	const struct facts *facts;
+	bool confined;
+	struct pairlist launcher;
+	struct env_variables variables;
+};
+
+static struct env_variable *offer(struct decision *decision, struct pair variable, const char *reason)
+{
+	vec_push(decision->arena, &decision->variables,
+		 { variable.key, variable.value, reason, .enters = true, .rank = decision->variables.len });
+	return &decision->variables.items[decision->variables.len - 1];
+}
+
+static void drop(struct env_variable *variable, const char *why)
+{
+	if (why) {
+		variable->enters = false;
+		variable->reason = why;
+	}
+}
+
+static struct pairlist split_entries(struct arena *arena, const char *const *entries)
+{
+	struct pairlist variables = { 0 };
+
+	for (; entries && *entries; entries++) {
+		const char *equals = strchr(*entries, '=');
+
+		if (equals && equals > *entries)
+			vec_push(arena, &variables,
+				 { arena_copy(arena, *entries, (size_t)(equals - *entries)), equals + 1 });
+	}
+	return variables;
+}
+
+static void offer_image(struct decision *decision)
+{
+	struct pairlist image = split_entries(decision->arena, decision->facts->image_env.items);
+
+	vec_each(variable, &image)
+		offer(decision, *variable, "the image");
+}
+
+static enum env_inherit inherit_mode(const struct decision *decision)
+{
+	const struct policy *policy = decision->policy;
+
+	if (policy->env.inherit != INHERIT_DEFAULT)
+		return policy->env.inherit;
+	if (!decision->confined)
+		return INHERIT_ALL;
+	return request_has_image(decision->request) || policy->security == SECURITY_CUSTOM ? INHERIT_NONE
+											   : INHERIT_FILTERED;
+}
+
+static bool is_kept_proxy(const struct decision *decision, const char *name)
+{
+	return decision->confined && !decision->request->podman.host_network && name_is_proxy(name);
+}
+
+static const char *why_not_inherited(const struct decision *decision, struct pair variable)
+{
+	const struct env_policy *env = &decision->policy->env;
+	enum env_inherit mode = inherit_mode(decision);
+
+	if (env->has_allow && !name_in(&env->allow, variable.key))
+		return "not in env.allow";
+	if (!env->has_allow &&
+	    (mode == INHERIT_NONE || (mode == INHERIT_MINIMAL && !name_is_minimal(variable.key))))
+		return "not inherited";
+	if (is_kept_proxy(decision, variable.key))
+		return "a proxy setting of the launcher's";
+	if (decision->confined &&
+	    env_points_outside(decision->policy, decision->facts, variable.key, variable.value))
+		return "points to something that the sandbox does not have";
+	return mode != INHERIT_ALL && name_looks_secret(variable.key) ? "looks secret" : NULL;
+}
+
+static void offer_inherited(struct decision *decision)
+{
+	vec_each(variable, &decision->launcher)
+		drop(offer(decision, *variable, "inherited"), why_not_inherited(decision, *variable));
+}
+
+static void offer_skills(struct decision *decision)
+{
+	vec_each(need, &decision->facts->env->skills.variables) {
+		struct pair variable = { need->name, env_launcher_value(decision->facts, need->name) };
+
+		if (variable.value && !name_is_provider(need->name) && !is_kept_proxy(decision, need->name))
+			offer(decision, variable, need->origin);
+	}
+}
+
+static void offer_untrusted(struct decision *decision)
+{
+	const struct env_policy *env = &decision->policy->env;
+
+	vec_each(variable, &decision->facts->env->untrusted) {
+		struct env_variable *offered = offer(decision, *variable, "--untrusted-env-file");
+		bool denied = env->has_untrusted_deny ? name_in(&env->untrusted_deny, variable->key)
+						      : name_is_unsafe(variable->key);
+
+		offered->untrusted = true;
+		if (denied && decision->policy->security == SECURITY_YOLO)
+			offered->reason = ENV_PASSED_BY_YOLO;
+		else if (denied)
+			drop(offered, "denied to untrusted files");
+	}
+}
+
+/* A proxy setting may hold a password, so only its exact name passes it. */
+static void offer_matching(struct decision *decision, const char *pattern, const char *reason)
+{
+	vec_each(variable, &decision->launcher)
+		if (name_matches(pattern, variable->key) &&
+		    (!strchr(pattern, '*') || !is_kept_proxy(decision, variable->key)))
+			offer(decision, *variable, reason);
+}
+
+static void offer_passed(struct decision *decision)
+{
+	vec_each(pattern, &decision->policy->env.pass)
+		offer_matching(decision, *pattern, "env.pass");
+	vec_each(name, &decision->policy->env.require)
+		offer_matching(decision, *name, "env.require");
+	vec_each(credential, &decision->policy->credentials)
+		if (credential->env)
+			offer_matching(decision, credential->env, credential->origin);
+}
+
+static void offer_set(struct decision *decision)
+{
+	vec_each(state, &decision->policy->env.state) {
+		const char *root = env_state_root(decision->arena, decision->facts);
+
+		offer(decision, (struct pair){ state->key, path_join(decision->arena, root, state->value) },
+		      "env.state");
+	}
+	vec_each(variable, &decision->policy->env.set)
+		offer(decision, *variable, "env.set");
+}
+
+static void offer_given(struct decision *decision)
+{
+	vec_each(variable, &decision->facts->env->given) {
+		if (variable->value)
+			offer(decision, *variable, "-e or --env-file");
+		else
+			offer_matching(decision, variable->key, "-e or --env-file");
+	}
+}
+
+static const char *why_never(const struct decision *decision, const char *name)
+{
+	const struct credential *credential = policy_credential(decision->policy, name);
+
+	if (name_in(&decision->policy->env.deny, name))
+		return ENV_DENIED;
+	return decision->confined && credential && credential->hosts.len ? "a stand-in takes its place"
+									 : NULL;
+}
+
+static int by_name_then_latest(const void *left, const void *right)
+{
+	const struct env_variable *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
+
+	return order ? order : (a->rank < b->rank) - (a->rank > b->rank);
+}
+
+static void settle(struct decision *decision)
+{
+	struct env_variables *variables = &decision->variables;
+	const char *taken = "";
+
+	if (variables->len)
+		qsort(variables->items, variables->len, sizeof(*variables->items), by_name_then_latest);
+	vec_each(variable, variables) {
+		drop(variable, why_never(decision, variable->name));
+		if (variable->enters && streq(variable->name, taken))
+			drop(variable, ENV_OVERRIDDEN);
+		if (variable->enters)
+			taken = variable->name;
+	}
+}
+
+struct env_variables env_decide(struct arena *arena, const struct request *request, const struct facts *facts)
+{
+	static void (*const sources[])(struct decision *) = {
+		offer_image,  offer_inherited, offer_skills, offer_untrusted,
+		offer_passed, offer_set,       offer_given,
+	};
+	enum security_mode mode = request->policy.security;
+	struct decision decision = {
+		arena,
+		request,
+		&request->policy,
+		facts,
+		.confined = mode == SECURITY_SANDBOX || mode == SECURITY_CUSTOM,
+		.launcher = split_entries(arena, facts->environ),
+	};
+
+	array_each(source, sources)
+		(*source)(&decision);
+	settle(&decision);
+	return decision.variables;
+}
