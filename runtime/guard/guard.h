@@ -4,16 +4,22 @@
 #include "spec/compile/compile.h"
 
 struct guard {
-	pid_t pid;
+	pid_t pid;   /* a child of the caller that is slow to end, so nobody waits for it */
 	int channel; /* carries MSG_NOTICE lines; -1: nothing to guard */
 };
 
-/* Before the command starts; the caller has one thread. SANDBOX is a pidfd of its pid 1. PLAN may be NULL. */
-int guard_start(struct guard *guard, const struct guard_plan *plan, int sandbox, struct err *err);
+/*
+ * As soon as the sandbox's first process has its namespaces, and while it is still dumpable. PIDFD names the
+ * same process as PID. The caller has one thread. PLAN may be NULL.
+ */
+int guard_start(struct guard *guard, const struct guard_plan *plan, pid_t pid, int pidfd, struct err *err);
+
+/* Once every mount is made, and before the command starts. It does not wait. */
+int guard_begin(struct guard *guard, struct err *err);
 
 /*
  * Once no process of the command is left. The caller then reads `channel` to its end, which comes as soon as
- * the last sweep is done. An end before this call means that the guard died: the caller kills the sandbox
- * first.
+ * the last sweep is done. An end before this call means that the guard died or gave up: the caller kills the
+ * sandbox first. If the caller closes `channel` or dies, the guard kills the sandbox and sweeps all the same.
  */
 void guard_finish(struct guard *guard);

@@ -1,0 +1,91 @@
+/* The system's folders: which are private, and what the host's file systems allow. */
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/survey/files.h"
+
+enum {
+	MOUNTINFO_MAX = 64 << 20,
+	OVERLAY_OPTION_MAX = 220 /* fsconfig takes 256 bytes, and the layers' own names need some */
+};
+
+static bool is_among(const char *type, const char *const *types)
+{
+	while (*types && !streq(type, *types))
+		types++;
+	return *types;
+}
+
+const char *files_overlay_obstacle(struct files_survey *survey, const char *path, bool stacked)
+{
+	static const char *const layer_types[] = { "ext4",     "btrfs", "xfs",	"tmpfs", "zfs",
+						   "f2fs",     "nfs",	"nfs4", "ext3",	 "bcachefs",
+						   "squashfs", "erofs", NULL };
+	const char *type = mountinfo_type(&survey->mounts, path), *bundle = survey->facts->bundle_dir;
+	const struct host_mount *below = mountinfo_below(&survey->mounts, path);
+
+	/* A user namespace may not look under the mounts that it inherits, as an overlay would. */
+	if (below)
+		return arena_printf(survey->arena, "%s is mounted inside it", below->path);
+	if (!is_among(type, layer_types) && !(stacked && (streq(type, "overlay") || streq(type, "ecryptfs"))))
+		return arena_printf(survey->arena, "it is on a file system of type %s", type);
+	if (strpbrk(path, ",:\\\"") || strpbrk(bundle, ",:\\\""))
+		return "its path holds a comma, colon, quote or backslash";
+	return strlen(path) + 2 * strlen(bundle) > OVERLAY_OPTION_MAX ? "its path is too long" : NULL;
+}
+
+bool files_can_idmap(const struct files_survey *survey, const char *path)
+{
+	static const char *const refusing[] = { "overlay",  "nfs",   "nfs4",  "cifs", "9p",
+						"ecryptfs", "ramfs", "sysfs", NULL };
+
+	return !is_among(mountinfo_type(&survey->mounts, path), refusing);
+}
+
+int files_survey_system(struct files_survey *survey)
+{
+	static const char *const private_folders[] = { "/tmp", "/var/tmp", "/run", NULL };
+	static const struct path_rule fixed[] = {
+		{ "/proc", KIND_FOLDER, EFFECT_KERNEL, RANK_BUILT_IN, "built in: the sandbox's own /proc" },
+		{ "/dev", KIND_FOLDER, EFFECT_KERNEL, RANK_BUILT_IN, "built in: the sandbox's own /dev" },
+		{ "/sys", KIND_FOLDER, EFFECT_PROTECT, RANK_LOCKED, "built in: the kernel's settings" },
+	};
+	struct bytes table;
+
+	TRY(file_read(survey->arena, AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_MAX, &table, survey->err));
+	survey->mounts = mountinfo_parse(survey->arena, table.data);
+	array_each(rule, fixed)
+		vec_push(survey->arena, &survey->rules, *rule);
+	files_add_each(
+		survey, "/", private_folders,
+		(struct path_rule){ .effect = EFFECT_PRIVATE, .origin = "built in: a private folder" });
+	files_add(survey, "/run/current-system",
+		  (struct path_rule){ .effect = EFFECT_SHOW, .origin = "built in: NixOS's programs" });
+	return 0;
+}
+
+/* Programs expect the folders that these variables name to be there, and writable. */
+int files_survey_temporary(struct files_survey *survey)
+{
+	static const char *const variables[] = { "XDG_RUNTIME_DIR", "TMPDIR" };
+
+	array_each(variable, variables) {
+		const char *value = getenv(*variable);
+
+		if (!value || value[0] != '/')
+			continue;
+		struct resolved found = resolve_path(&survey->resolver, value);
+		const struct place *place = view_lookup(&survey->files->view, found.path);
+
+		if (found.kind != KIND_FOLDER || place->rule->rank != RANK_BUILT_IN ||
+		    path_within(survey->home, found.path) || streq(place->path, found.path))
+			continue;
+		if (place->access == ACCESS_PRIVATE || place->access == ACCESS_READ)
+			files_add(survey, value,
+				  (struct path_rule){ .effect = EFFECT_PRIVATE,
+						      .origin = arena_printf(survey->arena, "built in: $%s",
+									     *variable) });
+	}
+	return 0;
+}

@@ -1,0 +1,19 @@
+/* The host's mount table, as /proc/self/mountinfo gives it. */
+#pragma once
+
+#include "base/vec.h"
+
+struct host_mount {
+	const char *path, *type;
+};
+
+struct host_mounts VEC_OF(struct host_mount);
+
+/* Lines that do not parse are passed over. */
+struct host_mounts mountinfo_parse(struct arena *arena, const char *text);
+
+/* The type of the file system that holds PATH; "" if none is listed. */
+const char *mountinfo_type(const struct host_mounts *mounts, const char *path);
+
+/* A mount strictly below the folder PATH, or NULL. */
+const struct host_mount *mountinfo_below(const struct host_mounts *mounts, const char *path);

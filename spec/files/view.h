@@ -1,0 +1,100 @@
+/* Path rules, and the view of the host's files that they add up to. Nothing here looks at the file system. */
+#pragma once
+
+#include "base/vec.h"
+
+/* What a path is on the host. */
+enum path_kind {
+	KIND_ABSENT,
+	KIND_FOLDER,
+	KIND_FILE,
+	KIND_SOCKET,
+	KIND_LINK
+};
+
+/* Rules of one rank on one path apply in this order, so at a tie a denial wins. */
+enum path_effect {
+	EFFECT_KEEP_LINK, /* a link on the way to a denied path: it cannot be replaced */
+	EFFECT_SHOW_LINK, /* a link on the way to a granted path: it exists inside too */
+	EFFECT_COVER,  /* a folder that root's stand-in cannot search: emptied, so that a way leads through */
+	EFFECT_SHOW,   /* at least readable */
+	EFFECT_SOCKET, /* at least readable, and sockets here stay reachable */
+	EFFECT_SCRATCH,
+	EFFECT_PRIVATE,
+	EFFECT_KERNEL, /* as private, but mounted by compile_kernel_mounts */
+	EFFECT_WRITE,
+	EFFECT_PROTECT, /* at most readable */
+	EFFECT_HIDE,
+};
+
+enum path_rank {
+	RANK_BUILT_IN, /* gives way to a policy's rule on the same path, and opens nothing that one denies */
+	RANK_POLICY,
+	RANK_LOCKED, /* a denial that no rule of a lower rank lifts, at any depth */
+};
+
+struct path_rule {
+	const char *path; /* clean, absolute, and with no link above its last part */
+	enum path_kind kind;
+	enum path_effect effect;
+	enum path_rank rank;
+	const char *origin;
+	const char *target; /* a link's text */
+	bool idmap;	    /* in a run by root: the command owns root's files here */
+	bool git_config;    /* a file that git reads as configuration */
+	bool lapses;	    /* the protection ends if the host removes the path */
+};
+
+struct path_rules VEC_OF(struct path_rule);
+
+enum path_access {
+	ACCESS_HIDDEN,	/* empty and read-only */
+	ACCESS_PRIVATE, /* empty at the start; writes vanish */
+	ACCESS_READ,
+	ACCESS_SCRATCH, /* the host's content; writes vanish */
+	ACCESS_WRITE,
+};
+
+/* A path that some rule names. What it says holds below it too, down to the next place. */
+struct place {
+	const char *path;
+	enum path_kind kind;
+	enum path_access access;
+	const struct path_rule *rule; /* the one that decided `access`, here or above */
+	struct place *parent;	      /* the nearest place above; NULL for "/" */
+	const char *target;	      /* a link's text */
+	bool idmap, sockets, locked;
+	bool mounted; /* it differs from its parent, so it needs a mount */
+	bool kept;    /* a link in a writable folder that must stay as it is */
+};
+
+/* Sorted so that each place comes right before those below it. The first is "/". */
+struct view {
+	struct place *items;
+	size_t len;
+};
+
+/* The result does not depend on the order of RULES. Without any, the host is read-only. */
+struct view view_build(struct arena *arena, const struct path_rules *rules);
+
+/* The place that decides the clean, absolute and link-free PATH. */
+const struct place *view_lookup(const struct view *view, const char *path);
+
+/* The place whose mount holds PLACE's folder. */
+const struct place *place_holder(const struct place *place);
+
+/* As strcmp, but a folder is followed at once by what is below it. */
+int path_order(const char *a, const char *b);
+
+/* "read-only", "writable" and so on. */
+const char *access_name(enum path_access access);
+
+static inline bool access_shows_host(enum path_access access)
+{
+	return access >= ACCESS_READ;
+}
+
+static inline bool effect_denies(enum path_effect effect)
+{
+	return effect == EFFECT_PROTECT || effect == EFFECT_HIDE;
+}
