@@ -26,3 +26,6 @@ int container_record(struct container *container, const struct facts *facts, con
 
 /* Always last, after container_create succeeded. FAILURE is NULL if the command ran. Applies --rm. */
 void container_finish(struct container *container, int status, const struct err *failure);
+
+/* 64 random hex digits. */
+int container_new_id(struct arena *arena, const char **id, struct err *err);

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "rootfs-tools/owner.h"
 #include "runtime/lifecycle/state_codec.h"
 #include "spec/doc/json.h"
 
@@ -210,11 +211,13 @@ int state_remove(const char *root, const char *id, struct err *err)
 	struct strlist names = { 0 };
 
 	TRY(state_check_id(id, err));
+	auto_fd int folder = open_folder(AT_FDCWD, path);
+
 	if (access(file, F_OK) == 0)
 		TRY(list_folder(&arena, path, &names, err));
 	vec_each(name, &names)
 		if (!streq(*name, STATE_FILE))
-			TRY(tree_remove(AT_FDCWD, path_join(&arena, path, *name), err));
+			TRY(owner_remove_tree(folder, *name, err));
 	auto_fd int dir = lock_root(root, err);
 
 	if (dir < 0)

@@ -19,9 +19,9 @@ RECORD(state_shape, struct state, FIELD(id), FIELD(boot_id), FIELD(created_ns),
        RECORD_NESTED(struct state, process, "process", process_shape), FIELD(started_ns), FIELD(finished_ns),
        FIELD(exit_code), RECORD_FIELD(struct state, cgroup.dirs, "cgroups"), FIELD(bundle), FIELD(rootfs),
        FIELD(annotations), FIELD(labels), FIELD(name), FIELD(image), FIELD(image_id), FIELD(error),
-       FIELD(control_path), FIELD(exec_path), FIELD(workdir), FIELD(hostname), FIELD(user), FIELD(cidfile),
-       FIELD(command), FIELD(env_names), FIELD(publish), FIELD(allow), FIELD(deny), FIELD(stop_signal),
-       FIELD(auto_remove), FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined));
+       FIELD(control_path), FIELD(workdir), FIELD(hostname), FIELD(user), FIELD(cidfile), FIELD(command),
+       FIELD(env_names), FIELD(publish), FIELD(allow), FIELD(deny), FIELD(stop_signal), FIELD(auto_remove),
+       FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined));
 
 const char *state_status_name(enum state_status status)
 {

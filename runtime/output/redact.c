@@ -125,6 +125,8 @@ static void collect(void *context, const char *bytes, size_t len)
 
 struct strlist redact_texts(struct arena *arena, const struct strlist *secrets, const struct strlist *texts)
 {
+	if (!texts->len)
+		return *texts;
 	struct arena scratch = { 0 };
 	struct collected collected = { &scratch };
 	struct redactor *redactor = redactor_new(&scratch, secrets, collect, &collected);

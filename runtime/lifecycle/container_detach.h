@@ -1,0 +1,20 @@
+/* -d: the work goes on in a background process, and the caller's own ends once it has started. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/err.h"
+
+/*
+ * Forks, and returns a channel in the child only. The parent prints the word that detach_succeeded sends and
+ * exits 0, or reports the failure. Until detach_leave the child can still write to the terminal and be
+ * interrupted.
+ */
+int detach_begin(struct err *err);
+
+/* Leaves the session and the caller's stdio. With OPEN_STDIN, stdin never ends. */
+int detach_leave(bool open_stdin, struct err *err);
+
+/* Each closes *CHANNEL, and does nothing if it is closed. */
+void detach_succeeded(int *channel, const char *word);
+void detach_failed(int *channel, const struct err *failure);

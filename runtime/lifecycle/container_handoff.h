@@ -1,0 +1,30 @@
+/*
+ * What exec needs in order to confine a process as run did. It holds the environment and the secrets, so it
+ * is never stored: the supervisor hands it out of its memory, over a socket in the container's folder.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "spec/compile/compile.h"
+
+struct handoff {
+	struct oci_config config;
+	struct strlist secrets, env_deny, cap_add, cap_drop;
+	struct output_policy output;
+	bool quiet;
+};
+
+struct handoff_server {
+	struct handoff handoff;
+	int listener; /* -1 unless it runs */
+	pthread_t thread;
+};
+
+/* Answers on a thread of its own. What SERVER's handoff points to must stay as it is until handoff_stop. */
+int handoff_serve(struct handoff_server *server, int dir, struct err *err);
+void handoff_stop(struct handoff_server *server);
+
+/* Only SECRET_ARENA gets the secrets. */
+int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, struct handoff *handoff,
+		  struct err *err);
