@@ -29,7 +29,7 @@ def sandboxes(bench, count):
 
 
 KINDS = [("start to exit", "host rules", rules, 500), ("start to exit", "writable mounts", mounts, 30),
-         ("opened, held and used", "connections", connections, 400), ("run at once", "sandboxes", sandboxes, 10)]
+         ("opened and used", "connections", connections, 400), ("run at once", "sandboxes", sandboxes, 10)]
 
 
 def run(bench):

@@ -20,7 +20,7 @@ def observe(user, launcher, seconds):
     try:
         wait_until(lambda: process.poll() is not None or any(p.name == "sleep" for p in started.new()))
         assert process.poll() is None, process.stderr.read()
-        time.sleep(seconds / 2)
+        time.sleep(seconds)
         pids = [p.pid for p in started.new() if p.name != "sleep"]
         before = cpu_microseconds(pids)
         time.sleep(seconds)

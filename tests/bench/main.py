@@ -68,7 +68,8 @@ def main():
     print(f"Linux {platform.release()}, {platform.machine()}, {os.cpu_count()} CPUs, "
           f"load {os.getloadavg()[0]:.1f} at the start. Medians of interleaved rounds.\n", flush=True)
     dns, results = Resolver(), []
-    failed = [topic for topic in arguments.topics or TOPICS if not run_topic(topic, dns, arguments.quick, results)]
+    topics = arguments.topics or TOPICS
+    failed = [topic for topic in topics if not run_topic(topic, dns, arguments.quick, results)]
     if arguments.chart:
         arguments.chart.write_text(report.chart([result for result in results if result.chart]))
     return f"failed: {', '.join(failed)}" if failed else 0

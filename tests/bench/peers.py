@@ -73,7 +73,7 @@ def launchers(bench):
         "hedgerow": (user, lambda command: [*HEDGEROW, *command]),
         "hedgerow, no network": (user, lambda command: ["hedgerow", "run", "--", *command]),
         "bubblewrap": (user, lambda command: [*BUBBLEWRAP, *command]),
-        "crun": (user, lambda command: oci_runtime(user, "crun", command)),
+        "crun": (other, lambda command: oci_runtime(other, "crun", command)),
         "runc": (user, lambda command: oci_runtime(user, "runc", command)),
         "pasta": (user, lambda command: [installed("pasta"), "--config-net", "--quiet", "--", *command]),
         "podman": (other, lambda command: podman(other, command)),

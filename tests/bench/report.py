@@ -25,7 +25,8 @@ def table(result):
 def panel(result, left, top):
     medians = {name: result.median(name) for name in result.samples}
     scale = (WIDTH - LABELS - VALUES) / (max(medians.values()) or 1)
-    yield f'<text x="{left + 10}" y="{top}" font-weight="bold">{escape(f"{result.title} ({result.unit})")}</text>'
+    title = escape(f"{result.title} ({result.unit})")
+    yield f'<text x="{left + 10}" y="{top}" font-weight="bold">{title}</text>'
     for row, name in enumerate(sorted(medians, key=medians.get), 1):
         x, y, length = left + LABELS, top + row * ROW, max(1, medians[name] * scale)
         colour = OURS if name.startswith("hedgerow") else OTHERS

@@ -63,6 +63,7 @@ int main(int argc, char **argv)
 	if (argc != 2)
 		errx(2, "usage: site PORT");
 	address.sin6_port = htons((uint16_t)strtol(argv[1], NULL, 10));
+	setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	if (bind(listener, (struct sockaddr *)&address, sizeof(address)) < 0 || listen(listener, 4096) < 0)
 		err(1, "listen");
 	poller = epoll_create1(EPOLL_CLOEXEC);
