@@ -54,7 +54,7 @@ static const char *moved_path(struct files_survey *survey, const char *name)
 		{ ".config", "XDG_CONFIG_HOME" },    { ".cache", "XDG_CACHE_HOME" },
 		{ ".local/share", "XDG_DATA_HOME" }, { ".cargo", "CARGO_HOME" },
 		{ ".gnupg", "GNUPGHOME" },	     { ".claude", "CLAUDE_CONFIG_DIR" },
-		{ ".codex", "CODEX_HOME" },
+		{ ".codex", "CODEX_HOME" },	     { ".hermes", "HERMES_HOME" },
 	};
 
 	array_each(base, bases) {

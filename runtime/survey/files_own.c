@@ -7,22 +7,22 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
+#include "spec/env/env.h"
 
 static struct path_rule locked_rule(enum path_effect effect, const char *origin)
 {
 	return (struct path_rule){ .effect = effect, .rank = RANK_LOCKED, .origin = origin };
 }
 
+/* A nested hedgerow needs these folders, and gets empty ones of its own. */
 static void hide_folder(struct files_survey *survey, const char *path)
 {
-	/* A nested hedgerow needs these folders, and gets empty ones of its own. */
-	struct path_rule rule = locked_rule(EFFECT_HIDE, "built in: hedgerow's own state");
-	struct resolved found = files_add(survey, path, rule);
+	struct resolved found = resolve_path(&survey->resolver, path);
+	bool own = survey->request->policy.nested && found.kind == KIND_FOLDER && !found.blocked &&
+		   access_shows_host(files_access(survey, found.path));
 
-	if (!survey->request->policy.nested || found.kind != KIND_FOLDER || found.blocked ||
-	    !access_shows_host(files_access(survey, found.path)))
-		return;
-	survey->rules.items[survey->rules.len - 1].effect = EFFECT_PRIVATE;
+	files_add(survey, path,
+		  locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, "built in: hedgerow's own state"));
 }
 
 /* What later runs will put in the folder can be hidden only if there is a folder to mount on. */
@@ -44,6 +44,13 @@ static void hide_user_dir(struct files_survey *survey, enum user_dir which)
 
 static void hide_state(struct files_survey *survey)
 {
+	const char *agents = env_state_root(survey->arena, survey->facts);
+	struct err unused;
+
+	if (survey->request->policy.nested && !survey->dry)
+		dir_create(AT_FDCWD, agents, 0700, &unused);
+	survey->resolver.absent = NULL;
+	hide_folder(survey, agents);
 	hide_user_dir(survey, USER_DIR_RUNTIME);
 	hide_user_dir(survey, USER_DIR_DATA);
 	if (survey->facts->real_root)
@@ -52,6 +59,7 @@ static void hide_state(struct files_survey *survey)
 	hide_folder(survey, arena_printf(survey->arena, "/tmp/hedgerow-%u", survey->facts->uid));
 	hide_folder(survey, arena_printf(survey->arena, "/run/user/%u/hedgerow", survey->facts->uid));
 	hide_folder(survey, path_join(survey->arena, survey->home, ".local/share/hedgerow"));
+	hide_folder(survey, path_join(survey->arena, survey->home, ".local/state/hedgerow"));
 }
 
 static const char *from_cwd(struct files_survey *survey, const char *path)

@@ -166,17 +166,30 @@ static void add_credentials(struct files_survey *survey)
 				  hidden);
 }
 
+/* compile_podman binds a volume from the sandbox's own view of its source, so every rule holds there too. */
+static int add_volumes(struct files_survey *survey)
+{
+	vec_each(volume, &survey->request->podman.volumes) {
+		if (volume->kind != VOLUME_BIND)
+			continue;
+		const char *source = volume->source;
+
+		TRY(add_path(survey,
+			     source[0] == '/' ? source : path_join(survey->arena, survey->facts->cwd, source),
+			     policy_rule(volume->read_only ? EFFECT_SHOW : EFFECT_WRITE, volume->origin)));
+	}
+	return 0;
+}
+
 int files_survey_policy(struct files_survey *survey)
 {
-	/* These may lie in hedgerow's own data folder, which is locked against lower ranks. */
-	struct path_rule state = { .effect = EFFECT_WRITE,
-				   .rank = RANK_LOCKED,
-				   .origin = "a preset's state folder",
-				   .idmap = true };
+	struct path_rule state = policy_rule(EFFECT_WRITE, "a preset's state folder");
 
 	TRY(add_workspace(survey));
 	TRY(add_lists(survey));
+	TRY(add_volumes(survey));
 	add_credentials(survey);
+	state.unlocks = true;
 	vec_each(dir, &survey->facts->state_dirs)
 		files_add(survey, *dir, state);
 	return 0;

@@ -30,6 +30,7 @@ struct guard_plan *guard_plan_make(struct arena *arena, const struct files_facts
 			.present = place->mounted,
 			.writable = place->parent->access == ACCESS_WRITE,
 			.hidden = place->access == ACCESS_HIDDEN,
+			.socket = place->kind == KIND_SOCKET,
 		};
 	}
 	return plan;

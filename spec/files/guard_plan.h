@@ -7,10 +7,11 @@ struct guarded_path {
 	const char *path;
 	const char *top; /* the root of the mount that holds it; nothing above that can change */
 	const struct path_rule *rule;
-	const char *target;   /* for a link that must stay as it is: its text */
-	bool present;	      /* a mount covers it at the start */
-	bool writable;	      /* the command can write to the host's folder around it */
-	bool hidden;	      /* otherwise it is read-only */
+	const char *target; /* for a link that must stay as it is: its text */
+	bool present;	    /* a mount covers it at the start */
+	bool writable;	    /* the command can write to the host's folder around it */
+	bool hidden;	    /* otherwise it is read-only */
+	bool socket;
 	struct bytes content; /* what a hidden file shows */
 };
 

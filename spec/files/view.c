@@ -45,7 +45,7 @@ static void decide(struct place *place, const struct path_rule *rule, enum path_
 
 static bool may_grant(const struct place *place, const struct path_rule *rule)
 {
-	if (place->locked && rule->rank != RANK_LOCKED)
+	if (place->locked && !rule->unlocks)
 		return false;
 	if (rule->rank != RANK_BUILT_IN || place->rule->rank == RANK_BUILT_IN)
 		return true;

@@ -30,7 +30,7 @@ enum path_effect {
 enum path_rank {
 	RANK_BUILT_IN, /* gives way to a policy's rule on the same path, and opens nothing that one denies */
 	RANK_POLICY,
-	RANK_LOCKED, /* a denial that no rule of a lower rank lifts, at any depth */
+	RANK_LOCKED, /* a denial that no grant lifts, at any depth */
 };
 
 struct path_rule {
@@ -41,6 +41,7 @@ struct path_rule {
 	const char *origin;
 	const char *target; /* a link's text */
 	bool idmap;	    /* in a run by root: the command owns root's files here */
+	bool unlocks;	    /* a grant that holds even below a locked denial */
 	bool git_config;    /* a file that git reads as configuration */
 	bool lapses;	    /* the protection ends if the host removes the path */
 };

@@ -1,0 +1,234 @@
+/*
+ * What cannot be listed before the run. The command may make repositories, but those that the host's git
+ * would enter unasked keep no hook and no setting that runs a program.
+ */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/guard/settings.h"
+#include "runtime/survey/files.h"
+#include "runtime/survey/git_files.h"
+#include "runtime/survey/walk.h"
+
+#define REDIRECTS "would lead git to other settings"
+
+struct screen {
+	struct arena arena;
+	struct warden *warden;
+	const struct files_facts *files;
+	struct strlist checkouts, dirs; /* each grows while it is worked through */
+};
+
+static void queue(struct screen *screen, struct strlist *list, const char *path)
+{
+	if (!strlist_has(list, path))
+		vec_push(&screen->arena, list, path);
+}
+
+static const char *below(struct screen *screen, const char *folder, const char *name)
+{
+	return path_join(&screen->arena, folder, name);
+}
+
+static enum path_kind kind_at(const char *path)
+{
+	struct stat about;
+
+	return lstat(path, &about) < 0 ? KIND_ABSENT : kind_of_mode(about.st_mode);
+}
+
+static bool changed_in_run(const struct screen *screen, const char *path)
+{
+	const struct timespec *began = &screen->files->began;
+	struct stat about;
+
+	if (lstat(path, &about) < 0)
+		return false;
+	/* Some file systems keep whole seconds. */
+	return about.st_ctim.tv_sec > began->tv_sec ||
+	       (about.st_ctim.tv_sec == began->tv_sec &&
+		(!about.st_ctim.tv_nsec || about.st_ctim.tv_nsec >= began->tv_nsec));
+}
+
+/* Whether the command could write PATH, in the folder DIR, with no grant that names it. */
+static bool is_suspect(const struct screen *screen, const char *dir, const char *path)
+{
+	const struct place *place = view_lookup(&screen->files->view, path);
+
+	if (place->access != ACCESS_WRITE || place->kept)
+		return false;
+	return place->rule->rank == RANK_BUILT_IN || path_within(dir, place->rule->path);
+}
+
+/* The entries of DIR's folder NAME, unless it is absent or a new link. */
+static struct strlist entries_of(struct screen *screen, const char *dir, const char *name)
+{
+	const char *folder = below(screen, dir, name);
+	enum path_kind kind = kind_at(folder);
+
+	if (kind == KIND_LINK && is_suspect(screen, dir, folder))
+		quarantine(screen->warden, folder, REDIRECTS);
+	return kind == KIND_FOLDER ? git_list_folder(&screen->arena, folder) : (struct strlist){ 0 };
+}
+
+static void screen_settings(struct screen *screen, const char *dir, const char *name)
+{
+	const char *path = below(screen, dir, name);
+
+	if (is_suspect(screen, dir, path) && settings_risky(screen->warden, path, (struct bytes){ 0 }))
+		settings_replace(screen->warden, path, (struct bytes){ 0 });
+}
+
+static void screen_hooks(struct screen *screen, const char *dir)
+{
+	if (!is_suspect(screen, dir, below(screen, dir, "hooks")))
+		return;
+	struct strlist hooks = entries_of(screen, dir, "hooks");
+
+	vec_each(hook, &hooks)
+		if (!text_ends_with(*hook, ".sample") && is_suspect(screen, dir, *hook))
+			quarantine(screen->warden, *hook, "is a new git hook");
+}
+
+/* Only a linked worktree has this file, and it names the folder two levels up. */
+static void screen_commondir(struct screen *screen, const char *dir)
+{
+	const char *path = below(screen, dir, "commondir"), *worktrees = path_parent(&screen->arena, dir);
+
+	if (kind_at(path) == KIND_ABSENT)
+		return;
+	const char *target = kind_at(path) == KIND_FILE ? git_read_pointer(&screen->arena, path, "") : NULL;
+	const char *common = path_parent(&screen->arena, worktrees);
+
+	if (target && text_ends_with(worktrees, "/worktrees") &&
+	    (streq(target, below(screen, dir, "../..")) || streq(target, common)))
+		queue(screen, &screen->dirs, common);
+	else if (is_suspect(screen, dir, path) || changed_in_run(screen, path))
+		quarantine(screen->warden, path, REDIRECTS);
+}
+
+/* Under "modules", a folder that is no repository is a part of a submodule's name. */
+static void queue_inner(struct screen *screen, const char *dir, const char *name)
+{
+	struct strlist inner = entries_of(screen, dir, name);
+
+	for (size_t i = 0; i < inner.len; i++) {
+		const char *path = inner.items[i];
+		struct strlist deeper = { 0 };
+
+		if (kind_at(path) == KIND_FOLDER && git_is_repository(&screen->arena, path))
+			queue(screen, &screen->dirs, path);
+		else
+			deeper = entries_of(screen, path_parent(&screen->arena, path), strrchr(path, '/'));
+		strlist_extend(&screen->arena, &inner, &deeper);
+	}
+}
+
+static void screen_git_dir(struct screen *screen, const char *dir)
+{
+	if (view_lookup(&screen->files->view, dir)->access != ACCESS_WRITE &&
+	    !text_ends_with(path_parent(&screen->arena, dir), "/worktrees"))
+		return;
+	screen_commondir(screen, dir);
+	screen_settings(screen, dir, "config");
+	screen_settings(screen, dir, "config.worktree");
+	screen_hooks(screen, dir);
+	queue_inner(screen, dir, "modules");
+	queue_inner(screen, dir, "worktrees");
+}
+
+static void queue_submodules(struct screen *screen, const char *dir, const char *checkout)
+{
+	const char *common = git_read_pointer(&screen->arena, below(screen, dir, "commondir"), "");
+	struct pairlist config =
+		git_read_config(&screen->arena, below(screen, common ? common : dir, "config"));
+	struct strlist paths = { 0 };
+
+	if (!git_read_submodules(&screen->arena, dir, &config, &paths))
+		warden_tell(screen->warden,
+			    "cannot list the submodules in %s/index; until you have checked them, use git "
+			    "with --ignore-submodules",
+			    dir);
+	vec_each(path, &paths) {
+		struct resolved inner =
+			resolve_path(&(struct resolver){ &screen->arena }, below(screen, checkout, *path));
+
+		if (inner.kind == KIND_FOLDER &&
+		    view_lookup(&screen->files->view, inner.path)->access == ACCESS_WRITE)
+			queue(screen, &screen->checkouts, inner.path);
+	}
+}
+
+/* A way through /proc leads elsewhere for each process that takes it. */
+static bool is_shifty(const struct resolved *way)
+{
+	vec_each(link, &way->links)
+		if (files_is_kernel_path(link->key))
+			return true;
+	return way->blocked;
+}
+
+static void screen_checkout(struct screen *screen, const char *checkout)
+{
+	const char *dot_git = below(screen, checkout, ".git");
+	struct resolver resolver = { &screen->arena };
+	struct resolved dir = resolve_path(&resolver, dot_git);
+
+	/* git takes a folder for a bare repository if it looks like one, and has no sound .git. */
+	if (git_is_repository(&screen->arena, checkout))
+		queue(screen, &screen->dirs, checkout);
+	if (dir.kind == KIND_FILE && !is_shifty(&dir)) {
+		const char *target = git_read_pointer(&screen->arena, dot_git, "gitdir: ");
+
+		dir = target ? resolve_path(&resolver, target) : (struct resolved){ 0 };
+	}
+	if (is_shifty(&dir) && is_suspect(screen, checkout, dot_git)) {
+		quarantine(screen->warden, dot_git, REDIRECTS);
+	} else if (dir.kind == KIND_FOLDER) {
+		queue(screen, &screen->dirs, dir.path);
+		if (view_lookup(&screen->files->view, dir.path)->access == ACCESS_WRITE &&
+		    (!strlist_has(&screen->files->git_dirs, dir.path) || changed_in_run(screen, dir.path) ||
+		     changed_in_run(screen, below(screen, dir.path, "index"))))
+			queue_submodules(screen, dir.path, checkout);
+	}
+}
+
+void screen_repositories(struct warden *warden)
+{
+	struct screen screen = { .warden = warden, .files = warden->plan->files };
+
+	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
+	strlist_extend(&screen.arena, &screen.dirs, &screen.files->git_dirs);
+	for (size_t i = 0; i < screen.checkouts.len; i++)
+		screen_checkout(&screen, screen.checkouts.items[i]);
+	for (size_t i = 0; i < screen.dirs.len; i++)
+		screen_git_dir(&screen, screen.dirs.items[i]);
+	arena_free(&screen.arena);
+}
+
+/* A match from before the run has a place of its own, and so has whatever a grant names exactly. */
+static int screen_match(void *context, const struct walk_match *match)
+{
+	struct warden *warden = context;
+	const struct place *place = view_lookup(&warden->plan->files->view, match->path);
+	const struct path_rule *rule = match->owner;
+	char why[256];
+
+	if (place->access != ACCESS_WRITE || streq(place->path, match->path))
+		return 0;
+	if (match->unread) {
+		warden_tell(warden, "cannot search %s for what %s denies; check it yourself", match->path,
+			    rule->origin);
+		return 0;
+	}
+	snprintf(why, sizeof(why), "is new, and %s denies writing it", rule->origin);
+	quarantine(warden, match->path, why);
+	return 0;
+}
+
+void screen_patterns(struct warden *warden)
+{
+	walk_patterns(&warden->plan->files->write_denials, screen_match, warden);
+}

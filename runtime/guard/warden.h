@@ -1,0 +1,52 @@
+/* The guard's own process. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/msg.h"
+#include "spec/files/guard_plan.h"
+
+enum {
+	GUARD_BEGIN = MSG_FIRST,
+	GUARD_FINISH
+};
+
+/* What is known of one guarded path. */
+struct watched {
+	bool present, lapsed, told;
+	unsigned events;      /* on any of its names, since it was last checked */
+	uint64_t vacated_ms;  /* when it was seen to be gone, or 0 */
+	ino_t restored_in;    /* its folder when its mount was last restored, or 0 */
+	struct bytes trusted; /* git settings, as last known to come from the host; malloc'ed */
+};
+
+struct warden {
+	const struct guard_plan *plan;
+	struct watched *watched; /* one for each of plan->paths */
+	const char *quarantine;
+	int channel, sandbox;
+	int inner_root; /* the sandbox's "/"; our own paths are the host's */
+	bool orphaned;	/* the launcher is gone, so notices go to stderr */
+	bool ended;	/* no process of the command is left */
+	bool stopping;	/* the command must not go on */
+	unsigned moved; /* paths quarantined so far */
+	struct changes *changes;
+};
+
+/* USER_NS is -1 if we have power over MOUNT_NS already. */
+_Noreturn void warden_run(struct warden *warden, int user_ns, int mount_ns);
+
+void warden_tell(struct warden *warden, const char *format, ...) printf_like(2);
+
+/* check.c: puts right whatever has happened to plan->paths[INDEX]. */
+void check_path(struct warden *warden, size_t index);
+/* Before the command can have done much. */
+void check_first(struct warden *warden, size_t index);
+
+/* screen.c, once the command has ended: what it added to repositories, and new matches of deny_write. */
+void screen_repositories(struct warden *warden);
+void screen_patterns(struct warden *warden);
+
+/* quarantine.c: moves the link-free PATH away and tells the user, giving WHY. */
+void quarantine(struct warden *warden, const char *path, const char *why);

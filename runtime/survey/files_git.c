@@ -1,0 +1,270 @@
+/* The layout of git repositories: what a commit must write, and what would redirect the host's git. */
+#include "runtime/survey/files_git.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/survey/git_files.h"
+#include "spec/files/git_index.h"
+
+#define ORIGIN "built in: it tells git where its settings are"
+
+enum {
+	MODULE_NAME_DEPTH_MAX = 16
+};
+
+static int survey_checkout(struct git_survey *git, const char *checkout);
+static int survey_git_dir(struct git_survey *git, const char *dir, const char *checkout);
+
+static const char *below(struct git_survey *git, const char *folder, const char *name)
+{
+	return path_join(git->survey->arena, folder, name);
+}
+
+/* The link-free path of what PATH leads to, if that is of KIND; or NULL. */
+static const char *find(struct git_survey *git, const char *path, enum path_kind kind)
+{
+	struct resolved found = path ? resolve_path(&git->survey->resolver, path) : (struct resolved){ 0 };
+
+	return path && found.kind == kind && !found.blocked ? found.path : NULL;
+}
+
+static bool is_plain_folder(struct git_survey *git, const char *path)
+{
+	const char *found = find(git, path, KIND_FOLDER);
+
+	return found && streq(found, path);
+}
+
+static bool is_writable(const struct git_survey *git, const char *path)
+{
+	vec_each(granted, &git->granted)
+		if (path_within(path, *granted))
+			return true;
+	return files_access(git->survey, path) == ACCESS_WRITE;
+}
+
+static void note(struct git_survey *git, struct strlist *list, const char *path)
+{
+	if (!strlist_has(list, path))
+		vec_push(git->survey->arena, list, path);
+}
+
+static void grant(struct git_survey *git, const char *path, enum path_effect effect)
+{
+	struct path_rule rule = { .effect = effect,
+				  .origin = "built in: the workspace's repository",
+				  .idmap = true };
+
+	if (!is_plain_folder(git, path))
+		return;
+	files_add(git->survey, path, rule);
+	if (effect == EFFECT_WRITE)
+		note(git, &git->granted, path);
+}
+
+/* The shared folder of the linked worktree whose own git folder is DIR; or NULL. */
+static const char *common_dir(struct git_survey *git, const char *dir)
+{
+	return find(git, git_read_pointer(git->survey->arena, below(git, dir, "commondir"), ""), KIND_FOLDER);
+}
+
+/* The checkout that DIR says it belongs to, or NULL. */
+static const char *named_checkout(struct git_survey *git, const char *dir)
+{
+	struct arena *arena = git->survey->arena;
+	const char *pointer = git_read_pointer(arena, below(git, dir, "gitdir"), "");
+
+	if (pointer)
+		return text_ends_with(pointer, "/.git") ? find(git, path_parent(arena, pointer), KIND_FOLDER)
+							: NULL;
+	struct pairlist config = git_read_config(arena, below(git, dir, "config"));
+	const char *tree = pairlist_get(&config, "core.worktree");
+
+	if (!tree) {
+		config = git_read_config(arena, below(git, dir, "config.worktree"));
+		tree = pairlist_get(&config, "core.worktree");
+	}
+	return tree ? find(git, tree[0] == '/' ? tree : below(git, dir, tree), KIND_FOLDER) : NULL;
+}
+
+static void grant_shared(struct git_survey *git, const char *common)
+{
+	static const char *const shared[] = { "objects", "refs", "logs", "lfs", "reftable", "rr-cache" };
+	struct err unused;
+
+	/* git fails a commit if it cannot make this folder, and a bare repository starts without it. */
+	if (!git->survey->dry)
+		dir_create(AT_FDCWD, below(git, common, "logs"), 0777, &unused);
+	git->survey->resolver.absent = NULL;
+	grant(git, common, EFFECT_SHOW);
+	array_each(name, shared)
+		grant(git, below(git, common, *name), EFFECT_WRITE);
+}
+
+/* The command can write the workspace's pointer, so only a repository that points back is granted. */
+static void grant_repository(struct git_survey *git, const char *dir, const char *checkout)
+{
+	struct arena *arena = git->survey->arena;
+	const char *named = named_checkout(git, dir), *common = common_dir(git, dir);
+
+	if (!named || !streq(named, checkout) || !git_is_repository(arena, dir) ||
+	    (common && (!streq(path_parent(arena, dir), below(git, common, "worktrees")) ||
+			!git_is_repository(arena, common)))) {
+		vec_push(arena, &git->survey->files->warnings,
+			 arena_printf(
+				 arena,
+				 "%s/.git leads to %s, which does not point back, so git cannot write there; "
+				 "if it is yours, add --allow-write %s",
+				 checkout, dir, dir));
+		return;
+	}
+	grant(git, dir, EFFECT_WRITE);
+	if (common)
+		grant_shared(git, common);
+}
+
+static int survey_worktrees(struct git_survey *git, const char *dir)
+{
+	struct strlist worktrees = git_list_folder(git->survey->arena, below(git, dir, "worktrees"));
+	struct path_rule other = { .effect = EFFECT_PROTECT,
+				   .origin = "built in: another worktree's",
+				   .lapses = true };
+
+	vec_each(worktree, &worktrees) {
+		const char *checkout = named_checkout(git, *worktree);
+
+		if (checkout && is_writable(git, checkout))
+			TRY(survey_checkout(git, checkout));
+		else
+			files_add(git->survey, *worktree, other);
+	}
+	return 0;
+}
+
+/* A submodule's name may hold slashes, so its git folder can lie at any depth. */
+static int survey_modules(struct git_survey *git, const char *folder, unsigned depth)
+{
+	struct strlist modules = git_list_folder(git->survey->arena, folder);
+
+	vec_each(module, &modules) {
+		if (!is_plain_folder(git, *module) || depth == MODULE_NAME_DEPTH_MAX)
+			continue;
+		if (!git_is_repository(git->survey->arena, *module)) {
+			TRY(survey_modules(git, *module, depth + 1));
+			continue;
+		}
+		const char *checkout = named_checkout(git, *module);
+
+		if (checkout && is_writable(git, checkout))
+			TRY(survey_checkout(git, checkout));
+		TRY(survey_git_dir(git, *module, NULL));
+	}
+	return 0;
+}
+
+/* `git status` enters every repository that the index lists, whether or not .gitmodules does. */
+static int survey_submodules(struct git_survey *git, const char *dir, const char *checkout,
+			     const struct pairlist *config)
+{
+	struct strlist paths = { 0 };
+
+	git_read_submodules(git->survey->arena, dir, config, &paths);
+	vec_each(path, &paths) {
+		const char *inner = path_absolute(git->survey->arena, checkout, *path);
+
+		if (path_within(inner, checkout) && is_writable(git, inner))
+			TRY(survey_checkout(git, inner));
+	}
+	return 0;
+}
+
+static int too_many(struct git_survey *git)
+{
+	err_msg(git->survey->err, E2BIG, "the writable folders hold more than %d git repositories",
+		GIT_LINKS_MAX);
+	return err_remedy(git->survey->err, "choose a smaller workspace");
+}
+
+/* CHECKOUT is NULL for a bare repository. */
+static int survey_git_dir(struct git_survey *git, const char *dir, const char *checkout)
+{
+	struct files_survey *survey = git->survey;
+	struct pairlist config = { 0 };
+
+	if (strlist_has(&git->seen, dir))
+		return 0;
+	if (git->seen.len == GIT_LINKS_MAX)
+		return too_many(git);
+	vec_push(survey->arena, &git->seen, dir);
+	const char *common = common_dir(git, dir), *shared = common ? common : dir;
+
+	git_protect_config(survey, below(git, shared, "config"), &config);
+	git_protect_config(survey, below(git, dir, "config.worktree"), &config);
+	git_protect_programs(git, shared, checkout ? checkout : dir, &config);
+	if (checkout)
+		TRY(survey_submodules(git, dir, checkout, &config));
+	if (!is_writable(git, dir))
+		return 0;
+	note(git, &survey->files->git_dirs, dir);
+	files_protect(survey, below(git, dir, "commondir"), ORIGIN);
+	if (common)
+		files_protect(survey, below(git, dir, "gitdir"), ORIGIN);
+	TRY(survey_modules(git, below(git, dir, "modules"), 0));
+	return survey_worktrees(git, dir);
+}
+
+static int survey_checkout(struct git_survey *git, const char *checkout)
+{
+	struct files_survey *survey = git->survey;
+	const struct path_rule keep = { .effect = EFFECT_PROTECT, .origin = ORIGIN };
+	const char *dot_git = below(git, checkout, ".git");
+	struct resolved found = files_add_links(survey, dot_git, &keep);
+
+	note(git, &survey->files->checkouts, checkout);
+	if (found.kind == KIND_FILE || found.blocked) {
+		const char *target = git_read_pointer(survey->arena, dot_git, "gitdir: ");
+
+		files_add(survey, dot_git, keep);
+		found = target ? files_add_links(survey, target, &keep) : (struct resolved){ 0 };
+	}
+	if (found.kind != KIND_FOLDER || found.blocked)
+		return 0;
+	if (streq(checkout, survey->files->workspace) && !streq(found.path, dot_git) &&
+	    (!is_writable(git, found.path) || common_dir(git, found.path)))
+		grant_repository(git, found.path, checkout);
+	return survey_git_dir(git, found.path, checkout);
+}
+
+/* The settings of a repository around the workspace may name hooks inside it. */
+static int survey_enclosing(struct git_survey *git, const char *folder)
+{
+	while (!streq(folder, "/")) {
+		folder = path_parent(git->survey->arena, folder);
+		const char *dot_git = below(git, folder, ".git");
+		struct resolved found = resolve_path(&git->survey->resolver, dot_git);
+
+		if (found.kind == KIND_ABSENT)
+			continue;
+		const char *dir = found.kind == KIND_FILE
+					  ? git_read_pointer(git->survey->arena, dot_git, "gitdir: ")
+					  : dot_git;
+
+		dir = find(git, dir, KIND_FOLDER);
+		return dir ? survey_git_dir(git, dir, folder) : 0;
+	}
+	return 0;
+}
+
+int git_survey_folder(struct git_survey *git, const char *folder)
+{
+	struct arena *arena = git->survey->arena;
+	size_t before = git->seen.len;
+
+	if (git_is_repository(arena, folder))
+		TRY(survey_git_dir(git, folder,
+				   text_ends_with(folder, "/.git") ? path_parent(arena, folder) : NULL));
+	TRY(survey_checkout(git, folder));
+	if (git->seen.len == before && streq(folder, git->survey->files->workspace))
+		return survey_enclosing(git, folder);
+	return 0;
+}

@@ -1,0 +1,141 @@
+/* What a repository's settings and hooks make git run. */
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/survey/files_git.h"
+#include "runtime/survey/git_files.h"
+#include "spec/files/builtin.h"
+
+#define ORIGIN "built in: git runs what it holds"
+
+enum {
+	INCLUDED_FILES_MAX = 256
+};
+
+void git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config)
+{
+	struct path_rule rule = { .effect = EFFECT_PROTECT, .origin = ORIGIN, .git_config = true };
+	struct strlist files = { 0 };
+
+	vec_push(survey->arena, &files, path);
+	for (size_t i = 0; i < files.len && i < INCLUDED_FILES_MAX; i++) {
+		const char *file = files.items[i];
+
+		if (files_add(survey, file, rule).kind != KIND_FILE)
+			continue;
+		struct pairlist settings = git_read_config(survey->arena, file);
+
+		vec_each(setting, &settings) {
+			vec_push(survey->arena, config, *setting);
+			if (!streq(setting->key, "include.path") &&
+			    !git_key_is(setting->key, "includeif.*.path"))
+				continue;
+			const char *included = files_expand(survey->arena, survey->facts,
+							    path_parent(survey->arena, file), setting->value);
+
+			if (files.len < INCLUDED_FILES_MAX && !strlist_has(&files, included))
+				vec_push(survey->arena, &files, included);
+		}
+	}
+}
+
+static const struct pairlist *global_config(struct git_survey *git)
+{
+	struct files_survey *survey = git->survey;
+	const char *xdg = getenv("XDG_CONFIG_HOME");
+	const char *files[] = {
+		"/etc/gitconfig",
+		path_join(survey->arena, survey->home, ".gitconfig"),
+		xdg && *xdg == '/' ? path_join(survey->arena, xdg, "git/config")
+				   : path_join(survey->arena, survey->home, ".config/git/config"),
+		getenv("GIT_CONFIG_GLOBAL"),
+	};
+
+	array_each(file, files)
+		if (!git->has_global && *file && **file == '/')
+			git_protect_config(survey, *file, &git->global);
+	git->has_global = true;
+	return &git->global;
+}
+
+static void protect_hooks(struct files_survey *survey, const char *folder, const char *checkout)
+{
+	struct resolved found = files_protect(survey, folder, ORIGIN);
+	bool installed = false;
+
+	if (found.kind != KIND_FOLDER || found.blocked)
+		return;
+	/* husky's hooks, in "_", run the scripts in the folder above. */
+	if (text_ends_with(found.path, "/_"))
+		files_protect(survey, path_parent(survey->arena, found.path), ORIGIN);
+	struct strlist hooks = git_list_folder(survey->arena, found.path);
+
+	vec_each(hook, &hooks) {
+		if (text_ends_with(*hook, ".sample"))
+			continue;
+		installed = true;
+		if (resolve_path(&survey->resolver, *hook).links.len)
+			files_protect(survey, *hook, ORIGIN);
+	}
+	if (installed)
+		files_add_each(survey, checkout, hook_manager_files,
+			       (struct path_rule){ .effect = EFFECT_PROTECT, .origin = ORIGIN });
+}
+
+static bool names_command(const struct pair *setting)
+{
+	static const char *const shapes[] = {
+		"core.askpass",	   "core.editor",	  "core.fsmonitor",    "core.pager",
+		"core.sshcommand", "credential.*.helper", "credential.helper", "diff.*.command",
+		"diff.*.textconv", "diff.external",	  "filter.*.clean",    "filter.*.process",
+		"filter.*.smudge", "gpg.*.program",	  "gpg.program",       "merge.*.driver",
+		"sequence.editor",
+	};
+
+	array_each(shape, shapes)
+		if (git_key_is(setting->key, *shape))
+			return true;
+	return text_after(setting->key, "alias.") && setting->value[0] == '!';
+}
+
+/* Any word of a command that names a file may be its script. */
+static void protect_command(struct files_survey *survey, const char *command, const char *checkout)
+{
+	char *rest = arena_strdup(survey->arena, command);
+
+	for (const char *word; (word = strsep(&rest, " \t!\"';&|"));) {
+		const char *path = strpbrk(word, "/.")
+					   ? files_expand(survey->arena, survey->facts, checkout, word)
+					   : NULL;
+
+		if (path && resolve_path(&survey->resolver, path).kind == KIND_FILE)
+			files_protect(survey, path, ORIGIN);
+	}
+}
+
+static void protect_named(struct files_survey *survey, const struct pairlist *config, const char *checkout)
+{
+	vec_each(setting, config) {
+		if (!*setting->value)
+			continue;
+		if (streq(setting->key, "core.hookspath"))
+			protect_hooks(survey,
+				      files_expand(survey->arena, survey->facts, checkout, setting->value),
+				      checkout);
+		else if (streq(setting->key, "init.templatedir"))
+			files_protect(survey,
+				      files_expand(survey->arena, survey->facts, checkout, setting->value),
+				      ORIGIN);
+		else if (names_command(setting))
+			protect_command(survey, setting->value, checkout);
+	}
+}
+
+void git_protect_programs(struct git_survey *git, const char *dir, const char *checkout,
+			  const struct pairlist *config)
+{
+	protect_hooks(git->survey, path_join(git->survey->arena, dir, "hooks"), checkout);
+	protect_named(git->survey, config, checkout);
+	protect_named(git->survey, global_config(git), checkout);
+}

@@ -1,0 +1,118 @@
+#include "runtime/survey/git_files.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "spec/files/git_index.h"
+
+/* The type comes first, as even opening a device can do things. */
+static int open_regular(const char *path, size_t *size)
+{
+	struct stat about;
+
+	if (stat(path, &about) < 0)
+		return err_negative(errno);
+	if (!S_ISREG(about.st_mode))
+		return -EINVAL;
+	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return err_negative(errno);
+	*size = (size_t)about.st_size;
+	return S_ISREG(about.st_mode) ? fd_take(&fd) : -EINVAL;
+}
+
+int git_read_file(struct arena *arena, const char *path, struct bytes *content)
+{
+	size_t size = 0;
+	auto_fd int fd = open_regular(path, &size);
+	struct err unused;
+
+	if (fd < 0)
+		return fd_take(&fd);
+	return size > GIT_CONFIG_MAX ? -EFBIG
+				     : file_read_fd(arena, fd, path, GIT_CONFIG_MAX, content, &unused);
+}
+
+struct pairlist git_read_config(struct arena *arena, const char *path)
+{
+	struct pairlist entries = { 0 };
+	struct bytes text;
+
+	if (git_read_file(arena, path, &text) == 0)
+		git_config_parse(arena, text, &entries);
+	return entries;
+}
+
+const char *git_read_pointer(struct arena *arena, const char *path, const char *prefix)
+{
+	struct bytes text;
+
+	if (git_read_file(arena, path, &text) < 0)
+		return NULL;
+	while (text.len && (text.data[text.len - 1] == '\n' || text.data[text.len - 1] == '\r'))
+		text.len--;
+	const char *target = text_after(arena_copy(arena, text.data, text.len), prefix);
+
+	if (!target || !*target)
+		return NULL;
+	return *target == '/' ? target : path_join(arena, path_parent(arena, path), target);
+}
+
+static bool holds(struct arena *arena, const char *dir, const char *name)
+{
+	struct stat about;
+
+	return lstat(path_join(arena, dir, name), &about) == 0;
+}
+
+bool git_is_repository(struct arena *arena, const char *dir)
+{
+	return holds(arena, dir, "HEAD") && (holds(arena, dir, "objects") || holds(arena, dir, "commondir"));
+}
+
+struct strlist git_list_folder(struct arena *arena, const char *folder)
+{
+	auto_dir DIR *entries = opendir(folder);
+	struct strlist paths = { 0 };
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));)
+		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+			vec_push(arena, &paths, path_join(arena, folder, entry->d_name));
+	return paths;
+}
+
+/* An index can be tens of megabytes, and is read at every start. */
+static bool read_index(struct arena *arena, const char *path, size_t hash_len, struct strlist *paths)
+{
+	size_t size = 0;
+	auto_fd int fd = open_regular(path, &size);
+
+	if (fd < 0)
+		return fd == -ENOENT;
+	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (data == MAP_FAILED)
+		return false;
+	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, paths);
+
+	munmap(data, size);
+	return whole;
+}
+
+bool git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
+			 struct strlist *paths)
+{
+	const char *format = pairlist_get(config, "extensions.objectformat");
+	size_t hash_len = format && streq(format, "sha256") ? GIT_SHA256_LEN : GIT_SHA1_LEN;
+	struct strlist entries = git_list_folder(arena, dir);
+	bool whole = read_index(arena, path_join(arena, dir, "index"), hash_len, paths);
+
+	vec_each(entry, &entries)
+		if (text_after(strrchr(*entry, '/'), "/sharedindex."))
+			whole &= read_index(arena, *entry, hash_len, paths);
+	return whole;
+}
