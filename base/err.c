@@ -53,16 +53,23 @@ int err_report(const struct err *err)
 	return err->status ? err->status : EXIT_HEDGEROW;
 }
 
+size_t say_line(char line[SAY_LINE_MAX], const char *text)
+{
+	size_t len = (size_t)snprintf(line, SAY_LINE_MAX, "hedgerow: ");
+
+	return len + text_escape(line + len, SAY_LINE_MAX - len - 2, text, strlen(text));
+}
+
 void say(const char *format, ...)
 {
-	char text[2048], line[4096] = "hedgerow: ";
-	size_t len = strlen(line);
+	char text[2048], line[SAY_LINE_MAX];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	len += text_escape(line + len, sizeof(line) - len - 1, text, strlen(text));
+	size_t len = say_line(line, text);
+
 	line[len++] = '\n';
 	fd_write_all(STDERR_FILENO, line, len);
 }

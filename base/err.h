@@ -3,6 +3,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stddef.h>
 
 enum {
 	EXIT_TIMED_OUT = 124,
@@ -46,6 +47,13 @@ int err_report(const struct err *err);
 
 /* Prints one line "hedgerow: ..." to stderr in one write, with control bytes escaped. */
 void say(const char *format, ...) printf_like(1);
+
+/* The line that say would print for TEXT, without its end. Returns the length, which leaves room for two
+ * bytes. */
+enum {
+	SAY_LINE_MAX = 4096
+};
+size_t say_line(char line[SAY_LINE_MAX], const char *text);
 
 /* Returns from the calling function if CALL gives a negative errno. */
 #define TRY(call)                           \

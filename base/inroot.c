@@ -37,6 +37,11 @@ int inroot_open(int root, const char *path, int flags, mode_t mode)
 	return open_how(root, *path ? path : "/", flags, mode, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
+int open_no_magic(int dir, const char *path, int flags)
+{
+	return open_how(dir, path, flags, 0, RESOLVE_NO_MAGICLINKS);
+}
+
 int open_no_links(int dir, const char *path, int flags, mode_t mode)
 {
 	return open_how(dir, path, flags, mode, RESOLVE_NO_SYMLINKS);

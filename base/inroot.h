@@ -1,6 +1,6 @@
 /*
  * The one place that opens paths which someone else may have shaped. Each function returns a close-on-exec
- * descriptor or a negative errno.
+ * descriptor or a negative errno, and sets errno too.
  */
 #pragma once
 
@@ -14,6 +14,10 @@ int inroot_open(int root, const char *path, int flags, mode_t mode);
 /* Returns an O_PATH descriptor for PATH under ROOT, and first creates it, with its parents, if it is absent.
  */
 int inroot_ensure(int root, const char *path, bool folder);
+
+/* Opens PATH, relative to DIR, and fails with ELOOP at a link such as /proc/self/exe, which can leave any
+ * root. */
+int open_no_magic(int dir, const char *path, int flags);
 
 /* Opens PATH, relative to DIR, and fails with ELOOP if any part of it is a link. */
 int open_no_links(int dir, const char *path, int flags, mode_t mode);

@@ -30,7 +30,12 @@ int process_signal(int pidfd, int signal)
 	return syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0 ? -errno : 0;
 }
 
-int process_start_time(pid_t pid, uint64_t *ticks)
+enum stat_field {
+	STAT_PARENT = 4,
+	STAT_START_TIME = 22
+};
+
+static int read_stat(pid_t pid, enum stat_field wanted, uint64_t *value)
 {
 	auto_arena struct arena arena = { 0 };
 	struct bytes stat;
@@ -38,15 +43,42 @@ int process_start_time(pid_t pid, uint64_t *ticks)
 
 	if (file_read(&arena, AT_FDCWD, arena_printf(&arena, "/proc/%d/stat", pid), 4096, &stat, &err) < 0)
 		return err.code == ENOENT ? -ESRCH : err_negative(err.code);
-	/* The name, field 2, may hold anything; the start time is field 22. */
+	/* The name, field 2, may hold anything. */
 	const char *field = strrchr(stat.data, ')');
 
-	for (int number = 2; field && number < 22; number++)
+	for (unsigned number = 2; field && number < wanted; number++)
 		field = strchr(field + 1, ' ');
 	if (!field)
 		return -EBADMSG;
-	*ticks = strtoull(field, NULL, 10);
+	*value = strtoull(field, NULL, 10);
 	return 0;
+}
+
+int process_start_time(pid_t pid, uint64_t *ticks)
+{
+	return read_stat(pid, STAT_START_TIME, ticks);
+}
+
+pid_t process_parent(pid_t pid)
+{
+	uint64_t parent = 0;
+
+	TRY(read_stat(pid, STAT_PARENT, &parent));
+	return (pid_t)parent;
+}
+
+pid_t process_pid(int pidfd)
+{
+	auto_arena struct arena arena = { 0 };
+	struct bytes info;
+	struct err err;
+
+	TRY(file_read(&arena, AT_FDCWD, arena_printf(&arena, "/proc/self/fdinfo/%d", pidfd), 4096, &info,
+		      &err));
+	const char *line = strstr(info.data, "\nPid:");
+	long pid = line ? strtol(line + strlen("\nPid:"), NULL, 10) : 0;
+
+	return pid > 0 ? (pid_t)pid : -ESRCH;
 }
 
 int process_find(pid_t pid, uint64_t start_time)
@@ -149,20 +181,25 @@ int process_capture(struct arena *arena, const char *const *argv, struct bytes *
 	return status < 0 ? err_set(err, -status, "wait for %s", argv[0]) : status;
 }
 
+static char own_program[PATH_MAX];
+
+void process_set_program(const char *path)
+{
+	snprintf(own_program, sizeof(own_program), "%s", path);
+}
+
 int process_helper_path(struct arena *arena, const char *name, const char **path, struct err *err)
 {
-	char self[PATH_MAX] = "";
-
-	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+	if (!own_program[0] && readlink("/proc/self/exe", own_program, sizeof(own_program) - 1) < 0)
 		return err_set(err, errno, "find our own program");
-	*path = path_join(arena, path_absolute(arena, path_parent(arena, self), HELPER_DIR), name);
+	*path = path_join(arena, path_absolute(arena, path_parent(arena, own_program), HELPER_DIR), name);
 	if (access(*path, X_OK) == 0)
 		return 0;
 	err_set(err, errno, "use the helper %s", *path);
 	return err_remedy(err, "install hedgerow whole, with 'meson install'");
 }
 
-static char *origin_start, *origin_end;
+static char *origin_start, *arguments_end, *origin_end;
 
 void process_note_origin(int argc, char **argv)
 {
@@ -171,18 +208,26 @@ void process_note_origin(int argc, char **argv)
 	origin_start = origin_end = argv[0];
 	for (int i = 0; i < argc && argv[i] == origin_end; i++)
 		origin_end += strlen(origin_end) + 1;
+	arguments_end = origin_end;
 	for (char **variable = environ; *variable && *variable == origin_end; variable++)
 		origin_end += strlen(origin_end) + 1;
 }
 
-void process_forget_origin(const char *title)
+void process_retitle(const char *title)
 {
-	size_t size = (size_t)(origin_end - origin_start);
+	size_t size = (size_t)(arguments_end - origin_start);
 
-	prctl(PR_SET_NAME, title);
-	clearenv();
 	if (!size)
 		return;
 	explicit_bzero(origin_start, size);
 	snprintf(origin_start, size, "%s", title);
+}
+
+void process_forget_origin(const char *title)
+{
+	prctl(PR_SET_NAME, title);
+	clearenv();
+	process_retitle(title);
+	if (origin_start)
+		explicit_bzero(arguments_end, (size_t)(origin_end - arguments_end));
 }

@@ -12,6 +12,9 @@ int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
 /* The start time in clock ticks; with the pid, it names a process across pid reuse. */
 int process_start_time(pid_t pid, uint64_t *ticks);
+/* The pid behind a pidfd, and the parent of a pid; or a negative errno. */
+pid_t process_pid(int pidfd);
+pid_t process_parent(pid_t pid);
 /* A pidfd for that very process, or -ESRCH if it has ended (a zombie has). */
 int process_find(pid_t pid, uint64_t start_time);
 
@@ -39,8 +42,14 @@ int process_capture(struct arena *arena, const char *const *argv, struct bytes *
 /* The path of one of our helper programs: in libexec/hedgerow beside bin/, as installed. */
 int process_helper_path(struct arena *arena, const char *name, const char **path, struct err *err);
 
+/* Where our program is, for a process whose /proc/self/exe has no path. */
+void process_set_program(const char *path);
+
 /* Call first in main, so that process_forget_origin can find the kernel's copy of argv and environ. */
 void process_note_origin(int argc, char **argv);
+
+/* Overwrites the original arguments, which every user can read, and shows TITLE to ps. */
+void process_retitle(const char *title);
 
 /* In a forked child: overwrites the original arguments and environment, and shows TITLE to ps. */
 void process_forget_origin(const char *title);

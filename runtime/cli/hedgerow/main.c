@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/fd.h"
@@ -13,6 +14,8 @@ int main(int argc, char **argv)
 
 	if (argc < 1 || fd_fill_stdio() < 0)
 		return EXIT_HEDGEROW;
+	/* An inherited SIG_IGN would reap our children before we could wait for them. */
+	signal(SIGCHLD, SIG_DFL);
 	process_note_origin(argc, argv);
 	int status = command_dispatch(&arena, "hedgerow",
 				      argv[1] && streq(argv[1], "--version") ? version : argv + 1, &err);
