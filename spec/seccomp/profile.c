@@ -1,0 +1,208 @@
+#include "spec/seccomp/profile.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/personality.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+/* Names that this architecture or libseccomp lacks are passed over. */
+static const char always[] =
+	/* files */
+	"access chdir chroot close close_range copy_file_range dup dup2 dup3 faccessat faccessat2 fadvise64 "
+	"fallocate fchdir fcntl fdatasync fgetxattr flistxattr flock fremovexattr fsetxattr fstat fstatfs "
+	"fsync "
+	"ftruncate futimesat getcwd getdents getdents64 getxattr inotify_add_watch inotify_init "
+	"inotify_init1 "
+	"inotify_rm_watch io_cancel io_destroy io_getevents io_pgetevents io_setup io_submit lgetxattr link "
+	"linkat "
+	"listxattr llistxattr lremovexattr lseek lsetxattr lstat memfd_create mkdir mkdirat "
+	"name_to_handle_at "
+	"newfstatat pipe pipe2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink "
+	"readlinkat "
+	"readv removexattr rename renameat renameat2 rmdir sendfile setxattr splice stat statfs statx "
+	"symlink "
+	"symlinkat sync sync_file_range syncfs tee truncate umask unlink unlinkat utime utimensat utimes "
+	"vmsplice "
+	"write writev "
+	/* memory */
+	"brk get_mempolicy madvise map_shadow_stack mbind membarrier mincore mlock mlock2 mlockall mmap "
+	"mprotect "
+	"mremap mseal msync munlock munlockall munmap pkey_alloc pkey_free pkey_mprotect remap_file_pages "
+	"set_mempolicy "
+	/* processes, and debuggers among them */
+	"arch_prctl capget capset execve execveat exit exit_group futex futex_requeue futex_wait futex_waitv "
+	"futex_wake get_robust_list getcpu getegid geteuid getgid getgroups getpgid getpgrp getpid getppid "
+	"getpriority getrandom getresgid getresuid getrlimit getrusage getsid gettid getuid ioprio_get "
+	"ioprio_set "
+	"landlock_add_rule landlock_create_ruleset landlock_restrict_self pidfd_open prctl prlimit64 "
+	"process_vm_readv process_vm_writev ptrace restart_syscall riscv_flush_icache rseq "
+	"sched_get_priority_max "
+	"sched_get_priority_min sched_getaffinity sched_getattr sched_getparam sched_getscheduler "
+	"sched_rr_get_interval sched_setaffinity sched_setattr sched_setparam sched_setscheduler sched_yield "
+	"seccomp "
+	"set_robust_list set_tid_address setdomainname setfsgid setfsuid setgid setgroups sethostname "
+	"setpgid "
+	"setpriority setregid setresgid setresuid setreuid setrlimit setsid setuid sysinfo times uname wait4 "
+	"waitid "
+	/* signals, time and waiting */
+	"alarm clock_getres clock_gettime clock_nanosleep epoll_create epoll_create1 epoll_ctl epoll_pwait "
+	"epoll_pwait2 epoll_wait eventfd eventfd2 getitimer gettimeofday kill nanosleep pause "
+	"pidfd_send_signal poll "
+	"ppoll pselect6 rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo rt_sigreturn rt_sigsuspend "
+	"rt_sigtimedwait rt_tgsigqueueinfo select setitimer sigaltstack signalfd signalfd4 tgkill time "
+	"timer_create "
+	"timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create timerfd_gettime "
+	"timerfd_settime "
+	"tkill "
+	/* sockets and IPC */
+	"accept accept4 bind connect getpeername getsockname getsockopt listen mq_getsetattr mq_notify "
+	"mq_open "
+	"mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd recvfrom recvmmsg recvmsg semctl "
+	"semget "
+	"semop semtimedop sendmmsg sendmsg sendto setsockopt shmat shmctl shmdt shmget shutdown";
+
+static const char nesting[] =
+	"fsconfig fsmount fsopen fspick mount mount_setattr move_mount open_tree pivot_root "
+	"setns umount2";
+
+#define NEW_NAMESPACES                                                                                \
+	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
+	 CLONE_NEWNET)
+
+enum {
+	ALLOW = -1,
+	NEW_TIME_NAMESPACE = 0x80
+};
+
+struct builder {
+	struct arena *arena;
+	struct oci_seccomp seccomp;
+};
+
+/* OUTCOME is ALLOW or an errno. */
+static void rule(struct builder *to, const char *names, int outcome)
+{
+	vec_push(to->arena, &to->seccomp.syscalls,
+		 { .names = strlist_split(to->arena, names, ' '),
+		   .action = outcome == ALLOW ? "SCMP_ACT_ALLOW" : "SCMP_ACT_ERRNO",
+		   .errno_ret = { outcome != ALLOW, outcome == ALLOW ? 0 : (uint64_t)outcome } });
+}
+
+static void rule_if(struct builder *to, const char *names, int outcome, struct oci_syscall_arg test)
+{
+	rule(to, names, outcome);
+	vec_push(to->arena, &to->seccomp.syscalls.items[to->seccomp.syscalls.len - 1].args, test);
+}
+
+static struct oci_syscall_arg masked(unsigned index, uint64_t mask, uint64_t value)
+{
+	return (struct oci_syscall_arg){ index, mask, value, "SCMP_CMP_MASKED_EQ" };
+}
+
+/* The kernel reads only the low 32 bits of an int. */
+static struct oci_syscall_arg equal(unsigned index, uint32_t value)
+{
+	return masked(index, UINT32_MAX, value);
+}
+
+/*
+ * libseccomp has no "masked, not equal", and a rule with no test swallows the others. So the requests that
+ * may pass are listed as the prefixes that lead to neither refused one.
+ */
+static void allow_other_requests(struct builder *to, uint32_t prefix, unsigned known_bits)
+{
+	uint32_t mask = known_bits ? UINT32_MAX << (32 - known_bits) : 0;
+
+	if ((TIOCSTI & mask) != prefix && (TIOCLINUX & mask) != prefix) {
+		rule_if(to, "ioctl", ALLOW, masked(1, mask, prefix));
+	} else if (known_bits == 32) {
+		rule_if(to, "ioctl", EPERM, equal(1, prefix));
+	} else {
+		allow_other_requests(to, prefix, known_bits + 1);
+		allow_other_requests(to, prefix | 1u << (31 - known_bits), known_bits + 1);
+	}
+}
+
+/* A network namespace confines these families. It does not confine AF_VSOCK. */
+static void limit_sockets(struct builder *to)
+{
+	static const uint32_t families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK, AF_PACKET };
+
+	array_each(family, families)
+		rule_if(to, "socket", ALLOW, equal(0, *family));
+	rule_if(to, "socket", EAFNOSUPPORT, equal(0, AF_VSOCK));
+	rule_if(to, "socketpair", ALLOW, equal(0, AF_UNIX));
+}
+
+/* clone3 keeps its flags where a filter cannot read them. At ENOSYS, libc uses clone. */
+static void limit_new_processes(struct builder *to, unsigned variant)
+{
+	uint64_t thread = variant & PROFILE_NO_SUBPROCESS ? CLONE_THREAD : 0;
+	uint64_t namespaces = variant & PROFILE_NESTED ? 0 : NEW_NAMESPACES;
+
+	rule(to, "fork vfork", thread ? EPERM : ALLOW);
+	rule(to, nesting, namespaces ? EPERM : ALLOW);
+	if (thread | namespaces)
+		rule_if(to, "clone", ALLOW, masked(0, thread | namespaces, thread));
+	else
+		rule(to, "clone", ALLOW);
+	if (thread)
+		rule_if(to, "clone", EPERM, masked(0, thread, 0));
+	if (!namespaces) {
+		rule(to, "unshare", ALLOW);
+		return;
+	}
+	rule_if(to, "unshare", ALLOW, masked(0, namespaces | NEW_TIME_NAMESPACE, 0));
+	rule_if(to, "clone unshare", EPERM, masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
+}
+
+/* openat2 keeps its mode where a filter cannot read it. */
+static void limit_modes(struct builder *to, bool no_setuid)
+{
+	static const struct {
+		const char *names;
+		unsigned mode_at;
+		bool has_flags;
+	} calls[] = {
+		{ "chmod fchmod creat mknod", 1 },
+		{ "fchmodat fchmodat2 mknodat", 2 },
+		{ "open", 2, true },
+		{ "openat", 3, true },
+	};
+
+	array_each(call, calls) {
+		if (!no_setuid) {
+			rule(to, call->names, ALLOW);
+			continue;
+		}
+		rule_if(to, call->names, ALLOW, masked(call->mode_at, S_ISUID | S_ISGID, 0));
+		if (call->has_flags) {
+			rule_if(to, call->names, ALLOW,
+				masked(call->mode_at - 1, O_CREAT | (O_TMPFILE & ~O_DIRECTORY), 0));
+		} else {
+			rule_if(to, call->names, EPERM, masked(call->mode_at, S_ISUID, S_ISUID));
+			rule_if(to, call->names, EPERM, masked(call->mode_at, S_ISGID, S_ISGID));
+		}
+	}
+	if (!no_setuid)
+		rule(to, "openat2", ALLOW);
+}
+
+struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
+{
+	struct builder to = { arena,
+			      { .default_action = "SCMP_ACT_ERRNO", .default_errno_ret = { true, ENOSYS } } };
+
+	rule(&to, always, ALLOW);
+	rule(&to, "chown fchown fchownat lchown", variant & PROFILE_ONE_ID ? 0 : ALLOW);
+	rule_if(&to, "personality", ALLOW,
+		masked(0, UINT32_MAX & ~(uint32_t)(ADDR_NO_RANDOMIZE | UNAME26 | PER_LINUX32), 0));
+	rule_if(&to, "personality", ALLOW, equal(0, UINT32_MAX));
+	allow_other_requests(&to, 0, 0);
+	limit_sockets(&to);
+	limit_new_processes(&to, variant);
+	limit_modes(&to, variant & PROFILE_NO_SETUID);
+	return to.seccomp;
+}

@@ -1,0 +1,14 @@
+/* hedgerow's own seccomp profile: an allowlist for the machine's native ABI. Any other call gives ENOSYS. */
+#pragma once
+
+#include "spec/oci/config.h"
+
+enum profile_variant {
+	PROFILE_NESTED = 1,	   /* may create namespaces and mount in them */
+	PROFILE_NO_SUBPROCESS = 2, /* threads, but no new process */
+	PROFILE_NO_SETUID = 4,	   /* may not mark a file setuid or setgid */
+	PROFILE_ONE_ID = 8,	   /* chown succeeds and does nothing, as package managers need with one id */
+	PROFILE_VARIANTS = 16,
+};
+
+struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant);
