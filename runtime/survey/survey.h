@@ -16,9 +16,13 @@ struct surveyor {
  */
 int survey(struct surveyor *surveyor);
 
+/* As survey, but only the user and the environment: all that compile_foreign needs. */
+int survey_foreign(struct surveyor *surveyor);
+
 /* The steps, in the order in which they run, after the user's ids and folders are known. */
 int survey_env(struct surveyor *surveyor);
 int survey_image(struct surveyor *surveyor); /* with an image */
 int survey_files(struct surveyor *surveyor); /* without */
+int survey_volumes(struct surveyor *surveyor);
 int survey_network(struct surveyor *surveyor);
 int survey_inspect(struct surveyor *surveyor);

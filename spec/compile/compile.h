@@ -20,7 +20,6 @@ struct plan {
 	struct strlist secrets;	      /* the values that output redaction replaces */
 	struct strlist warnings;      /* lines for the user */
 	struct output_policy output;
-	uint64_t timeout_ms;
 	int stop_signal; /* 0: SIGTERM */
 	bool init;	 /* our pid 1 runs above the command */
 };
@@ -37,6 +36,10 @@ struct compiler {
 
 int compile(struct arena *arena, const struct request *request, const struct facts *facts, struct plan *plan,
 	    struct err *err);
+
+/* For the other modes: the command and its environment, in the bundle CUSTOM or, if that is NULL, in none. */
+int compile_foreign(struct arena *arena, const struct request *request, const struct facts *facts,
+		    const struct bundle *custom, struct plan *plan, struct err *err);
 
 /* The steps, in the order in which they run. */
 

@@ -23,7 +23,8 @@ struct facts {
 	struct network_facts *network;
 	struct inspect_facts *inspect; /* NULL unless TLS is terminated for some host */
 	struct files_facts *files;     /* NULL with an image */
-	struct image_facts *image;     /* NULL on the host's files */
+	struct volume_facts *volumes;
+	struct image_facts *image; /* NULL on the host's files */
 
 	/* Filled by survey_env, for the steps after it. All are absolute paths. */
 	struct strlist credential_files; /* the policy's and the skills', to be visible and read-only */
