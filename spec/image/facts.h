@@ -1,7 +1,9 @@
 /* What survey_image and survey_volumes learn, for compile_image and compile_podman. */
 #pragma once
 
-#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "spec/compile/facts.h"
 #include "spec/image/account.h"
 #include "spec/image/config.h"
 #include "spec/image/ids.h"
@@ -41,8 +43,20 @@ struct surveyed_volume {
 	VEC(struct protected_path) protections; /* below its source; parents come first */
 };
 
+/* With an image, credential files and presets' state folders are volumes too. */
 struct volume_facts {
 	VEC(struct surveyed_volume) volumes; /* the outer ones first */
-	/* With an image, from each path as the policy names it to its canonical source. */
-	struct pairlist credential_files, state_dirs;
 };
+
+/* Where else than at PATH an image's programs look for a host file: under their own home. Or NULL. */
+static inline const char *image_home_path(struct arena *arena, const struct facts *facts, const char *path)
+{
+	const char *rest = text_after(path, facts->home);
+	const char *home = facts->image->account.home;
+
+	if (!rest || *rest != '/')
+		return NULL;
+	const char *moved = path_absolute(arena, path_absolute(arena, "/", home), rest + 1);
+
+	return streq(moved, path) ? NULL : moved;
+}

@@ -18,6 +18,7 @@ struct volume {
 	bool suid, dev;
 	bool shallow;	     /* a bind without its submounts */
 	bool no_copy;	     /* a tmpfs that starts empty */
+	bool granted;	     /* a preset's state folder, which lies among hedgerow's own */
 	struct strlist data; /* a tmpfs's size=, mode= and the like */
 };
 
