@@ -1,13 +1,17 @@
 /* Starts a process as an OCI config describes it. This is the launcher's side; child.c is the other. */
 #pragma once
 
-#include <linux/filter.h>
+#include <sys/ioctl.h>
+#include <termios.h>
 
 #include "base/msg.h"
 #include "spec/oci/bundle.h"
 
 /* The sandbox takes this over from the launcher's terminal. */
-struct tty_settings;
+struct tty_settings {
+	struct termios modes;
+	struct winsize size;
+};
 
 enum sandbox_phase {
 	PHASE_MOUNTED,	/* before the pivot: createContainer hooks */
@@ -27,11 +31,12 @@ struct launch {
 	bool tty;	   /* make a controlling terminal even if the mask is empty */
 	bool background;   /* the command starts outside that terminal's foreground */
 	const struct tty_settings *tty_settings; /* or NULL */
-	int preserve_fds;			 /* this many descriptors after stderr reach the command */
+	const char *search_path; /* where to look for the program; NULL: the process's own PATH */
+	int preserve_fds;	 /* this many descriptors after stderr reach the command */
 
 	bool init;   /* our pid 1 runs above the command */
 	bool tied;   /* the process dies with the launcher */
-	bool native; /* compiled from a policy, so it inherits the launcher's umask and groups */
+	bool native; /* compiled from a policy, so it behaves as a shell's child would */
 
 	/*
 	 * For OCI create: a listening SOCK_SEQPACKET socket. The process, once set up, waits for a connection
@@ -39,6 +44,8 @@ struct launch {
 	 * -1.
 	 */
 	int start_listener;
+	bool joinable; /* a later launch may join it, although our pid 1 is not dumpable */
+	bool bare;     /* no sandbox at all: only the process's arguments, environment and folder count */
 
 	struct arena *secret_arena; /* wiped in the child; or NULL */
 
@@ -58,4 +65,38 @@ struct sandbox {
 	pid_t pid; /* a child of the caller */
 	int pidfd, channel;
 	int terminal; /* the pty master, or -1 */
+	int input;    /* the read-only twin of a file on stdin, which has its own offset; or -1 */
 };
+
+#define SANDBOX_INIT                                                    \
+	{                                                               \
+		.pidfd = -1, .channel = -1, .terminal = -1, .input = -1 \
+	}
+
+static inline const struct oci_process *launch_process(const struct launch *launch)
+{
+	return launch->process ? launch->process : &launch->bundle->config.process;
+}
+
+/* Whether the process will run under another host uid than ours. */
+bool launch_changes_user(const struct launch *launch);
+
+struct spawn_options {
+	bool own_network; /* a new network namespace, even where the config names one */
+	bool pause;	  /* stop after the mounts, until sandbox_proceed */
+};
+
+/* The calls come in this order. The caller has one thread. */
+int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct spawn_options options,
+		  struct err *err);
+int sandbox_map(const struct sandbox *sandbox, const struct launch *launch, struct err *err);
+/* Serves the child until it pauses or, the next time, until it is ready to run the program. */
+int sandbox_await(struct sandbox *sandbox, const struct launch *launch, struct err *err);
+int sandbox_proceed(const struct sandbox *sandbox, struct err *err);
+int sandbox_release(const struct sandbox *sandbox, const struct launch *launch, struct err *err);
+
+/* If the sandbox has reported a failure that is still unread, puts it in ERR. */
+void sandbox_last_words(const struct sandbox *sandbox, struct err *err);
+
+/* Kills and reaps the process, if there is one, and closes everything. */
+void sandbox_destroy(struct sandbox *sandbox);

@@ -1,0 +1,31 @@
+/* Seccomp programs: ours are compiled at build time, and any other once, into a cache. */
+#pragma once
+
+#include <linux/filter.h>
+
+#include "base/file.h"
+#include "spec/oci/config.h"
+
+/* PROGRAM is empty if the config has no filter. */
+int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct sock_fprog *program,
+	       struct err *err);
+
+/* The flags for seccomp(2), once filter_get has accepted the config. */
+unsigned filter_flags(const struct oci_seccomp *seccomp);
+
+/* Everything that decides the program, as text: two filters with one key are the same. NULL without memory.
+ */
+const char *filter_key(struct arena *arena, const struct oci_seccomp *seccomp);
+
+/* libseccomp sits behind these two. */
+int filter_compile(struct arena *arena, const struct oci_seccomp *seccomp, struct bytes *program,
+		   struct err *err);
+const char *filter_compiler_version(struct arena *arena);
+
+/* Written by generate/filters.c; the last key is NULL. */
+struct built_filter {
+	const char *key;
+	struct sock_fprog program;
+};
+
+extern const struct built_filter built_filters[];

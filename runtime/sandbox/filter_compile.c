@@ -1,0 +1,156 @@
+#include <ctype.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "runtime/sandbox/filter.h"
+
+enum {
+	ARGS_MAX = 6,
+	ERRNO_MAX = 4095,
+	BINARY_TREE = 2
+};
+
+#define NAMED(constant)             \
+	{                           \
+#constant, constant \
+	}
+
+struct named {
+	const char *name;
+	uint32_t value;
+};
+
+static const struct named actions[] = {
+	NAMED(SCMP_ACT_KILL), NAMED(SCMP_ACT_KILL_PROCESS), NAMED(SCMP_ACT_KILL_THREAD),
+	NAMED(SCMP_ACT_TRAP), NAMED(SCMP_ACT_ALLOW),	    NAMED(SCMP_ACT_LOG),
+};
+
+static const struct named comparisons[] = {
+	NAMED(SCMP_CMP_NE), NAMED(SCMP_CMP_LT), NAMED(SCMP_CMP_LE),	   NAMED(SCMP_CMP_EQ),
+	NAMED(SCMP_CMP_GE), NAMED(SCMP_CMP_GT), NAMED(SCMP_CMP_MASKED_EQ),
+};
+
+static int read_action(const char *name, struct opt_uint code, uint32_t *action, struct err *err)
+{
+	uint32_t number = code.set ? (uint32_t)code.value : EPERM;
+
+	if (name && (streq(name, "SCMP_ACT_ERRNO") || streq(name, "SCMP_ACT_TRACE"))) {
+		*action = streq(name, "SCMP_ACT_ERRNO") ? SCMP_ACT_ERRNO(number) : SCMP_ACT_TRACE(number);
+		return code.value > ERRNO_MAX ? err_msg(err, EINVAL, "a seccomp errno is out of range") : 0;
+	}
+	array_each(known, actions) {
+		if (name && streq(known->name, name)) {
+			*action = known->value;
+			return code.set ? err_msg(err, EINVAL, "the seccomp action %s takes no errno", name)
+					: 0;
+		}
+	}
+	return err_msg(err, EINVAL, "the seccomp action '%s' is not supported", name ? name : "");
+}
+
+static int read_arg(const struct oci_syscall_arg *arg, struct scmp_arg_cmp *test, struct err *err)
+{
+	array_each(known, comparisons) {
+		if (arg->op && streq(known->name, arg->op) && arg->index < ARGS_MAX) {
+			*test = (struct scmp_arg_cmp){ arg->index, known->value, arg->value, arg->value_two };
+			return 0;
+		}
+	}
+	return err_msg(err, EINVAL, "a seccomp argument has an unknown operator or an index above 5");
+}
+
+static int add_architecture(struct arena *arena, scmp_filter_ctx filter, const char *name, struct err *err)
+{
+	char *plain =
+		arena_strdup(arena, text_after(name, "SCMP_ARCH_") ? text_after(name, "SCMP_ARCH_") : "");
+
+	for (char *at = plain; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	uint32_t token = seccomp_arch_resolve_name(plain);
+	int r = token ? seccomp_arch_add(filter, token) : -EINVAL;
+
+	/* EDOM: the other byte order, which no process here can have. */
+	return r < 0 && r != -EEXIST && r != -EDOM ? err_set(err, -r, "filter the architecture %s", name) : 0;
+}
+
+static int add_rule(struct arena *arena, scmp_filter_ctx filter, const struct oci_syscall *rule,
+		    uint32_t fallback, struct err *err)
+{
+	struct scmp_arg_cmp *tests = arena_alloc(arena, rule->args.len * sizeof(*tests));
+	unsigned count = (unsigned)rule->args.len, seen = 0;
+	bool any_of = false;
+	uint32_t action = 0;
+
+	TRY(read_action(rule->action, rule->errno_ret, &action, err));
+	for (unsigned i = 0; i < count; i++) {
+		TRY(read_arg(&rule->args.items[i], &tests[i], err));
+		/* libseccomp takes one test for each argument. Engines mean "any of" when they repeat one. */
+		any_of |= seen >> tests[i].arg & 1;
+		seen |= 1u << tests[i].arg;
+	}
+	vec_each(name, &rule->names) {
+		int number = seccomp_syscall_resolve_name(*name);
+
+		/* Profiles list the calls of every kernel and architecture; one that is unknown gets the
+		 * default. */
+		for (unsigned i = 0;
+		     action != fallback && number != __NR_SCMP_ERROR && i < (any_of ? count : 1); i++) {
+			int r = seccomp_rule_add_array(filter, action, number, any_of ? 1 : count, tests + i);
+
+			if (r < 0 && r != -EEXIST)
+				return err_set(err, -r, "add the seccomp rule for %s", *name);
+		}
+	}
+	return 0;
+}
+
+static int build(struct arena *arena, scmp_filter_ctx filter, const struct oci_seccomp *seccomp,
+		 uint32_t fallback, struct bytes *program, struct err *err)
+{
+	auto_fd int file = memfd_create("seccomp", MFD_CLOEXEC);
+
+	if (file < 0)
+		return err_set(err, errno, "create a file for the seccomp filter");
+	/* The tree is quicker to search but longer, and several architectures come near the kernel's limit.
+	 */
+	if (seccomp->architectures.len < 2)
+		seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE);
+	seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS);
+	vec_each(name, &seccomp->architectures)
+		TRY(add_architecture(arena, filter, *name, err));
+	vec_each(rule, &seccomp->syscalls)
+		TRY(add_rule(arena, filter, rule, fallback, err));
+	int r = seccomp_export_bpf(filter, file);
+
+	if (r < 0 || lseek(file, 0, SEEK_SET) < 0)
+		return err_set(err, r < 0 ? -r : errno, "compile the seccomp filter");
+	return file_read_fd(arena, file, "the seccomp filter", BPF_MAXINSNS * sizeof(struct sock_filter),
+			    program, err);
+}
+
+int filter_compile(struct arena *arena, const struct oci_seccomp *seccomp, struct bytes *program,
+		   struct err *err)
+{
+	uint32_t fallback = 0;
+
+	TRY(read_action(seccomp->default_action, seccomp->default_errno_ret, &fallback, err));
+	scmp_filter_ctx filter = seccomp_init(fallback);
+
+	if (!filter)
+		return err_msg(err, EINVAL, "libseccomp refuses the default action %s",
+			       seccomp->default_action);
+	int r = build(arena, filter, seccomp, fallback, program, err);
+
+	seccomp_release(filter);
+	return r;
+}
+
+const char *filter_compiler_version(struct arena *arena)
+{
+	const struct scmp_version *version = seccomp_version();
+
+	return arena_printf(arena, "%u.%u.%u %x", version->major, version->minor, version->micro,
+			    seccomp_arch_native());
+}

@@ -1,0 +1,37 @@
+/* Build time: prints the C source of built_filters, one program for each variant of our profile. */
+#include <stdio.h>
+
+#include "runtime/sandbox/filter.h"
+#include "spec/seccomp/profile.h"
+
+static int print_variant(unsigned variant, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct oci_seccomp seccomp = seccomp_profile(&arena, variant);
+	const char *key = filter_key(&arena, &seccomp);
+	struct bytes program;
+
+	if (!key)
+		return err_set(err, ENOMEM, "describe the filter");
+	TRY(filter_compile(&arena, &seccomp, &program, err));
+	const struct sock_filter *code = (const struct sock_filter *)program.data;
+	size_t count = program.len / sizeof(*code);
+
+	printf("{ \"%s\", { %zu, (struct sock_filter *)(const struct sock_filter[]){\n", key, count);
+	for (size_t i = 0; i < count; i++)
+		printf("{ %#x, %u, %u, %#x },\n", code[i].code, code[i].jt, code[i].jf, code[i].k);
+	puts("} } },");
+	return 0;
+}
+
+int main(void)
+{
+	struct err err;
+
+	puts("#include \"runtime/sandbox/filter.h\"\nconst struct built_filter built_filters[] = {");
+	for (unsigned variant = 0; variant < PROFILE_VARIANTS; variant++)
+		if (print_variant(variant, &err) < 0)
+			return err_report(&err);
+	puts("{ 0 } };");
+	return fflush(stdout) != 0;
+}

@@ -1,0 +1,67 @@
+#include "runtime/sandbox/self_exe.h"
+
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
+
+#include "base/cleanup.h"
+#include "base/process.h"
+#include "runtime/sandbox/mount_calls.h"
+
+enum {
+	SEALS = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE,
+	MEMFD_EXECUTABLE = 0x10
+};
+
+static bool is_sealed(int program)
+{
+	struct statvfs fs;
+	int seals = fcntl(program, F_GET_SEALS);
+
+	return (seals >= 0 && (seals & SEALS) == SEALS) ||
+	       (fstatvfs(program, &fs) == 0 && fs.f_flag & ST_RDONLY);
+}
+
+/* Nobody can make a detached mount writable again. Only a privileged caller can create one. */
+static int read_only_mount(int program)
+{
+	auto_fd int tree = mount_clone(program);
+
+	return tree >= 0 && mount_restrict(tree, MOUNT_ATTR_RDONLY, false) == 0 ? fd_take(&tree) : -1;
+}
+
+static int sealed_copy(int program)
+{
+	auto_fd int copy = memfd_create("hedgerow-oci", MFD_CLOEXEC | MFD_ALLOW_SEALING | MEMFD_EXECUTABLE);
+
+	/* Before Linux 6.3 the flag is unknown, and every memfd is executable. */
+	if (copy < 0 && errno == EINVAL)
+		copy = memfd_create("hedgerow-oci", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	ssize_t sent = copy < 0 ? -1 : 1;
+
+	while (sent > 0)
+		sent = sendfile(copy, program, NULL, 1 << 30);
+	return sent == 0 && fcntl(copy, F_ADD_SEALS, SEALS) == 0 ? fd_take(&copy) : -1;
+}
+
+int self_exe_seal(char **argv, struct err *err)
+{
+	auto_fd int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+
+	if (program < 0)
+		return err_set(err, errno, "open our own program");
+	if (is_sealed(program)) {
+		/* The copy has no path, so the first run passed its own as argv[0]. */
+		if (argv[0][0] == '/')
+			process_set_program(argv[0]);
+		return 0;
+	}
+	auto_fd int sealed = read_only_mount(program);
+
+	if (sealed < 0)
+		sealed = sealed_copy(program);
+	argv[0] = realpath("/proc/self/exe", NULL);
+	if (sealed >= 0 && argv[0])
+		fexecve(sealed, argv, environ);
+	return err_set(err, errno, "run from a sealed copy of our own program");
+}

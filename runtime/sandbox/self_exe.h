@@ -1,0 +1,11 @@
+/* Keeps our program file out of a container's reach. */
+#pragma once
+
+#include "base/err.h"
+
+/*
+ * Runs this program again, with ARGV, from a read-only mount or a sealed copy, unless it does already. A
+ * container whose root is the machine's, and which outlives us, could otherwise write to the file behind
+ * /proc/PID/exe.
+ */
+int self_exe_seal(char **argv, struct err *err);
