@@ -2,6 +2,7 @@
 #pragma once
 
 #include "netns/network.h"
+#include "runtime/guard/guard.h"
 #include "runtime/lifecycle/cgroup.h"
 #include "runtime/sandbox/sandbox.h"
 
@@ -9,7 +10,8 @@ struct start_options {
 	struct launch launch;
 	struct network_options
 		network; /* `config` is NULL for none. With `dial_netns`, the config's path is not joined */
-	const struct cgroup *cgroup; /* the process joins it before it does anything; or NULL */
+	const struct cgroup *cgroup;	/* the process joins it before it does anything; or NULL */
+	const struct guard_plan *guard; /* or NULL */
 
 	/* Each may be NULL. */
 	int (*spawned)(void *context, const struct sandbox *sandbox,
@@ -22,7 +24,14 @@ struct start_options {
 struct started {
 	struct sandbox sandbox;
 	struct network network;
+	struct guard guard;
+	pid_t tether; /* or 0 */
 };
+
+#define STARTED_INIT                                                                \
+	{                                                                           \
+		.sandbox = SANDBOX_INIT, .network.channel = -1, .guard.channel = -1 \
+	}
 
 /* Returns with the process confined, its program found and its network ready. A failure leaves no process. */
 int start_prepare(const struct start_options *options, struct started *started, struct err *err);
@@ -30,5 +39,5 @@ int start_prepare(const struct start_options *options, struct started *started, 
 /* Lets the program run, unless there is a start_listener. Without `init`, this reports a failed exec. */
 int start_release(const struct start_options *options, struct started *started, struct err *err);
 
-/* Kills what start_prepare made, and waits for it. */
+/* Kills what is left of what start_prepare made, and closes its descriptors. */
 void start_abort(struct started *started);

@@ -2,21 +2,16 @@
 #pragma once
 
 #include "runtime/lifecycle/start.h"
+#include "runtime/lifecycle/terminal.h"
 #include "spec/compile/compile.h"
-
-enum terminal_use {
-	TERMINAL_AUTO,	 /* as without a sandbox: whichever of stdio is a terminal is one inside */
-	TERMINAL_ALWAYS, /* -t: all three are a new terminal */
-	TERMINAL_NEVER,
-};
 
 struct supervision {
 	struct start_options start; /* stdio and the terminal are filled in by supervise */
 	enum terminal_use terminal;
-	bool no_stdin; /* an image without -i */
-	bool quiet;    /* no refusals on stderr */
+	bool no_stdin;	 /* an image without -i */
+	bool keep_stdio; /* the caller has more to print, so descriptors 0 and 1 stay open */
+	bool quiet;	 /* no refusals on stderr */
 
-	const struct guard_plan *guard;
 	struct output_policy output;
 	const struct strlist *secrets;
 	uint64_t timeout_ms;

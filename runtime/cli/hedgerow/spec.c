@@ -1,0 +1,84 @@
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "runtime/cli/request_flags.h"
+#include "runtime/lifecycle/modes.h"
+#include "runtime/lifecycle/run.h"
+#include "spec/doc/json.h"
+#include "spec/oci/codec.h"
+
+struct options {
+	struct request_options common;
+	const char *bundle;
+};
+
+static const struct flag flags[] = {
+	{ "bundle", 0, "DIR", flag_string, offsetof(struct options, bundle),
+	  "write a whole bundle into DIR" },
+	{ 0 },
+};
+
+/* Mount sources are canonical, so the bundle's own path must be. */
+static int make_folder(const struct invocation *call, const char **dir)
+{
+	TRY(dir_create(AT_FDCWD, *dir, 0755, call->err));
+	auto_free char *real = realpath(*dir, NULL);
+
+	if (!real)
+		return err_set(call->err, errno, "find %s", *dir);
+	*dir = arena_strdup(call->arena, real);
+	return 0;
+}
+
+/* These are the launcher's work, and no config can carry them. */
+static void name_what_is_left_out(const struct request *request, const struct plan *plan)
+{
+	const struct policy *policy = &request->policy;
+	const struct {
+		bool asked;
+		const char *what;
+	} features[] = {
+		{ policy->output.redact, "output.redact" },
+		{ policy->output.max_bytes, "output.max_bytes" },
+		{ policy->limits.timeout_ms, "limits.timeout" },
+		{ request->audit_log, "--audit-log" },
+		{ plan->guard, "the guard on protected paths that do not exist yet" },
+	};
+
+	array_each(feature, features)
+		if (feature->asked)
+			say("the bundle leaves out %s, which only 'hedgerow run' provides", feature->what);
+}
+
+static int run(const struct invocation *call)
+{
+	struct options *options = call->options;
+	const struct request *request = &options->common.request;
+	struct facts facts;
+	struct plan plan;
+
+	TRY(request_from_call(call));
+	if (mode_is_foreign(request)) {
+		err_msg(call->err, EINVAL,
+			"this command would not run in hedgerow's sandbox, so there is no config to show");
+		return err_remedy(call->err, "see the policy's 'security' and 'trusted_commands'");
+	}
+	if (options->bundle)
+		TRY(make_folder(call, &options->bundle));
+	TRY(run_preview(call->arena, request, options->bundle ? options->bundle : BUNDLE_STAGE, &facts, &plan,
+			call->err));
+	vec_each(warning, &plan.warnings)
+		say("%s", *warning);
+	if (options->bundle) {
+		name_what_is_left_out(request, &plan);
+		return bundle_write(&plan.bundle, call->err);
+	}
+	fputs(json_format(call->arena, oci_config_to_doc(call->arena, &plan.bundle.config), true).data,
+	      stdout);
+	return 0;
+}
+
+COMMAND(spec, .name = "spec",
+	.usage = "[FLAGS] [--bundle DIR] -- COMMAND [ARG...] | IMAGE [COMMAND [ARG...]]",
+	.summary = "Print the OCI config that run would start, or write it as a bundle",
+	.flags = { flags, request_flags, podman_flags }, .options_size = sizeof(struct options),
+	.stop_at_word = true, .max_words = ANY_WORDS, .run = run);

@@ -1,0 +1,31 @@
+#include "runtime/survey/survey.h"
+
+#include "base/cleanup.h"
+#include "base/dirs.h"
+
+int survey_foreign(struct surveyor *surveyor)
+{
+	struct facts *facts = surveyor->facts;
+	auto_free char *cwd = getcwd(NULL, 0);
+
+	if (!cwd) {
+		err_set(surveyor->err, errno, "find the current directory");
+		return err_remedy(surveyor->err, "change to a folder that exists");
+	}
+	facts->uid = geteuid();
+	facts->gid = getegid();
+	facts->real_root = user_is_real_root();
+	facts->cwd = arena_strdup(surveyor->arena, cwd);
+	facts->home = user_home(surveyor->arena);
+	facts->environ = (const char *const *)environ;
+	return survey_env(surveyor);
+}
+
+int survey(struct surveyor *surveyor)
+{
+	TRY(survey_foreign(surveyor));
+	TRY(request_has_image(surveyor->request) ? survey_image(surveyor) : survey_files(surveyor));
+	TRY(survey_volumes(surveyor));
+	TRY(survey_network(surveyor));
+	return survey_inspect(surveyor);
+}
