@@ -21,7 +21,7 @@
 
 enum {
 	MSG_ASK = MSG_FIRST, /* with the asker's user namespace */
-	MSG_ANSWER,	     /* with three files in memory: the config, the settings and the secrets */
+	MSG_ANSWER, /* with files in memory: the config, the settings, the secrets, and cwd and env */
 };
 
 enum {
@@ -67,7 +67,8 @@ static int add_file(struct msg *answer, struct bytes content)
 	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
 }
 
-/* Each with its NUL. They stay out of the JSON library, whose buffers the sandbox's fork would inherit. */
+/* Each with its NUL. JSON cannot hold every byte, and its library's buffers would reach the sandbox's fork.
+ */
 static struct bytes packed(struct arena *arena, const struct strlist *texts)
 {
 	size_t len = 0;
@@ -81,15 +82,36 @@ static struct bytes packed(struct arena *arena, const struct strlist *texts)
 	return (struct bytes){ bytes, len };
 }
 
+static int unpack(struct arena *arena, int fd, struct strlist *texts, struct err *err)
+{
+	struct bytes bytes;
+
+	TRY(file_read_fd(arena, fd, PEER, OCI_FILE_MAX, &bytes, err));
+	for (size_t at = 0; at < bytes.len; at += strlen(bytes.data + at) + 1)
+		vec_push(arena, texts, bytes.data + at);
+	return 0;
+}
+
 static int send_answer(int peer, const struct handoff *handoff)
 {
 	auto_arena struct arena arena = { 0 };
 	auto_msg struct msg answer = { 0 };
+	struct oci_config config = { .version = OCI_VERSION,
+				     .root.path = "rootfs",
+				     .process = handoff->config.process,
+				     .os = handoff->config.os };
+	struct strlist place = { 0 };
 
-	TRY(add_file(&answer, json_format(&arena, oci_config_to_doc(&arena, &handoff->config), false)));
+	vec_push(&arena, &place, config.process.cwd);
+	strlist_extend(&arena, &place, &config.process.env);
+	config.process.cwd = "/";
+	config.process.env = config.process.args = (struct strlist){ 0 };
+	vec_push(&arena, &config.process.args, "exec");
+	TRY(add_file(&answer, json_format(&arena, oci_config_to_doc(&arena, &config), false)));
 	TRY(add_file(&answer,
 		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, handoff), false)));
 	TRY(add_file(&answer, packed(&arena, &handoff->secrets)));
+	TRY(add_file(&answer, packed(&arena, &place)));
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 
@@ -179,7 +201,7 @@ int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, stru
 		  struct err *err)
 {
 	auto_msg struct msg reply = { 0 };
-	struct bytes secrets;
+	struct strlist place = { 0 };
 	struct doc *root;
 
 	*handoff = (struct handoff){ 0 };
@@ -188,8 +210,11 @@ int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, stru
 	TRY(oci_config_from_doc(arena, PEER, root, &handoff->config, err));
 	TRY(read_doc(arena, reply.fds[1], &root, err));
 	TRY(record_read(arena, PEER, &settings_shape, root, handoff, err));
-	TRY(file_read_fd(secret_arena, reply.fds[2], PEER, OCI_FILE_MAX, &secrets, err));
-	for (size_t at = 0; at < secrets.len; at += strlen(secrets.data + at) + 1)
-		vec_push(arena, &handoff->secrets, secrets.data + at);
+	TRY(unpack(secret_arena, reply.fds[2], &handoff->secrets, err));
+	TRY(unpack(arena, reply.fds[3], &place, err));
+	if (!place.len)
+		return err_msg(err, EPROTO, PEER " named no working directory");
+	handoff->config.process.cwd = place.items[0];
+	strlist_add_all(arena, &handoff->config.process.env, place.items + 1);
 	return 0;
 }

@@ -9,7 +9,7 @@
 #include "spec/compile/compile.h"
 
 struct handoff {
-	struct oci_config config;
+	struct oci_config config; /* only `process` and `os` are handed over */
 	struct strlist secrets, env_deny, cap_add, cap_drop;
 	struct output_policy output;
 	bool quiet;

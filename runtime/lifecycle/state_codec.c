@@ -54,10 +54,30 @@ int state_from_doc(struct arena *arena, const char *name, const struct doc *root
 	return err_msg(err, EINVAL, "%s has no valid status", name);
 }
 
+/* A command may hold any bytes, and JSON only UTF-8. */
+static const char *as_utf8(struct arena *arena, const char *text)
+{
+	char *copy = text ? arena_strdup(arena, text) : NULL;
+
+	for (size_t at = 0, len = text ? strlen(text) : 0, step; at < len; at += step ? step : 1)
+		if (!(step = text_utf8_len(copy + at, len - at)))
+			copy[at] = '?';
+	return copy;
+}
+
+static void make_utf8(struct arena *arena, struct doc *node)
+{
+	node->key = as_utf8(arena, node->key);
+	node->text = as_utf8(arena, node->text);
+	for (struct doc *child = node->first; child; child = child->next)
+		make_utf8(arena, child);
+}
+
 struct doc *state_to_doc(struct arena *arena, const struct state *state)
 {
 	struct doc *root = record_write(arena, NULL, NULL, &state_shape, state);
 
+	make_utf8(arena, root);
 	doc_add_string(arena, root, "status", state_status_name(state->status));
 	doc_add_int(arena, root, "version", STATE_VERSION);
 	return root;

@@ -19,11 +19,8 @@ struct shapes {
 	} tails[CLASS_COUNT];
 };
 
-/* The first three bytes, with letter case folded. */
-static uint32_t sieve_key(const void *bytes)
-{
-	return (sieve_word(bytes) | 0x20202020U) & sieve_word("\xff\xff\xff");
-}
+/* These bits hide letter case and the fourth byte. */
+#define FOLD sieve_word("\x20\x20\x20\xff")
 
 struct shapes *shapes_new(struct arena *arena)
 {
@@ -32,7 +29,7 @@ struct shapes *shapes_new(struct arena *arena)
 	for (unsigned row = 0; shape_table[row].prefix; row++) {
 		const char *prefix = shape_table[row].prefix;
 
-		sieve_add(&shapes->sieve, sieve_key(prefix));
+		sieve_add(&shapes->sieve, sieve_word(prefix) | FOLD);
 		shapes->starting_with[(unsigned char)prefix[0] | 0x20] |= 1ULL << row;
 	}
 	return shapes;
@@ -85,9 +82,13 @@ static uint64_t skip_ordinary(const struct shapes *shapes, const struct window *
 	const unsigned char *from = window_at(window, at), *end = window_at(window, window->end),
 			    *here = from;
 
-	while (end - here >= 4 && !sieve_has(&shapes->sieve, sieve_key(here)))
-		here++;
-	return at + (uint64_t)(here - from);
+	for (;;) {
+		while (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&shapes->sieve, here, FOLD))
+			here += SIEVE_BLOCK;
+		for (unsigned i = 0; i < SIEVE_BLOCK; i++, here++)
+			if (end - here < 4 || sieve_has(&shapes->sieve, sieve_word(here) | FOLD))
+				return at + (uint64_t)(here - from);
+	}
 }
 
 struct progress shapes_scan(struct shapes *shapes, struct window *window)

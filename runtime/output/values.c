@@ -29,6 +29,7 @@ struct values {
 	VEC(struct node) nodes;
 	uint32_t first[256]; /* the root's children */
 	struct sieve sieve;
+	bool early_breaks; /* some pattern has a line break among its first four bytes */
 
 	uint32_t node;
 	unsigned returns; /* carriage returns just passed over */
@@ -69,11 +70,18 @@ static uint32_t add_child(struct arena *arena, struct values *values, uint32_t p
 	return child;
 }
 
+static inline uint32_t first_two(const void *bytes)
+{
+	return sieve_word(bytes) & sieve_word("\xff\xff\0");
+}
+
 static void add_piece(struct arena *arena, struct values *values, const char *piece, size_t len)
 {
 	uint32_t node = 0;
 
 	sieve_add(&values->sieve, sieve_word(piece));
+	sieve_add(&values->sieve, first_two(piece));
+	values->early_breaks |= memchr(piece, '\n', 4) != NULL;
 	for (size_t i = 0; i < len; i++) {
 		uint32_t child = child_of(values, node, (unsigned char)piece[i]);
 
@@ -83,14 +91,21 @@ static void add_piece(struct arena *arena, struct values *values, const char *pi
 	values->nodes.items[node].match = (uint16_t)len;
 }
 
+static const char *without_returns(struct arena *scratch, const char *text)
+{
+	char *result = arena_alloc(scratch, strlen(text) + 1), *out = result;
+
+	for (; *text; text++)
+		if (*text != '\r')
+			*out++ = *text;
+	return result;
+}
+
 static void add_spelling(struct arena *scratch, struct values *values, const char *spelling)
 {
-	char *text = arena_strdup(scratch, spelling);
-	size_t len = 0;
+	const char *text = without_returns(scratch, spelling);
+	size_t len = strlen(text);
 
-	for (; *spelling; spelling++)
-		if (*spelling != '\r')
-			text[len++] = *spelling;
 	if (len < REDACT_SECRET_MIN)
 		return;
 	size_t piece = len < PIECE_MAX ? len : PIECE_MAX;
@@ -133,6 +148,8 @@ struct values *values_new(struct arena *arena, const struct strlist *secrets)
 
 		if (strlen(value) >= REDACT_SECRET_MIN)
 			spellings_add(&scratch, &spellings, value);
+		if (strchr(value, '\r'))
+			spellings_add(&scratch, &spellings, without_returns(&scratch, value));
 	}
 	vec_add(&scratch, &values->nodes);
 	vec_each(spelling, &spellings)
@@ -144,33 +161,65 @@ struct values *values_new(struct arena *arena, const struct strlist *secrets)
 	return values;
 }
 
+/* Not zero if any of eight bytes is a space or a control character. */
+static inline uint64_t blanks_in(const unsigned char *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return (word - 0x2121212121212121ULL) & ~word & 0x8080808080808080ULL;
+}
+
+/* Whether a byte that is passed over may lie within the first four of a pattern that starts in this block. */
+static inline bool may_break(const struct values *values, const struct window *window,
+			     const unsigned char *block)
+{
+	if (!values->early_breaks && block - window->bytes >= 24 &&
+	    (blanks_in(block - 8) | blanks_in(block - 16) | blanks_in(block - 24)))
+		return false;
+	return blanks_in(block) | blanks_in(block + 3);
+}
+
+/* Reads four bytes. Where a break is among them, the first two decide. */
+static inline bool may_start(const struct values *values, const unsigned char *here)
+{
+	bool breaks_late = (here[2] <= '\r') | (here[3] <= '\r');
+
+	return sieve_has(&values->sieve, sieve_word(here)) |
+	       ((here[1] <= '\r') & (values->first[*here] != 0)) |
+	       (breaks_late & sieve_has(&values->sieve, first_two(here)));
+}
+
 /* The first offset from AT at which a pattern could start. */
 static uint64_t skip_ordinary(const struct values *values, const struct window *window, uint64_t at)
 {
 	const unsigned char *from = window_at(window, at), *end = window_at(window, window->end),
 			    *here = from;
 
-	for (; end - here >= 4; here++) {
-		uint32_t word = sieve_word(here);
-		bool may_break = (word - 0x0e0e0e0eU) & ~word & 0x80808080U; /* a byte is CR or below */
-
-		if (sieve_has(&values->sieve, word) || (may_break && values->first[*here]))
-			break;
+	for (;;) {
+		while (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&values->sieve, here, 0) &&
+		       !may_break(values, window, here))
+			here += SIEVE_BLOCK;
+		for (unsigned i = 0; i < SIEVE_BLOCK; i++, here++)
+			if (end - here < 4 || may_start(values, here))
+				return at + (uint64_t)(here - from);
 	}
-	return at + (uint64_t)(here - from);
 }
 
 static bool ends_wrapped_line(const struct window *window, uint64_t at)
 {
 	if (at - window->start < WRAP_WIDTH_MIN)
 		return false;
-	for (uint64_t back = 1; back <= WRAP_WIDTH_MIN; back++) {
-		unsigned char c = *window_at(window, at - back);
+	const unsigned char *line = window_at(window, at - WRAP_WIDTH_MIN);
+	unsigned count = 0;
 
-		if (!is_base64(c) && c != '-' && c != '_')
-			return false;
-	}
-	return true;
+	if (memchr(line, ' ', WRAP_WIDTH_MIN) || memchr(line, '\n', WRAP_WIDTH_MIN))
+		return false;
+	/* With no branch, as the classes of random characters cannot be predicted. */
+	for (unsigned i = 0; i < WRAP_WIDTH_MIN; i++)
+		count += is_alnum(line[i]) | (line[i] == '+') | (line[i] == '/') | (line[i] == '-') |
+			 (line[i] == '_');
+	return count == WRAP_WIDTH_MIN;
 }
 
 static bool passes_over(struct values *values, const struct window *window, uint64_t at)
@@ -181,7 +230,9 @@ static bool passes_over(struct values *values, const struct window *window, uint
 	values->returns = 0;
 	if (!values->node)
 		return false;
-	if (byte == '\r' && returns < RETURNS_MAX) {
+	if (byte == '\r' && returns < RETURNS_MAX &&
+	    (values->nodes.items[values->node].depth >= 4 || values->early_breaks ||
+	     ends_wrapped_line(window, at - returns))) {
 		values->returns = returns + 1;
 		return true;
 	}
@@ -216,6 +267,10 @@ struct progress values_scan(struct values *values, struct window *window)
 			at = skip_ordinary(values, window, at);
 		if (!passes_over(values, window, at))
 			step(values, window, at);
+		/* Nearly every letter starts some pattern, so the root would otherwise seldom come again. */
+		if (values->nodes.items[values->node].depth == 1 && offset_back(values, 1) == at &&
+		    window->end - at >= 4 && !may_start(values, window_at(window, at)))
+			values->node = 0;
 	}
 	values->next = window->end;
 	if (window->last)

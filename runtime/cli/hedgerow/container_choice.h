@@ -1,0 +1,37 @@
+/* The containers that a command's words, --all or --latest name. */
+#pragma once
+
+#include "runtime/cli/command.h"
+#include "runtime/lifecycle/container_store.h"
+
+/* First in the command's options. */
+struct choice_options {
+	bool all, latest, ignore;
+};
+
+extern const struct flag choice_flags[];
+
+struct chosen {
+	const char *word; /* as typed, or the id */
+	struct state state;
+};
+
+struct choice {
+	VEC(struct chosen) containers;
+	bool missing, failed; /* a word named none; one would not stop. Both were reported */
+};
+
+int choose_containers(const struct invocation *call, struct choice *choice);
+
+/* The options of stop and rm. */
+struct stop_options {
+	struct choice_options choice;
+	const char *seconds;
+	bool force, unused;
+};
+
+extern const struct flag stop_flags[];
+
+/* Stops the chosen containers, all at once. Those that would not stop are reported, and dropped from CHOICE.
+ */
+int stop_chosen(const struct invocation *call, struct choice *choice);

@@ -1,0 +1,17 @@
+/* What ps and inspect both say of a container, in podman's words. */
+#pragma once
+
+#include "runtime/lifecycle/container_store.h"
+#include "spec/doc/doc.h"
+
+/* "created", "running" or "exited". */
+const char *view_status(const struct state *state);
+/* 0 unless it is running. */
+int64_t view_pid(const struct state *state);
+
+/* Each adds a member even if there is nothing to put in it. */
+void view_add_text(struct arena *arena, struct doc *parent, const char *key, const char *text);
+void view_add_pairs(struct arena *arena, struct doc *parent, const char *key, const struct pairlist *pairs);
+
+/* Whether --format asks for JSON. */
+bool view_wants_json(const char *format);

@@ -1,0 +1,156 @@
+#include "runtime/cli/hedgerow/exec_process.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/inroot.h"
+#include "base/text.h"
+#include "spec/env/env_file.h"
+#include "spec/env/names.h"
+#include "spec/env/secrets.h"
+#include "spec/image/account.h"
+#include "spec/image/capabilities.h"
+
+enum {
+	ACCOUNTS_MAX = 16 << 20
+};
+
+static const char **find_variable(const struct strlist *env, const char *name)
+{
+	vec_each(entry, env) {
+		const char *rest = text_after(*entry, name);
+
+		if (rest && *rest == '=')
+			return entry;
+	}
+	return NULL;
+}
+
+static void set_variable(struct arena *arena, struct handoff *handoff, const char *name, const char *value)
+{
+	struct strlist *env = &handoff->config.process.env;
+	const char **entry = find_variable(env, name);
+
+	if (name_in(&handoff->env_deny, name)) {
+		say("dropped %s, which is in the container's env.deny", name);
+		return;
+	}
+	*(entry ? entry : vec_add(arena, env)) = arena_printf(arena, "%s=%s", name, value);
+	if (name_looks_secret(name) && strlen(value) >= SECRET_LEN_MIN)
+		vec_push(arena, &handoff->secrets, arena_strdup(arena, value));
+}
+
+/* Without a value, the key is a pattern of our own variables. */
+static void apply_variable(struct arena *arena, struct handoff *handoff, const struct pair *given)
+{
+	if (given->value) {
+		set_variable(arena, handoff, given->key, given->value);
+		return;
+	}
+	for (char **entry = environ; *entry; entry++) {
+		const char *equals = strchrnul(*entry, '='),
+			   *name = arena_copy(arena, *entry, (size_t)(equals - *entry));
+
+		if (*equals && name_matches(given->key, name))
+			set_variable(arena, handoff, name, equals + 1);
+	}
+}
+
+static int apply_env(struct arena *arena, const struct exec_options *options, struct handoff *handoff,
+		     struct err *err)
+{
+	struct pairlist given = { 0 };
+	struct bytes text;
+
+	if (options->tty && !find_variable(&handoff->config.process.env, "TERM"))
+		vec_push(arena, &given, { "TERM", "xterm" });
+	vec_each(path, &options->env_files) {
+		TRY(file_read(arena, AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, err));
+		TRY(env_file_parse(arena, *path, text, &given, err));
+	}
+	vec_each(entry, &options->env) {
+		char *value = arena_strdup(arena, *entry);
+		const char *name = strsep(&value, "=");
+
+		if (!*name)
+			return err_msg(err, EINVAL, "--env takes NAME=VALUE or NAME");
+		vec_push(arena, &given, { name, value });
+	}
+	vec_each(variable, &given)
+		apply_variable(arena, handoff, variable);
+	return 0;
+}
+
+/* The container may have put anything there, so nothing but a plain file is opened for reading. */
+static int read_accounts(struct arena *arena, int root, const char *path, struct bytes *text, struct err *err)
+{
+	auto_fd int place = inroot_open(root, path, O_PATH, 0);
+	struct stat about;
+
+	*text = (struct bytes){ "", 0 };
+	if (place < 0 || fstat(place, &about) < 0 || !S_ISREG(about.st_mode))
+		return 0;
+	if (file_read(arena, AT_FDCWD, fd_path(place).text, ACCOUNTS_MAX, text, err) < 0)
+		return err_prefix(err, "the container's %s", path);
+	return 0;
+}
+
+static int find_account(struct arena *arena, const char *user, const struct state *state,
+			struct account *account, struct err *err)
+{
+	const char *path = arena_printf(arena, "/proc/%" PRId64 "/root", state->process.pid);
+	auto_fd int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct bytes passwd, group;
+
+	if (root < 0)
+		return err_set(err, errno, "look into container %s", state->name);
+	TRY(read_accounts(arena, root, "/etc/passwd", &passwd, err));
+	TRY(read_accounts(arena, root, "/etc/group", &group, err));
+	return account_resolve(arena, user, passwd.data, group.data, account, err);
+}
+
+static int apply_user(struct arena *arena, const char *user, const struct state *state,
+		      struct handoff *handoff, struct err *err)
+{
+	struct oci_process *process = &handoff->config.process;
+	const struct oci_linux *os = &handoff->config.os;
+	struct account account = { 0 };
+
+	if (!state->image)
+		return err_msg(err, EINVAL,
+			       "--user needs an image, and container %s runs on the host's files",
+			       state->name);
+	TRY(find_account(arena, user, state, &account, err));
+	if (!id_map_lookup(&os->uid_mappings, account.user.uid, NULL) ||
+	    !id_map_lookup(&os->gid_mappings, account.user.gid, NULL)) {
+		err_msg(err, EINVAL, "container %s has no ids %u:%u", state->name, account.user.uid,
+			account.user.gid);
+		return err_remedy(
+			err, "give your account a range in /etc/subuid and /etc/subgid, and start it again");
+	}
+	if (account.user.uid != process->user.uid)
+		set_variable(arena, handoff, "HOME", account.home ? account.home : "/");
+	process->user = (struct oci_user){ account.user.uid, account.user.gid, process->user.umask };
+	vec_each(gid, &account.user.additional_gids)
+		if (os->gid_mappings.len > 1 || os->gid_mappings.items[0].count > 1)
+			vec_push(arena, &process->user.additional_gids, *gid);
+	process->capabilities = (struct oci_capabilities){ 0 };
+	return capabilities_choose(arena, &handoff->cap_add, &handoff->cap_drop, account.user.uid == 0,
+				   &process->capabilities, err);
+}
+
+int exec_process_prepare(struct arena *arena, const struct exec_options *options, const struct state *state,
+			 struct handoff *handoff, struct err *err)
+{
+	struct oci_process *process = &handoff->config.process;
+
+	if (options->workdir && options->workdir[0] != '/')
+		return err_msg(err, EINVAL, "--workdir takes an absolute path, not '%s'", options->workdir);
+	process->cwd = options->workdir ? options->workdir : process->cwd;
+	process->terminal = false;
+	if (options->user)
+		TRY(apply_user(arena, options->user, state, handoff, err));
+	return apply_env(arena, options, handoff, err);
+}

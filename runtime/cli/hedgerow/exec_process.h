@@ -1,0 +1,15 @@
+/* The process that exec starts: the container's first one, with what the flags change. */
+#pragma once
+
+#include "runtime/lifecycle/container_handoff.h"
+#include "runtime/lifecycle/state.h"
+
+struct exec_options {
+	bool interactive, tty, detach;
+	const char *workdir, *user;
+	struct strlist env, env_files;
+};
+
+/* Changes HANDOFF's process, and adds to its secrets. */
+int exec_process_prepare(struct arena *arena, const struct exec_options *options, const struct state *state,
+			 struct handoff *handoff, struct err *err);

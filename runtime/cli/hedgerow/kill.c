@@ -1,0 +1,43 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/units.h"
+#include "runtime/cli/hedgerow/container_choice.h"
+#include "runtime/lifecycle/container_stop.h"
+
+struct options {
+	struct choice_options choice;
+	const char *signal;
+};
+
+static const struct flag flags[] = {
+	{ "signal", 's', "SIGNAL", flag_string, offsetof(struct options, signal),
+	  "by name or number (default KILL)" },
+	{ 0 },
+};
+
+static int run(const struct invocation *call)
+{
+	const struct options *options = call->options;
+	struct choice choice;
+	int signal = SIGKILL;
+
+	if (options->signal && !parse_signal(options->signal, &signal))
+		return err_msg(call->err, EINVAL, "unknown signal '%s'", options->signal);
+	TRY(choose_containers(call, &choice));
+	int status = choice.missing ? EXIT_HEDGEROW : 0;
+
+	vec_each(chosen, &choice.containers) {
+		int r = container_signal(&chosen->state, signal, call->err);
+
+		if (r == 0)
+			puts(chosen->word);
+		else if (r != -ESRCH || !options->choice.all)
+			status = err_report(call->err);
+	}
+	return status;
+}
+
+COMMAND(kill, .name = "kill", .usage = "[FLAGS] CONTAINER...", .summary = "Send a signal to containers",
+	.flags = { choice_flags, flags }, .options_size = sizeof(struct options), .max_words = ANY_WORDS,
+	.run = run);

@@ -1,0 +1,205 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "runtime/cli/command.h"
+#include "runtime/cli/hedgerow/container_view.h"
+#include "runtime/cli/hedgerow/ps_filter.h"
+#include "runtime/output/table.h"
+#include "runtime/output/template.h"
+#include "spec/doc/json.h"
+#include "spec/rules/publish.h"
+
+#define DEFAULT_FORMAT \
+	"table {{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Ports}}\t{{.Names}}"
+
+enum {
+	COMMAND_SHOWN = 17,
+	NS_PER_SECOND = 1000000000,
+};
+
+struct options {
+	bool all, quiet, latest, no_trunc, no_heading;
+	int last;
+	const char *format;
+	struct pairlist filters;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct flag flags[] = {
+	{ "all", 'a', NULL, flag_bool, AT(all), "also list containers that have ended" },
+	{ "quiet", 'q', NULL, flag_bool, AT(quiet), "print only ids" },
+	{ "filter", 'f', "KEY=VALUE", flag_pairs, AT(filters),
+	  "by id, name, ancestor, label, status or exited" },
+	{ "format", 0, "FORMAT", flag_string, AT(format), "json, or a template such as {{.Names}}" },
+	{ "latest", 'l', NULL, flag_bool, AT(latest), "list the newest container, in any state" },
+	{ "last", 'n', "N", flag_int, AT(last), "list the N newest containers, in any state" },
+	{ "no-trunc", 0, NULL, flag_bool, AT(no_trunc), "print whole ids and commands" },
+	{ "noheading", 0, NULL, flag_bool, AT(no_heading), "leave out the headings" },
+	{ 0 },
+};
+
+static const struct pair headings[] = {
+	{ "ID", "CONTAINER ID" },    { "Image", "IMAGE" },	  { "ImageID", "IMAGE ID" },
+	{ "Command", "COMMAND" },    { "RunningFor", "CREATED" }, { "CreatedAt", "CREATED AT" },
+	{ "Status", "STATUS" },	     { "State", "STATE" },	  { "Ports", "PORTS" },
+	{ "Names", "NAMES" },	     { "Labels", "LABELS" },	  { "Pid", "PID" },
+	{ "ExitCode", "EXIT CODE" },
+};
+
+static const char *since(struct arena *arena, uint64_t ns)
+{
+	uint64_t now = state_now();
+
+	return table_duration(arena, now > ns ? (now - ns) / NS_PER_SECOND : 0);
+}
+
+static const char *status_text(struct arena *arena, const struct state *state)
+{
+	if (state->status == STATE_RUNNING)
+		return arena_printf(arena, "Up %s", since(arena, state->started_ns));
+	if (state->status != STATE_STOPPED)
+		return "Created";
+	return arena_printf(arena, "Exited (%" PRId64 ") %s ago", state->exit_code.value,
+			    since(arena, state->finished_ns));
+}
+
+/* The members that JSON and templates spell alike. */
+static struct doc *add_common(struct arena *arena, struct doc *list, const struct state *state)
+{
+	struct doc *map = doc_add(arena, list, NULL, DOC_MAP);
+
+	view_add_text(arena, map, "Image", state->image);
+	view_add_text(arena, map, "ImageID", state->image_id);
+	doc_add_string(arena, map, "State", view_status(state));
+	doc_add_string(arena, map, "Status", status_text(arena, state));
+	doc_add_int(arena, map, "Pid", view_pid(state));
+	doc_add_int(arena, map, "ExitCode", state->exit_code.value);
+	view_add_pairs(arena, map, "Labels", &state->labels);
+	return map;
+}
+
+static const char *port_range(struct arena *arena, unsigned first, unsigned count)
+{
+	return count > 1 && first ? arena_printf(arena, "%u-%u", first, first + count - 1)
+				  : arena_printf(arena, "%u", first);
+}
+
+/* Also returns them as one line. */
+static const char *add_ports(struct arena *arena, struct doc *list, const struct state *state)
+{
+	struct strlist texts = { 0 };
+	struct publish publish;
+	struct err ignored;
+
+	vec_each(text, &state->publish) {
+		if (publish_parse(*text, &publish, &ignored) < 0)
+			continue;
+		struct doc *map = doc_add(arena, list, NULL, DOC_MAP);
+		const char *address = arena_strdup(arena, publish.address[0] ? publish.address : "127.0.0.1");
+
+		doc_add_string(arena, map, "host_ip", address);
+		doc_add_int(arena, map, "container_port", publish.port);
+		doc_add_int(arena, map, "host_port", publish.host_port);
+		doc_add_int(arena, map, "range", publish.count);
+		doc_add_string(arena, map, "protocol", "tcp");
+		vec_push(arena, &texts,
+			 arena_printf(arena, "%s:%s->%s/tcp", address,
+				      port_range(arena, publish.host_port, publish.count),
+				      port_range(arena, publish.port, publish.count)));
+	}
+	return strlist_join(arena, &texts, ", ");
+}
+
+static void add_json(struct arena *arena, struct doc *list, const struct state *state)
+{
+	struct doc *map = add_common(arena, list, state);
+
+	doc_add_string(arena, map, "Id", state->id);
+	doc_add_string(arena, doc_add(arena, map, "Names", DOC_LIST), NULL, state->name);
+	doc_add_strings(arena, map, "Command", &state->command);
+	add_ports(arena, doc_add(arena, map, "Ports", DOC_LIST), state);
+	doc_add_bool(arena, map, "AutoRemove", state->auto_remove);
+	doc_add_bool(arena, map, "Exited", state->status == STATE_STOPPED);
+	doc_add_string(arena, map, "CreatedAt",
+		       arena_printf(arena, "%s ago", since(arena, state->created_ns)));
+	doc_add_int(arena, map, "Created", (int64_t)(state->created_ns / NS_PER_SECOND));
+	doc_add_int(arena, map, "StartedAt", (int64_t)(state->started_ns / NS_PER_SECOND));
+	doc_add_int(arena, map, "ExitedAt", (int64_t)(state->finished_ns / NS_PER_SECOND));
+}
+
+static const char *shortened(struct arena *arena, const char *command)
+{
+	size_t len = COMMAND_SHOWN;
+
+	if (strlen(command) <= COMMAND_SHOWN)
+		return command;
+	while (len && (command[len] & 0xc0) == 0x80)
+		len--;
+	return arena_printf(arena, "%.*s...", (int)len, command);
+}
+
+static void add_row(struct arena *arena, struct doc *list, const struct state *state, bool whole)
+{
+	struct doc *map = add_common(arena, list, state);
+	const char *command = strlist_join(arena, &state->command, " ");
+
+	doc_add_string(arena, map, "ID", whole ? state->id : arena_printf(arena, "%.12s", state->id));
+	doc_add_string(arena, map, "Names", state->name);
+	doc_add_string(arena, map, "Command", whole ? command : shortened(arena, command));
+	doc_add_string(arena, map, "Ports", add_ports(arena, doc_add(arena, NULL, NULL, DOC_LIST), state));
+	doc_add_string(arena, map, "RunningFor",
+		       arena_printf(arena, "%s ago", since(arena, state->created_ns)));
+	doc_add_string(arena, map, "CreatedAt", state_time_text(arena, state->created_ns));
+}
+
+static int print_rows(const struct invocation *call, const struct states *states)
+{
+	const struct options *options = call->options;
+	struct arena *arena = call->arena;
+	const char *format = options->format ? options->format : options->quiet ? "{{.ID}}" : DEFAULT_FORMAT;
+	const char *columns = text_after(format, "table ");
+	struct doc *rows = doc_add(arena, NULL, NULL, DOC_LIST);
+	struct doc *first = doc_add(arena, columns && !options->no_heading ? rows : NULL, NULL, DOC_MAP);
+	struct strlist lines = { 0 };
+
+	array_each(heading, headings)
+		doc_add_string(arena, first, heading->key, heading->value);
+	vec_each(state, states)
+		add_row(arena, rows, state, options->no_trunc);
+	doc_each(row, rows)
+		TRY(template_render(arena, columns ? columns : format, row, vec_add(arena, &lines),
+				    call->err));
+	if (columns)
+		table_print(arena, &lines);
+	else
+		vec_each(line, &lines)
+			puts(*line);
+	return 0;
+}
+
+static int run(const struct invocation *call)
+{
+	struct options *options = call->options;
+	size_t last = options->latest ? 1 : (size_t)options->last;
+	struct doc *list = doc_add(call->arena, NULL, NULL, DOC_LIST);
+	struct states states;
+
+	if (!options->all && !last && !pairlist_get(&options->filters, "status") &&
+	    !pairlist_get(&options->filters, "exited"))
+		vec_push(call->arena, &options->filters, { "status", "running" });
+	TRY(container_list(call->arena, &states, call->err));
+	TRY(ps_filter(call->arena, &options->filters, &states, call->err));
+	if (last && last < states.len)
+		states = (struct states){ states.items + states.len - last, last };
+	if (!view_wants_json(options->format))
+		return print_rows(call, &states);
+	vec_each(state, &states)
+		add_json(call->arena, list, state);
+	fputs(json_format(call->arena, list, true).data, stdout);
+	return 0;
+}
+
+COMMAND(ps, .name = "ps", .usage = "[FLAGS]", .summary = "List containers", .flags = { flags },
+	.options_size = sizeof(struct options), .run = run);

@@ -1,0 +1,53 @@
+#include <stdio.h>
+
+#include "runtime/cli/hedgerow/container_choice.h"
+
+/* podman's exit statuses. */
+enum {
+	EXIT_MISSING = 1,
+	EXIT_RUNNING = 2,
+};
+
+static const struct flag flags[] = {
+	{ "force", 'f', NULL, flag_bool, offsetof(struct stop_options, force),
+	  "stop a running container first" },
+	/* It removes anonymous volumes, and there never are any. */
+	{ "volumes", 'v', NULL, flag_bool, offsetof(struct stop_options, unused) },
+	{ 0 },
+};
+
+static int remove_one(const struct chosen *chosen, bool stopped, struct err *err)
+{
+	if (!stopped && chosen->state.status != STATE_STOPPED) {
+		err_msg(err, EBUSY, "container %s is running", chosen->state.name);
+		err->status = EXIT_RUNNING;
+		return err_remedy(err, "stop it first, or add --force");
+	}
+	TRY(container_remove(&chosen->state, err));
+	puts(chosen->word);
+	return 0;
+}
+
+static int run(const struct invocation *call)
+{
+	struct stop_options *options = call->options;
+	struct choice choice;
+
+	if (options->seconds && !options->force)
+		return err_msg(call->err, EINVAL, "--time needs --force");
+	options->choice.ignore |= options->force;
+	TRY(choose_containers(call, &choice));
+	if (options->force)
+		TRY(stop_chosen(call, &choice));
+	int status = choice.failed ? EXIT_HEDGEROW : choice.missing ? EXIT_MISSING : 0;
+
+	vec_each(chosen, &choice.containers)
+		if (remove_one(chosen, options->force, call->err) < 0)
+			status = err_report(call->err);
+	return status;
+}
+
+COMMAND(rm, .name = "rm", .usage = "[FLAGS] CONTAINER...",
+	.summary = "Remove containers, with their files and logs",
+	.flags = { choice_flags, flags, stop_flags }, .options_size = sizeof(struct stop_options),
+	.max_words = ANY_WORDS, .run = run);

@@ -1,0 +1,16 @@
+/* Tables and times as podman prints them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vec.h"
+
+/* Each of LINES has its cells parted by tabs, and is safe to show. Prints them on stdout in aligned columns.
+ */
+void table_print(struct arena *arena, const struct strlist *lines);
+
+/* TEXT with whatever a terminal would act on, tabs and line breaks included, escaped. */
+const char *table_cell(struct arena *arena, const char *text);
+
+/* "Less than a second", "5 minutes", "About an hour". */
+const char *table_duration(struct arena *arena, uint64_t seconds);
