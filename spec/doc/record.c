@@ -145,10 +145,11 @@ static int read_struct(const struct reader *reader, const struct place *place,
 	return 0;
 }
 
+/* Go writes a lone zero for "not set"; further in, a zero may be a limit. */
 static bool says_something(const struct doc *node)
 {
 	doc_each(child, node)
-		if (says_something(child))
+		if (child->type == DOC_NUMBER || says_something(child))
 			return true;
 	return doc_is_true(node) || (node->type == DOC_STRING && *node->text) ||
 	       (node->type == DOC_NUMBER && !streq(node->text, "0"));

@@ -21,8 +21,7 @@ enum record_kind {
 	RECORD_VECTOR,
 	RECORD_STRUCT,
 	RECORD_TREE,	/* const struct doc *, kept as it is; NULL is absent */
-	RECORD_REFUSED, /* stores nothing; anything but null, false, 0, "", or containers of those is an error
-			 */
+	RECORD_REFUSED, /* stores nothing; any value that is not empty, false or 0 is an error */
 };
 
 struct record_shape {
