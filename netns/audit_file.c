@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "base/cleanup.h"
 #include "base/arena.h"
+#include "base/cleanup.h"
 #include "base/inroot.h"
 #include "base/text.h"
 
@@ -22,7 +22,8 @@ static bool is_system_link(int dir, const char *name)
 {
 	struct stat link, root, parent;
 
-	if (fstatat(dir, name, &link, AT_SYMLINK_NOFOLLOW) < 0 || stat("/", &root) < 0 || fstat(dir, &parent) < 0)
+	if (fstatat(dir, name, &link, AT_SYMLINK_NOFOLLOW) < 0 || stat("/", &root) < 0 ||
+	    fstat(dir, &parent) < 0)
 		return false;
 	/* What root starts writes root's files too, but has no workspace at the top or in /var. */
 	return link.st_uid == root.st_uid &&
@@ -49,7 +50,8 @@ static int open_stepwise(const char *path)
 		return -errno;
 	for (;;) {
 		const char *name = strsep(&rest, "/");
-		int next = open_step(dir, *name ? name : ".", rest ? O_PATH | O_DIRECTORY | O_CLOEXEC : LOG_FLAGS);
+		int next = open_step(dir, *name ? name : ".",
+				     rest ? O_PATH | O_DIRECTORY | O_CLOEXEC : LOG_FLAGS);
 
 		if (next < 0 || !rest)
 			return next;

@@ -1,0 +1,61 @@
+#include "netns/broker/porter.h"
+
+#include <linux/capability.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "netns/broker/calls.h"
+#include "netns/gateway/visit.h"
+#include "netns/privilege.h"
+#include "netns/sockets.h"
+
+static int act(void *context, uint32_t type, const struct place *place, int *fd, struct err *err)
+{
+	int r = *fd = socket_stream(&place->address);
+
+	(void)context;
+	if (r >= 0 && type == CALL_LISTEN)
+		r = socket_listen(*fd, place);
+	return r < 0 ? err_set(err, -r, "open port %u inside the sandbox", place->port) : 0;
+}
+
+static int settle(int channel, int sandbox, struct err *err)
+{
+	int r = namespace_enter(sandbox);
+
+	process_forget_origin("hedgerow-porter");
+	if (r < 0 || (r = fd_close_others(3, &channel, 1)) < 0)
+		return err_set(err, -r, "enter the sandbox's network namespace");
+	return privilege_drop(1u << CAP_NET_BIND_SERVICE, err);
+}
+
+static _Noreturn void porter_main(int channel, int sandbox, struct err *err)
+{
+	int r = settle(channel, sandbox, err);
+
+	if (r < 0)
+		msg_send_err(channel, err);
+	else
+		r = msg_send(channel, CALL_DONE, NULL, 0);
+	while (r >= 0)
+		r = calls_answer(channel, act, NULL);
+	_exit(0);
+}
+
+int porter_start(int sandbox, struct err *err)
+{
+	int ends[2];
+
+	TRY(msg_channel(ends, err));
+	auto_fd int ours = ends[0];
+	pid_t pid = fork();
+
+	if (pid == 0)
+		porter_main(ends[1], sandbox, err);
+	fd_close(&ends[1]);
+	if (pid < 0)
+		return err_set(err, errno, "start the network's porter");
+	TRY(msg_expect(ours, "the network's porter", CALL_DONE, NULL, err));
+	return fd_take(&ours);
+}

@@ -1,0 +1,7 @@
+/* The process that makes sockets in the sandbox's network namespace: see netns/protocol.h. */
+#pragma once
+
+#include "base/err.h"
+
+/* Returns its channel, once it is in the namespace SANDBOX and has dropped its privileges. */
+int porter_start(int sandbox, struct err *err);

@@ -1,0 +1,28 @@
+/* Connects to the first of several addresses to answer. The next is tried on a failure, or after BRIEF_MS. */
+#pragma once
+
+#include "netns/forwarder/loop.h"
+#include "netns/protocol.h"
+
+struct dial {
+	/* The caller's to set. */
+	struct resolved candidates[RESOLVED_MAX];
+	size_t count;
+	uint16_t port;
+	bool inward; /* from the sandbox's namespace */
+	/* WINNER is the index of a candidate, whose watch the callee moves away; or a negative errno. */
+	void (*done)(struct dial *dial, int winner, uint32_t events);
+
+	struct dial_try {
+		struct watch watch;
+		struct dial *dial;
+	} tries[RESOLVED_MAX];
+	size_t started, pending;
+	int error;
+	struct timer timer;
+};
+
+/* `done` may be called before this returns. */
+void dial_start(struct dial *dial);
+/* Closes every socket that it still has. */
+void dial_stop(struct dial *dial);

@@ -1,0 +1,44 @@
+/*
+ * The process that reads the sandbox's bytes. It has one thread and one of everything, so each of its files
+ * keeps its own state.
+ *
+ *   tap, dns_stub, listeners   what arrives from the sandbox
+ *   connection                 one client: proxy or dns_stub reads it, outbound finds its server, name_check
+ *                              holds its first bytes back, and relay moves the rest
+ *   rules, control             the decision, and changes to it
+ *   report, audit              what the user is told
+ */
+#pragma once
+
+#include "netns/protocol.h"
+#include "spec/rules/host_rule.h"
+#include "spec/rules/net_config.h"
+#include "spec/rules/upstream.h"
+
+struct proxies {
+	struct upstream http, other; /* for port 80 and for the rest; both are set or neither */
+	const char *exempt;	     /* NO_PROXY; or NULL */
+};
+
+struct published_port {
+	int listener;
+	struct place outer;
+	uint16_t inner;
+	bool announce; /* the outer port was ours to choose */
+};
+
+struct published_ports VEC_OF(struct published_port);
+
+struct forwarder_setup {
+	const struct net_config *config;
+	struct proxies proxies;
+	struct published_ports published;
+	int launcher, calls, events;
+	int audit, inspector; /* may be -1 */
+};
+
+/* In a fresh child of the broker, which holds no descriptor but those in SETUP. */
+_Noreturn void forwarder_main(const struct forwarder_setup *setup);
+
+/* Whether an allow rule opens a port on the sandbox's own loopback. */
+bool forwarder_rule_is_local(const struct host_rule *rule);

@@ -1,0 +1,77 @@
+#include "netns/forwarder/inspector.h"
+
+#include "base/cleanup.h"
+#include "netns/forwarder/report.h"
+#include "netns/inspect/handoff.h"
+
+enum {
+	RECORDS_PER_TURN = 256
+};
+
+static struct watch inspector;
+
+static int read_record(void)
+{
+	auto_msg struct msg message = { 0 };
+	struct inspect_record *record = (struct inspect_record *)message.body;
+
+	TRY(msg_receive(inspector.fd, &message));
+	if (message.len != sizeof(*record))
+		return 0;
+	record->target.name.text[HOSTNAME_MAX] = record->method[sizeof(record->method) - 1] = '\0';
+	record->path[sizeof(record->path) - 1] = record->reason[sizeof(record->reason) - 1] = '\0';
+	struct question question = question_about(&record->target);
+
+	if (message.type == INSPECT_REQUEST)
+		report_request(record);
+	else if (message.type == INSPECT_FAILURE)
+		report_refusal(AUDIT_CONNECT, &question, record->reason, "");
+	return 0;
+}
+
+static void on_inspector(struct watch *watch, uint32_t events)
+{
+	int r = 0;
+
+	(void)events;
+	for (int count = 0; r == 0 && count < RECORDS_PER_TURN; count++)
+		r = read_record();
+	if (r != -EPIPE)
+		return;
+	loop_close(watch);
+	report_notice("the inspector ended; hosts with credentials, methods or paths are closed from now on");
+}
+
+int inspector_start(int channel)
+{
+	return channel < 0 ? 0 : loop_add(&inspector, channel, EPOLLIN, on_inspector);
+}
+
+int inspector_take(struct connection *connection, bool restricted)
+{
+	struct inspect_connection handed = { connection->target, restricted };
+	struct end *server = &connection->relay.server;
+	int pair[2];
+
+	if (!inspector.ready)
+		return -EPIPE;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	auto_fd int ours = pair[0];
+	auto_fd int theirs = pair[1];
+	auto_fd int dialled = server->watch.fd;
+
+	/* epoll would go on watching a socket that lives on in another process. */
+	loop_remove(&server->watch);
+	*server = (struct end){ .writable = true };
+	TRY(msg_send_fds(inspector.fd, INSPECT_CONNECTION, &handed, sizeof(handed),
+			 (int[]){ theirs, dialled }, 2));
+	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, connection_on_server);
+}
+
+void inspector_finish(void)
+{
+	for (int count = 0; inspector.ready && count < RECORDS_PER_TURN && read_record() == 0; count++)
+		;
+	loop_close(&inspector);
+}

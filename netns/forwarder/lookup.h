@@ -1,0 +1,30 @@
+/*
+ * Asks the broker for a host's addresses. getaddrinfo tells no TTL, so an answer is kept for a second at
+ * most: enough for a burst of connections to share it.
+ */
+#pragma once
+
+#include "netns/forwarder/loop.h"
+#include "netns/protocol.h"
+
+enum {
+	LOOKUPS_MAX = 128 /* names that are being resolved at once; more wait their turn */
+};
+
+struct lookup_waiter {
+	void (*done)(struct lookup_waiter *waiter, const struct resolution *resolution);
+	LIST_ENTRY(lookup_waiter) link;
+	bool waiting;
+};
+
+void lookup_init(int channel);
+
+/* `done` may be called before this returns. */
+void lookup_start(struct lookup_waiter *waiter, const struct endpoint *host);
+void lookup_stop(struct lookup_waiter *waiter);
+
+/* Drops a kept answer, so that the next connection follows a host that has moved. */
+void lookup_forget(const struct endpoint *host);
+
+/* For an EVENT_RESOLVED. */
+void lookup_complete(const struct resolution *resolution);

@@ -1,0 +1,156 @@
+#include "netns/forwarder/name_check.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "netns/forwarder/report.h"
+#include "netns/forwarder/rules.h"
+#include "netns/proto/opening.h"
+#include "netns/proto/tls.h"
+
+_Static_assert((int)OPENING_MAX <= (int)PEEK_MAX, "a whole opening can be peeked at");
+
+/*
+ * Bytes such as "PING" may yet become HTTP, or be all that the client says until it is answered. After a
+ * short wait they go to the server, which cannot act on half a request line, and are kept to be read with the
+ * rest.
+ */
+struct partial {
+	struct connection *connection;
+	struct timer timer;
+	bool waited;
+	char *passed;
+	size_t passed_len;
+};
+
+void name_check_cancel(struct connection *connection)
+{
+	auto_free struct partial *partial = ptr_take(connection->partial);
+
+	if (partial) {
+		timer_stop(&partial->timer);
+		free(partial->passed);
+	}
+}
+
+static bool refuse(struct connection *connection, const char *why)
+{
+	struct question question = question_about(&connection->target);
+
+	report_refusal(AUDIT_CONNECT, &question, why, "");
+	connection_reset(connection, why);
+	return false;
+}
+
+/* An address rule opens whatever is at that address, unless the name has rules of its own against it. */
+static bool host_passes(const struct connection *connection, struct endpoint host)
+{
+	host.port = connection->target.port;
+	struct question question = question_about(&host);
+
+	if (endpoint_same_host(&host, &connection->target))
+		return true;
+	struct decision decision = rules_decide(&question);
+	bool by_address = !connection->target.named || rules_is_localhost(&connection->target);
+
+	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_GUARDED_ADDRESS))
+		return true;
+	if (decision.restricted)
+		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };
+	if (!by_address || !decision.allow)
+		report_decision(AUDIT_CONNECT, &decision, &question);
+	return decision.allow;
+}
+
+static bool judge(struct connection *connection, const struct opening *opening)
+{
+	for (size_t at = 0; at < opening->host_count; at++) {
+		if (host_passes(connection, opening->hosts[at]))
+			continue;
+		if (opening->kind == OPENING_TLS)
+			end_say(&connection->relay.client, TLS_ALERT_DENIED, sizeof(TLS_ALERT_DENIED) - 1);
+		connection_reset(connection, "it named a refused host");
+		return false;
+	}
+	name_check_cancel(connection);
+	connection->relay.up.held = false;
+	return true;
+}
+
+static void on_waited(struct timer *timer)
+{
+	struct partial *partial = container_of(timer, struct partial, timer);
+
+	partial->waited = true;
+	partial->connection->stage(partial->connection);
+}
+
+static void on_too_slow(struct timer *timer)
+{
+	refuse(container_of(timer, struct partial, timer)->connection,
+	       "its TLS hello or HTTP head took over 30 s");
+}
+
+static bool pass_prefix(struct partial *partial, size_t len)
+{
+	struct relay *relay = &partial->connection->relay;
+	size_t fresh = len - partial->passed_len;
+	char *kept = realloc(partial->passed, len);
+
+	if (!kept)
+		return false;
+	partial->passed = memcpy(kept, peeked, len);
+	partial->passed_len = len;
+	return end_skip(&relay->client, fresh) && half_queue(&relay->up, peeked + len - fresh, fresh);
+}
+
+static bool await_rest(struct connection *connection, enum opening_kind kind, size_t len)
+{
+	struct partial *partial = connection->partial;
+
+	if (!partial && !(partial = connection->partial = calloc(1, sizeof(*partial))))
+		return refuse(connection, "out of memory");
+	partial->connection = connection;
+	if (kind != OPENING_OTHER) {
+		if (partial->timer.expired != on_too_slow)
+			timer_start(&partial->timer, DELAY_HANDSHAKE, on_too_slow);
+	} else if (partial->waited && !connection->relay.up.queued) {
+		return pass_prefix(partial, len) || refuse(connection, "its first bytes could not be read");
+	} else if (!timer_running(&partial->timer)) {
+		timer_start(&partial->timer, DELAY_BRIEF, on_waited);
+	}
+	return true;
+}
+
+/* Whether no byte is left beyond the LEN that were peeked. A peek stops short at an urgent byte. */
+static bool is_all(const struct end *client, size_t len)
+{
+	return client->closing && !client->urgent && len < PEEK_MAX;
+}
+
+bool name_check(struct connection *connection)
+{
+	const struct end *client = &connection->relay.client;
+	size_t known = connection->partial ? connection->partial->passed_len : 0;
+	ssize_t got = end_peek(client, peeked + known, PEEK_MAX - known);
+	struct opening opening = { 0 };
+
+	if (got == -EAGAIN)
+		return true;
+	if (got < 0) {
+		connection_reset(connection, NULL);
+		return false;
+	}
+	if (known)
+		memcpy(peeked, connection->partial->passed, known);
+	size_t len = known + (size_t)got;
+	enum parse result = opening_parse(peeked, len, &opening);
+	bool ended = got == 0 || is_all(client, len);
+
+	if (result == PARSE_DONE || (result == PARSE_MORE && ended && opening.kind == OPENING_OTHER))
+		return judge(connection, &opening);
+	if (result == PARSE_MORE && !ended)
+		return await_rest(connection, opening.kind, len);
+	return refuse(connection, opening.kind == OPENING_TLS ? "its TLS hello is malformed or too long"
+							      : "its HTTP head is malformed or too long");
+}

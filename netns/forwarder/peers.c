@@ -1,0 +1,26 @@
+#include "netns/forwarder/peers.h"
+
+#include "base/cleanup.h"
+
+static const char *const names[] = { "the network's broker", "the network's porter" };
+static int channels[2] = { -1, -1 };
+
+void peers_init(int broker, int porter)
+{
+	channels[PEER_BROKER] = broker;
+	channels[PEER_PORTER] = porter;
+}
+
+int peer_call(enum peer peer, uint32_t type, const struct place *place, struct err *err)
+{
+	auto_msg struct msg answer = { 0 };
+	int r = msg_send(channels[peer], type, place, sizeof(*place));
+
+	if (r < 0)
+		return err_set(err, -r, "call %s", names[peer]);
+	TRY(msg_expect(channels[peer], names[peer], CALL_DONE, &answer, err));
+	if (type == CALL_ROUTE)
+		return 0;
+	return answer.fd_count ? fd_take(&answer.fds[0])
+			       : err_msg(err, EPROTO, "%s sent no socket", names[peer]);
+}

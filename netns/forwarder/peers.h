@@ -1,0 +1,15 @@
+/* The forwarder's calls to the two processes that make sockets where it cannot. Neither ever waits on a peer.
+ */
+#pragma once
+
+#include "netns/protocol.h"
+
+enum peer {
+	PEER_BROKER,
+	PEER_PORTER
+};
+
+void peers_init(int broker, int porter);
+
+/* Returns the socket that came back, 0 for CALL_ROUTE, or a negative errno. */
+int peer_call(enum peer peer, uint32_t type, const struct place *place, struct err *err);

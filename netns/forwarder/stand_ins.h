@@ -1,0 +1,13 @@
+/* The addresses that stand for names inside the sandbox. A name keeps its own for the whole run. */
+#pragma once
+
+#include "spec/rules/endpoint.h"
+#include "spec/rules/net_config.h"
+
+int stand_ins_init(const struct net_config *config, struct err *err);
+
+/* 1 if NAME has only now been given its address, 0 if it had it, and -1 if none is left. */
+int stand_ins_assign(const struct hostname *name, struct address *address);
+
+/* The name that ADDRESS stands for; or ADDRESS itself, if it is no stand-in. */
+struct endpoint stand_ins_target(const struct address *address, uint16_t port);

@@ -1,0 +1,10 @@
+#include "runtime/cli/live_rules.h"
+
+static int run(const struct invocation *call)
+{
+	return live_rules_command(call, false);
+}
+
+COMMAND(deny, .name = "deny", .usage = "NAME RULE...",
+	.summary = "Close a host to a running sandbox, and cut its connections", .min_words = 2,
+	.max_words = ANY_WORDS, .run = run);
