@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/listeners.h"
+#include "netns/forwarder/loop.h"
 #include "netns/forwarder/peers.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"

@@ -129,6 +129,7 @@ int compile_network(struct compiler *compiler)
 		.allow = policy->allow,
 		.deny = policy->deny,
 		.upstream_proxy = policy->upstream_proxy,
+		.stand_in_range = policy->stand_in_range,
 		.learn = request->learn,
 		.secret_arena = compiler->facts->secret_arena,
 	};
