@@ -57,7 +57,7 @@ int helper_run(const struct helper_job *job, bool silent, struct err *err)
 	struct strlist argv = { 0 };
 	int ends[2];
 
-	TRY(process_helper_path(&arena, "unpack", vec_add(&arena, &argv), err));
+	TRY(process_helper_path(&arena, "hedgerow-unpack", vec_add(&arena, &argv), err));
 	add_arguments(&arena, job, &argv);
 	TRY(msg_channel(ends, err));
 	auto_fd int ours = ends[0], theirs = ends[1];

@@ -1,4 +1,4 @@
-/* Runs libexec/hedgerow/unpack, which adds images to the store. Its libraries are too heavy for the launcher.
+/* Runs hedgerow-unpack, which adds images to the store. Its libraries are too heavy for the launcher.
  */
 #pragma once
 

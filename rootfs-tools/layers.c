@@ -28,18 +28,12 @@ static int open_in_layer(const struct layer *layer, const char *path, int flags)
 	return open_no_links(layer->dir, whole, flags, 0);
 }
 
-static bool marked_opaque(int fd)
-{
-	char value = 0;
-
-	return fd >= 0 && fgetxattr(fd, OPAQUE_XATTR, &value, 1) == 1 && value == 'y';
-}
-
-bool layer_folder_is_opaque(int dir, const char *path)
+int layer_folder_is_opaque(int dir, const char *path)
 {
 	auto_fd int fd = open_no_links(dir, path, O_RDONLY | O_DIRECTORY, 0);
+	char value = 0;
 
-	return marked_opaque(fd);
+	return fd < 0 ? fd : fgetxattr(fd, OPAQUE_XATTR, &value, 1) == 1 && value == 'y';
 }
 
 int layer_file_open(const struct layer_file *file)
@@ -68,7 +62,7 @@ static int look_in_layer(struct walk *walk, size_t at)
 		walk->file->about = about;
 	}
 	walk->merged[at] = S_ISDIR(about.st_mode);
-	return !walk->merged[at] || (at + 1 < walk->layers->len && layer_folder_is_opaque(fd, "."));
+	return walk->merged[at] && at + 1 < walk->layers->len ? layer_folder_is_opaque(fd, ".") : 1;
 }
 
 static int step_to(struct walk *walk, const char *path)

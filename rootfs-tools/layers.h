@@ -30,4 +30,5 @@ int layers_find(struct arena *arena, const struct layers *layers, const char *pa
 /* Opens a regular file or a folder that was found, for reading. */
 int layer_file_open(const struct layer_file *file);
 
-bool layer_folder_is_opaque(int dir, const char *path);
+/* Returns 1, 0 or a negative errno. */
+int layer_folder_is_opaque(int dir, const char *path);

@@ -11,10 +11,12 @@
 #include "base/text.h"
 
 #define INDEX "index.json"
+#define SPARE "spare"
 #define PIN "image"
 
 enum {
-	INDEX_MAX = 64 << 20
+	INDEX_MAX = 64 << 20,
+	SPARE_MARGIN = 64 << 10
 };
 
 int store_make_folder(int dir, const char *path, struct err *err)
@@ -96,7 +98,16 @@ int store_write(struct store *store, const char *path, struct bytes content)
 
 int store_commit(struct store *store)
 {
-	return store_write(store, INDEX, image_index_format(store->arena, &store->index));
+	struct bytes text = image_index_format(store->arena, &store->index);
+
+	/* On a full disk, rmi must write a new index before it can free anything; the spare holds room for
+	 * it. */
+	unlinkat(store->dir, SPARE, 0);
+	int r = store_write(store, INDEX, text);
+	auto_fd int spare = openat(store->dir, SPARE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	posix_fallocate(spare, 0, (off_t)text.len + SPARE_MARGIN);
+	return r;
 }
 
 int store_read_config(struct store *store, const struct stored_image *image, struct image_config *config)

@@ -7,6 +7,7 @@
 struct image_files {
 	struct layers layers;
 	int dir;
+	const struct id_space *ids;
 };
 
 int image_files_open(struct arena *arena, const struct image_facts *image, struct image_files *files,

@@ -3,7 +3,6 @@
 
 #include "spec/files/facts.h"
 #include "spec/image/mounts.h"
-#include "spec/image/one_id.h"
 
 static int refuse_image_flags(const struct compiler *compiler)
 {
@@ -56,8 +55,6 @@ static int apply_on_host(struct compiler *compiler)
 	if (options->workdir)
 		config->process.cwd = path_absolute(compiler->arena, compiler->facts->cwd, options->workdir);
 	config->hostname = options->hostname ?: config->hostname;
-	if (!compiler->facts->volumes)
-		return 0;
 	vec_each(volume, &compiler->facts->volumes->volumes) {
 		if (volume->volume.kind == VOLUME_BIND)
 			TRY(mount_second_view(compiler, *volume));
@@ -132,7 +129,6 @@ static int check_security(const struct compiler *compiler)
 static int apply_security(struct compiler *compiler)
 {
 	const struct podman_options *options = &compiler->request->podman;
-	const struct image_facts *image = compiler->facts->image;
 	struct oci_config *config = compiler->config;
 
 	TRY(check_security(compiler));
@@ -144,9 +140,6 @@ static int apply_security(struct compiler *compiler)
 	strlist_extend(compiler->arena, &config->os.masked_paths, &options->mask);
 	if (options->no_seccomp)
 		config->os.seccomp = (struct oci_seccomp){ 0 };
-	else if (image && id_space_size(&image->ids) == 1 &&
-		 strlist_has(&config->process.capabilities.effective, "CAP_CHOWN"))
-		one_id_fold_owners(compiler->arena, &config->os.seccomp);
 	return 0;
 }
 

@@ -1,20 +1,19 @@
 #include "spec/image/capabilities.h"
 
 #include "base/text.h"
+#include "spec/oci/capability.h"
 
 static const char defaults[] =
 	"CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_KILL CAP_NET_BIND_SERVICE "
 	"CAP_SETFCAP CAP_SETGID CAP_SETPCAP CAP_SETUID CAP_SYS_CHROOT";
-static const char others[] =
-	"CAP_AUDIT_CONTROL CAP_AUDIT_READ CAP_AUDIT_WRITE CAP_BLOCK_SUSPEND CAP_BPF CAP_CHECKPOINT_RESTORE "
-	"CAP_DAC_READ_SEARCH CAP_IPC_LOCK CAP_IPC_OWNER CAP_LEASE CAP_LINUX_IMMUTABLE CAP_MAC_ADMIN "
-	"CAP_MAC_OVERRIDE CAP_MKNOD CAP_NET_ADMIN CAP_NET_BROADCAST CAP_NET_RAW CAP_PERFMON CAP_SYSLOG "
-	"CAP_SYS_ADMIN CAP_SYS_BOOT CAP_SYS_MODULE CAP_SYS_NICE CAP_SYS_PACCT CAP_SYS_PTRACE CAP_SYS_RAWIO "
-	"CAP_SYS_RESOURCE CAP_SYS_TIME CAP_SYS_TTY_CONFIG CAP_WAKE_ALARM";
 
 static struct strlist every_name(struct arena *arena)
 {
-	return strlist_split(arena, arena_printf(arena, "%s %s", defaults, others), ' ');
+	struct strlist names = { 0 };
+
+	for (unsigned number = 0; capability_name(number); number++)
+		vec_push(arena, &names, capability_name(number));
+	return names;
 }
 
 static const char *find_name(const struct strlist *known, const char *typed)

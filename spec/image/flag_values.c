@@ -6,25 +6,32 @@
 #include "base/units.h"
 #include "spec/doc/json.h"
 
-int podman_parse_entrypoint(struct arena *arena, const char *text, struct podman_options *options,
-			    struct err *err)
+bool json_strings(struct arena *arena, const char *text, struct strlist *words)
 {
+	struct strlist found = { 0 };
 	struct doc *list;
 	struct err not_json;
 
-	options->has_entrypoint = true;
-	options->entrypoint = (struct strlist){ 0 };
 	if (json_parse(arena, "", (struct bytes){ text, strlen(text) }, &list, &not_json) < 0 ||
-	    list->type != DOC_LIST) {
-		if (*text)
-			vec_push(arena, &options->entrypoint, text);
-		return 0;
-	}
+	    list->type != DOC_LIST)
+		return false;
 	doc_each(word, list) {
 		if (word->type != DOC_STRING)
-			return err_msg(err, EINVAL, "the list may hold only strings");
-		vec_push(arena, &options->entrypoint, word->text);
+			return false;
+		vec_push(arena, &found, word->text);
 	}
+	*words = found;
+	return true;
+}
+
+int podman_parse_entrypoint(struct arena *arena, const char *text, struct podman_options *options,
+			    struct err *err)
+{
+	(void)err;
+	options->has_entrypoint = true;
+	options->entrypoint = (struct strlist){ 0 };
+	if (*text && !json_strings(arena, text, &options->entrypoint))
+		vec_push(arena, &options->entrypoint, text);
 	return 0;
 }
 

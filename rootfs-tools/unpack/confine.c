@@ -1,0 +1,83 @@
+#include "rootfs-tools/unpack/confine.h"
+
+#include <linux/capability.h>
+#include <linux/mount.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/process.h"
+
+enum {
+	DETACH = 2, /* MNT_DETACH, whose header clashes with the kernel's before glibc 2.37 */
+	OWNING = 1 << CAP_CHOWN | 1 << CAP_DAC_OVERRIDE | 1 << CAP_FOWNER | 1 << CAP_FSETID | 1 << CAP_SETFCAP
+};
+
+/* ".." cannot leave a mount that is attached nowhere. */
+static int detached_view(const char *path, uint64_t extra)
+{
+	struct mount_attr change = { .attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC |
+						 extra };
+	auto_fd int fd =
+		(int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | O_CLOEXEC | AT_RECURSIVE);
+
+	if (fd < 0 ||
+	    syscall(SYS_mount_setattr, fd, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof(change)) < 0)
+		return -1;
+	return fd_take(&fd);
+}
+
+static bool narrow_reach(struct reach *reach)
+{
+	fd_close(&reach->store);
+	reach->store = detached_view(".", MOUNT_ATTR_RDONLY);
+	reach->writable = reach->store < 0 ? -1 : detached_view(reach->folder, 0);
+	return reach->writable >= 0;
+}
+
+static bool enter_empty_root(void)
+{
+	return syscall(SYS_mount, "tmpfs", "/proc", "tmpfs", MS_RDONLY, NULL) == 0 && chdir("/proc") == 0 &&
+	       syscall(SYS_pivot_root, ".", ".") == 0 && syscall(SYS_umount2, ".", DETACH) == 0 &&
+	       chdir("/") == 0;
+}
+
+static bool keep_only(uint32_t capabilities)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = { { .effective = capabilities, .permitted = capabilities } };
+
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &header, sets) == 0;
+}
+
+/* Only a child enters the new pid namespace; its parent stays to pass its status on. */
+static bool become_first_process(void)
+{
+	auto_fd int parent = process_open(getpid());
+	pid_t pid = parent < 0 ? -1 : fork();
+
+	if (pid > 0) {
+		fd_close_others(3, NULL, 0);
+		_exit(process_wait(pid));
+	}
+	return pid == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && !process_ended(parent, 0) &&
+	       setsid() >= 0;
+}
+
+int confine(struct reach *reach, struct err *err)
+{
+	/* A new mount namespace takes the working directory along, but no descriptor. */
+	if (fd_silence_stdio() < 0 || (reach && fchdir(reach->store) < 0) ||
+	    unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWPID) < 0 ||
+	    syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
+	    (reach && !narrow_reach(reach)) || !enter_empty_root() || !keep_only(reach ? OWNING : 0) ||
+	    !become_first_process()) {
+		err_set(err, errno, "confine the unpacker");
+		return err_remedy(err, "'hedgerow check' tells why");
+	}
+	process_forget_origin("hedgerow-unpack");
+	return 0;
+}

@@ -1,0 +1,55 @@
+/* Adding images to the store. All goes into a work folder first, and moves in only once it is whole. */
+#pragma once
+
+#include "rootfs-tools/sweep.h"
+#include "rootfs-tools/unpack/pipeline.h"
+
+struct new_image {
+	struct stored_image stored;
+	struct bytes config;
+};
+
+struct ingest {
+	struct arena *arena;
+	struct store store;
+	struct work_folder work;
+	struct id_space space;
+	bool quiet;
+	struct pairlist staged; /* from a layer's name to its folder, relative to the store */
+	VEC(struct new_image) images;
+	struct err *err;
+};
+
+#define INGEST_INIT                                       \
+	{                                                 \
+		.store = STORE_INIT, .work = {.dir = -1 } \
+	}
+
+int ingest_open(struct arena *arena, struct ingest *ingest, struct err *err);
+/* Removes the work folder, and whatever else nothing needs. */
+void ingest_close(struct ingest *ingest);
+#define auto_ingest __attribute__((cleanup(ingest_close)))
+
+/* An image's layers so far. Start from zero. */
+struct stack {
+	const char *chain;	       /* the digest that stands for all of them */
+	struct strlist names, folders; /* the lowest first; folders are relative to the store */
+	uint64_t size;
+};
+
+/* The name of the layer DIFF_ID on top of STACK, whose chain this advances. */
+int ingest_name_layer(struct ingest *ingest, struct stack *stack, const char *diff_id, const char **name);
+
+/* If the store or the work folder has the layer NAME: puts it on STACK, and returns 1. */
+int ingest_reuse(struct ingest *ingest, struct stack *stack, const char *name);
+
+/* Unpacks JOB's source for the top of STACK. Once DIGEST is found right, ingest_keep puts it there. */
+int ingest_unpack(struct ingest *ingest, const struct stack *stack, struct layer_job *job,
+		  struct digest *digest);
+int ingest_keep(struct ingest *ingest, struct stack *stack, const struct layer_job *job, const char *name);
+
+int ingest_add_image(struct ingest *ingest, const struct stack *stack, struct bytes config,
+		     const struct strlist *names);
+
+/* Makes everything part of the store. */
+int ingest_commit(struct ingest *ingest);

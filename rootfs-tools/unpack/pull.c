@@ -1,0 +1,134 @@
+/* Fetching from a registry. skopeo does that, so its logins, mirrors and signature policy apply. */
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rootfs-tools/owner.h"
+#include "rootfs-tools/unpack/verbs.h"
+#include "spec/image/reference.h"
+
+struct skopeo {
+	struct strlist argv;
+	int out, complaints;
+};
+
+static int become_skopeo(void *context, int channel, struct err *err)
+{
+	const struct skopeo *skopeo = context;
+
+	(void)channel;
+	signal(SIGPIPE, SIG_DFL);
+	if (dup2(skopeo->out, STDOUT_FILENO) >= 0 && dup2(skopeo->complaints, STDERR_FILENO) >= 0)
+		execvp(skopeo->argv.items[0], (char **)skopeo->argv.items);
+	err_set(err, errno, "run skopeo");
+	return err_remedy(err, "install the skopeo package, or use 'hedgerow load'");
+}
+
+static int read_back(struct ingest *ingest, int fd, struct bytes *text)
+{
+	lseek(fd, 0, SEEK_SET);
+	return file_read_fd(ingest->arena, fd, "skopeo's output", IMAGE_JSON_MAX, text, ingest->err);
+}
+
+/* With OUTPUT NULL, what skopeo prints is progress. */
+static int run_skopeo(struct ingest *ingest, struct strlist argv, struct bytes *output)
+{
+	auto_fd int out =
+		output || ingest->quiet ? memfd_create("out", MFD_CLOEXEC) : fcntl(2, F_DUPFD_CLOEXEC, 3);
+	auto_fd int complaints = memfd_create("complaints", MFD_CLOEXEC);
+	struct skopeo skopeo = { argv, out, complaints };
+	struct work work = { "skopeo", NULL, become_skopeo, &skopeo, (int[]){ out, complaints }, 2 };
+	struct worker worker;
+	struct bytes text;
+
+	if (out < 0 || complaints < 0)
+		return err_set(ingest->err, errno, "collect skopeo's output");
+	TRY(worker_start(&worker, &work, ingest->err));
+	int r = worker_finish(&worker, ingest->err);
+
+	if (r == 0)
+		return output ? read_back(ingest, out, output) : 0;
+	TRY(read_back(ingest, complaints, &text));
+	struct strlist lines = strlist_split(ingest->arena, text.data, '\n');
+	const char *last = lines.len ? lines.items[lines.len - 1] : NULL,
+		   *cause = last ? strstr(last, "msg=") : NULL;
+
+	return last ? err_msg(ingest->err, EIO, "skopeo says %s", cause ? cause + strlen("msg=") : last) : r;
+}
+
+/* SIDE is "src-" for the copy command, and empty for inspect. */
+static struct strlist command_line(struct arena *arena, const struct helper_job *job, const char *command,
+				   const char *side)
+{
+	struct strlist argv = { 0 }, platform = strlist_split(arena, job->platform ?: "", '/');
+	static const char *const parts[] = { "os", "arch", "variant" };
+	const struct pair options[] = { { "authfile", job->authfile },
+					{ "cert-dir", job->cert_dir },
+					{ "tls-verify", job->tls_verify } };
+
+	vec_push(arena, &argv, "skopeo");
+	for (size_t i = 0; i < platform.len && i < ARRAY_LEN(parts); i++)
+		vec_push(arena, &argv, arena_printf(arena, "--override-%s=%s", parts[i], platform.items[i]));
+	vec_push(arena, &argv, command);
+	array_each(option, options)
+		if (option->value)
+			vec_push(arena, &argv,
+				 arena_printf(arena, "--%s%s=%s", side, option->key, option->value));
+	return argv;
+}
+
+/* Returns 1 if NAME already stands for the image that the registry has. */
+static int is_current(struct ingest *ingest, const struct helper_job *job, const char *name)
+{
+	struct strlist argv = command_line(ingest->arena, job, "inspect", "");
+	struct image_match match;
+	struct digest digest;
+	struct bytes config;
+
+	strlist_add_all(ingest->arena, &argv,
+			(const char *[]){ "--config", "--raw",
+					  arena_printf(ingest->arena, "docker://%s", name), NULL });
+	TRY(run_skopeo(ingest, argv, &config));
+	TRY(sha256_bytes(config, &digest, ingest->err));
+	return image_index_find(ingest->arena, &ingest->store.index, name, &match, ingest->err) == 0 &&
+	       streq(match.image->id, digest.hex);
+}
+
+static int fetch(struct ingest *ingest, const struct helper_job *job, const char *name)
+{
+	struct arena *arena = ingest->arena;
+	const char *folder = arena_printf(arena, "%s/%s/download", ingest->store.path, ingest->work.path);
+	struct strlist argv = command_line(arena, job, "copy", "src-");
+	int current = job->if_newer ? is_current(ingest, job, name) : 0;
+
+	if (current)
+		return current;
+	vec_push(arena, &argv, arena_printf(arena, "docker://%s", name));
+	vec_push(arena, &argv, arena_printf(arena, "dir:%s", folder));
+	if (!ingest->quiet)
+		say("pulling %s", name);
+	TRY(run_skopeo(ingest, argv, NULL));
+	TRY(load_images(ingest, folder, name));
+	/* The download is not worth the wait for the disk that follows. */
+	TRY(tree_remove(AT_FDCWD, folder, ingest->err));
+	TRY(ingest_commit(ingest));
+	puts(ingest->images.items[0].stored.id);
+	return 0;
+}
+
+int verb_pull(struct ingest *ingest, const struct helper_job *job)
+{
+	struct reference reference;
+
+	TRY(reference_parse(ingest->arena, job->source, &reference, ingest->err));
+	const char *name = reference_format(ingest->arena, &reference, "docker.io");
+
+	if (!reference.registry) {
+		err_msg(ingest->err, EINVAL, "'%s' names no registry, and a short name is never pulled",
+			job->source);
+		return err_remedy(ingest->err, "give the whole name, such as %s", name);
+	}
+	return fetch(ingest, job, name) < 0 ? err_prefix(ingest->err, "cannot pull %s", name) : 0;
+}

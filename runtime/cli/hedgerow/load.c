@@ -1,0 +1,21 @@
+#include "rootfs-tools/helper.h"
+#include "runtime/cli/command.h"
+
+static const struct flag flags[] = {
+	{ "input", 'i', "FILE", flag_string, offsetof(struct helper_job, source),
+	  "read this, not standard input" },
+	{ "quiet", 'q', NULL, flag_bool, offsetof(struct helper_job, quiet), "show no progress" },
+	{ 0 },
+};
+
+static int run(const struct invocation *call)
+{
+	struct helper_job *job = call->options;
+
+	job->verb = "load";
+	job->source = job->source ?: "-";
+	return helper_run(job, false, call->err);
+}
+
+COMMAND(load, .name = "load", .usage = "[-i FILE]", .summary = "Add the images in a docker or OCI archive",
+	.flags = { flags }, .options_size = sizeof(struct helper_job), .run = run);
