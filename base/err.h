@@ -24,7 +24,9 @@ struct err {
 /* Returns the negative of CODE from a value that the compiler knows to be below zero. */
 static inline int err_negative(int code)
 {
-	return code > 0 ? -code : -EIO;
+	int negative = -code;
+
+	return negative < 0 ? negative : -EIO;
 }
 
 int err_record(struct err *err, int code, int with_errno, const char *format, ...) printf_like(4);

@@ -40,7 +40,8 @@ int fd_close_others(int first, const int *keep, size_t count)
 int fd_fill_stdio(void)
 {
 	for (int fd = 0; fd < 3; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", O_RDWR) != fd) // NOLINT(android-cloexec-open): stdio
 			return -EBADF;
 	return 0;
 }

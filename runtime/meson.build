@@ -1,7 +1,7 @@
-runtime_needs = [netns_dep, rootfs_dep, dependency('libseccomp'), dependency('threads')]
+runtime_needs = [netns_dep, rootfs_dep, dependency('threads')]
 filter_generator = executable('generate-filters',
-  'sandbox/generate/filters.c', 'sandbox/filter_compile.c', 'sandbox/filter_key.c',
-  dependencies: [spec_dep, dependency('libseccomp')])
+  'sandbox/generate/filters.c', 'sandbox/filter_key.c',
+  dependencies: spec_dep)
 built_filters = custom_target(output: 'built_filters.c', command: filter_generator, capture: true)
 runtime_lib = static_library('runtime',
   run_command(list_sources, 'sandbox', 'survey', 'guard', 'output', 'lifecycle', 'cli', check: true).stdout().split(),

@@ -1,4 +1,4 @@
-spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl')]
+spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp')]
 spec_generated = []
 subdir('presets')
 spec_lib = static_library('spec',

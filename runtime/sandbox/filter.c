@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/text.h"
+#include "spec/seccomp/compile.h"
 
 /* An entry is "KEY\0PROGRAM" in one of a fixed number of slots, and counts only if the whole key matches. */
 enum {

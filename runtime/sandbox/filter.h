@@ -17,11 +17,6 @@ unsigned filter_flags(const struct oci_seccomp *seccomp);
  */
 const char *filter_key(struct arena *arena, const struct oci_seccomp *seccomp);
 
-/* libseccomp sits behind these two. */
-int filter_compile(struct arena *arena, const struct oci_seccomp *seccomp, struct bytes *program,
-		   struct err *err);
-const char *filter_compiler_version(struct arena *arena);
-
 /* Written by generate/filters.c; the last key is NULL. */
 struct built_filter {
 	const char *key;

@@ -7,7 +7,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-/* Names that this architecture or libseccomp lacks are passed over. */
+#include "spec/seccomp/rules.h"
+
 static const char always[] =
 	/* files */
 	"access chdir chroot close close_range copy_file_range dup dup2 dup3 faccessat faccessat2 fadvise64 "
@@ -72,53 +73,21 @@ static const char nesting[] =
 	 CLONE_NEWNET)
 
 enum {
-	ALLOW = -1,
 	NEW_TIME_NAMESPACE = 0x80
 };
-
-struct builder {
-	struct arena *arena;
-	struct oci_seccomp seccomp;
-};
-
-/* OUTCOME is ALLOW or an errno. */
-static void rule(struct builder *to, const char *names, int outcome)
-{
-	vec_push(to->arena, &to->seccomp.syscalls,
-		 { .names = strlist_split(to->arena, names, ' '),
-		   .action = outcome == ALLOW ? "SCMP_ACT_ALLOW" : "SCMP_ACT_ERRNO",
-		   .errno_ret = { outcome != ALLOW, outcome == ALLOW ? 0 : (uint64_t)outcome } });
-}
-
-static void rule_if(struct builder *to, const char *names, int outcome, struct oci_syscall_arg test)
-{
-	rule(to, names, outcome);
-	vec_push(to->arena, &to->seccomp.syscalls.items[to->seccomp.syscalls.len - 1].args, test);
-}
-
-static struct oci_syscall_arg masked(unsigned index, uint64_t mask, uint64_t value)
-{
-	return (struct oci_syscall_arg){ index, mask, value, "SCMP_CMP_MASKED_EQ" };
-}
-
-/* The kernel reads only the low 32 bits of an int. */
-static struct oci_syscall_arg equal(unsigned index, uint32_t value)
-{
-	return masked(index, UINT32_MAX, value);
-}
 
 /*
  * libseccomp has no "masked, not equal", and a rule with no test swallows the others. So the requests that
  * may pass are listed as the prefixes that lead to neither refused one.
  */
-static void allow_other_requests(struct builder *to, uint32_t prefix, unsigned known_bits)
+static void allow_other_requests(struct filter_rules *to, uint32_t prefix, unsigned known_bits)
 {
 	uint32_t mask = known_bits ? UINT32_MAX << (32 - known_bits) : 0;
 
 	if ((TIOCSTI & mask) != prefix && (TIOCLINUX & mask) != prefix) {
-		rule_if(to, "ioctl", ALLOW, masked(1, mask, prefix));
+		filter_rule_if(to, "ioctl", FILTER_ALLOW, arg_masked(1, mask, prefix));
 	} else if (known_bits == 32) {
-		rule_if(to, "ioctl", EPERM, equal(1, prefix));
+		filter_rule_if(to, "ioctl", EPERM, arg_equal(1, prefix));
 	} else {
 		allow_other_requests(to, prefix, known_bits + 1);
 		allow_other_requests(to, prefix | 1u << (31 - known_bits), known_bits + 1);
@@ -126,40 +95,40 @@ static void allow_other_requests(struct builder *to, uint32_t prefix, unsigned k
 }
 
 /* A network namespace confines these families. It does not confine AF_VSOCK. */
-static void limit_sockets(struct builder *to)
+static void limit_sockets(struct filter_rules *to)
 {
 	static const uint32_t families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK, AF_PACKET };
 
 	array_each(family, families)
-		rule_if(to, "socket", ALLOW, equal(0, *family));
-	rule_if(to, "socket", EAFNOSUPPORT, equal(0, AF_VSOCK));
-	rule_if(to, "socketpair", ALLOW, equal(0, AF_UNIX));
+		filter_rule_if(to, "socket", FILTER_ALLOW, arg_equal(0, *family));
+	filter_rule_if(to, "socket", EAFNOSUPPORT, arg_equal(0, AF_VSOCK));
+	filter_rule_if(to, "socketpair", FILTER_ALLOW, arg_equal(0, AF_UNIX));
 }
 
 /* clone3 keeps its flags where a filter cannot read them. At ENOSYS, libc uses clone. */
-static void limit_new_processes(struct builder *to, unsigned variant)
+static void limit_new_processes(struct filter_rules *to, unsigned variant)
 {
 	uint64_t thread = variant & PROFILE_NO_SUBPROCESS ? CLONE_THREAD : 0;
 	uint64_t namespaces = variant & PROFILE_NESTED ? 0 : NEW_NAMESPACES;
 
-	rule(to, "fork vfork", thread ? EPERM : ALLOW);
-	rule(to, nesting, namespaces ? EPERM : ALLOW);
+	filter_rule(to, "fork vfork", thread ? EPERM : FILTER_ALLOW);
+	filter_rule(to, nesting, namespaces ? EPERM : FILTER_ALLOW);
 	if (thread | namespaces)
-		rule_if(to, "clone", ALLOW, masked(0, thread | namespaces, thread));
+		filter_rule_if(to, "clone", FILTER_ALLOW, arg_masked(0, thread | namespaces, thread));
 	else
-		rule(to, "clone", ALLOW);
+		filter_rule(to, "clone", FILTER_ALLOW);
 	if (thread)
-		rule_if(to, "clone", EPERM, masked(0, thread, 0));
+		filter_rule_if(to, "clone", EPERM, arg_masked(0, thread, 0));
 	if (!namespaces) {
-		rule(to, "unshare", ALLOW);
+		filter_rule(to, "unshare", FILTER_ALLOW);
 		return;
 	}
-	rule_if(to, "unshare", ALLOW, masked(0, namespaces | NEW_TIME_NAMESPACE, 0));
-	rule_if(to, "clone unshare", EPERM, masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
+	filter_rule_if(to, "unshare", FILTER_ALLOW, arg_masked(0, namespaces | NEW_TIME_NAMESPACE, 0));
+	filter_rule_if(to, "clone unshare", EPERM, arg_masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
 }
 
 /* openat2 keeps its mode where a filter cannot read it. */
-static void limit_modes(struct builder *to, bool no_setuid)
+static void limit_modes(struct filter_rules *to, bool no_setuid)
 {
 	static const struct {
 		const char *names;
@@ -174,32 +143,33 @@ static void limit_modes(struct builder *to, bool no_setuid)
 
 	array_each(call, calls) {
 		if (!no_setuid) {
-			rule(to, call->names, ALLOW);
+			filter_rule(to, call->names, FILTER_ALLOW);
 			continue;
 		}
-		rule_if(to, call->names, ALLOW, masked(call->mode_at, S_ISUID | S_ISGID, 0));
+		filter_rule_if(to, call->names, FILTER_ALLOW,
+			       arg_masked(call->mode_at, S_ISUID | S_ISGID, 0));
 		if (call->has_flags) {
-			rule_if(to, call->names, ALLOW,
-				masked(call->mode_at - 1, O_CREAT | (O_TMPFILE & ~O_DIRECTORY), 0));
+			filter_rule_if(
+				to, call->names, FILTER_ALLOW,
+				arg_masked(call->mode_at - 1, O_CREAT | (O_TMPFILE & ~O_DIRECTORY), 0));
 		} else {
-			rule_if(to, call->names, EPERM, masked(call->mode_at, S_ISUID, S_ISUID));
-			rule_if(to, call->names, EPERM, masked(call->mode_at, S_ISGID, S_ISGID));
+			filter_rule_if(to, call->names, EPERM, arg_masked(call->mode_at, S_ISUID, S_ISUID));
+			filter_rule_if(to, call->names, EPERM, arg_masked(call->mode_at, S_ISGID, S_ISGID));
 		}
 	}
 	if (!no_setuid)
-		rule(to, "openat2", ALLOW);
+		filter_rule(to, "openat2", FILTER_ALLOW);
 }
 
 struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
 {
-	struct builder to = { arena,
-			      { .default_action = "SCMP_ACT_ERRNO", .default_errno_ret = { true, ENOSYS } } };
+	struct filter_rules to = filter_begin(arena);
 
-	rule(&to, always, ALLOW);
-	rule(&to, "chown fchown fchownat lchown", variant & PROFILE_ONE_ID ? 0 : ALLOW);
-	rule_if(&to, "personality", ALLOW,
-		masked(0, UINT32_MAX & ~(uint32_t)(ADDR_NO_RANDOMIZE | UNAME26 | PER_LINUX32), 0));
-	rule_if(&to, "personality", ALLOW, equal(0, UINT32_MAX));
+	filter_rule(&to, always, FILTER_ALLOW);
+	filter_rule(&to, "chown fchown fchownat lchown", variant & PROFILE_ONE_ID ? 0 : FILTER_ALLOW);
+	filter_rule_if(&to, "personality", FILTER_ALLOW,
+		       arg_masked(0, UINT32_MAX & ~(uint32_t)(ADDR_NO_RANDOMIZE | UNAME26 | PER_LINUX32), 0));
+	filter_rule_if(&to, "personality", FILTER_ALLOW, arg_equal(0, UINT32_MAX));
 	allow_other_requests(&to, 0, 0);
 	limit_sockets(&to);
 	limit_new_processes(&to, variant);

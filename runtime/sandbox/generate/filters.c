@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "runtime/sandbox/filter.h"
+#include "spec/seccomp/compile.h"
 #include "spec/seccomp/profile.h"
 
 static int print_variant(unsigned variant, struct err *err)
@@ -9,18 +10,12 @@ static int print_variant(unsigned variant, struct err *err)
 	auto_arena struct arena arena = { 0 };
 	struct oci_seccomp seccomp = seccomp_profile(&arena, variant);
 	const char *key = filter_key(&arena, &seccomp);
-	struct bytes program;
 
 	if (!key)
 		return err_set(err, ENOMEM, "describe the filter");
-	TRY(filter_compile(&arena, &seccomp, &program, err));
-	const struct sock_filter *code = (const struct sock_filter *)program.data;
-	size_t count = program.len / sizeof(*code);
-
-	printf("{ \"%s\", { %zu, (struct sock_filter *)(const struct sock_filter[]){\n", key, count);
-	for (size_t i = 0; i < count; i++)
-		printf("{ %#x, %u, %u, %#x },\n", code[i].code, code[i].jt, code[i].jf, code[i].k);
-	puts("} } },");
+	printf("{ \"%s\",\n", key);
+	TRY(filter_print(&seccomp, err));
+	puts("},");
 	return 0;
 }
 

@@ -1,10 +1,12 @@
+#include "spec/seccomp/compile.h"
+
 #include <ctype.h>
+#include <linux/filter.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "runtime/sandbox/filter.h"
 
 enum {
 	ARGS_MAX = 6,
@@ -153,4 +155,20 @@ const char *filter_compiler_version(struct arena *arena)
 
 	return arena_printf(arena, "%u.%u.%u %x", version->major, version->minor, version->micro,
 			    seccomp_arch_native());
+}
+
+int filter_print(const struct oci_seccomp *seccomp, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct bytes program = { 0 };
+
+	TRY(filter_compile(&arena, seccomp, &program, err));
+	const struct sock_filter *code = (const struct sock_filter *)program.data;
+	size_t count = program.len / sizeof(*code);
+
+	printf("{ %zu, (struct sock_filter *)(const struct sock_filter[]){\n", count);
+	for (size_t i = 0; i < count; i++)
+		printf("{ %#x, %u, %u, %#x },\n", code[i].code, code[i].jt, code[i].jf, code[i].k);
+	puts("} }");
+	return 0;
 }
