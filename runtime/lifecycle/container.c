@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/process.h"
 #include "runtime/lifecycle/container_detach.h"
 #include "runtime/lifecycle/container_handoff.h"
 #include "runtime/lifecycle/container_store.h"
@@ -126,8 +126,11 @@ static int on_running(void *context, const struct started *started, struct err *
 	state->status = STATE_RUNNING;
 	state->started_ns = state_now();
 	TRY(state_save(state, err));
-	if (state->detached)
+	if (state->detached) {
+		/* Anyone can read a command line, and ours may hold -e NAME=VALUE. */
+		process_retitle(arena_printf(store->arena, "hedgerow: %s", state->name));
 		malloc_trim(0);
+	}
 	detach_succeeded(&store->caller, state->id);
 	return 0;
 }
@@ -140,6 +143,7 @@ int container_record(struct container *container, const struct facts *facts, con
 	struct state *state = &store->state;
 
 	container_summarise(store->arena, request, facts, plan, state);
+	state->unconfined = supervision->start.launch.bare;
 	state->cgroup = cgroup ? *cgroup : state->cgroup;
 	store->server.handoff = (struct handoff){
 		.config = plan->bundle.config,
@@ -149,6 +153,7 @@ int container_record(struct container *container, const struct facts *facts, con
 		.cap_drop = request->podman.cap_drop,
 		.output = plan->output,
 		.quiet = request->quiet,
+		.native = supervision->start.launch.native,
 	};
 	supervision->running = on_running;
 	supervision->context = store;
@@ -169,8 +174,6 @@ void container_finish(struct container *container, int status, const struct err 
 
 	handoff_stop(&store->server);
 	fd_close(&store->log.file);
-	if (failure)
-		status = failure->status ? failure->status : EXIT_HEDGEROW;
 	store->state.exit_code = (struct opt_int){ true, status };
 	if (store->claim >= 0 && container_retire(&store->state, store->claim, &err) < 0)
 		err_report(&err);

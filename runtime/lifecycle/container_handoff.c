@@ -32,7 +32,7 @@ enum {
 #define FIELD(member) RECORD_FIELD(struct handoff, member, #member)
 
 RECORD(settings_shape, struct handoff, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop), FIELD(output.redact),
-       FIELD(output.max_bytes), FIELD(quiet));
+       FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
 
 /* The way through /proc keeps the address short, however long the folder's path is. */
 static struct sockaddr_un address_in(int dir)

@@ -12,7 +12,7 @@ struct handoff {
 	struct oci_config config; /* only `process` and `os` are handed over */
 	struct strlist secrets, env_deny, cap_add, cap_drop;
 	struct output_policy output;
-	bool quiet;
+	bool quiet, native;
 };
 
 struct handoff_server {
