@@ -49,6 +49,13 @@ static void name_what_is_left_out(const struct request *request, const struct pl
 			say("the bundle leaves out %s, which only 'hedgerow run' provides", feature->what);
 }
 
+/* runc refuses a user namespace with no id 0. So in a bundle the one id is called 0; it gains no capability. */
+static void name_only_id_zero(struct id_map *map, uint32_t *id)
+{
+	if (map->len == 1 && map->items[0].count == 1 && map->items[0].inside == *id)
+		map->items[0].inside = *id = 0;
+}
+
 static int run(const struct invocation *call)
 {
 	struct options *options = call->options;
@@ -70,6 +77,8 @@ static int run(const struct invocation *call)
 		say("%s", *warning);
 	if (options->bundle) {
 		name_what_is_left_out(request, &plan);
+		name_only_id_zero(&plan.bundle.config.os.uid_mappings, &plan.bundle.config.process.user.uid);
+		name_only_id_zero(&plan.bundle.config.os.gid_mappings, &plan.bundle.config.process.user.gid);
 		return bundle_write(&plan.bundle, call->err);
 	}
 	fputs(json_format(call->arena, oci_config_to_doc(call->arena, &plan.bundle.config), true).data,
