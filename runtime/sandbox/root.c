@@ -62,8 +62,7 @@ int step_find_root(struct child *child)
 	if (!(child->created & CLONE_NEWNS))
 		TRY(borrow_namespace(child));
 	if (!(wanted & MS_SHARED) &&
-	    sys_mount(NULL, "/", NULL, MS_REC | (wanted == (MS_PRIVATE | MS_REC) ? MS_PRIVATE : MS_SLAVE),
-		      NULL) < 0)
+	    sys_mount(NULL, "/", NULL, MS_REC | (wanted & MS_PRIVATE ? MS_PRIVATE : MS_SLAVE), NULL) < 0)
 		return err_set(child->err, errno, "detach the sandbox's mounts from the host's");
 	if (is_staged(child))
 		return 0;
@@ -146,8 +145,7 @@ int step_pivot(struct child *child)
 	     mount_change(old, (struct mount_attr){ .propagation = MS_SLAVE }, true) < 0) ||
 	    syscall(SYS_umount2, ".", UMOUNT_DETACH) < 0 || chdir("/") < 0)
 		return err_set(child->err, errno, "pivot to the new root");
-	if (wanted & (MS_SHARED | MS_UNBINDABLE) || wanted == MS_PRIVATE)
-		if (sys_mount(NULL, "/", NULL, wanted, NULL) < 0)
-			return err_set(child->err, errno, "make the root %s", word);
+	if (wanted & (MS_SHARED | MS_UNBINDABLE) && sys_mount(NULL, "/", NULL, wanted, NULL) < 0)
+		return err_set(child->err, errno, "make the root %s", word);
 	return 0;
 }

@@ -31,7 +31,7 @@ int compile_process(struct compiler *compiler)
 	config->process.args = compiler->request->command;
 	config->process.cwd = compiler->facts->cwd;
 	config->process.no_new_privileges = true;
-	config->os.rootfs_propagation = "rprivate";
+	config->os.rootfs_propagation = "private";
 	array_each(type, namespaces)
 		vec_push(compiler->arena, &config->os.namespaces, { .type = *type });
 	keep_user(compiler);
