@@ -189,7 +189,7 @@ static void check_present(struct warden *warden, size_t index, int on_host, unsi
 		check_settings(warden, path, watched);
 }
 
-void check_path(struct warden *warden, size_t index)
+void warden_check(struct warden *warden, size_t index)
 {
 	const struct guarded_path *path = &warden->plan->paths.items[index];
 	struct watched *watched = &warden->watched[index];
@@ -215,7 +215,7 @@ void check_path(struct warden *warden, size_t index)
 	}
 }
 
-void check_first(struct warden *warden, size_t index)
+void warden_check_first(struct warden *warden, size_t index)
 {
 	auto_arena struct arena arena = { 0 };
 	const struct guarded_path *path = &warden->plan->paths.items[index];
@@ -227,5 +227,5 @@ void check_first(struct warden *warden, size_t index)
 		return;
 	if (path->rule->git_config && git_read_file(&arena, path->path, &text) == 0)
 		trust(watched, text);
-	check_path(warden, index);
+	warden_check(warden, index);
 }

@@ -1,12 +1,11 @@
 #include "runtime/guard/cover.h"
 
-#include <linux/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/inroot.h"
+#include "runtime/sandbox/mount_calls.h"
 
 /* <sys/mount.h> clashes with the kernel's header before glibc 2.37. */
 enum {
@@ -28,25 +27,14 @@ bool cover_in_place(int target)
 
 static int attach_read_only(int tree, int target)
 {
-	struct mount_attr attributes = { .attr_set =
-						 MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
-
 	TRY(tree);
-	TRY(result(syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes,
-			   sizeof(attributes))));
-	return result(syscall(SYS_move_mount, tree, "", target, "",
-			      MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH));
-}
-
-static int clone_tree(int dir, const char *name)
-{
-	return result(syscall(SYS_open_tree, dir, name,
-			      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE));
+	TRY(result(mount_restrict(tree, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV, true)));
+	return result(mount_attach(tree, target));
 }
 
 int cover_read_only(int target)
 {
-	auto_fd int tree = clone_tree(target, "");
+	auto_fd int tree = result(mount_clone(target));
 
 	return attach_read_only(tree, target);
 }
@@ -75,7 +63,7 @@ static int clone_file(int root, int tmpfs, struct bytes content)
 	TRY(file_create(tmpfs, "file", content, 0444, &err));
 	TRY(result(fchmodat(tmpfs, "file", 0444, 0)));
 	TRY(attach_read_only(tmpfs, perch));
-	int file = clone_tree(tmpfs, "file");
+	int file = result(sys_open_tree(tmpfs, "file", OPEN_TREE_CLONE));
 
 	cover_remove(tmpfs);
 	return file;

@@ -79,7 +79,7 @@ static void check_changed(struct warden *warden)
 		if (!warden->watched[i].events)
 			continue;
 		changes_watch(warden->changes, i);
-		check_path(warden, i);
+		warden_check(warden, i);
 	}
 }
 
@@ -95,7 +95,7 @@ static bool any_changed(const struct warden *warden)
 static void watch(struct warden *warden)
 {
 	for (size_t i = 0; i < warden->plan->paths.len; i++)
-		check_first(warden, i);
+		warden_check_first(warden, i);
 	if (!wait_for_changes(warden, SETTLE_MS))
 		return;
 	warden->changes = changes_open(warden->plan, warden->watched);
@@ -117,7 +117,7 @@ static void sweep_last(struct warden *warden)
 	changes_collect(warden->changes);
 	for (size_t i = 0; i < warden->plan->paths.len; i++)
 		if (warden->plan->paths.items[i].writable)
-			check_path(warden, i);
+			warden_check(warden, i);
 	screen_patterns(warden);
 	screen_repositories(warden);
 }

@@ -40,9 +40,9 @@ _Noreturn void warden_run(struct warden *warden, int user_ns, int mount_ns);
 void warden_tell(struct warden *warden, const char *format, ...) printf_like(2);
 
 /* check.c: puts right whatever has happened to plan->paths[INDEX]. */
-void check_path(struct warden *warden, size_t index);
+void warden_check(struct warden *warden, size_t index);
 /* Before the command can have done much. */
-void check_first(struct warden *warden, size_t index);
+void warden_check_first(struct warden *warden, size_t index);
 
 /* screen.c, once the command has ended: what it added to repositories, and new matches of deny_write. */
 void screen_repositories(struct warden *warden);

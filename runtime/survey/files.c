@@ -4,15 +4,21 @@
 #include "base/text.h"
 
 static int (*const steps[])(struct files_survey *) = {
-	files_survey_system,   files_survey_home,
-	files_survey_policy,   files_update_view, /* what follows depends on what is granted */
-	files_check_grants,    files_survey_projects,
-	files_update_view, /* a linked worktree brings grants of its own */
-	files_survey_dotfiles, files_survey_temporary,
-	files_survey_own,      files_survey_sockets,
-	files_survey_root, /* last, as it looks at every rule */
-	files_update_view,     files_check_locked,
-	files_survey_etc,      files_check_program,
+	files_survey_system,   /* private folders, and the mount table */
+	files_survey_home,     /* by its mode */
+	files_survey_policy,   /* the one walk is here */
+	files_update_view,     /* what follows depends on what is granted */
+	files_check_grants,    /* before anything is made on the host */
+	files_survey_projects, /* start-up files and git */
+	files_update_view,     /* a linked worktree brings grants of its own */
+	files_survey_dotfiles, /* caches and credential stores */
+	files_survey_own,      /* state, policy files and the audit log */
+	files_survey_sockets,  /* those in sight */
+	files_survey_root,     /* last, as it looks at every rule */
+	files_update_view,     /* the final one */
+	files_check_locked,    /* grants that did not take */
+	files_survey_etc,      /* copies only what stays visible */
+	files_check_program,   /* it may have ended up hidden */
 };
 
 int survey_files(struct surveyor *surveyor)

@@ -65,7 +65,6 @@ int files_survey_policy(struct files_survey *survey);
 int files_check_grants(struct files_survey *survey);
 int files_survey_projects(struct files_survey *survey);
 int files_survey_dotfiles(struct files_survey *survey);
-int files_survey_temporary(struct files_survey *survey);
 int files_survey_own(struct files_survey *survey);
 int files_survey_sockets(struct files_survey *survey);
 int files_survey_root(struct files_survey *survey);

@@ -101,12 +101,6 @@ static int add_entry(struct files_survey *survey, const struct entry *entry, enu
 
 	if (!*text)
 		return err_msg(survey->err, EINVAL, "%s: the path is empty", rule.origin);
-	if (text[0] == '~' && text[1] && text[1] != '/') {
-		err_msg(survey->err, EINVAL, "%s: '%s': only your own home folder can be written with '~'",
-			rule.origin, text);
-		return err_remedy(survey->err, "write the whole path, or './%s' for a file of that name",
-				  text);
-	}
 	if (base_len >= 0)
 		return add_pattern(survey, text, (size_t)base_len, rule, patterns);
 	return add_path(survey, files_expand(survey->arena, survey->facts, survey->files->workspace, text),

@@ -1,13 +1,10 @@
 /* The system's folders: which are private, and what the host's file systems allow. */
-#include <stdlib.h>
-
-#include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
 
 enum {
 	MOUNTINFO_MAX = 64 << 20,
-	OVERLAY_OPTION_MAX = 220 /* fsconfig takes 256 bytes, and the layers' own names need some */
+	OVERLAY_OPTION_MAX = 3900 /* mount options take one page, and their names need some of it */
 };
 
 static bool is_among(const char *type, const char *const *types)
@@ -32,7 +29,7 @@ const char *files_overlay_obstacle(struct files_survey *survey, const char *path
 		return arena_printf(survey->arena, "it is on a file system of type %s", type);
 	if (strpbrk(path, ",:\\\"") || strpbrk(bundle, ",:\\\""))
 		return "its path holds a comma, colon, quote or backslash";
-	return strlen(path) + 2 * strlen(bundle) > OVERLAY_OPTION_MAX ? "its path is too long" : NULL;
+	return strlen(path) + 3 * strlen(bundle) > OVERLAY_OPTION_MAX ? "its path is too long" : NULL;
 }
 
 bool files_can_idmap(const struct files_survey *survey, const char *path)
@@ -62,30 +59,5 @@ int files_survey_system(struct files_survey *survey)
 		(struct path_rule){ .effect = EFFECT_PRIVATE, .origin = "built in: a private folder" });
 	files_add(survey, "/run/current-system",
 		  (struct path_rule){ .effect = EFFECT_SHOW, .origin = "built in: NixOS's programs" });
-	return 0;
-}
-
-/* Programs expect the folders that these variables name to be there, and writable. */
-int files_survey_temporary(struct files_survey *survey)
-{
-	static const char *const variables[] = { "XDG_RUNTIME_DIR", "TMPDIR" };
-
-	array_each(variable, variables) {
-		const char *value = getenv(*variable);
-
-		if (!value || value[0] != '/')
-			continue;
-		struct resolved found = resolve_path(&survey->resolver, value);
-		const struct place *place = view_lookup(&survey->files->view, found.path);
-
-		if (found.kind != KIND_FOLDER || place->rule->rank != RANK_BUILT_IN ||
-		    path_within(survey->home, found.path) || streq(place->path, found.path))
-			continue;
-		if (place->access == ACCESS_PRIVATE || place->access == ACCESS_READ)
-			files_add(survey, value,
-				  (struct path_rule){ .effect = EFFECT_PRIVATE,
-						      .origin = arena_printf(survey->arena, "built in: $%s",
-									     *variable) });
-	}
 	return 0;
 }

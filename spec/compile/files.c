@@ -71,6 +71,8 @@ int compile_files(struct compiler *compiler)
 	vec_each(copy, &files->copies)
 		vec_push(compiler->arena, &plan->shown, { copy->path, 0644, copy->content });
 	vec_push(compiler->arena, &compiler->config->annotations, { ANNOTATION_CANONICAL_SOURCES, "true" });
+	vec_each(file, &plan->shown)
+		vec_push(compiler->arena, &mounter.shown, file->path);
 	choose_cwd(compiler);
 
 	mount_root(&mounter);

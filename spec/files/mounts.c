@@ -59,32 +59,53 @@ static struct oci_mount *bind_host(struct mounter *m, const char *path, bool wri
 	return mount;
 }
 
-static void mount_link(struct mounter *m, const struct place *place)
+/* The host may remove a path before it is mounted on. Then none must be made; the guard takes over. */
+static void only_if_present(struct mounter *m, struct oci_mount *mount)
+{
+	add_option(m, mount, "x-existing");
+}
+
+static struct oci_mount *mount_link(struct mounter *m, const struct place *place)
 {
 	struct bytes target = { place->target, strlen(place->target) };
 
-	add_mount(m, "bind", add_file(m, "link", S_IFLNK | 0777, target), place->path,
-		  GENERATED ",src-nofollow,dest-nofollow");
+	return add_mount(m, "bind", add_file(m, "link", S_IFLNK | 0777, target), place->path,
+			 GENERATED ",src-nofollow,dest-nofollow");
 }
 
-static void mount_hidden(struct mounter *m, const struct place *place)
+static bool holds_mounts(const struct mounter *m, const struct place *place)
 {
-	if (place->kind == KIND_FOLDER)
-		add_mount(m, "tmpfs", "tmpfs", place->path, "ro,nosuid,nodev,mode=755");
-	else
-		add_mount(m, "bind", empty_file(m), place->path, GENERATED);
+	const struct place *end = m->view->items + m->view->len;
+
+	for (const struct place *below = place + 1; below < end && path_within(below->path, place->path);
+	     below++)
+		if (below->mounted)
+			return true;
+	vec_each(path, &m->shown)
+		if (path_within(*path, place->path))
+			return true;
+	return !place->parent;
 }
 
-static void mount_private(struct mounter *m, const struct place *place)
+/* Only a folder that is to hold mount points needs a file system of its own. */
+static struct oci_mount *mount_hidden(struct mounter *m, const struct place *place)
+{
+	if (place->kind == KIND_FOLDER && holds_mounts(m, place))
+		return add_mount(m, "tmpfs", "tmpfs", place->path, "ro,nosuid,nodev,mode=755");
+	return add_mount(m, "bind", place->kind == KIND_FOLDER ? empty_folder(m) : empty_file(m), place->path,
+			 GENERATED);
+}
+
+static struct oci_mount *mount_private(struct mounter *m, const struct place *place)
 {
 	const char *mode = text_ends_with(place->path, "/tmp") ? "mode=1777"
 			   : streq(place->path, "/run")	       ? "mode=755"
 							       : "mode=700";
 
-	add_option(m, add_mount(m, "tmpfs", "tmpfs", place->path, "nosuid,nodev"), mode);
+	return add_mount(m, "tmpfs", "tmpfs", place->path, arena_printf(m->arena, "nosuid,nodev,%s", mode));
 }
 
-static void mount_scratch(struct mounter *m, const struct place *place)
+static struct oci_mount *mount_scratch(struct mounter *m, const struct place *place)
 {
 	if (place->parent->access != ACCESS_READ || place->parent->idmap != place->idmap)
 		bind_host(m, place->path, false, place->idmap);
@@ -93,6 +114,7 @@ static void mount_scratch(struct mounter *m, const struct place *place)
 	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", in_new_root(m, place->path)));
 	add_option(m, mount, arena_printf(m->arena, "upperdir=%s", add_folder(m, "upper", 0700)));
 	add_option(m, mount, arena_printf(m->arena, "workdir=%s", add_folder(m, "work", 0700)));
+	return mount;
 }
 
 /*
@@ -106,10 +128,10 @@ static void mount_pins(struct mounter *m, const struct place *place)
 
 	if (m->nested || !place->parent) {
 		vec_each(pin, pins)
-			bind_host(m, *pin, true, place->idmap);
+			only_if_present(m, bind_host(m, *pin, true, place->idmap));
 	} else if (pins->len) {
 		for (size_t i = pins->len; i--;)
-			add_mount(m, "bind", empty_folder(m), pins->items[i], "bind");
+			only_if_present(m, add_mount(m, "bind", empty_folder(m), pins->items[i], "bind"));
 		bind_host(m, place->path, true, place->idmap);
 	}
 }
@@ -137,18 +159,30 @@ static void find_pins(struct mounter *m)
 	}
 }
 
-static void mount_place(struct mounter *m, const struct place *place)
+static struct oci_mount *mount_for(struct mounter *m, const struct place *place)
 {
 	if (place->kind == KIND_LINK)
-		mount_link(m, place);
-	else if (place->access == ACCESS_HIDDEN)
-		mount_hidden(m, place);
-	else if (place->access == ACCESS_PRIVATE)
-		mount_private(m, place);
-	else if (place->access == ACCESS_SCRATCH)
-		mount_scratch(m, place);
-	else
-		bind_host(m, place->path, place->access == ACCESS_WRITE, place->idmap);
+		return mount_link(m, place);
+	switch (place->access) {
+	case ACCESS_HIDDEN:
+		return mount_hidden(m, place);
+	case ACCESS_PRIVATE:
+		return mount_private(m, place);
+	case ACCESS_SCRATCH:
+		return mount_scratch(m, place);
+	default:
+		return bind_host(m, place->path, place->access == ACCESS_WRITE, place->idmap);
+	}
+}
+
+static void mount_place(struct mounter *m, const struct place *place)
+{
+	struct oci_mount *mount = mount_for(m, place);
+
+	/* Other runtimes pass over an unknown option only on a bind. */
+	if (access_shows_host(place->parent->access) && (place->kept || effect_denies(place->rule->effect)) &&
+	    streq(mount->type, "bind"))
+		only_if_present(m, mount);
 	mount_pins(m, place);
 }
 

@@ -13,6 +13,7 @@ struct mounter {
 	struct bundle *bundle;
 	const struct view *view;
 	bool nested;
+	struct strlist shown; /* where mount_content will be asked to mount */
 
 	/* Filled in as the mounts are made. */
 	struct strlist *pins; /* for each place: the folders in its mount that must not be renamed */

@@ -1,0 +1,102 @@
+"""What the tests of the sandbox's files share."""
+import contextlib
+import json
+import os
+import shlex
+import signal
+from pathlib import Path
+from subprocess import PIPE
+
+from testhost import wait_until
+
+GIT = {"GIT_AUTHOR_NAME": "A", "GIT_AUTHOR_EMAIL": "a@ok.test", "GIT_COMMITTER_NAME": "A",
+       "GIT_COMMITTER_EMAIL": "a@ok.test"}
+
+
+def on_host(user, script, **options):
+    return user.run("sh", "-ec", script, env=GIT, check=True, **options).stdout
+
+
+def policy(user, **keys):
+    """Flags that name a policy with those keys."""
+    return "--policy", user.write("~/policy.yaml", json.dumps(keys))
+
+
+def make_repository(user, path="."):
+    user.write(f"{path}/README", "first\n")
+    on_host(user, "git init -qb main; git add -A; git commit -qm first", cwd=path)
+    return user.path(path)
+
+
+def read(path):
+    return f"grep -q . {shlex.quote(str(path))}"
+
+
+def write(path):
+    return f"echo changed >> {shlex.quote(str(path))}"
+
+
+def expect(user, *flags, works=(), fails=(), **options):
+    """Runs each command in one sandbox, those that must work first. Returns the run."""
+    commands = [*works, *fails]
+    script = "\n".join(f"if ({command}) >&2; then echo works; else echo fails; fi" for command in commands)
+    result = user.sandbox(script, *flags, **{**options, "env": {**GIT, **options.get("env", {})}})
+    wanted = ["works"] * len(works) + ["fails"] * len(fails)
+    assert list(zip(commands, result.stdout.split())) == list(zip(commands, wanted)), result.stderr
+    return result
+
+
+def listing(folder):
+    return sorted(os.path.relpath(os.path.join(top, name), folder)
+                  for top, folders, files in os.walk(folder) for name in folders + files)
+
+
+def quarantined(user):
+    """The paths in the quarantine."""
+    data = user.path("/var/lib/hedgerow" if user.uid == 0 else "~/.local/share/hedgerow")
+    return sorted(data.glob("quarantine/*"))
+
+
+def guard_of(launcher):
+    """The pid of the launcher's guard, once it is watching."""
+    def watching():
+        children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()
+        return [int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "hedgerow-guard\n"
+                and any("inotify wd" in info.read_text() for info in Path(f"/proc/{pid}/fdinfo").iterdir())]
+
+    def settled():
+        with contextlib.suppress(FileNotFoundError):
+            return watching()
+
+    return wait_until(settled, what="the guard")[0]
+
+
+@contextlib.contextmanager
+def stopped_guard(launcher):
+    pid = guard_of(launcher)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+class Shell:
+    """A sandbox that stays up and runs one command at a time."""
+
+    def __init__(self, user, *flags, **options):
+        loop = 'while read -r line; do (eval "$line") < /dev/null >&2; echo $?; done'
+        self.process = user.popen("hedgerow", "run", *flags, "--", "sh", "-c", loop, stdin=PIPE, env=GIT,
+                                  **options)
+        assert self.works("true")
+
+    def works(self, command):
+        self.process.stdin.write(command + "\n")
+        self.process.stdin.flush()
+        status = self.process.stdout.readline()
+        assert status, self.process.stderr.read()
+        return status == "0\n"
+
+    def end(self):
+        """Returns everything on stderr."""
+        return self.process.communicate(timeout=30)[1]

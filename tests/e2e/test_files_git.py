@@ -1,0 +1,175 @@
+"""git works in the sandbox, and nothing that the command writes makes the host's git run a program."""
+import pytest
+from files_support import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, write
+from testhost import wait_until
+
+COMMIT = "echo more >> README && git commit -qam more"
+LOCAL = "git -c protocol.file.allow=always"
+
+
+def monitor(user):
+    """A setting that makes `git status` leave ~/ran."""
+    return f"core.fsmonitor 'touch {user.home}/ran; false'"
+
+
+def host_git_runs_nothing(user, cwd="."):
+    user.run("git", "status", cwd=cwd)
+    return not user.path("~/ran").exists()
+
+
+def test_the_monitor_setting_runs_a_program(user):
+    make_repository(user)
+    on_host(user, f"git config {monitor(user)}")
+    assert not host_git_runs_nothing(user)
+
+
+def test_f2_everyday_git_works_and_the_rest_fails(anyone):
+    make_repository(anyone)
+    on_host(anyone, "git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git")
+    result = expect(anyone, "--allow-write", "~/remote.git",
+                    works=[COMMIT, "git checkout -qb topic", "echo x >> README && git stash -q && git stash pop",
+                           "git push -q origin topic", "git init -q new", "git gc -q"],
+                    fails=[write(".git/hooks/pre-commit"), write(".git/config"), "git config core.pager x",
+                           "mv .git moved", "mv .git/hooks .git/moved", "rm -f .git/config",
+                           write(anyone.path("~/remote.git/hooks/update"))])
+    assert "hedgerow:" not in result.stderr
+    assert on_host(anyone, "git -C ~/remote.git log --format=%s topic").split() == ["more", "first"]
+    expect(anyone, "--allow-write", "~/remote.git", "--allow-write", ".git/config",
+           works=["git push -qu origin topic"], fails=[write(".git/hooks/pre-commit")])
+    assert on_host(anyone, "git config branch.topic.remote") == "origin\n"
+
+
+def test_f1_a_linked_worktree(anyone):
+    main = make_repository(anyone, "~/main")
+    on_host(anyone, "git worktree add -q ~/tree; git worktree add -q ~/other", cwd=main)
+    own = main / ".git/worktrees/tree"
+    result = expect(anyone, cwd="~/tree", works=[COMMIT, "git checkout -qb second", "git status"],
+                    fails=[*(write(main / name) for name in
+                             ("README", ".git/config", ".git/hooks/x", ".git/HEAD", ".git/worktrees/other/HEAD")),
+                           write(".git"), "rm .git", write(own / "commondir"), write(own / "gitdir")])
+    assert "hedgerow:" not in result.stderr
+    assert on_host(anyone, "git log -1 --format=%s tree", cwd=main) == "more\n"
+
+
+def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_refs(user):
+    main = make_repository(user, "~/main")
+    on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
+    expect(user, "--allow-write", main / ".git", cwd="~/tree", works=["git branch -D old", COMMIT],
+           fails=[write(main / ".git/config"), write(main / ".git/hooks/x"), write(main / "README")])
+
+
+@pytest.mark.parametrize("target", [".git", ".git/worktrees/tree"])
+def test_f1_a_pointer_that_is_not_returned_grants_nothing(user, target):
+    main = make_repository(user, "~/main")
+    on_host(user, "git worktree add -q ~/tree", cwd=main)
+    user.write(".git", f"gitdir: {main}/{target}\n")
+    result = expect(user, works=[write("made")],
+                    fails=[write(main / target / "new"), write(main / ".git/objects/new")])
+    assert "does not point back" in result.stderr
+
+
+def test_f1_submodules(user):
+    make_repository(user, "~/library")
+    make_repository(user)
+    on_host(user, f"{LOCAL} submodule add -q ~/library deps/library; git commit -qm add")
+    module = user.path(".git/modules/deps/library")
+    locked = [write(module / "config"), write(module / "hooks/x"), write(user.path("deps/library/.git"))]
+    expect(user, cwd="deps/library", works=[COMMIT], fails=[*locked, write(user.path("README"))])
+    expect(user, works=[f"cd deps/library && {COMMIT}", "git commit -qam bump"],
+           fails=[*locked, write(".gitmodules"), "mv deps moved", "mv .git/modules .git/moved"])
+
+
+def test_other_worktrees_cannot_be_redirected(user):
+    make_repository(user)
+    on_host(user, "git worktree add -q ~/outside; git worktree add -q inside")
+    result = expect(user, works=[f"cd inside && {COMMIT}", "git worktree add -q new"],
+                    fails=[write(".git/worktrees/outside/commondir"), write(".git/worktrees/inside/commondir"),
+                           write("inside/.git")])
+    assert "hedgerow:" not in result.stderr
+
+
+def test_what_the_settings_name_is_protected(user):
+    make_repository(user)
+    for name in ("shared.inc", "tools/clean.sh", "tools/hook", ".husky/_/pre-commit", ".husky/pre-commit"):
+        user.write(name, "# empty\n")
+    user.write("shared.inc", "[include]\r\n  PATH = deeper.inc ; why\r\n")
+    user.write("deeper.inc", '[filter "x"]\nclean = sh tools/clean.sh %f\n')
+    user.write("~/.gitconfig", "[core]\nhooksPath = .husky/_\n")
+    on_host(user, "git config include.path ../shared.inc; ln -s ../../tools/hook .git/hooks/pre-push")
+    expect(user, works=[write("tools/other")],
+           fails=[write(name) for name in ("shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook",
+                                           ".husky/pre-commit")])
+
+
+def test_hooks_of_an_enclosing_repository_are_protected(user):
+    make_repository(user)
+    user.write("web/hooks/pre-commit", "# empty\n")
+    on_host(user, "git config core.hooksPath web/hooks")
+    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+
+
+@pytest.mark.parametrize("plant", [
+    "mkdir e && cp -r .git/objects .git/refs .git/config e && git config -f e/config {0} && "
+    "echo ../e > .git/commondir",
+    "git init -q e && cd e && git commit -q --allow-empty -m x && cd .. && git add e && git -C e config {0}",
+    "git init -q --separate-git-dir=d e && git -C e commit -q --allow-empty -m x && git add e && "
+    "git update-index --index-version 4 && git -C e config {0}",
+    "cp -r .git/objects .git/refs .git/HEAD .git/index . && git config -f config core.worktree . && "
+    "git config -f config core.repositoryformatversion 0 && git config -f config {0} && echo x > .git/HEAD",
+], ids=["commondir", "embedded", "embedded-pointer", "bare-lookalike"])
+def test_planted_repositories_are_disarmed(user, plant):
+    make_repository(user, "~/control")
+    on_host(user, plant.format(monitor(user)), cwd="~/control")
+    assert not host_git_runs_nothing(user, "~/control")
+    user.path("~/ran").unlink()
+
+    make_repository(user)
+    result = user.sandbox(plant.format(monitor(user)), "-e", "EMAIL=a@ok.test", "-e", "GIT_AUTHOR_NAME=A",
+                          "-e", "GIT_COMMITTER_NAME=A")
+    assert host_git_runs_nothing(user)
+    assert "moved to" in result.stderr and quarantined(user)
+
+
+def test_a_repository_in_the_index_is_protected_from_the_start(user):
+    make_repository(user, "embedded")
+    make_repository(user)
+    expect(user, works=[f"cd embedded && {COMMIT}"],
+           fails=[write("embedded/.git/config"), write("embedded/.git/hooks/x"), "mv embedded moved"])
+
+
+def test_a_new_repository_in_the_workspace_keeps_only_harmless_settings(anyone):
+    result = expect(anyone, works=["git init -q && git remote add origin https://ok.test/x.git"])
+    assert "hedgerow:" not in result.stderr
+    on_host(anyone, "rm -r .git")
+    result = expect(anyone, works=["git init -q && git remote add origin https://ok.test/x.git",
+                                   f"git config {monitor(anyone)}", write(".git/hooks/pre-commit")])
+    assert "core.fsmonitor" in result.stderr and host_git_runs_nothing(anyone)
+    assert not anyone.path(".git/hooks/pre-commit").exists()
+    assert on_host(anyone, "git remote get-url origin") == "https://ok.test/x.git\n"
+
+
+def test_protection_returns_after_the_hosts_git_rewrites_its_settings(anyone):
+    make_repository(anyone)
+    shell = Shell(anyone)
+    for turn in range(3):
+        on_host(anyone, f"git config branch.b{turn}.remote origin; git config branch.b{turn}.merge x")
+        wait_until(lambda: not shell.works("test -w .git/config"), what="the protection")
+        assert shell.works(f"git config branch.b{turn}.merge")
+    assert not shell.works(write(".git/config")) and shell.works(read(".git/config"))
+    assert "hedgerow:" not in shell.end()
+
+
+def test_a_write_while_the_protection_is_down_is_undone(user):
+    make_repository(user)
+    waiting = user.popen("hedgerow", "run", "--", "sh", "-c",
+                         "echo ready; until [ -e go ]; do :; done; "
+                         "printf '[core]\\nfsmonitor = x\\n' >> .git/config; echo $?; exec sleep 60")
+    assert waiting.stdout.readline() == "ready\n"
+    # Stopping the guard holds the window open.
+    with stopped_guard(waiting):
+        on_host(user, "git config user.name B; touch go")
+        assert waiting.stdout.readline() == "0\n"
+    stderr = waiting.communicate(timeout=30)[1]
+    assert waiting.returncode != 0 and "stopping the command" in stderr
+    assert "fsmonitor" not in user.path(".git/config").read_text()
+    assert "fsmonitor" in quarantined(user)[0].read_text()
