@@ -29,6 +29,11 @@ int cgroup_create(const struct cgroup *cgroup, const struct oci_resources *resou
 /* Sets the limits that RESOURCES names and keeps the others. Device rules are not touched. */
 int cgroup_update(const struct cgroup *cgroup, const struct oci_resources *resources, struct err *err);
 
+/*
+ * Moving another process makes the kernel wait out an RCU grace period, some 15 ms. So cgroup_clone, which is
+ * clone(2) with FLAGS, tries to have the child begin in the cgroup; cgroup_enter must follow, to make sure.
+ */
+pid_t cgroup_clone(const struct cgroup *cgroup, unsigned long flags);
 int cgroup_enter(const struct cgroup *cgroup, pid_t pid, struct err *err);
 
 /* Waits a little for dying processes to leave. Folders that are gone already are no error. */

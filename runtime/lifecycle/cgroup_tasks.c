@@ -1,9 +1,8 @@
-/* The processes in a cgroup: adding, listing, freezing and signalling them. */
+/* The processes in a cgroup: listing, freezing and signalling them. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/lifecycle/cgroup_fs.h"
@@ -22,20 +21,6 @@ static const struct freezer freezers[] = {
 	{ "cgroup.freeze", "1", "0", "cgroup.events", "frozen 1" },
 	{ "freezer.state", "FROZEN", "THAWED", "freezer.state", "FROZEN" },
 };
-
-int cgroup_enter(const struct cgroup *cgroup, pid_t pid, struct err *err)
-{
-	auto_arena struct arena arena = { 0 };
-
-	vec_each(dir, &cgroup->dirs) {
-		const char *target =
-			cgroup_has_file(*dir, CGROUP_LEAF) ? path_join(&arena, *dir, CGROUP_LEAF) : *dir;
-
-		if (cgroup_write(target, "cgroup.procs", arena_printf(&arena, "%d", pid), err) < 0)
-			return err_set(err, err->code, "enter the cgroup %s", target);
-	}
-	return 0;
-}
 
 static const struct freezer *find_freezer(const struct cgroup *cgroup, const char **dir)
 {
