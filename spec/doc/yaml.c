@@ -1,23 +1,15 @@
 #include "spec/doc/yaml.h"
 
-#include <stdlib.h>
-#include <strings.h>
 #include <sys/param.h>
 #include <yaml.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
-
-#define DIGITS "0123456789"
-
-struct node {
-	struct doc doc; /* first, for yaml_span */
-	struct yaml_span span;
-	size_t weight, height; /* with every alias below it expanded */
-};
+#include "spec/doc/yaml_node.h"
 
 struct anchor {
 	const char *name;
-	const struct node *node;
+	const struct yaml_value *node;
 };
 
 struct reader {
@@ -33,7 +25,7 @@ struct reader {
 
 const struct yaml_span *yaml_span(const struct doc *node)
 {
-	return &((const struct node *)node)->span;
+	return &((const struct yaml_value *)node)->span;
 }
 
 static int refuse(const struct reader *reader, const char *why)
@@ -70,28 +62,7 @@ static struct yaml_mark mark_of(yaml_mark_t mark)
 	return (struct yaml_mark){ mark.line, mark.column };
 }
 
-/* Only what JSON would call a number, so that the text can be written out as one. */
-static bool is_number(const char *text)
-{
-	text += *text == '-';
-	size_t whole = strspn(text, DIGITS);
-
-	if (whole == 0 || (whole > 1 && *text == '0'))
-		return false;
-	text += whole;
-	return !*text || (text[0] == '.' && text[1] && !text[1 + strspn(text + 1, DIGITS)]);
-}
-
-static enum doc_type plain_type(const char *text)
-{
-	if (!*text || streq(text, "~") || strcasecmp(text, "null") == 0)
-		return DOC_NULL;
-	if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
-		return DOC_BOOL;
-	return is_number(text) ? DOC_NUMBER : DOC_STRING;
-}
-
-static int read_scalar(struct reader *reader, struct node *node)
+static int read_scalar(struct reader *reader, struct yaml_value *node)
 {
 	const yaml_event_t *event = &reader->event;
 	const char *tag = (const char *)event->data.scalar.tag;
@@ -105,15 +76,15 @@ static int read_scalar(struct reader *reader, struct node *node)
 		refuse(reader, "a value that starts with ! is a YAML tag");
 		return err_remedy(reader->err, "put quotes around it");
 	}
-	node->doc.type = plain ? plain_type(node->doc.text) : DOC_STRING;
+	node->doc.type = plain ? yaml_plain_type(node->doc.text) : DOC_STRING;
 	node->weight += event->data.scalar.length;
 	return 0;
 }
 
 /* The copy shares its children with the original, so an alias costs one node however much it stands for. */
-static int read_alias(struct reader *reader, struct node *node, size_t depth)
+static int read_alias(struct reader *reader, struct yaml_value *node, size_t depth)
 {
-	const struct node *original = NULL;
+	const struct yaml_value *original = NULL;
 
 	vec_each(anchor, &reader->anchors)
 		if (streq(anchor->name, (const char *)reader->event.data.alias.anchor))
@@ -137,90 +108,11 @@ static int read_alias(struct reader *reader, struct node *node, size_t depth)
 	return 0;
 }
 
-static void append(struct doc *parent, struct doc *child)
+static int read_node(struct reader *reader, size_t depth, struct yaml_value **out);
+
+static int read_member(struct reader *reader, size_t depth, struct yaml_value **out)
 {
-	child->next = NULL;
-	*(parent->last ? &parent->last->next : &parent->first) = child;
-	parent->last = child;
-}
-
-struct member {
-	struct doc *node;
-	size_t rank;
-	bool merged, hidden;
-};
-
-struct members VEC_OF(struct member);
-
-static int by_rank(const void *left, const void *right)
-{
-	const struct member *a = left, *b = right;
-
-	return (a->rank > b->rank) - (a->rank < b->rank);
-}
-
-static int by_key(const void *left, const void *right)
-{
-	const struct member *a = left, *b = right;
-	int order = strcmp(a->node->key, b->node->key);
-
-	return order ? order : a->merged != b->merged ? a->merged - b->merged : by_rank(a, b);
-}
-
-static int add_merged(struct reader *reader, const struct doc *from, struct members *members)
-{
-	if (from->type == DOC_LIST) {
-		doc_each(item, from)
-			TRY(add_merged(reader, item, members));
-		return 0;
-	}
-	if (from->type != DOC_MAP)
-		return err_msg(reader->err, EINVAL, "%s:%u: << takes a map", reader->name, from->line);
-	doc_each(member, from) {
-		struct node *copy = arena_new(reader->arena, struct node);
-
-		*copy = *(const struct node *)member;
-		copy->span.shared = true;
-		vec_push(reader->arena, members, { &copy->doc, members->len, .merged = true });
-	}
-	return 0;
-}
-
-/* Refuses repeated keys, and replaces "<<" by the members that the map does not have itself. */
-static int finish_map(struct reader *reader, struct doc *map)
-{
-	struct members members = { 0 };
-
-	for (struct doc *member = map->first; member; member = member->next) {
-		if (streq(member->key, "<<"))
-			TRY(add_merged(reader, member, &members));
-		else
-			vec_push(reader->arena, &members, { member, members.len });
-	}
-	map->first = map->last = NULL;
-	if (members.len == 0)
-		return 0;
-	qsort(members.items, members.len, sizeof(*members.items), by_key);
-	for (struct member *member = members.items + 1; member < members.items + members.len; member++) {
-		member->hidden = streq(member->node->key, member[-1].node->key);
-		if (member->hidden && !member->merged) {
-			err_msg(reader->err, EINVAL, "%s:%u: repeated key '%s' (first on line %u)",
-				reader->name, member->node->line, member->node->key, member[-1].node->line);
-			return err_remedy(reader->err, "join the two");
-		}
-	}
-	qsort(members.items, members.len, sizeof(*members.items), by_rank);
-	vec_each(member, &members)
-		if (!member->hidden)
-			append(map, member->node);
-	return 0;
-}
-
-static int read_node(struct reader *reader, size_t depth, struct node **out);
-
-static int read_member(struct reader *reader, size_t depth, struct node **out)
-{
-	struct node *key;
+	struct yaml_value *key;
 
 	TRY(read_node(reader, depth, &key));
 	if (!key->doc.text) {
@@ -237,7 +129,7 @@ static int read_member(struct reader *reader, size_t depth, struct node **out)
 	return 0;
 }
 
-static int read_collection(struct reader *reader, struct node *node, size_t depth)
+static int read_collection(struct reader *reader, struct yaml_value *node, size_t depth)
 {
 	const yaml_event_t *event = &reader->event;
 	bool map = event->type == YAML_MAPPING_START_EVENT;
@@ -249,13 +141,14 @@ static int read_collection(struct reader *reader, struct node *node, size_t dept
 			      : event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
 	node->height = 1;
 	for (;;) {
-		struct node *child;
+		struct yaml_value *child;
 
 		TRY(advance(reader));
 		if (event->type == YAML_MAPPING_END_EVENT || event->type == YAML_SEQUENCE_END_EVENT)
-			return map ? finish_map(reader, &node->doc) : 0;
+			return map ? yaml_finish_map(reader->arena, reader->name, &node->doc, reader->err)
+				   : 0;
 		TRY((map ? read_member : read_node)(reader, depth + 1, &child));
-		append(&node->doc, &child->doc);
+		yaml_append(&node->doc, &child->doc);
 		node->weight += child->weight;
 		node->height = MAX(node->height, child->height + 1);
 	}
@@ -274,9 +167,9 @@ static const char *anchor_name(struct reader *reader)
 }
 
 /* Starts at the node's first event and stops at its last. An anchor counts only from there, so none loops. */
-static int read_node(struct reader *reader, size_t depth, struct node **out)
+static int read_node(struct reader *reader, size_t depth, struct yaml_value **out)
 {
-	struct node *node = *out = arena_new(reader->arena, struct node);
+	struct yaml_value *node = *out = arena_new(reader->arena, struct yaml_value);
 	const char *anchor = anchor_name(reader);
 
 	node->doc.line = (unsigned)reader->event.start_mark.line + 1;
@@ -298,11 +191,11 @@ static int read_node(struct reader *reader, size_t depth, struct node **out)
 
 static int read_stream(struct reader *reader, struct doc **root)
 {
-	*root = &arena_new(reader->arena, struct node)->doc;
+	*root = &arena_new(reader->arena, struct yaml_value)->doc;
 	**root = (struct doc){ .type = DOC_NULL, .line = 1, .text = "" };
 	TRY(advance(reader));
 	for (;;) {
-		struct node *node;
+		struct yaml_value *node;
 
 		TRY(advance(reader));
 		if (reader->event.type == YAML_STREAM_END_EVENT)
@@ -342,4 +235,71 @@ int yaml_read(struct arena *arena, const char *path, struct doc **root, struct e
 
 	TRY(file_read(arena, AT_FDCWD, path, YAML_SIZE_MAX, &text, err));
 	return yaml_parse(arena, path, text, root, err);
+}
+
+static bool emit_scalar(yaml_emitter_t *out, const char *text, bool string)
+{
+	bool quoted = string && yaml_needs_quotes(text);
+	yaml_event_t event;
+
+	return yaml_scalar_event_initialize(
+		       &event, NULL, NULL, (const yaml_char_t *)text, (int)strlen(text), 1, 1,
+		       quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE) &&
+	       yaml_emitter_emit(out, &event);
+}
+
+/* What stands in a list goes on one line, as policies are written by hand. */
+static bool emit_node(yaml_emitter_t *out, const struct doc *node, bool flow)
+{
+	bool map = node->type == DOC_MAP;
+	yaml_event_t event;
+
+	if (!map && node->type != DOC_LIST)
+		return emit_scalar(out, node->type == DOC_NULL ? "null" : node->text,
+				   node->type == DOC_STRING);
+	if (map)
+		yaml_mapping_start_event_initialize(
+			&event, NULL, NULL, 1, flow ? YAML_FLOW_MAPPING_STYLE : YAML_BLOCK_MAPPING_STYLE);
+	else
+		yaml_sequence_start_event_initialize(
+			&event, NULL, NULL, 1, flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
+	if (!yaml_emitter_emit(out, &event))
+		return false;
+	doc_each(child, node)
+		if ((map && !emit_scalar(out, child->key, true)) || !emit_node(out, child, flow || !map))
+			return false;
+	(map ? yaml_mapping_end_event_initialize : yaml_sequence_end_event_initialize)(&event);
+	return yaml_emitter_emit(out, &event);
+}
+
+static bool emit_stream(yaml_emitter_t *out, const struct doc *root)
+{
+	yaml_event_t event;
+
+	yaml_emitter_set_unicode(out, 1);
+	yaml_emitter_set_width(out, -1);
+	return yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
+	       yaml_emitter_emit(out, &event) &&
+	       yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
+	       yaml_emitter_emit(out, &event) && emit_node(out, root, false) &&
+	       yaml_document_end_event_initialize(&event, 1) && yaml_emitter_emit(out, &event);
+}
+
+int yaml_format(struct arena *arena, const struct doc *root, struct bytes *text, struct err *err)
+{
+	auto_free char *buffer = NULL;
+	size_t len = 0;
+	auto_file FILE *stream = open_memstream(&buffer, &len);
+	yaml_emitter_t out;
+
+	if (!stream || !yaml_emitter_initialize(&out))
+		return err_set(err, ENOMEM, "write YAML");
+	yaml_emitter_set_output_file(&out, stream);
+	bool written = emit_stream(&out, root) && fflush(stream) == 0;
+
+	yaml_emitter_delete(&out);
+	if (!written)
+		return err_msg(err, EILSEQ, "cannot write YAML: a value is not UTF-8 text");
+	*text = (struct bytes){ arena_copy(arena, buffer, len), len };
+	return 0;
 }
