@@ -10,6 +10,7 @@
 #include "runtime/survey/survey.h"
 #include "spec/doc/yaml.h"
 #include "spec/env/env_file.h"
+#include "spec/env/names.h"
 #include "spec/env/secrets.h"
 
 enum {
@@ -17,21 +18,40 @@ enum {
 };
 
 /* The names are copied out, since they outlive the values. */
-static int read_variables(const struct surveyor *surveyor, const struct strlist *paths,
+static int read_variables(const struct surveyor *surveyor, const char *path,
 			  __typeof__(env_file_parse) *parse, struct pairlist *variables)
 {
 	struct arena *secret = surveyor->facts->secret_arena;
+	struct pairlist read = { 0 };
+	struct bytes text;
 
-	vec_each(path, paths) {
-		struct pairlist read = { 0 };
-		struct bytes text;
+	TRY(file_read(secret, AT_FDCWD, path, ENV_FILE_SIZE_MAX, &text, surveyor->err));
+	TRY(parse(secret, path, text, &read, surveyor->err));
+	vec_each(variable, &read)
+		vec_push(surveyor->arena, variables,
+			 { arena_strdup(surveyor->arena, variable->key), variable->value });
+	return 0;
+}
 
-		TRY(file_read(secret, AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, surveyor->err));
-		TRY(parse(secret, *path, text, &read, surveyor->err));
-		vec_each(variable, &read)
-			vec_push(surveyor->arena, variables,
-				 { arena_strdup(surveyor->arena, variable->key), variable->value });
-	}
+static bool stays_outside(const struct policy *policy, const char *name)
+{
+	const struct credential *credential = policy_credential(policy, name);
+
+	return (credential && credential->hosts.len) || name_in(&policy->env.deny, name);
+}
+
+static int read_env_file(const struct surveyor *surveyor, const char *path)
+{
+	struct env_facts *env = surveyor->facts->env;
+	size_t first = env->given.len;
+	bool hide = false;
+
+	TRY(read_variables(surveyor, path, env_file_parse, &env->given));
+	for (size_t i = first; i < env->given.len; i++)
+		hide |= env->given.items[i].value &&
+			stays_outside(&surveyor->request->policy, env->given.items[i].key);
+	if (hide)
+		vec_push(surveyor->arena, &env->hidden_files, path);
 	return 0;
 }
 
@@ -40,13 +60,12 @@ static int read_flag(const struct surveyor *surveyor, const char *typed)
 {
 	char *equals = strchr(typed, '=');
 	const char *name = arena_copy(surveyor->arena, typed, strcspn(typed, "="));
-	const struct credential *credential = policy_credential(&surveyor->request->policy, name);
 
 	if (!*name || (equals && strchr(name, '*')))
 		return err_msg(surveyor->err, EINVAL, "-e takes NAME=VALUE, NAME or PREFIX*");
 	vec_push(surveyor->arena, &surveyor->facts->env->given,
 		 { name, equals ? arena_strdup(surveyor->facts->secret_arena, equals + 1) : NULL });
-	if (equals && credential && credential->hosts.len && !surveyor->dry)
+	if (equals && stays_outside(&surveyor->request->policy, name) && !surveyor->dry)
 		explicit_bzero(equals, strlen(equals));
 	return 0;
 }
@@ -179,11 +198,12 @@ int survey_env(struct surveyor *surveyor)
 	const struct request *request = surveyor->request;
 	struct env_facts *env = surveyor->facts->env = arena_new(surveyor->arena, struct env_facts);
 
-	TRY(read_variables(surveyor, &request->podman.env_files, env_file_parse, &env->given));
+	vec_each(path, &request->podman.env_files)
+		TRY(read_env_file(surveyor, *path));
 	vec_each(typed, &request->podman.env)
 		TRY(read_flag(surveyor, *typed));
-	TRY(read_variables(surveyor, &request->untrusted_env_files, env_file_parse_untrusted,
-			   &env->untrusted));
+	vec_each(path, &request->untrusted_env_files)
+		TRY(read_variables(surveyor, *path, env_file_parse_untrusted, &env->untrusted));
 	vec_each(credential, &request->policy.credentials)
 		if (credential->file)
 			TRY(find_credential(surveyor, credential));

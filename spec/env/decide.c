@@ -53,16 +53,21 @@ static void offer_image(struct decision *decision)
 		offer(decision, *variable, "the image");
 }
 
-static enum env_inherit inherit_mode(const struct decision *decision)
+static bool is_confined(const struct policy *policy)
 {
-	const struct policy *policy = decision->policy;
+	return policy->security == SECURITY_SANDBOX || policy->security == SECURITY_CUSTOM;
+}
+
+enum env_inherit env_inherit_mode(const struct request *request)
+{
+	const struct policy *policy = &request->policy;
 
 	if (policy->env.inherit != INHERIT_DEFAULT)
 		return policy->env.inherit;
-	if (!decision->confined)
+	if (!is_confined(policy))
 		return INHERIT_ALL;
-	return request_has_image(decision->request) || policy->security == SECURITY_CUSTOM ? INHERIT_NONE
-											   : INHERIT_FILTERED;
+	return request_has_image(request) || policy->security == SECURITY_CUSTOM ? INHERIT_NONE
+										 : INHERIT_FILTERED;
 }
 
 static bool is_kept_proxy(const struct decision *decision, const char *name)
@@ -73,7 +78,7 @@ static bool is_kept_proxy(const struct decision *decision, const char *name)
 static const char *why_not_inherited(const struct decision *decision, struct pair variable)
 {
 	const struct env_policy *env = &decision->policy->env;
-	enum env_inherit mode = inherit_mode(decision);
+	enum env_inherit mode = env_inherit_mode(decision->request);
 
 	if (env->has_allow && !name_in(&env->allow, variable.key))
 		return "not in env.allow";
@@ -203,13 +208,12 @@ struct env_variables env_decide(struct arena *arena, const struct request *reque
 		offer_image,  offer_inherited, offer_skills, offer_untrusted,
 		offer_passed, offer_set,       offer_given,
 	};
-	enum security_mode mode = request->policy.security;
 	struct decision decision = {
 		arena,
 		request,
 		&request->policy,
 		facts,
-		.confined = mode == SECURITY_SANDBOX || mode == SECURITY_CUSTOM,
+		.confined = is_confined(&request->policy),
 		.launcher = split_entries(arena, facts->environ),
 	};
 

@@ -11,6 +11,8 @@ struct env_facts {
 	struct pairlist untrusted; /* --untrusted-env-file */
 	struct skills skills;
 	struct strlist file_secrets; /* from the credential files, when redacting */
+	struct strlist
+		hidden_files; /* each --env-file, as typed, that holds a value which must stay outside */
 	struct strlist warnings;
 };
 
@@ -29,6 +31,9 @@ struct env_variable {
 };
 
 struct env_variables VEC_OF(struct env_variable);
+
+/* env.inherit, or its default for this kind of run. */
+enum env_inherit env_inherit_mode(const struct request *request);
 
 /* Every offer, sorted by name. At most one of each name enters. */
 struct env_variables env_decide(struct arena *arena, const struct request *request,

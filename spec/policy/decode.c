@@ -159,22 +159,21 @@ int decode_field(const struct decoder *decoder, const struct field *field, const
 	return decoders[field->kind](decoder, field, node, (char *)target + field->offset);
 }
 
+int decode_key(const struct decoder *decoder, const char *key, const struct doc *node)
+{
+	struct decoder inner = *decoder;
+	size_t section;
+	const struct field *field = field_of_key(key, &section);
+
+	if (!field)
+		return err_msg(decoder->err, EINVAL, "%s: there is no policy key '%s'", decoder->source, key);
+	inner.key = key;
+	return decode_field(&inner, field, node, (char *)decoder->policy + section);
+}
+
 int policy_apply(struct arena *arena, struct policy *policy, const char *key, const char *value,
 		 const char *origin, struct err *err)
 {
-	struct decoder decoder = { arena, policy, origin, .key = key, .err = err };
-	struct doc node = { .type = DOC_STRING, .text = value };
-	struct strlist names = strlist_split(arena, key, '.');
-	const struct field *field = NULL;
-	char *target = (char *)policy;
-
-	vec_each(name, &names) {
-		target += field ? field->offset : 0;
-		field = field_find(field ? field->fields : policy_fields, *name);
-		if (!field)
-			break;
-	}
-	if (!field)
-		return err_msg(err, EINVAL, "%s: there is no policy key '%s'", origin, key);
-	return decode_field(&decoder, field, &node, target);
+	return decode_key(&(struct decoder){ arena, policy, origin, .err = err }, key,
+			  &(struct doc){ .type = DOC_STRING, .text = value });
 }

@@ -20,6 +20,9 @@ int decode_map(const struct decoder *decoder, const struct field *fields, const 
 int decode_field(const struct decoder *decoder, const struct field *field, const struct doc *node,
 		 void *target);
 
+/* Merges NODE as if it stood under the dotted KEY. */
+int decode_key(const struct decoder *decoder, const char *key, const struct doc *node);
+
 /* The items of a list; a lone value counts as a list of one, and null as an empty one. */
 struct doc_items VEC_OF(const struct doc *);
 int decode_items(const struct decoder *decoder, const struct field *field, const struct doc *node,

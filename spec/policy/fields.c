@@ -33,7 +33,7 @@ const struct field network_fields[] = {
 	FIELD(network_policy, publish, FIELD_ENTRIES, "Ports inside that the host can reach",
 	      .check = check_publish),
 	FIELD(network_policy, upstream_proxy, FIELD_TEXT,
-	      "The HTTP proxy through which allowed hosts are dialled", FIELD_SECRET, check_upstream_proxy),
+	      "The HTTP proxy through which allowed hosts are dialled", FIELD_LOGIN, check_upstream_proxy),
 	FIELD(network_policy, stand_in_range, FIELD_TEXT,
 	      "The IPv4 range from which allowed names get addresses", .check = check_stand_in_range),
 	{ 0 },
@@ -65,7 +65,7 @@ const struct field env_fields[] = {
 	      .check = check_name_pattern),
 	FIELD(env_policy, require, FIELD_TEXTS, "As pass, and the run stops if one is unset",
 	      .check = check_name),
-	FIELD(env_policy, set, FIELD_VARIABLES, "Variables with fixed values", FIELD_SECRET),
+	FIELD(env_policy, set, FIELD_VARIABLES, "Variables with fixed values"),
 	FIELD(env_policy, state, FIELD_VARIABLES, "Variables that point to a named, lasting, writable folder",
 	      FIELD_CONFINES, check_state_name),
 	FIELD(env_policy, untrusted_deny, FIELD_TEXTS, "Replaces the names dropped from --untrusted-env-file",
@@ -132,6 +132,26 @@ const struct field *field_find(const struct field *fields, const char *name)
 		if (streq(fields->name, name))
 			return fields;
 	return NULL;
+}
+
+const struct field *field_of_key(const char *key, size_t *offset)
+{
+	auto_arena struct arena arena = { 0 };
+	struct strlist names = strlist_split(&arena, key, '.');
+	const struct field *field = NULL;
+	size_t section = 0;
+
+	vec_each(name, &names) {
+		if (field && field->kind != FIELD_SECTION)
+			return NULL;
+		section += field ? field->offset : 0;
+		field = field_find(field ? field->fields : policy_fields, *name);
+		if (!field)
+			return NULL;
+	}
+	if (offset)
+		*offset = section;
+	return field;
 }
 
 const char *policy_mode_name(enum security_mode mode)

@@ -33,7 +33,7 @@ enum field_flag {
 	FIELD_NOT_EMPTY = 1 << 1, /* an empty list would be taken for "no limit" */
 	FIELD_NOT_NULL = 1 << 2,  /* an empty list lifts a protection, so it must be written out */
 	FIELD_REPLACES = 1 << 3,  /* being present changes the meaning: the bool at `present` records it */
-	FIELD_SECRET = 1 << 4,	  /* a value may be one, and is never shown */
+	FIELD_LOGIN = 1 << 4,	  /* a URL whose login is never shown */
 };
 
 /* Validates *TEXT, and may respell it. */
@@ -57,8 +57,16 @@ extern const struct field network_fields[], env_fields[];
 
 const struct field *field_find(const struct field *fields, const char *name);
 
-/* The keys that differ from their defaults, as a policy file would have them. Secret values are masked. */
-struct doc *policy_encode(struct arena *arena, const struct policy *policy);
+/* The field of a dotted KEY, or NULL. *OFFSET, if asked for, is that of its section in a struct policy. */
+const struct field *field_of_key(const char *key, size_t *offset);
+
+enum encoding {
+	ENCODE_TO_KEEP, /* only what differs from the defaults */
+	ENCODE_TO_SHOW, /* the defaults of switches and choices too, and secret values masked */
+};
+
+/* POLICY as a policy file would have it. */
+struct doc *policy_encode(struct arena *arena, const struct policy *policy, enum encoding encoding);
 
 /* The JSON Schema of a policy file. */
 struct doc *policy_schema(struct arena *arena);

@@ -55,9 +55,8 @@ static int load_head(const struct load *load, const struct doc *root)
 	struct decoder decoder = load->decoder;
 	struct doc_items bases = { 0 };
 
-	decoder.key = "version";
 	if (version)
-		TRY(decode_field(&decoder, field_find(policy_fields, "version"), version, decoder.policy));
+		TRY(decode_key(&decoder, "version", version));
 	decoder.key = "extends";
 	if (extends)
 		TRY(decode_items(&decoder, field_find(policy_fields, "extends"), extends, &bases));
