@@ -1,0 +1,138 @@
+#include "spec/convert/learn.h"
+
+#include <sys/mman.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "netns/audit_file.h"
+#include "runtime/cli/learn_draft.h"
+#include "runtime/lifecycle/run.h"
+
+enum {
+	NAMES_SHOWN_MAX = 20
+};
+
+struct options {
+	struct request_options common;
+	const char *output;
+};
+
+static const struct flag flags[] = {
+	{ "output", 'o', "FILE", flag_string, offsetof(struct options, output),
+	  "the policy to write, or to run under and add to" },
+	{ 0 },
+};
+
+static int check_options(const struct options *options, struct err *err)
+{
+	const struct podman_options *podman = &options->common.request.podman;
+
+	if (!options->output) {
+		err_msg(err, EINVAL, "learn needs a file to write");
+		return err_remedy(err, "add -o policy.yaml");
+	}
+	if (podman->detach || podman->host_network || podman->no_network) {
+		err_msg(err, EINVAL, "learn cannot watch a run with --detach or --network");
+		return err_remedy(err, "drop that flag");
+	}
+	return 0;
+}
+
+/* COPY, unless it is -1, gets every line too. */
+static int read_log(int log, int copy, struct lesson *lesson, struct err *err)
+{
+	auto_file FILE *lines = fopen(fd_path(log).text, "re");
+	auto_free char *line = NULL;
+	size_t size = 0;
+
+	if (!lines)
+		return err_set(err, errno, "read the run's decisions");
+	for (ssize_t len; (len = getline(&line, &size, lines)) > 0;) {
+		int r = copy < 0 ? 0 : fd_write_all(copy, line, (size_t)len);
+
+		if (r < 0)
+			return err_set(err, -r, "write the audit log");
+		TRY(lesson_read(lesson, (struct bytes){ line, (size_t)len }, err));
+	}
+	return 0;
+}
+
+/* The log is this run's own: another sandbox may be appending to the user's. Returns the command's status. */
+static int watch(struct request *request, struct lesson *lesson, struct err *err)
+{
+	auto_fd int log = memfd_create("learn", MFD_CLOEXEC);
+	auto_fd int copy = -1;
+
+	if (log < 0)
+		return err_set(err, errno, "make a log for the run's decisions");
+	if (request->audit_log) {
+		TRY(copy = audit_file_open(request->audit_log, err));
+		auto_free char *real = realpath(request->audit_log, NULL);
+
+		if (real)
+			vec_push(lesson->arena, &request->policy.sources, arena_strdup(lesson->arena, real));
+	}
+	request->audit_log = arena_strdup(lesson->arena, fd_path(log).text);
+	request->learn = true;
+	say("learning: every public host is open for this run, so use it only on a command and input that "
+	    "you trust");
+	int status = run_request(lesson->arena, request, NULL, err);
+
+	TRY(status);
+	TRY(read_log(log, copy, lesson, err));
+	TRY(lesson_finish(lesson, &request->policy, err));
+	return status;
+}
+
+static void say_list(struct arena *arena, const char *what, struct strlist list, size_t most)
+{
+	for (size_t first = 0; first < list.len && first < most; first += 5) {
+		struct strlist part = { list.items + first, list.len - first < 5 ? list.len - first : 5 };
+
+		say("%s: %s", what, strlist_join(arena, &part, ", "));
+	}
+	if (list.len > most)
+		say("%s: %zu more", what, list.len - most);
+}
+
+static void report(const struct draft *draft, const struct lesson *lesson, int status)
+{
+	say_list(lesson->arena, "learned", lesson->rules, NAMES_SHOWN_MAX);
+	say_list(lesson->arena, "looked up but never dialled, so the port is a guess", lesson->guessed,
+		 NAMES_SHOWN_MAX);
+	say_list(lesson->arena, "refused, and so not learned", lesson->refused.texts, NAMES_SHOWN_MAX);
+	if (status != 0)
+		say("the command exited with %d, so it may need more", status);
+	say("%s has %zu new host rule%s; the hosts were open, so read it before you use it", draft->name,
+	    lesson->rules.len, lesson->rules.len == 1 ? "" : "s");
+}
+
+static int run(const struct invocation *call)
+{
+	struct options *options = call->options;
+	struct request *request = &options->common.request;
+	auto_draft struct draft draft = { .arena = call->arena, .name = options->output, .folder = -1 };
+	struct lesson lesson = { .arena = call->arena };
+
+	TRY(check_options(options, call->err));
+	TRY(draft_open(&draft, &request->policy, call->err));
+	TRY(request_from_call(call));
+	TRY(draft_add_flags(&draft, &options->common, call->err));
+	int status = watch(request, &lesson, call->err);
+
+	TRY(status);
+	if (learn_add_items(call->arena, draft.name, &draft.text, "network.allow", &lesson.rules, call->err) <
+		    0 ||
+	    draft_save(&draft, call->err) < 0) {
+		say_list(call->arena, "learned", lesson.rules, LEARNED_MAX);
+		return err_remedy(call->err, "add the rules above to network.allow by hand");
+	}
+	report(&draft, &lesson, status);
+	return status;
+}
+
+COMMAND(learn, .name = "learn", .usage = "[FLAGS] -o FILE -- COMMAND [ARG...]",
+	.summary = "Run with public hosts open, and write the policy that the run needed",
+	.flags = { flags, request_flags, podman_flags }, .options_size = sizeof(struct options),
+	.stop_at_word = true, .max_words = ANY_WORDS, .run = run);

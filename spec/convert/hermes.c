@@ -1,0 +1,65 @@
+/* Hermes's config.yaml: what its terminal tool gives a command. */
+#include <strings.h>
+
+#include "base/text.h"
+#include "spec/convert/converter.h"
+
+#define TERMINAL_KEYS "backend env_passthrough docker_forward_env timeout"
+#define CONTAINER_KEYS TERMINAL_KEYS " docker_image docker_env docker_network container_cpu container_memory"
+
+static int convert_container(struct converter *converter, const struct doc *terminal, bool *network)
+{
+	const struct doc *image = convert_get(terminal, "docker_image");
+	const struct doc *memory = convert_get(terminal, "container_memory");
+
+	converter->policy->env.inherit = INHERIT_NONE;
+	if (!image)
+		convert_note(converter, terminal,
+			     "no docker_image is named, so commands see the host's files; add 'image'");
+	TRY(convert_put(converter, "image", image));
+	TRY(convert_put(converter, "env.set", convert_get(terminal, "docker_env")));
+	TRY(convert_put(converter, "limits.cpus", convert_get(terminal, "container_cpu")));
+	if (memory && memory->type != DOC_NUMBER)
+		return convert_refuse(converter, memory, "expected a number of megabytes", "");
+	if (memory)
+		TRY(convert_put_text(converter, "limits.memory", memory,
+				     arena_printf(converter->arena, "%sm", memory->text)));
+	return convert_bool(converter, convert_get(terminal, "docker_network"), network);
+}
+
+static int convert_terminal(struct converter *converter, const struct doc *terminal)
+{
+	const char *backend = doc_get_string(terminal, "backend");
+	bool local = !backend || strcasecmp(backend, "local") == 0, network = true;
+
+	convert_note_unknown(converter, terminal, local ? TERMINAL_KEYS : CONTAINER_KEYS);
+	converter->policy->env.inherit = INHERIT_FILTERED;
+	if (local)
+		convert_note(converter, NULL,
+			     "the local backend can write anywhere; here only the workspace is writable");
+	else
+		TRY(convert_container(converter, terminal, &network));
+	if (!local && strcasecmp(backend, "docker") != 0)
+		convert_note(converter, doc_get(terminal, "backend"),
+			     "the backend %s has no equivalent: commands run on this machine", backend);
+	TRY(convert_put(converter, "env.pass", convert_get(terminal, "env_passthrough")));
+	TRY(convert_put(converter, "env.pass", convert_get(terminal, "docker_forward_env")));
+	TRY(convert_put(converter, "limits.timeout", convert_get(terminal, "timeout")));
+	return network ? convert_open_network(converter, NULL) : 0;
+}
+
+int convert_hermes(struct converter *converter, const struct doc *root)
+{
+	const struct doc *terminal, *security;
+
+	TRY(convert_section(converter, root, "terminal", &terminal));
+	TRY(convert_section(converter, root, "security", &security));
+	TRY(convert_terminal(converter, terminal));
+	converter->policy->output.redact = true;
+	TRY(convert_put(converter, "output.redact", convert_get(security, "redact_secrets")));
+	convert_note_unknown(converter, security, "redact_secrets");
+	if (convert_get(root, "approvals"))
+		convert_note(converter, doc_get(root, "approvals"),
+			     "approvals has no equivalent, and is left out");
+	return convert_servers(converter, convert_get(root, "mcp_servers"));
+}

@@ -1,0 +1,157 @@
+#include "spec/convert/learn.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "spec/doc/json.h"
+#include "spec/doc/yaml_edit.h"
+#include "spec/doc/yaml_node.h"
+#include "spec/rules/rule_set.h"
+
+static void note(struct lesson *lesson, struct text_set *set, const char *text)
+{
+	if (set->texts.len <= LEARNED_MAX)
+		text_set_add(lesson->arena, set, text);
+}
+
+int lesson_read(struct lesson *lesson, struct bytes line, struct err *err)
+{
+	auto_arena struct arena scratch = { 0 };
+	struct endpoint endpoint = { 0 };
+	struct doc *record;
+
+	TRY(json_parse(&scratch, "the audit log", line, &record, err));
+	const char *event = doc_get_string(record, "event"), *host = doc_get_string(record, "host");
+	const char *verdict = doc_get_string(record, "verdict");
+	const struct doc *port = doc_get(record, "port");
+
+	/* The command chose the name, so it counts only as a plain host, never as a pattern. */
+	if (!event || !verdict || !host || !endpoint_parse_host(host, strlen(host), &endpoint))
+		return 0;
+	if (streq(event, "dns") && streq(verdict, "allow") && endpoint.named)
+		note(lesson, &lesson->looked_up, endpoint.name.text);
+	if (!streq(event, "connect") || !port || !port->text ||
+	    !port_parse(port->text, strlen(port->text), &endpoint.port))
+		return 0;
+	note(lesson, streq(verdict, "allow") ? &lesson->dialled : &lesson->refused,
+	     endpoint_format(&endpoint).text);
+	if (endpoint.named)
+		note(lesson, &lesson->tried, endpoint.name.text);
+	return 0;
+}
+
+/* The host's loopback is never open to learn from, so what reached it had a rule. */
+static bool needs_rule(const struct rule_set *rules, const char *text)
+{
+	struct endpoint endpoint;
+
+	if (!endpoint_parse(text, strlen(text), &endpoint) ||
+	    (endpoint.named && streq(endpoint.name.text, "localhost")))
+		return false;
+	struct question question = question_about(&endpoint);
+	struct decision decision = rule_set_decide(rules, &question);
+
+	return !decision.allow && decision.reason == REASON_NO_RULE;
+}
+
+static int by_item(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void select_rules(struct lesson *lesson, const struct rule_set *known)
+{
+	vec_each(text, &lesson->dialled.texts)
+		if (needs_rule(known, *text))
+			vec_push(lesson->arena, &lesson->rules, *text);
+	vec_each(name, &lesson->looked_up.texts) {
+		if (text_set_has(&lesson->tried, *name) || !needs_rule(known, *name))
+			continue;
+		vec_push(lesson->arena, &lesson->guessed, *name);
+		vec_push(lesson->arena, &lesson->rules, arena_printf(lesson->arena, "%s:443", *name));
+	}
+	if (lesson->rules.len)
+		qsort(lesson->rules.items, lesson->rules.len, sizeof(*lesson->rules.items), by_item);
+}
+
+int lesson_finish(struct lesson *lesson, const struct policy *policy, struct err *err)
+{
+	struct text_set *const sets[] = { &lesson->dialled, &lesson->refused, &lesson->looked_up,
+					  &lesson->tried };
+	struct rule_set *known = rule_set_new(lesson->arena, false);
+
+	TRY(rule_set_add_all(known, RULES_ALLOW, &policy->network.allow, err));
+	TRY(rule_set_add_all(known, RULES_DENY, &policy->network.deny, err));
+	select_rules(lesson, known);
+	array_each(set, sets)
+		text_set_close(*set);
+	if (lesson->dialled.texts.len <= LEARNED_MAX && lesson->looked_up.texts.len <= LEARNED_MAX)
+		return 0;
+	err_msg(err, E2BIG, "the run reached more hosts than the limit of %d", LEARNED_MAX);
+	return err_remedy(err, "learn from a shorter run");
+}
+
+static const struct doc *lookup(struct arena *arena, const struct doc *node, const char *key)
+{
+	struct strlist names = strlist_split(arena, key, '.');
+
+	vec_each(name, &names)
+		node = doc_get(node, *name);
+	return node;
+}
+
+static bool holds(const struct doc *list, const char *text)
+{
+	doc_each(item, list)
+		if (item->text && streq(item->text, text))
+			return true;
+	return list && list->text && streq(list->text, text);
+}
+
+/* Only a list can be added to in its short form. false may be there to close what the file extends. */
+static int respell_network(const char *name, const struct doc *root, const char **key, struct err *err)
+{
+	const struct doc *network = doc_get(root, "network");
+
+	if (!text_after(*key, "network.") || !network || network->type == DOC_MAP ||
+	    network->type == DOC_NULL)
+		return 0;
+	if (network->type == DOC_LIST && streq(*key, "network.allow"))
+		*key = "network";
+	else if (network->type != DOC_BOOL || doc_is_true(network) || doc_get(root, "extends"))
+		return err_msg(err, EINVAL, "%s:%u: cannot add %s to this short form of 'network'", name,
+			       network->line, *key);
+	return 0;
+}
+
+int learn_add_items(struct arena *arena, const char *name, struct bytes *text, const char *key,
+		    const struct strlist *items, struct err *err)
+{
+	struct doc list = { DOC_LIST }, *root;
+
+	if (items->len == 0)
+		return 0;
+	TRY(yaml_parse(arena, name, *text, &root, err));
+	TRY(respell_network(name, root, &key, err));
+	const struct doc *known = lookup(arena, root, key);
+
+	vec_each(item, items)
+		if (!holds(known, *item))
+			doc_add_string(arena, &list, NULL, *item);
+	return list.first ? yaml_edit_add(arena, name, text, key, &list, err) : 0;
+}
+
+int learn_set(struct arena *arena, const char *name, struct bytes *text, const char *key, const char *value,
+	      struct err *err)
+{
+	struct doc *root;
+
+	TRY(yaml_parse(arena, name, *text, &root, err));
+	const struct doc *known = lookup(arena, root, key);
+
+	if (known && !holds(known, value))
+		return err_msg(err, EEXIST, "%s:%u: %s has another value there", name, known->line, key);
+	return known ? 0
+		     : yaml_edit_add(arena, name, text, key,
+				     &(struct doc){ yaml_plain_type(value), .text = value }, err);
+}
