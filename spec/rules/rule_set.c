@@ -37,17 +37,17 @@ static bool has_request_denial(const struct rule_set *set, const struct patterns
 	return false;
 }
 
-/* Beside methods and paths, a plain rule counts only for a port that it names and they do not. */
+/* Beside methods and paths, a plain rule counts only for a port that it names and they do not cover. */
 static struct finding find_allow(const struct rule_set *set, const struct pattern *pattern, uint16_t port)
 {
 	const struct port_rules *named = rule_table_port(set, pattern, port), *every = &pattern->every_port;
 	const struct rule_link *requests = named->requests[RULES_ALLOW];
 	const struct net_rule *rule = named->whole[RULES_ALLOW];
 
-	if (!requests && !rule) {
+	if (!requests)
 		requests = every->requests[RULES_ALLOW];
-		rule = pattern->restriction ? NULL : every->whole[RULES_ALLOW];
-	}
+	if (!rule && !pattern->restriction)
+		rule = every->whole[RULES_ALLOW];
 	if (requests)
 		rule = requests->rule;
 	if (rule)
