@@ -1,0 +1,141 @@
+/* Finds the certificates that the host trusts, and the trust stores that the sandbox's clients will read. */
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/survey/image_files.h"
+#include "runtime/survey/inspect.h"
+#include "spec/env/env.h"
+
+enum {
+	STORE_SIZE_MAX = 8 << 20
+};
+
+static const char *const bundle_paths[] = {
+	"/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Alpine, Arch */
+	"/etc/pki/tls/certs/ca-bundle.crt",   /* Fedora, RHEL */
+	"/etc/ssl/ca-bundle.pem",	      /* SUSE */
+	"/etc/ssl/cert.pem",
+};
+
+static const char *const java_paths[] = {
+	"/etc/ssl/certs/java/cacerts",
+	"/etc/pki/java/cacerts",
+};
+
+struct search {
+	struct surveyor *surveyor;
+	struct setup_entries *setup;
+	const struct image_files *image; /* NULL on the host's files */
+	struct strlist seen;
+};
+
+/* Such a file may hold a private key too, of which the sandbox's first process should have no copy. */
+static int read_host_file(const struct surveyor *surveyor, const char *path, const char **text)
+{
+	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct bytes content;
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return err_set(surveyor->err, errno, "read the certificates in %s", path);
+	if (!S_ISREG(about.st_mode))
+		return err_msg(surveyor->err, EINVAL, "%s is not a file of certificates", path);
+	TRY(file_read_fd(surveyor->facts->secret_arena, fd, path, STORE_SIZE_MAX, &content, surveyor->err));
+	*text = content.data;
+	return 0;
+}
+
+/* The path of a regular file in the sandbox's root, with no link in it; or NULL. */
+static const char *find_inside(const struct search *search, const char *path)
+{
+	struct arena *arena = search->surveyor->arena;
+	struct layer_file file;
+	char real[PATH_MAX];
+	struct err unused;
+
+	if (!search->image)
+		return realpath(path, real) && stat(real, &file.about) == 0 && S_ISREG(file.about.st_mode)
+			       ? arena_strdup(arena, real)
+			       : NULL;
+	return image_files_find(arena, search->image, path, &file, &unused) == 0 && file.layer &&
+			       S_ISREG(file.about.st_mode)
+		       ? file.path
+		       : NULL;
+}
+
+/* A client would not have got certificates from a file that cannot be read either, so that is no error. */
+static void keep_client_trust(struct search *search, enum setup_item kind, const char *path)
+{
+	struct surveyor *surveyor = search->surveyor;
+	const char *text;
+
+	if (kind != SETUP_TRUST_EXTRA && strlist_has(&search->seen, path))
+		return;
+	vec_push(surveyor->arena, &search->seen, path);
+	if ((search->image ? image_files_read(surveyor->arena, search->image, path, &text, surveyor->err)
+			   : read_host_file(surveyor, path, &text)) == 0)
+		vec_push(surveyor->arena, search->setup, { kind, text });
+}
+
+static int find_upstream_trust(struct search *search)
+{
+	struct surveyor *surveyor = search->surveyor;
+	const char *path = env_launcher_value(surveyor->facts, "SSL_CERT_FILE"), *text = NULL;
+	bool named = path && *path;
+
+	for (size_t at = 0; !(path && *path) && at < ARRAY_LEN(bundle_paths); at++)
+		path = access(bundle_paths[at], F_OK) == 0 ? bundle_paths[at] : NULL;
+	if (!path)
+		return 0;
+	if (read_host_file(surveyor, path, &text) < 0)
+		return named ? err_prefix(surveyor->err, "SSL_CERT_FILE") : err_negative(surveyor->err->code);
+	vec_push(surveyor->arena, search->setup, { SETUP_TRUST_UPSTREAM, text });
+	if (!search->image)
+		vec_push(surveyor->arena, &search->seen, path);
+	return 0;
+}
+
+static void find_store(const struct search *search, const char *path, struct strlist *stores)
+{
+	const char *found = find_inside(search, path);
+
+	if (found && !strlist_has(stores, found))
+		vec_push(search->surveyor->arena, stores, found);
+}
+
+/* compile_inspect sets these variables anew, so what they named goes into the new files. */
+static void keep_variables_trust(struct search *search)
+{
+	struct surveyor *surveyor = search->surveyor;
+	struct env_variables variables = env_decide(surveyor->arena, surveyor->request, surveyor->facts);
+
+	vec_each(variable, &variables)
+		for (const char *const *name = trust_variables; *name; name++)
+			if (variable->enters && !variable->untrusted && streq(variable->name, *name))
+				keep_client_trust(search,
+						  streq(*name, TRUST_EXTRA_VARIABLE) ? SETUP_TRUST_EXTRA
+										     : SETUP_TRUST_CLIENT,
+						  path_absolute(surveyor->arena, surveyor->facts->cwd,
+								variable->value));
+}
+
+int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts, struct setup_entries *setup)
+{
+	auto_image_files struct image_files image = { .dir = -1 };
+	struct search search = { surveyor, setup, surveyor->facts->image ? &image : NULL };
+
+	if (search.image)
+		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
+	TRY(find_upstream_trust(&search));
+	array_each(path, bundle_paths)
+		find_store(&search, *path, &facts->system_bundles);
+	array_each(path, java_paths)
+		find_store(&search, *path, &facts->system_java);
+	vec_each(path, &facts->system_bundles)
+		keep_client_trust(&search, SETUP_TRUST_CLIENT, *path);
+	keep_variables_trust(&search);
+	return 0;
+}
