@@ -85,9 +85,17 @@ static int stage_bundle(struct child *child)
 static int mount_new_root(struct child *child, const struct oci_mount *mount,
 			  const struct mount_options *options)
 {
-	TRY(mount_new(child, mount, options, child->root));
+	struct mount_options for_now = *options;
+
+	/* As with any tmpfs, the mount points have yet to be made. */
+	if (mount->type && streq(mount->type, "tmpfs"))
+		for_now.flags &= ~(unsigned long)MS_RDONLY;
+	TRY(mount_new(child, mount, &for_now, child->root));
 	fd_close(&child->root);
-	return enter_bundle(child);
+	TRY(enter_bundle(child));
+	if (for_now.flags != options->flags)
+		vec_push(&child->arena, &child->sealed, fcntl(child->root, F_DUPFD_CLOEXEC, 3));
+	return 0;
 }
 
 int step_mount_root(struct child *child)
