@@ -4,6 +4,6 @@ subdir('presets')
 spec_lib = static_library('spec',
   run_command(list_sources, 'doc', 'policy', 'env', 'convert', 'rules', 'oci', 'files', 'image', 'seccomp', 'compile',
     check: true).stdout().split(),
-  spec_generated, c_args: '-Dcheck_path=policy_check_path', dependencies: spec_needs)
+  spec_generated, dependencies: spec_needs)
 spec_dep = declare_dependency(link_with: spec_lib, dependencies: spec_needs)
 subdir('idna')
