@@ -35,6 +35,8 @@ static int prepare(const struct start_options *options, struct started *started,
 		/* Changing ids hides a process's namespaces from an unprivileged launcher, so that must wait.
 		 */
 		.pause = launch->join < 0 && (options->mounted || launch_changes_user(launch)),
+		.clone = options->cgroup && options->cgroup->dirs.len ? cgroup_clone : NULL,
+		.cgroup = options->cgroup,
 	};
 
 	if (networked)

@@ -220,7 +220,9 @@ int namespaces_spawn(struct child *child, struct sandbox *sandbox)
 		TRY(child->launch->join >= 0 ? aim_at_container(child, &targets)
 					     : read_config(child, &targets));
 	bool joins = child->joined || child->launch->join >= 0;
-	pid_t pid = clone_process(joins ? 0 : child->created & ~(unsigned)LATE_FLAGS);
+	const struct spawn_options *options = &child->options;
+	unsigned flags = joins ? 0 : child->created & ~(unsigned)LATE_FLAGS;
+	pid_t pid = options->clone ? options->clone(options->cgroup, flags) : clone_process(flags);
 
 	if (pid < 0)
 		return err_set(child->err, errno, "create the sandbox's namespaces");

@@ -81,9 +81,14 @@ static inline const struct oci_process *launch_process(const struct launch *laun
 /* Whether the process will run under another host uid than ours. */
 bool launch_changes_user(const struct launch *launch);
 
+struct cgroup;
+
 struct spawn_options {
 	bool own_network; /* a new network namespace, even where the config names one */
 	bool pause;	  /* stop after the mounts, until sandbox_proceed */
+	/* If set, stands in for clone(2), so that the process can begin in its cgroup. */
+	pid_t (*clone)(const struct cgroup *cgroup, unsigned long flags);
+	const struct cgroup *cgroup;
 };
 
 /* The calls come in this order. The caller has one thread. */
