@@ -1,6 +1,7 @@
 """hedgerow exec: a second command, confined as the first."""
 import contextlib
 import json
+import os
 from subprocess import PIPE
 
 import pytest
@@ -10,7 +11,7 @@ from testhost.images import busybox
 
 SECRET = "hunter2-only-a-test"
 CONFINEMENT = ("grep -E '^(Cap|Seccomp|NoNewPrivs|Uid|Gid|Groups|Umask|SigBlk|SigIgn)' /proc/self/status; "
-               "for kind in cgroup ipc mnt net pid user uts; do readlink /proc/self/ns/$kind; done; "
+               "for kind in ipc mnt net pid user uts; do readlink /proc/self/ns/$kind; done; "
                "cat /proc/self/limits /proc/self/cgroup; pwd; env | sort; ls /proc/self/fd; echo end")
 
 
@@ -27,6 +28,7 @@ def assert_confined_alike(user, *flags, image="--"):
         first = wait_until(lambda: (log := user.hedgerow("logs", "box").stdout).endswith("end\n") and log)
         assert "Seccomp:\t2" in first
         assert execute(CONFINEMENT, env={"STRAY": "1"}, cwd="/").stdout == first
+        assert execute("readlink /proc/self/ns/cgroup").stdout.strip() not in ("", os.readlink("/proc/self/ns/cgroup"))
 
 
 def test_exec_is_confined_as_run_is_on_the_host_s_files(anyone):

@@ -97,15 +97,34 @@ static int read_accounts(struct arena *arena, int root, const char *path, struct
 	return 0;
 }
 
+static int open_root_of(struct arena *arena, int64_t pid)
+{
+	int root = open(arena_printf(arena, "/proc/%" PRId64 "/root", pid), O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return root < 0 ? -errno : root;
+}
+
+/* Our own pid 1 is not dumpable, so with --init the way is through the command below it. */
+static int open_root(struct arena *arena, int64_t pid)
+{
+	const char *path = arena_printf(arena, "/proc/%" PRId64 "/task/%" PRId64 "/children", pid, pid);
+	int root = open_root_of(arena, pid);
+	struct bytes children;
+	struct err ignored;
+
+	if (root != -EACCES || file_read(arena, AT_FDCWD, path, ACCOUNTS_MAX, &children, &ignored) < 0)
+		return root;
+	return open_root_of(arena, strtoll(children.data, NULL, 10));
+}
+
 static int find_account(struct arena *arena, const char *user, const struct state *state,
 			struct account *account, struct err *err)
 {
-	const char *path = arena_printf(arena, "/proc/%" PRId64 "/root", state->process.pid);
-	auto_fd int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	auto_fd int root = open_root(arena, state->process.pid);
 	struct bytes passwd, group;
 
 	if (root < 0)
-		return err_set(err, errno, "look into container %s", state->name);
+		return err_set(err, -root, "look into container %s", state->name);
 	TRY(read_accounts(arena, root, "/etc/passwd", &passwd, err));
 	TRY(read_accounts(arena, root, "/etc/group", &group, err));
 	return account_resolve(arena, user, passwd.data, group.data, account, err);
