@@ -156,8 +156,8 @@ static const struct step {
 	{ step_session, ALL },
 	{ step_loopback, NEW }, /* needs no id map, so it overlaps the launcher's work */
 	{ step_await_maps, ALL },
-	{ step_late_namespaces, NEW }, /* the launcher has placed us in our cgroup */
-	{ step_find_root, NEW },       /* with the launcher's ids, which may be the only ones that reach it */
+	{ step_late_namespaces, CONFINED }, /* the launcher has placed us in our cgroup */
+	{ step_find_root, NEW }, /* with the launcher's ids, which may be the only ones that reach it */
 	{ step_adopt_ids, CONFINED },
 	{ step_protect_input, NEW },
 	{ step_mount_root, NEW },

@@ -103,6 +103,11 @@ static int aim_at_container(struct child *child, struct targets *targets)
 	for (const struct kind *kind = kinds; parent >= 0 && kind < kinds + ARRAY_LEN(kinds); kind++) {
 		auto_fd int fd = open_of(pid, "ns/", kind->file);
 
+		/* The parent took its descriptors before this one existed. A twin has the same root. */
+		if (fd < 0 && errno == EACCES && kind->flag == CLONE_NEWCGROUP) {
+			child->created |= namespace_is_new(child->config, kind->type) ? kind->flag : 0;
+			continue;
+		}
 		if (fd < 0 && errno == EACCES)
 			fd = open_of(parent, "fd/",
 				     arena_printf(&child->arena, "%td", HELD_FD_FIRST + (kind - kinds)));
