@@ -67,7 +67,8 @@ static void count_all(struct changes *changes)
 /* Returns whether there may be more below. */
 static bool watch_folder(struct changes *changes, const char *folder)
 {
-	int watch = inotify_add_watch(changes->fd, folder, WATCHED_EVENTS);
+	int watch = inotify_add_watch(changes->fd, folder,
+				      WATCHED_EVENTS | (changes->plan->nested ? IN_MODIFY : 0));
 
 	if (watch > changes->last_watch)
 		changes->last_watch = watch;

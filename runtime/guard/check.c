@@ -189,6 +189,15 @@ static void check_present(struct warden *warden, size_t index, int on_host, unsi
 		check_settings(warden, path, watched);
 }
 
+/* An inner sandbox such as bubblewrap makes an empty file to mount on, and removes it again. */
+static bool is_placeholder(const struct warden *warden, int on_host)
+{
+	struct stat about;
+
+	return warden->plan->nested && !warden->ended && on_host >= 0 && fstat(on_host, &about) == 0 &&
+	       S_ISREG(about.st_mode) && about.st_size == 0 && about.st_nlink == 1;
+}
+
 void warden_check(struct warden *warden, size_t index)
 {
 	const struct guarded_path *path = &warden->plan->paths.items[index];
@@ -210,7 +219,7 @@ void warden_check(struct warden *warden, size_t index)
 		quarantine_detour(warden, path->path);
 	} else if (on_host >= 0 && watched->present) {
 		check_present(warden, index, on_host, events);
-	} else {
+	} else if (!is_placeholder(warden, on_host)) {
 		quarantine(warden, path->path, "is protected, and appeared during the run");
 	}
 }

@@ -25,7 +25,8 @@ struct files_survey {
 	struct err *err;
 
 	struct resolver resolver;
-	const char *home; /* link-free */
+	const char *home;	  /* link-free */
+	const char *account_home; /* link-free, if $HOME names another folder; or NULL */
 	struct path_rules rules;
 	struct host_mounts mounts;
 };
@@ -39,6 +40,9 @@ void files_add_each(struct files_survey *survey, const char *folder, const char 
 		    struct path_rule rule);
 /* A built-in protection. */
 struct resolved files_protect(struct files_survey *survey, const char *path, const char *origin);
+
+/* Adds RULE for each other name under which the sandbox would see the link-free PATH. */
+void files_hide_aliases(struct files_survey *survey, const char *path, struct path_rule rule);
 
 /* Brings files->view up to date with the rules. */
 int files_update_view(struct files_survey *survey);
@@ -66,6 +70,7 @@ int files_check_grants(struct files_survey *survey);
 int files_survey_projects(struct files_survey *survey);
 int files_survey_dotfiles(struct files_survey *survey);
 int files_survey_own(struct files_survey *survey);
+int files_survey_aliases(struct files_survey *survey);
 int files_survey_sockets(struct files_survey *survey);
 int files_survey_root(struct files_survey *survey);
 int files_check_locked(struct files_survey *survey);

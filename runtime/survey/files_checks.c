@@ -10,9 +10,11 @@
 static int check_workspace(struct files_survey *survey)
 {
 	const char *workspace = survey->files->workspace;
+	bool holds_home = path_within(survey->home, workspace) ||
+			  (survey->account_home && path_within(survey->account_home, workspace));
 	size_t grants = 0;
 
-	if (!path_within(survey->home, workspace) || files_access(survey, workspace) != ACCESS_WRITE)
+	if (!holds_home || files_access(survey, workspace) != ACCESS_WRITE)
 		return 0;
 	vec_each(rule, &survey->rules)
 		grants += rule->effect == EFFECT_WRITE && path_within(workspace, rule->path);

@@ -43,12 +43,6 @@ static bool is_writable(const struct git_survey *git, const char *path)
 	return files_access(git->survey, path) == ACCESS_WRITE;
 }
 
-static void note(struct git_survey *git, struct strlist *list, const char *path)
-{
-	if (!strlist_has(list, path))
-		vec_push(git->survey->arena, list, path);
-}
-
 static void grant(struct git_survey *git, const char *path, enum path_effect effect)
 {
 	struct path_rule rule = { .effect = effect,
@@ -59,7 +53,7 @@ static void grant(struct git_survey *git, const char *path, enum path_effect eff
 		return;
 	files_add(git->survey, path, rule);
 	if (effect == EFFECT_WRITE)
-		note(git, &git->granted, path);
+		vec_push(git->survey->arena, &git->granted, path);
 }
 
 /* The shared folder of the linked worktree whose own git folder is DIR; or NULL. */
@@ -90,12 +84,19 @@ static const char *named_checkout(struct git_survey *git, const char *dir)
 static void grant_shared(struct git_survey *git, const char *common)
 {
 	static const char *const shared[] = { "objects", "refs", "logs", "lfs", "reftable", "rr-cache" };
+	const char *packed = below(git, common, "packed-refs");
 	struct err unused;
 
-	/* git fails a commit if it cannot make this folder, and a bare repository starts without it. */
-	if (!git->survey->dry)
+	/* git makes both when it first needs them, which it could not do from inside. */
+	if (!git->survey->dry) {
 		dir_create(AT_FDCWD, below(git, common, "logs"), 0777, &unused);
+		file_create(AT_FDCWD, packed, (struct bytes){ "", 0 }, 0666, &unused);
+	}
 	git->survey->resolver.absent = NULL;
+	const char *found = find(git, packed, KIND_FILE);
+
+	if (found && streq(found, packed))
+		git->survey->files->packed_refs = packed;
 	grant(git, common, EFFECT_SHOW);
 	array_each(name, shared)
 		grant(git, below(git, common, *name), EFFECT_WRITE);
@@ -205,7 +206,7 @@ static int survey_git_dir(struct git_survey *git, const char *dir, const char *c
 		TRY(survey_submodules(git, dir, checkout, &config));
 	if (!is_writable(git, dir))
 		return 0;
-	note(git, &survey->files->git_dirs, dir);
+	vec_push(git->survey->arena, &survey->files->git_dirs, dir);
 	files_protect(survey, below(git, dir, "commondir"), ORIGIN);
 	if (common)
 		files_protect(survey, below(git, dir, "gitdir"), ORIGIN);
@@ -220,7 +221,7 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 	const char *dot_git = below(git, checkout, ".git");
 	struct resolved found = files_add_links(survey, dot_git, &keep);
 
-	note(git, &survey->files->checkouts, checkout);
+	vec_push(git->survey->arena, &survey->files->checkouts, checkout);
 	if (found.kind == KIND_FILE || found.blocked) {
 		const char *target = git_read_pointer(survey->arena, dot_git, "gitdir: ");
 

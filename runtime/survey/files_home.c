@@ -1,7 +1,9 @@
 /* The home folder: its three modes, its credential stores, its caches and its start-up files. */
+#include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
@@ -32,12 +34,29 @@ static int add_home(struct files_survey *survey, const struct resolved *home)
 	return 0;
 }
 
+/* Setting $HOME must not lay the real one's keys open. A look-up through NSS would take a millisecond. */
+static const char *find_account_home(struct files_survey *survey)
+{
+	auto_file FILE *accounts = fopen("/etc/passwd", "re");
+
+	for (const struct passwd *account; accounts && (account = fgetpwent(accounts));) {
+		if (account->pw_uid != survey->facts->uid || !account->pw_dir || account->pw_dir[0] != '/')
+			continue;
+		struct resolved home = resolve_path(&survey->resolver, account->pw_dir);
+		bool other = home.kind == KIND_FOLDER && !home.blocked && !streq(home.path, survey->home);
+
+		return other && !streq(home.path, "/") ? home.path : NULL;
+	}
+	return NULL;
+}
+
 int files_survey_home(struct files_survey *survey)
 {
 	struct resolved home = resolve_path(&survey->resolver, survey->facts->home);
 	bool usable = home.kind == KIND_FOLDER && !home.blocked;
 
 	survey->home = usable ? home.path : path_absolute(survey->arena, "/", survey->facts->home);
+	survey->account_home = find_account_home(survey);
 	if (usable && !streq(home.path, "/"))
 		return add_home(survey, &home);
 	if (survey->request->policy.filesystem.home == HOME_READ_ONLY)
@@ -77,6 +96,8 @@ static bool in_state_dir(const struct files_survey *survey, const char *path)
 static void add_in_home(struct files_survey *survey, const char *const *names, struct path_rule rule)
 {
 	files_add_each(survey, survey->home, names, rule);
+	if (survey->account_home)
+		files_add_each(survey, survey->account_home, names, rule);
 	for (; *names; names++) {
 		const char *moved = moved_path(survey, *names);
 

@@ -14,52 +14,48 @@ static struct path_rule locked_rule(enum path_effect effect, const char *origin)
 	return (struct path_rule){ .effect = effect, .rank = RANK_LOCKED, .origin = origin };
 }
 
-/* A nested hedgerow needs these folders, and gets empty ones of its own. */
-static void hide_folder(struct files_survey *survey, const char *path)
+/*
+ * What later runs put in the folder can be hidden only if there is a folder to mount on. So it is made if
+ * NEEDED and in sight, or if the command could make it first. A nested hedgerow gets an empty one of its own.
+ */
+static void hide_folder(struct files_survey *survey, const char *path, bool needed)
 {
 	struct resolved found = resolve_path(&survey->resolver, path);
+	enum path_access access = files_access(survey, found.path);
+	struct err unused;
+
+	if (found.kind == KIND_ABSENT && !found.loops && !survey->dry &&
+	    (access == ACCESS_WRITE || (needed && access_shows_host(access))) &&
+	    dir_create(AT_FDCWD, found.path, survey->facts->real_root ? 0711 : 0700, &unused) == 0) {
+		survey->resolver.absent = NULL;
+		found.kind = KIND_FOLDER;
+	}
 	bool own = survey->request->policy.nested && found.kind == KIND_FOLDER && !found.blocked &&
-		   access_shows_host(files_access(survey, found.path));
+		   access_shows_host(access);
 
 	files_add(survey, path,
 		  locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, "built in: hedgerow's own state"));
 }
 
-/* What later runs will put in the folder can be hidden only if there is a folder to mount on. */
-static void hide_user_dir(struct files_survey *survey, enum user_dir which)
-{
-	const char *path = user_dir_path(survey->arena, which);
-	struct resolved found = resolve_path(&survey->resolver, path);
-
-	if (found.kind == KIND_ABSENT && !survey->dry &&
-	    access_shows_host(files_access(survey, found.path))) {
-		struct err unused;
-		int fd = user_dir_open(which, &unused);
-
-		fd_close(&fd);
-		survey->resolver.absent = NULL;
-	}
-	hide_folder(survey, path);
-}
-
 static void hide_state(struct files_survey *survey)
 {
-	const char *agents = env_state_root(survey->arena, survey->facts);
-	struct err unused;
+	struct arena *arena = survey->arena;
+	const char *homes[] = { survey->home, survey->account_home };
 
-	if (survey->request->policy.nested && !survey->dry)
-		dir_create(AT_FDCWD, agents, 0700, &unused);
-	survey->resolver.absent = NULL;
-	hide_folder(survey, agents);
-	hide_user_dir(survey, USER_DIR_RUNTIME);
-	hide_user_dir(survey, USER_DIR_DATA);
+	hide_folder(survey, user_dir_path(arena, USER_DIR_RUNTIME), true);
+	hide_folder(survey, user_dir_path(arena, USER_DIR_DATA), true);
+	hide_folder(survey, env_state_root(arena, survey->facts), survey->request->policy.nested);
 	if (survey->facts->real_root)
 		return;
-	/* Where a launcher with other XDG variables keeps the same things. */
-	hide_folder(survey, arena_printf(survey->arena, "/tmp/hedgerow-%u", survey->facts->uid));
-	hide_folder(survey, arena_printf(survey->arena, "/run/user/%u/hedgerow", survey->facts->uid));
-	hide_folder(survey, path_join(survey->arena, survey->home, ".local/share/hedgerow"));
-	hide_folder(survey, path_join(survey->arena, survey->home, ".local/state/hedgerow"));
+	/* Where a launcher with other variables keeps the same things. */
+	hide_folder(survey, arena_printf(arena, "/tmp/hedgerow-%u", survey->facts->uid), false);
+	hide_folder(survey, arena_printf(arena, "/run/user/%u/hedgerow", survey->facts->uid), false);
+	array_each(home, homes) {
+		if (!*home)
+			continue;
+		hide_folder(survey, path_join(arena, *home, ".local/share/hedgerow"), false);
+		hide_folder(survey, path_join(arena, *home, ".local/state/hedgerow"), false);
+	}
 }
 
 static const char *from_cwd(struct files_survey *survey, const char *path)
@@ -97,6 +93,9 @@ static void protect_inputs(struct files_survey *survey)
 		files_add(survey, *source,
 			  locked_rule(holds_password ? EFFECT_HIDE : EFFECT_PROTECT,
 				      "built in: a policy file"));
+	vec_each(path, &survey->facts->env->hidden_files)
+		files_add(survey, from_cwd(survey, *path),
+			  locked_rule(EFFECT_HIDE, "built in: it holds a value that stays outside"));
 	array_each(list, inputs)
 		vec_each(path, *list)
 			files_protect(survey, from_cwd(survey, *path), "built in: it shapes the next run");

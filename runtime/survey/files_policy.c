@@ -152,12 +152,17 @@ static void add_credentials(struct files_survey *survey)
 		files_add(survey, *path, policy_rule(EFFECT_SHOW, "a credential file"));
 		files_add(survey, *path, policy_rule(EFFECT_PROTECT, "a credential file"));
 	}
-	vec_each(credential, &survey->request->policy.credentials)
-		if (credential->file && credential->hosts.len)
-			files_add(survey,
-				  files_expand(survey->arena, survey->facts, survey->files->workspace,
-					       credential->file),
-				  hidden);
+	vec_each(credential, &survey->request->policy.credentials) {
+		if (!credential->file || !credential->hosts.len)
+			continue;
+		const char *path = files_expand(survey->arena, survey->facts, survey->files->workspace,
+						credential->file);
+		struct path_rule way = policy_rule(EFFECT_SHOW, credential->origin);
+
+		/* The stand-in is mounted where the links lead. */
+		files_add_links(survey, path, &way);
+		files_add(survey, path, hidden);
+	}
 }
 
 /* compile_podman binds a volume from the sandbox's own view of its source, so every rule holds there too. */

@@ -35,10 +35,14 @@ static void hide_socket(struct files_survey *survey, const char *path)
 	const struct place *place = view_lookup(&survey->files->view, found.path);
 
 	/* Only allow_sockets opens a socket, so this outranks allow_read and allow_write on the same path. */
-	if (found.kind == KIND_SOCKET && access_shows_host(place->access) && !place->sockets)
-		vec_push(survey->arena, &survey->rules,
-			 { found.path, KIND_SOCKET, EFFECT_HIDE, RANK_POLICY,
-			   "built in: a socket of the host" });
+	struct path_rule rule = { found.path, KIND_SOCKET, EFFECT_HIDE, RANK_POLICY,
+				  "built in: a socket of the host" };
+
+	if (found.kind != KIND_SOCKET || place->sockets)
+		return;
+	if (access_shows_host(place->access))
+		vec_push(survey->arena, &survey->rules, rule);
+	files_hide_aliases(survey, found.path, rule);
 }
 
 int files_survey_sockets(struct files_survey *survey)

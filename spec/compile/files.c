@@ -45,6 +45,26 @@ static void bind_shown(struct compiler *compiler, struct mounter *mounter)
 	}
 }
 
+/*
+ * To delete any ref, as each rebase and stash does, git makes a lock file beside packed-refs, in a folder
+ * that is read-only here. It follows a link first, so the lock can go to private space. The file stays a
+ * mount point that git cannot replace; if the host replaces it, the link goes and the new file shows. The
+ * link would dangle in a nested sandbox, and other runtimes cannot mount it.
+ */
+static void make_room_for_ref_lock(struct compiler *compiler, struct mounter *mounter)
+{
+	static const char aside[] = "/run/hedgerow-git/packed-refs";
+	const struct files_facts *files = compiler->facts->files;
+
+	if (!files->packed_refs || mounter->nested || !streq(mounter->bundle->dir, BUNDLE_STAGE))
+		return;
+	const struct place *place = view_lookup(&files->view, files->packed_refs);
+
+	if (place->access == ACCESS_READ && !effect_denies(place->rule->effect) &&
+	    view_lookup(&files->view, aside)->access == ACCESS_PRIVATE)
+		mount_aside(mounter, place, files->packed_refs, aside);
+}
+
 /* The user keeps their working directory, if the sandbox has it. */
 static void choose_cwd(struct compiler *compiler)
 {
@@ -80,6 +100,7 @@ int compile_files(struct compiler *compiler)
 	layer_etc(compiler, &mounter);
 	mount_places(&mounter);
 	bind_shown(compiler, &mounter);
+	make_room_for_ref_lock(compiler, &mounter);
 	if (compiler->config->mounts.len <= VIEW_MOUNTS_MAX)
 		return 0;
 	err_msg(compiler->err, E2BIG, "the path rules need %zu mounts, and the limit is %d",

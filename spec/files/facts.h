@@ -18,8 +18,9 @@ struct files_facts {
 	struct view view;
 	bool etc_overlay; /* /etc can be the lower layer of an overlay */
 	VEC(struct copied_file) copies;
-	struct strlist checkouts;	    /* writable folders in which the host's git may later run */
-	struct strlist git_dirs;	    /* writable git folders */
+	struct strlist checkouts; /* writable folders in which the host's git may later run */
+	struct strlist git_dirs;  /* writable git folders */
+	const char *packed_refs;  /* of the repository whose linked worktree is the workspace; or NULL */
 	struct pattern_state write_denials; /* the deny_write patterns */
 	struct timespec began;
 	struct strlist warnings;

@@ -4,6 +4,7 @@
 #include "base/vec.h"
 
 struct host_mount {
+	const char *device, *root; /* the file system, and the folder of it that is mounted */
 	const char *path, *type;
 };
 
@@ -17,3 +18,6 @@ const char *mountinfo_type(const struct host_mounts *mounts, const char *path);
 
 /* A mount strictly below the folder PATH, or NULL. */
 const struct host_mount *mountinfo_below(const struct host_mounts *mounts, const char *path);
+
+/* The other paths at which the file or folder PATH, or a part of it, is mounted. */
+struct strlist mountinfo_aliases(struct arena *arena, const struct host_mounts *mounts, const char *path);

@@ -216,3 +216,9 @@ void mount_layer(struct mounter *m, const char *layer, const char *path)
 	add_option(m, add_mount(m, "overlay", "overlay", path, "ro,nosuid,nodev,userxattr"),
 		   arena_printf(m->arena, "lowerdir=%s:%s", layer, in_new_root(m, path)));
 }
+
+void mount_aside(struct mounter *m, const struct place *place, const char *path, const char *aside)
+{
+	bind_host(m, path, false, place->idmap)->destination = aside;
+	mount_link(m, &(struct place){ .path = path, .target = aside });
+}

@@ -32,3 +32,6 @@ void mount_content(struct mounter *mounter, const char *path, mode_t mode, struc
 
 /* The bundle folder LAYER over the folder PATH, read-only. */
 void mount_layer(struct mounter *mounter, const char *layer, const char *path);
+
+/* Shows the host's file at PLACE's PATH, read-only, at ASIDE, and at PATH itself a link to that. */
+void mount_aside(struct mounter *mounter, const struct place *place, const char *path, const char *aside);

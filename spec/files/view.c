@@ -70,7 +70,9 @@ static void apply_grant(struct place *place, const struct path_rule *rule)
 	place->sockets |= rule->effect == EFFECT_SOCKET;
 	if (writes || rule->effect == EFFECT_SCRATCH)
 		decide(place, rule, writes ? ACCESS_WRITE : ACCESS_SCRATCH);
-	else if (!access_shows_host(place->access))
+	/* An overlay stops connect. */
+	else if (!access_shows_host(place->access) ||
+		 (rule->effect == EFFECT_SOCKET && place->access == ACCESS_SCRATCH))
 		decide(place, rule, ACCESS_READ);
 	else if (place->access == ACCESS_READ)
 		place->idmap |= rule->idmap;

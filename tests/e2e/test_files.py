@@ -69,6 +69,20 @@ def test_credential_stores_are_hidden_until_granted(anyone):
            fails=[read(secrets[1]), read(secrets[-1])])
 
 
+def test_another_home_variable_leaves_the_accounts_keys_hidden(user):
+    key, note = user.write("~/.ssh/key", "key\n"), user.write("~/note", "note\n")
+    expect(user, env={"HOME": user.mkdir("~/other")}, works=[read(note)], fails=[read(key)])
+
+
+def test_a_second_mount_of_the_home_hides_the_same(user):
+    for name in (".ssh/key", "note", "private/file"):
+        user.write(f"~/{name}", "x\n")
+    with mounted("/home/again", "bind", str(user.home)), listener(user, user.home / "socket"):
+        expect(user, "--deny-read=~/private", works=[read("/home/again/note")],
+               fails=[read("/home/again/.ssh/key"), read("/home/again/private/file"),
+                      connect("/home/again/socket")])
+
+
 def test_caches_are_scratch_space(anyone):
     old = anyone.write("~/.cache/tool/old", "old\n")
     expect(anyone, works=[read(old), write(old), f"grep -q changed {old}", "mkdir -p ~/.npm/new ~/.cache/new"])
@@ -183,7 +197,7 @@ def connect(address):
 
 
 def test_f8_host_sockets_need_a_grant(anyone):
-    granted = [anyone.runtime_dir / "granted", anyone.home / "granted"]
+    granted = [anyone.runtime_dir / "granted", anyone.home / "granted", anyone.mkdir("~/.cache") / "granted"]
     others = [anyone.home / "a socket", anyone.path("socket"), anyone.runtime_dir / "other", "\0abstract"]
     inner = '''python3 -c "from socket import *; s = socket(AF_UNIX); s.bind('own'); s.listen(); ''' \
             '''socket(AF_UNIX).connect('own')"'''
@@ -226,6 +240,22 @@ def test_state_of_later_runs_stays_hidden_when_tmp_is_shared(user):
     shell.end()
 
 
+def test_a_credential_file_with_hosts_shows_under_no_name(anyone):
+    real = anyone.write("~/store/token", "the-real-value-0123456789\n")
+    link = anyone.mkdir("~/.config/gh") / "token"
+    link.symlink_to(real)
+    flags = policy(anyone, network=["ok.test"], credentials=[{"file": str(link), "hosts": ["ok.test"]}],
+                   filesystem={"allow_read": [str(real)]})
+    expect(anyone, *flags, works=[read(link)], fails=[f"grep -q real-value {path}" for path in (real, link)])
+
+
+def test_an_env_file_that_holds_a_denied_value_is_hidden(user):
+    user.write("secret.env", "DENIED=1\n")
+    user.write("plain.env", "PLAIN=1\n")
+    expect(user, *policy(user, env={"deny": ["DENIED"]}), "--env-file=secret.env", "--env-file=plain.env",
+           works=[read("plain.env")], fails=[read("secret.env"), write("plain.env")])
+
+
 def test_credential_files_are_read_only(anyone):
     token = anyone.write("~/.aws/token", "token\n")
     inner = anyone.write("token", "token\n")
@@ -242,8 +272,13 @@ def test_f10_locked_flags_and_submounts(user):
 
 @pytest.fixture(params=["overlay", "binds"])
 def etc(request):
-    """A mount inside /etc, as Docker makes, rules out an overlay on it."""
-    with mounted("/etc/opt", "mode=755") if request.param == "binds" else contextlib.nullcontext():
+    """The test host's /etc is an overlay, which rules out another, as Docker's does. A copy is an ordinary one."""
+    with contextlib.ExitStack() as stack:
+        if request.param == "overlay":
+            copy = stack.enter_context(mounted("/tmp/etc", "mode=755"))
+            subprocess.run(["cp", "-a", "/etc/.", copy], check=True)
+            subprocess.run(["mount", "--bind", copy, "/etc"], check=True)
+            stack.callback(subprocess.run, ["umount", "-l", "/etc"], check=True)
         yield request.param
 
 
@@ -273,9 +308,24 @@ def test_n11_resolv_conf_may_be_a_link(user, root, etc, target):
 def test_n11_resolv_conf_may_be_replaced_during_the_run(user, root, etc):
     shell = Shell(user, "--allow", "ok.test")
     root.write("/etc/resolv.new", "# the host's\n").rename("/etc/resolv.conf")
-    wait_until(lambda: not shell.works("grep -q host.s /etc/resolv.conf"), what="the sandbox's own file")
+    if etc == "binds":
+        wait_until(lambda: not shell.works("grep -q host.s /etc/resolv.conf"), what="the sandbox's own file")
     assert shell.works("getent hosts ok.test")
     shell.end()
+
+
+@pytest.mark.parametrize("etc", ["overlay"], indirect=True)
+def test_n11_resolv_conf_may_be_absent(anyone, etc):
+    os.unlink("/etc/resolv.conf")
+    expect(anyone, "--allow", "ok.test", works=["grep -q nameserver /etc/resolv.conf", read("/etc/passwd")],
+           fails=[read("/etc/shadow"), write("/etc/resolv.conf")])
+    assert not os.path.lexists("/etc/resolv.conf")
+
+
+@pytest.mark.parametrize("etc", ["overlay"], indirect=True)
+def test_a_grant_of_etc_to_root_leaves_its_secrets_hidden(root, etc):
+    private = root.write("/etc/private", "x\n", 0o600)
+    expect(root, "--allow-read", "/etc", works=[read(private)], fails=[read("/etc/shadow")])
 
 
 def test_patterns(anyone):

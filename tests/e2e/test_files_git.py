@@ -51,7 +51,22 @@ def test_f1_a_linked_worktree(anyone):
     assert on_host(anyone, "git log -1 --format=%s tree", cwd=main) == "more\n"
 
 
-def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_refs(user):
+def test_a_linked_worktree_can_rebase_and_stash_but_not_lose_packed_refs(anyone):
+    main = make_repository(anyone, "~/main")
+    on_host(anyone, "git worktree add -q ~/tree; echo x > other; git add other; git commit -qm other", cwd=main)
+    result = expect(anyone, cwd="~/tree",
+                    works=[COMMIT, "git rebase -q main", "echo x >> README && git stash -q && git stash pop -q"])
+    assert result.stderr == ""
+    on_host(anyone, "git pack-refs --all", cwd=main)
+    shell = Shell(anyone, cwd="~/tree")
+    assert shell.works(COMMIT) and not shell.works("git pack-refs --all")
+    on_host(anyone, "git branch later; git pack-refs --all", cwd=main)
+    assert shell.works("git rev-parse --verify later") and shell.works(COMMIT)
+    shell.end()
+    assert on_host(anyone, "git rev-list --count tree", cwd=main) == "5\n"
+
+
+def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
     main = make_repository(user, "~/main")
     on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
     expect(user, "--allow-write", main / ".git", cwd="~/tree", works=["git branch -D old", COMMIT],

@@ -141,3 +141,13 @@ def test_with_nesting_a_replaced_file_is_not_taken_for_the_hosts(user):
     on_host(user, "echo new > draft; mv draft .envrc")
     assert "moved to" in shell.end()
     assert quarantined(user)[0].read_text() == "new\n"
+
+
+def test_with_nesting_an_empty_mount_point_may_stay_until_it_is_filled(user):
+    shell = Shell(user, "--nested")
+    assert shell.works("touch .mcp.json; echo x > .envrc")
+    wait_until(lambda: quarantined(user), what="the quarantine")
+    assert listing(user.workspace) == [".mcp.json"]
+    assert shell.works(write(".mcp.json"))
+    wait_until(lambda: not listing(user.workspace), what="the quarantine")
+    shell.end()

@@ -7,5 +7,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	mountinfo_type(&mounts, "/home/a");
 	mountinfo_below(&mounts, "/home");
+	mountinfo_aliases(&arena, &mounts, "/home/a");
 	return 0;
 }

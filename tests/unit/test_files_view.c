@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "spec/files/builtin.h"
 #include "spec/files/guard_plan.h"
 #include "spec/files/mountinfo.h"
 #include "spec/files/mounts.h"
@@ -182,6 +183,38 @@ static void the_mount_table_is_unescaped(void **state)
 	assert_null(mountinfo_below(&mounts, "/my disk/a"));
 }
 
+static void a_file_system_mounted_twice_gives_aliases(void **state)
+{
+	(void)state;
+	auto_arena struct arena arena = { 0 };
+	struct host_mounts mounts = mountinfo_parse(&arena, "1 0 8:1 / / rw - ext4 a rw\n"
+							    "2 1 8:2 /home /home rw - xfs b rw\n"
+							    "3 1 8:2 / /disk rw - xfs b rw\n"
+							    "4 1 8:2 /home/u/.ssh/sub /part rw - xfs b rw\n"
+							    "5 1 8:2 / /covered rw - xfs b rw\n"
+							    "6 5 0:9 / /covered/home rw - tmpfs c rw\n");
+	struct strlist aliases = mountinfo_aliases(&arena, &mounts, "/home/u/.ssh");
+
+	assert_string_equal(strlist_join(&arena, &aliases, " "), "/disk/home/u/.ssh /part");
+}
+
+static void the_manual_lists_every_built_in_path(void **state)
+{
+	(void)state;
+	const char *const *lists[] = { credential_stores, cache_folders, home_startup_files,
+				       project_startup_files, hook_manager_files };
+	auto_arena struct arena arena = { 0 };
+	struct bytes manual;
+	struct err err;
+
+	assert_int_equal(file_read(&arena, AT_FDCWD, SOURCE_ROOT "/docs/files.md", 1 << 20, &manual, &err),
+			 0);
+	array_each(list, lists)
+		for (const char *const *name = *list; *name; name++)
+			if (!strstr(manual.data, arena_printf(&arena, "`%s`", *name)))
+				fail_msg("the manual lacks %s", *name);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -190,6 +223,8 @@ int main(void)
 		cmocka_unit_test(any_rules_give_the_documented_view_and_mounts),
 		cmocka_unit_test(an_absent_denial_is_guarded_and_never_mounted),
 		cmocka_unit_test(the_mount_table_is_unescaped),
+		cmocka_unit_test(the_manual_lists_every_built_in_path),
+		cmocka_unit_test(a_file_system_mounted_twice_gives_aliases),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
