@@ -7,9 +7,9 @@ network:
     - claude.com:443
     - platform.claude.com:443
 credentials:
-  - {env: ANTHROPIC_API_KEY, optional: true}
-  - {env: ANTHROPIC_AUTH_TOKEN, optional: true}
-  - {env: CLAUDE_CODE_OAUTH_TOKEN, optional: true}
+  - {env: ANTHROPIC_API_KEY, hosts: ["api.anthropic.com:443"], optional: true}
+  - {env: ANTHROPIC_AUTH_TOKEN, hosts: ["api.anthropic.com:443"], optional: true}
+  - {env: CLAUDE_CODE_OAUTH_TOKEN, hosts: ["api.anthropic.com:443"], optional: true}
 env:
   state: {CLAUDE_CONFIG_DIR: claude}
   # Telemetry and updates go to other hosts, and would only be refused.

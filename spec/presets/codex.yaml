@@ -6,7 +6,7 @@ network:
     - auth.openai.com:443
     - chatgpt.com:443
 credentials:
-  - {env: OPENAI_API_KEY, optional: true}
-  - {env: CODEX_API_KEY, optional: true}
+  - {env: OPENAI_API_KEY, hosts: ["api.openai.com:443"], optional: true}
+  - {env: CODEX_API_KEY, hosts: ["api.openai.com:443"], optional: true}
 env:
   state: {CODEX_HOME: codex}

@@ -8,5 +8,11 @@ network:
     - uploads.github.com:443
     - "*.githubusercontent.com:443"
 credentials:
-  - {env: GITHUB_TOKEN, optional: true}
-  - {env: GH_TOKEN, optional: true}
+  - env: GITHUB_TOKEN
+    hosts: &hosts
+      - github.com:443
+      - api.github.com:443
+      - uploads.github.com:443
+      - raw.githubusercontent.com:443
+    optional: true
+  - {env: GH_TOKEN, hosts: *hosts, optional: true}

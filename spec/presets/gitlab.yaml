@@ -4,4 +4,4 @@ network:
   allow:
     - gitlab.com:443
 credentials:
-  - {env: GITLAB_TOKEN, optional: true}
+  - {env: GITLAB_TOKEN, hosts: ["gitlab.com:443"], optional: true}
