@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "spec/convert/converter.h"
+#include "spec/convert/text_set.h"
 #include "spec/doc/json.h"
 #include "spec/doc/yaml.h"
 
@@ -107,6 +108,26 @@ void convert_note_unknown(struct converter *converter, const struct doc *map, co
 		convert_note(converter, member, "%s has no equivalent, and is left out", member->key);
 }
 
+/* Either spelling of a repeated key may be the restriction that was meant. YAML's reader refuses them itself.
+ */
+static int check_repeats(struct converter *converter, const struct doc *node)
+{
+	struct text_set keys = { 0 };
+	int r = 0;
+
+	for (const struct doc *child = node->first; child && r == 0; child = child->next) {
+		if (child->key && text_set_has(&keys, child->key))
+			r = err_msg(converter->decoder.err, EINVAL, "%s: repeated key '%s'",
+				    decode_origin(&converter->decoder, child), child->key);
+		else
+			r = check_repeats(converter, child);
+		if (child->key)
+			text_set_add(converter->arena, &keys, child->key);
+	}
+	text_set_close(&keys);
+	return r;
+}
+
 static const struct format {
 	const char *name;
 	format_converter *convert;
@@ -129,6 +150,7 @@ static int convert_as(const struct format *format, struct converter *converter)
 				      root->type == DOC_NULL ? "the file is empty"
 							     : "expected keys with values",
 				      "for the tool's defaults, write {}");
+	TRY(check_repeats(converter, root));
 	TRY(format->convert(converter, root));
 	if (conversion->policy.security == SECURITY_SANDBOX)
 		convert_note(

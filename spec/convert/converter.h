@@ -48,6 +48,10 @@ int convert_commands(struct converter *converter, const struct doc *list);
 /* A list of names, or a map by name, into mcp_servers. */
 int convert_servers(struct converter *converter, const struct doc *servers);
 
+/* The paths under MAP's member KEY. */
+int convert_path_list(struct converter *converter, const struct doc *map, const char *key,
+		      struct doc_items *paths);
+
 /* The item of RULES, paths or patterns, that is PATH or lies above it; or NULL. */
 const struct doc *convert_covering(struct converter *converter, const struct doc_items *rules,
 				   const char *path);

@@ -102,6 +102,15 @@ int convert_servers(struct converter *converter, const struct doc *servers)
 	return 0;
 }
 
+int convert_path_list(struct converter *converter, const struct doc *map, const char *key,
+		      struct doc_items *paths)
+{
+	TRY(convert_texts(converter, convert_get(map, key), paths));
+	return paths->len > PATHS_MAX
+		       ? convert_refuse(converter, doc_get(map, key), "more paths than the limit of 1000", "")
+		       : 0;
+}
+
 static const char *absolute(struct arena *arena, const struct converter *converter, const char *path)
 {
 	const struct conversion *conversion = converter->conversion;
@@ -143,9 +152,6 @@ const struct doc *convert_covering(struct converter *converter, const struct doc
 int convert_paths(struct converter *converter, const char *key, const struct doc_items *paths,
 		  const struct doc_items *winners)
 {
-	if (paths->len > PATHS_MAX)
-		return convert_refuse(converter, paths->items[PATHS_MAX], "more paths than the limit of 1000",
-				      "");
 	vec_each(path, paths) {
 		const struct doc *winner =
 			winners ? convert_covering(converter, winners, (*path)->text) : NULL;

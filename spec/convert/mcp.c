@@ -95,7 +95,8 @@ static int wrap_local(struct wrapper *wrapper, struct doc *out)
 		if (streq(member->key, "envFile") || streq(member->key, "cwd"))
 			return refuse(wrapper, member,
 				      "'envFile' and 'cwd' would act on hedgerow itself; remove them");
-		if (!doc_get(out, member->key) && !streq(member->key, "env"))
+		if (!streq(member->key, "command") && !streq(member->key, "args") &&
+		    !streq(member->key, "env"))
 			copy_member(arena, out, member);
 	}
 	return 0;

@@ -31,9 +31,9 @@ static int convert_files(struct converter *converter, const struct doc *policy)
 	const struct doc *written = convert_get(policy, "allow_write_paths");
 	struct doc_items grants, unwritable, unreadable, kept = { 0 };
 
-	TRY(convert_texts(converter, written, &grants));
-	TRY(convert_texts(converter, convert_get(policy, "deny_write_paths"), &unwritable));
-	TRY(convert_texts(converter, convert_get(policy, "deny_read_paths"), &unreadable));
+	TRY(convert_path_list(converter, policy, "allow_write_paths", &grants));
+	TRY(convert_path_list(converter, policy, "deny_write_paths", &unwritable));
+	TRY(convert_path_list(converter, policy, "deny_read_paths", &unreadable));
 	TRY(convert_paths(converter, "filesystem.deny_read", &unreadable, NULL));
 	if (convert_covering(converter, &unreadable, "."))
 		convert_note(converter, NULL,

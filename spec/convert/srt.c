@@ -52,10 +52,10 @@ static int convert_filesystem(struct converter *converter, const struct doc *set
 
 	TRY(convert_section(converter, settings, "filesystem", &filesystem));
 	convert_note_unknown(converter, filesystem, "allowWrite denyWrite allowRead denyRead allowGitConfig");
-	TRY(convert_texts(converter, convert_get(filesystem, "allowWrite"), &writable));
-	TRY(convert_texts(converter, convert_get(filesystem, "denyWrite"), &unwritable));
-	TRY(convert_texts(converter, convert_get(filesystem, "allowRead"), &readable));
-	TRY(convert_texts(converter, convert_get(filesystem, "denyRead"), &unreadable));
+	TRY(convert_path_list(converter, filesystem, "allowWrite", &writable));
+	TRY(convert_path_list(converter, filesystem, "denyWrite", &unwritable));
+	TRY(convert_path_list(converter, filesystem, "allowRead", &readable));
+	TRY(convert_path_list(converter, filesystem, "denyRead", &unreadable));
 	TRY(convert_bool(converter, convert_get(filesystem, "allowGitConfig"), &git_config));
 	if (git_config && (workspace || convert_covering(converter, &writable, ".git/config")))
 		vec_push(converter->arena, &writable,

@@ -96,7 +96,8 @@ bool name_looks_secret(const char *name)
 	const char *index = text_after(upper, "GIT_CONFIG_KEY_");
 
 	if ((index && !index[strspn(index, "0123456789")]) ||
-	    MATCHES(upper, "PYTHON_KEYRING_BACKEND", "PIP_KEYRING_PROVIDER", "UV_KEYRING_PROVIDER", "GOAUTH"))
+	    MATCHES(upper, "PYTHON_KEYRING_BACKEND", "PIP_KEYRING_PROVIDER", "UV_KEYRING_PROVIDER",
+		    "SSH_AUTH_SOCK", "GOAUTH"))
 		return false;
 	bool counts_tokens = MATCHES(upper, "MAX_*TOKENS", "*_MAX_*TOKENS");
 

@@ -4,7 +4,8 @@
 #include "spec/policy/values.h"
 
 enum {
-	CREDENTIALS_MAX = 256
+	CREDENTIALS_MAX = 256,
+	VARIABLES_MAX = 4096
 };
 
 int decode_items(const struct decoder *decoder, const struct field *field, const struct doc *node,
@@ -76,6 +77,8 @@ int decode_variables(const struct decoder *decoder, const struct field *field, c
 		}
 		if (field->check)
 			TRY(decode_text(decoder, field->check, member, &variable.value));
+		if (((struct pairlist *)slot)->len == VARIABLES_MAX)
+			return decode_refuse(decoder, member, "more than the limit of %d", VARIABLES_MAX);
 		vec_push(decoder->arena, (struct pairlist *)slot, variable);
 	}
 	return 0;

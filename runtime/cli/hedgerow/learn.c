@@ -1,9 +1,9 @@
 #include "spec/convert/learn.h"
 
-#include <sys/mman.h>
-
 #include "base/cleanup.h"
+#include "base/dirs.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "netns/audit_file.h"
 #include "runtime/cli/learn_draft.h"
@@ -40,14 +40,14 @@ static int check_options(const struct options *options, struct err *err)
 }
 
 /* COPY, unless it is -1, gets every line too. */
-static int read_log(int log, int copy, struct lesson *lesson, struct err *err)
+static int read_log(const char *path, int copy, struct lesson *lesson, struct err *err)
 {
-	auto_file FILE *lines = fopen(fd_path(log).text, "re");
+	auto_file FILE *lines = fopen(path, "re");
 	auto_free char *line = NULL;
 	size_t size = 0;
 
 	if (!lines)
-		return err_set(err, errno, "read the run's decisions");
+		return err_set(err, errno, "read the run's decisions from %s", path);
 	for (ssize_t len; (len = getline(&line, &size, lines)) > 0;) {
 		int r = copy < 0 ? 0 : fd_write_all(copy, line, (size_t)len);
 
@@ -58,29 +58,48 @@ static int read_log(int log, int copy, struct lesson *lesson, struct err *err)
 	return 0;
 }
 
-/* The log is this run's own: another sandbox may be appending to the user's. Returns the command's status. */
+/* An empty file in our own folder, which no sandbox sees. */
+static int make_log(struct arena *arena, const char **path, struct err *err)
+{
+	auto_fd int folder = user_dir_open(USER_DIR_RUNTIME, err);
+
+	TRY(folder);
+	auto_free char *real = realpath(fd_path(folder).text, NULL);
+	char *name = real ? path_join(arena, real, "learn.XXXXXX") : NULL;
+	auto_fd int log = name ? mkostemp(name, O_CLOEXEC) : -1;
+
+	*path = name;
+	return log < 0 ? err_set(err, errno, "make a log for the run's decisions") : 0;
+}
+
+/* Opens the log that the user asked for, and keeps the command from changing it. */
+static int open_copy(struct arena *arena, struct request *request, int *copy, struct err *err)
+{
+	if (!request->audit_log)
+		return 0;
+	TRY(*copy = audit_file_open(request->audit_log, err));
+	auto_free char *real = realpath(request->audit_log, NULL);
+
+	if (real)
+		vec_push(arena, &request->policy.sources, arena_strdup(arena, real));
+	return 0;
+}
+
+/* The run has a log of its own, since another sandbox may be appending to the user's. Returns its status. */
 static int watch(struct request *request, struct lesson *lesson, struct err *err)
 {
-	auto_fd int log = memfd_create("learn", MFD_CLOEXEC);
 	auto_fd int copy = -1;
 
-	if (log < 0)
-		return err_set(err, errno, "make a log for the run's decisions");
-	if (request->audit_log) {
-		TRY(copy = audit_file_open(request->audit_log, err));
-		auto_free char *real = realpath(request->audit_log, NULL);
-
-		if (real)
-			vec_push(lesson->arena, &request->policy.sources, arena_strdup(lesson->arena, real));
-	}
-	request->audit_log = arena_strdup(lesson->arena, fd_path(log).text);
+	TRY(open_copy(lesson->arena, request, &copy, err));
+	TRY(make_log(lesson->arena, &request->audit_log, err));
 	request->learn = true;
 	say("learning: every public host is open for this run, so use it only on a command and input that "
 	    "you trust");
 	int status = run_request(lesson->arena, request, NULL, err);
+	int r = status < 0 ? status : read_log(request->audit_log, copy, lesson, err);
 
-	TRY(status);
-	TRY(read_log(log, copy, lesson, err));
+	unlink(request->audit_log);
+	TRY(r);
 	TRY(lesson_finish(lesson, &request->policy, err));
 	return status;
 }
