@@ -102,22 +102,28 @@ static void *download(void *total)
 
 static void *reconnect(void *total)
 {
-	for (char byte; now() < deadline; ++*(double *)total) {
+	while (now() < deadline) {
 		int sock = dial();
+		char byte;
 
 		/* The server closes first, so TIME_WAIT does not use up our ports. */
 		get(sock, "/close");
 		if (recv(sock, &byte, 1, 0) != 0)
 			errx(1, "the connection did not end cleanly");
 		close(sock);
+		*(double *)total += 1;
 	}
 	return NULL;
 }
 
 static void *keep_alive(void *total)
 {
-	for (int sock = dial(); now() < deadline; ++*(double *)total)
+	int sock = dial();
+
+	while (now() < deadline) {
 		get(sock, "/");
+		*(double *)total += 1;
+	}
 	return NULL;
 }
 
