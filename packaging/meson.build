@@ -1,0 +1,17 @@
+data_dir = get_option('datadir')
+
+custom_target('policy.schema.json', output: 'policy.schema.json', command: [hedgerow, 'schema'], capture: true,
+  install: true, install_dir: data_dir / 'hedgerow')
+
+configure_file(input: 'apparmor.in', output: 'hedgerow', install_dir: data_dir / 'hedgerow' / 'apparmor',
+  configuration: {'BINDIR': get_option('prefix') / get_option('bindir')})
+
+foreach program : ['hedgerow', 'hedgerow-oci']
+  install_data('completions/hedgerow.bash', rename: program, install_dir: data_dir / 'bash-completion/completions')
+  install_data('completions/hedgerow.fish', rename: program + '.fish',
+    install_dir: data_dir / 'fish/vendor_completions.d')
+endforeach
+# Debian's zsh looks in site-functions only under /usr/local.
+install_data('completions/hedgerow.zsh', rename: '_hedgerow', install_dir: data_dir / 'zsh' /
+  (get_option('prefix') == '/usr' and import('fs').exists('/etc/debian_version') ? 'vendor-completions'
+                                                                                 : 'site-functions'))
