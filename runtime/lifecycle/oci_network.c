@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/lifecycle/oci_podman.h"
 #include "spec/rules/stand_in_range.h"
 
 enum {
@@ -15,11 +16,11 @@ enum {
  * pod's. podman, which marks its configs, copies annotations from images, so there the word counts for
  * nothing.
  */
-static bool holds_pod_namespace(const struct pairlist *annotations)
+static bool holds_pod_namespace(const struct oci_config *config)
 {
-	const char *type = pairlist_get(annotations, "io.kubernetes.cri.container-type");
+	const char *type = pairlist_get(&config->annotations, "io.kubernetes.cri.container-type");
 
-	return type && streq(type, "sandbox") && !pairlist_get(annotations, "io.container.manager");
+	return type && streq(type, "sandbox") && !podman_wrote(config);
 }
 
 /* Returns 1 if the container has rules. */
@@ -31,7 +32,7 @@ static int read_rules(const struct oci_container *container, struct network_opti
 
 	*options = (struct network_options){ 0 };
 	TRY(r);
-	if (!r || holds_pod_namespace(annotations))
+	if (!r || holds_pod_namespace(&container->bundle.config))
 		return 0;
 	options->config = config;
 	return 1;
@@ -83,6 +84,7 @@ int oci_network_plan(struct oci_container *container, struct network_options *op
 
 	if (r <= 0)
 		return r;
+	TRY(podman_check_image(&container->bundle, container->state.id, err));
 	options->dial_netns = take_own_namespace(container->arena, &container->bundle.config.os);
 	if (options->dial_netns) {
 		options->resolv_conf = bound_at(container->arena, &container->bundle, "/etc/resolv.conf");
