@@ -17,11 +17,10 @@ static int tether(struct started *started, struct err *err)
 	started->tether = launcher < 0 ? -1 : fork();
 	if (started->tether)
 		return started->tether < 0 ? err_set(err, errno, "tie the sandbox to the launcher") : 0;
-	setsid();
-	fd_close_others(0, ends, ARRAY_LEN(ends));
 	process_forget_origin("hedgerow-tether");
-	TEMP_FAILURE_RETRY(
-		poll((struct pollfd[]){ { ends[0], POLLIN }, { ends[1], POLLIN } }, ARRAY_LEN(ends), -1));
+	if (setsid() >= 0 && fd_close_others(0, ends, ARRAY_LEN(ends)) == 0)
+		TEMP_FAILURE_RETRY(poll((struct pollfd[]){ { ends[0], POLLIN }, { ends[1], POLLIN } },
+					ARRAY_LEN(ends), -1));
 	_exit(process_signal(ends[1], SIGKILL) < 0);
 }
 

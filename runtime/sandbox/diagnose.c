@@ -52,7 +52,8 @@ static void explain_refusal(struct err *err, int outcome)
 		 (outcome != EPERM || prctl(PR_GET_SECCOMP) != SECCOMP_MODE_FILTER))
 		reword(err,
 		       "AppArmor restricts user namespaces (kernel.apparmor_restrict_unprivileged_userns)",
-		       "as root, copy hedgerow's AppArmor profile to /etc/apparmor.d/hedgerow and run "
+		       "as root, copy share/hedgerow/apparmor/hedgerow from the installation to "
+		       "/etc/apparmor.d/ and run "
 		       "'apparmor_parser -r /etc/apparmor.d/hedgerow'");
 	else if (prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER)
 		reword(err, "a seccomp filter refuses user namespaces, as a container's does by default",
