@@ -107,22 +107,23 @@ static bool parse_count(const char *text, uint64_t *count)
 int decode_quantity(const struct decoder *decoder, const struct field *field, const struct doc *node,
 		    void *slot)
 {
-	static const struct {
+	static const struct form {
 		bool (*parse)(const char *text, uint64_t *value);
 		const char *what, *example;
-	} forms[] = {
-		[FIELD_SIZE] = { parse_size, "a size", "512k, 10m or 4g" },
-		[FIELD_DURATION] = { parse_duration, "a duration", "90s, 30m or 1h30m" },
-		[FIELD_COUNT] = { parse_count, "a whole number", "512" },
-	};
+	} size = { parse_size, "a size", "512k, 10m or 4g" },
+	  duration = { parse_duration, "a duration", "90s, 30m or 1h30m" },
+	  count = { parse_count, "a whole number", "512" };
+	const struct form *form = field->kind == FIELD_SIZE	  ? &size
+				  : field->kind == FIELD_DURATION ? &duration
+								  : &count;
 	const char *text;
 
 	TRY(decode_text(decoder, NULL, node, &text));
 	/* A fraction of a byte would round down to 0, which lifts the limit. */
-	if (forms[field->kind].parse(text, slot) && (*(uint64_t *)slot || strtod(text, NULL) <= 0))
+	if (form->parse(text, slot) && (*(uint64_t *)slot || strtod(text, NULL) <= 0))
 		return 0;
-	decode_refuse(decoder, node, "'%s' is not %s", text, forms[field->kind].what);
-	return err_remedy(decoder->err, "write it like %s", forms[field->kind].example);
+	decode_refuse(decoder, node, "'%s' is not %s", text, form->what);
+	return err_remedy(decoder->err, "write it like %s", form->example);
 }
 
 int decode_fraction(const struct decoder *decoder, const struct field *field, const struct doc *node,
