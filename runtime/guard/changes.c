@@ -69,13 +69,16 @@ static bool watch_folder(struct changes *changes, const char *folder)
 {
 	int watch = inotify_add_watch(changes->fd, folder,
 				      WATCHED_EVENTS | (changes->plan->nested ? IN_MODIFY : 0));
+	int code = watch < 0 ? errno : 0;
+	bool closed =
+		code == EACCES && view_lookup(&changes->plan->files->view, folder)->access == ACCESS_WRITE;
 
 	if (watch > changes->last_watch)
 		changes->last_watch = watch;
-	if (watch > changes->watch_limit || (watch < 0 && (errno == ENOSPC || errno == ENOMEM)))
+	if (watch > changes->watch_limit || code == ENOSPC || code == ENOMEM || closed)
 		fd_close(&changes->fd);
 	/* A folder above the user's own may be searchable, yet not readable. */
-	return changes->fd >= 0 && (watch >= 0 || errno == EACCES);
+	return changes->fd >= 0 && (!code || code == EACCES);
 }
 
 /* The folders that lead to DONE have just been watched. */

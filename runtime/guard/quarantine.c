@@ -99,9 +99,11 @@ void quarantine(struct warden *warden, const char *path, const char *why)
 		return;
 	}
 	bool carried = carry_off(warden, dir, aside, stored) == 0;
+	const struct path_rule *rule = view_lookup(&warden->plan->files->view, path)->rule;
+	bool liftable = rule->rank == RANK_BUILT_IN && effect_denies(rule->effect);
 
-	warden_tell(warden, "%s %s; moved to %s/%s (--allow-write %s permits it)", path, why,
-		    carried ? warden->quarantine : folder, carried ? stored : aside, path);
+	warden_tell(warden, "%s %s; moved to %s/%s%s", path, why, carried ? warden->quarantine : folder,
+		    carried ? stored : aside, liftable ? " (to permit it, name it in --allow-write)" : "");
 	if (++warden->moved >= MOVES_MAX)
 		stop(warden, "it keeps creating protected paths");
 }

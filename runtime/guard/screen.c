@@ -11,6 +11,7 @@
 #include "runtime/survey/files.h"
 #include "runtime/survey/git_files.h"
 #include "runtime/survey/walk.h"
+#include "spec/files/git_index.h"
 
 #define REDIRECTS "would lead git to other settings"
 
@@ -19,11 +20,15 @@ struct screen {
 	struct warden *warden;
 	const struct files_facts *files;
 	struct strlist checkouts, dirs; /* each grows while it is worked through */
+	size_t limit;
+	bool overflowed;
 };
 
 static void queue(struct screen *screen, struct strlist *list, const char *path)
 {
-	if (!strlist_has(list, path))
+	if (list->len > screen->limit)
+		screen->overflowed = true;
+	else if (!strlist_has(list, path))
 		vec_push(&screen->arena, list, path);
 }
 
@@ -199,12 +204,17 @@ void screen_repositories(struct warden *warden)
 {
 	struct screen screen = { .warden = warden, .files = warden->plan->files };
 
+	screen.limit = screen.files->checkouts.len + screen.files->git_dirs.len + GIT_LINKS_MAX;
 	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
 	strlist_extend(&screen.arena, &screen.dirs, &screen.files->git_dirs);
 	for (size_t i = 0; i < screen.checkouts.len; i++)
 		screen_checkout(&screen, screen.checkouts.items[i]);
 	for (size_t i = 0; i < screen.dirs.len; i++)
 		screen_git_dir(&screen, screen.dirs.items[i]);
+	if (screen.overflowed)
+		warden_tell(warden,
+			    "the command made more than %d repositories, and not all were checked for hooks",
+			    GIT_LINKS_MAX);
 	arena_free(&screen.arena);
 }
 

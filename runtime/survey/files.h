@@ -57,7 +57,8 @@ bool files_is_kernel_path(const char *path);
 
 /* Why the folder PATH cannot be an overlay's lower layer, or NULL. STACKED: it may be an overlay itself. */
 const char *files_overlay_obstacle(struct files_survey *survey, const char *path, bool stacked);
-bool files_can_idmap(const struct files_survey *survey, const char *path);
+/* The type of a file system at or below PATH that has no idmapped mounts, or NULL. */
+const char *files_idmap_obstacle(const struct files_survey *survey, const char *path);
 
 /* Refuses a LINK that an earlier run may have made, on the way to something that is opened for this one. */
 int files_check_link(struct files_survey *survey, const char *link, const char *origin);

@@ -14,7 +14,7 @@ static int add_home(struct files_survey *survey, const struct resolved *home)
 	enum home_mode mode = survey->request->policy.filesystem.home;
 	struct path_rule rule = { .effect = EFFECT_SHOW, .origin = "built in: the home folder" };
 
-	rule.idmap = files_can_idmap(survey, home->path);
+	rule.idmap = survey->facts->real_root && !files_idmap_obstacle(survey, home->path);
 	if (mode == HOME_EMPTY) {
 		rule.effect = EFFECT_PRIVATE;
 		rule.origin = "home: empty";

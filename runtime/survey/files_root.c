@@ -26,11 +26,13 @@ static void cover_closed_folders(struct files_survey *survey, const char *path, 
 
 static int check_idmap(struct files_survey *survey, const struct place *place)
 {
-	if (!place->idmap || files_can_idmap(survey, place->path))
+	const char *type = place->idmap ? files_idmap_obstacle(survey, place->path) : NULL;
+
+	if (!type)
 		return 0;
 	err_msg(survey->err, ENOTSUP,
 		"a run by root needs an idmapped mount of %s, and %s file systems have none", place->path,
-		mountinfo_type(&survey->mounts, place->path));
+		type);
 	return err_remedy(survey->err, "run hedgerow as an ordinary user, or move it to ext4, xfs or btrfs");
 }
 

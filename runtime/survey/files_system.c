@@ -1,4 +1,5 @@
 /* The system's folders: which are private, and what the host's file systems allow. */
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
 
@@ -32,12 +33,23 @@ const char *files_overlay_obstacle(struct files_survey *survey, const char *path
 	return strlen(path) + 3 * strlen(bundle) > OVERLAY_OPTION_MAX ? "its path is too long" : NULL;
 }
 
-bool files_can_idmap(const struct files_survey *survey, const char *path)
+static bool refuses_idmap(const char *type)
 {
-	static const char *const refusing[] = { "overlay",  "nfs",   "nfs4",  "cifs", "9p",
-						"ecryptfs", "ramfs", "sysfs", NULL };
+	static const char *const types[] = { "overlay",	 "nfs",	  "nfs4",   "cifs", "9p",
+					     "ecryptfs", "ramfs", "autofs", "nsfs", NULL };
 
-	return !is_among(mountinfo_type(&survey->mounts, path), refusing);
+	return is_among(type, types) || text_after(type, "fuse");
+}
+
+const char *files_idmap_obstacle(const struct files_survey *survey, const char *path)
+{
+	const char *type = mountinfo_type(&survey->mounts, path);
+
+	vec_each(mount, &survey->mounts)
+		if (path_within(mount->path, path) && refuses_idmap(mount->type) &&
+		    streq(mountinfo_type(&survey->mounts, mount->path), mount->type))
+			return mount->type;
+	return refuses_idmap(type) ? type : NULL;
 }
 
 int files_survey_system(struct files_survey *survey)

@@ -31,7 +31,7 @@ const char *const credential_stores[] = {
 	".config/op",
 	".config/rclone",
 	".config/sops",
-	".docker/config.json",
+	".docker",
 	".gem/credentials",
 	".gemini/oauth_creds.json",
 	".git-credentials",

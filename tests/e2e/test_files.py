@@ -396,6 +396,17 @@ def test_root_on_a_file_system_without_idmaps_gets_a_remedy(root):
         assert "ordinary user" in refused(root, cwd="/tmp/ram")
 
 
+def test_root_starts_although_its_home_cannot_be_idmapped(root):
+    key = root.write("~/.ssh/key", "key\n")
+    with mounted(root.home / "ram", "mode=755", "ramfs"):
+        expect(root, works=[write("made"), "mkdir ~/.cache/new"], fails=[read(key)])
+
+
+def test_an_audit_log_on_a_deleted_file_leaves_no_namesake(user):
+    user.run("sh", "-c", "exec 3> log; rm log; hedgerow run --audit-log /dev/fd/3 -- true", check=True)
+    assert listing(user.workspace) == []
+
+
 def test_nested_sandboxes_keep_the_outer_rules(user):
     key = user.write("~/.ssh/key", "key\n")
     user.write(".mcp.json", "{}\n")
