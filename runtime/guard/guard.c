@@ -30,7 +30,8 @@ static _Noreturn void become_warden(struct warden *warden, int user_ns, int moun
 	setsid();
 	int keep[] = { STDERR_FILENO, warden->channel, warden->sandbox, user_ns, mount_ns };
 
-	fd_close_others(0, keep, ARRAY_LEN(keep));
+	if (fd_close_others(0, keep, ARRAY_LEN(keep)) < 0)
+		_exit(EXIT_HEDGEROW);
 	warden->quarantine = path_join(&arena, user_dir_path(&arena, USER_DIR_DATA), "quarantine");
 	warden->watched = arena_alloc(&arena, (warden->plan->paths.len + 1) * sizeof(*warden->watched));
 	process_forget_origin("hedgerow-guard");
