@@ -169,13 +169,21 @@ static const char *check_answer(struct exchange *exchange, struct bytes head,
 	return NULL;
 }
 
+/* A server that answers early may not read the rest of the body, and could take that for a new request. */
 static void pass_answer_head(struct exchange *exchange, struct bytes head)
 {
 	struct direction *response = &exchange->response;
 
 	exchange->scrubber.needles =
 		route_has_secrets(&exchange->route) ? &exchange->route.setup->needles : NULL;
-	buffer_add(&response->out, scrub(&exchange->scrubber, head, true));
+	exchange->early = response->framing.status >= 200 &&
+			  (exchange->request.stage != STAGE_DONE || exchange->request.out.len > 0);
+
+	struct bytes fields = scrub(&exchange->scrubber, head, true);
+
+	buffer_add(&response->out, http_cut(&fields, '\n'));
+	buffer_add_text(&response->out, exchange->early ? "\nConnection: close\r\n" : "\n");
+	buffer_add(&response->out, fields);
 	buffer_drop(&response->in, head.len);
 	if (response->framing.status == 101)
 		exchange->request.stage = response->stage = STAGE_TUNNEL;
@@ -209,13 +217,11 @@ static bool read_answer_head(struct exchange *exchange)
 	return !fault;
 }
 
-/* A server that answers early may not read the rest of the body, and could take that for a new request. */
 static void finish_answer(struct exchange *exchange)
 {
 	struct direction *request = &exchange->request, *response = &exchange->response;
 
-	exchange->closing = request->stage != STAGE_DONE || request->out.len > 0 ||
-			    !request->framing.keep_alive || !response->framing.keep_alive;
+	exchange->closing = exchange->early || !request->framing.keep_alive || !response->framing.keep_alive;
 	request->stage = response->stage = STAGE_HEAD;
 }
 

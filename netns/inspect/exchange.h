@@ -29,6 +29,7 @@ struct exchange {
 	bool closing; /* deliver response.out, and close */
 
 	struct request_verdict verdict; /* of the request in hand */
+	bool early;			/* its answer began before it was sent whole */
 	struct scrubber scrubber;
 	struct buffer content;
 };

@@ -36,4 +36,5 @@ enum setup_item {
 	SETUP_TRUST_UPSTREAM = 'u', /* PEM that verifies servers */
 	SETUP_TRUST_CLIENT = 'c',   /* PEM that only the sandbox's clients go on trusting */
 	SETUP_TRUST_EXTRA = 'x',    /* ... and that node has on top of its own roots */
+	SETUP_TRUST_FILE = 'f',	    /* the host's file to read in place of the last PEM, which is empty */
 };

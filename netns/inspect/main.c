@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
@@ -14,6 +15,28 @@
 #include "netns/inspect/session.h"
 #include "netns/inspect/tls/tls.h"
 #include "netns/privilege.h"
+
+enum {
+	STORE_SIZE_MAX = 8 << 20
+};
+
+static int read_certificates(struct arena *arena, struct trust_text *text, struct err *err)
+{
+	auto_fd int fd = open(text->file, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return err_set(err, errno, "read the certificates in %s", text->file);
+	if (!S_ISREG(about.st_mode) || about.st_size > STORE_SIZE_MAX)
+		return err_msg(err, EINVAL, "%s is not a file of certificates, of at most 8 MiB", text->file);
+
+	char *pem = arena_alloc(arena, (size_t)about.st_size + 1);
+
+	if (read(fd, pem, (size_t)about.st_size) < 0)
+		return err_set(err, errno, "read the certificates in %s", text->file);
+	text->pem = pem;
+	return 0;
+}
 
 static int export_trust(struct err *err)
 {
@@ -63,6 +86,11 @@ static int prepare(struct arena *arena, struct setup *setup, struct err *err)
 
 	TRY(file_read_fd(arena, source, "the inspector's set-up", INSPECT_SETUP_MAX, &text, err));
 	TRY(setup_parse(arena, text, setup, err));
+	/* A client would have got nothing from a file that cannot be read either, so that is no error. */
+	vec_each(trust, &setup->trust)
+		if (trust->file && read_certificates(arena, trust, err) < 0 &&
+		    trust->use == SETUP_TRUST_UPSTREAM)
+			return err_remedy(err, "point SSL_CERT_FILE at a PEM file, or unset it");
 	TRY(tls_prepare(arena, setup, err));
 	TRY(export_trust(err));
 	return confine(err);

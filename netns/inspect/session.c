@@ -220,7 +220,8 @@ static void relay(struct session *session)
 	struct peer *client = &session->client, *server = &session->server;
 
 	while (!is_over(session)) {
-		client->waits = server->waits = 0;
+		client->waits = 0;
+		server->waits = session->server_ready || session->exchange.closing ? 0 : POLLRDHUP;
 		if (step(session))
 			continue;
 
@@ -231,6 +232,9 @@ static void relay(struct session *session)
 
 		if (poll(watch, 2, -1) < 0 || (watch[0].revents & POLLHUP && !client->shut))
 			return;
+		/* A client that connected ahead of need must learn that the server gave up waiting. */
+		if (!session->server_ready && watch[1].revents)
+			session->exchange.closing = true;
 	}
 }
 

@@ -75,6 +75,11 @@ static int read_item(struct reading *reading, int kind, const char *text)
 	case SETUP_TRUST_EXTRA:
 		vec_push(reading->arena, &reading->setup->trust, { (enum setup_item)kind, text });
 		return 0;
+	case SETUP_TRUST_FILE:
+		if (!reading->setup->trust.len)
+			return malformed(reading->err);
+		reading->setup->trust.items[reading->setup->trust.len - 1].file = text;
+		return 0;
 	default:
 		return malformed(reading->err);
 	}

@@ -14,7 +14,7 @@ struct secret {
 
 struct trust_text {
 	enum setup_item use;
-	const char *pem;
+	const char *pem, *file;
 };
 
 struct setup {

@@ -1,17 +1,14 @@
 /* Finds the certificates that the host trusts, and the trust stores that the sandbox's clients will read. */
 #include <limits.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/image_files.h"
 #include "runtime/survey/inspect.h"
 #include "spec/env/env.h"
-
-enum {
-	STORE_SIZE_MAX = 8 << 20
-};
 
 static const char *const bundle_paths[] = {
 	"/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Alpine, Arch */
@@ -32,20 +29,12 @@ struct search {
 	struct strlist seen;
 };
 
-/* Such a file may hold a private key too, of which the sandbox's first process should have no copy. */
-static int read_host_file(const struct surveyor *surveyor, const char *path, const char **text)
+/* The inspector reads it: it may hold a private key too, of which the sandbox's first process should have no
+ * copy. */
+static void add_host_file(const struct search *search, enum setup_item kind, const char *path)
 {
-	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	struct bytes content;
-	struct stat about;
-
-	if (fd < 0 || fstat(fd, &about) < 0)
-		return err_set(surveyor->err, errno, "read the certificates in %s", path);
-	if (!S_ISREG(about.st_mode))
-		return err_msg(surveyor->err, EINVAL, "%s is not a file of certificates", path);
-	TRY(file_read_fd(surveyor->facts->secret_arena, fd, path, STORE_SIZE_MAX, &content, surveyor->err));
-	*text = content.data;
-	return 0;
+	vec_push(search->surveyor->arena, search->setup, { kind, "" });
+	vec_push(search->surveyor->arena, search->setup, { SETUP_TRUST_FILE, path });
 }
 
 /* The path of a regular file in the sandbox's root, with no link in it; or NULL. */
@@ -66,7 +55,6 @@ static const char *find_inside(const struct search *search, const char *path)
 		       : NULL;
 }
 
-/* A client would not have got certificates from a file that cannot be read either, so that is no error. */
 static void keep_client_trust(struct search *search, enum setup_item kind, const char *path)
 {
 	struct surveyor *surveyor = search->surveyor;
@@ -75,27 +63,22 @@ static void keep_client_trust(struct search *search, enum setup_item kind, const
 	if (kind != SETUP_TRUST_EXTRA && strlist_has(&search->seen, path))
 		return;
 	vec_push(surveyor->arena, &search->seen, path);
-	if ((search->image ? image_files_read(surveyor->arena, search->image, path, &text, surveyor->err)
-			   : read_host_file(surveyor, path, &text)) == 0)
+	if (!search->image)
+		add_host_file(search, kind, path);
+	else if (image_files_read(surveyor->arena, search->image, path, &text, surveyor->err) == 0)
 		vec_push(surveyor->arena, search->setup, { kind, text });
 }
 
-static int find_upstream_trust(struct search *search)
+static void find_upstream_trust(struct search *search)
 {
-	struct surveyor *surveyor = search->surveyor;
-	const char *path = env_launcher_value(surveyor->facts, "SSL_CERT_FILE"), *text = NULL;
-	bool named = path && *path;
+	const char *path = env_launcher_value(search->surveyor->facts, "SSL_CERT_FILE");
 
 	for (size_t at = 0; !(path && *path) && at < ARRAY_LEN(bundle_paths); at++)
 		path = access(bundle_paths[at], F_OK) == 0 ? bundle_paths[at] : NULL;
-	if (!path)
-		return 0;
-	if (read_host_file(surveyor, path, &text) < 0)
-		return named ? err_prefix(surveyor->err, "SSL_CERT_FILE") : err_negative(surveyor->err->code);
-	vec_push(surveyor->arena, search->setup, { SETUP_TRUST_UPSTREAM, text });
-	if (!search->image)
-		vec_push(surveyor->arena, &search->seen, path);
-	return 0;
+	if (path)
+		add_host_file(search, SETUP_TRUST_UPSTREAM, path);
+	if (path && !search->image)
+		vec_push(search->surveyor->arena, &search->seen, path);
 }
 
 static void find_store(const struct search *search, const char *path, struct strlist *stores)
@@ -129,7 +112,7 @@ int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts,
 
 	if (search.image)
 		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
-	TRY(find_upstream_trust(&search));
+	find_upstream_trust(&search);
 	array_each(path, bundle_paths)
 		find_store(&search, *path, &facts->system_bundles);
 	array_each(path, java_paths)

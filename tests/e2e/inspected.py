@@ -8,7 +8,7 @@ READ_ONLY = {"host": "ok.test", "methods": ["GET"], "paths": ["/repos/acme/*"]}
 
 # For scripts that talk to the inspector byte by byte.
 PYTHON = """
-import http.client, os, socket, ssl, sys
+import contextlib, os, socket, ssl
 TOKEN = os.environ.get("TOKEN", "")
 def dial(host="ok.test", port=443):
     return ssl.create_default_context().wrap_socket(socket.create_connection((host, port)), server_hostname=host)

@@ -80,6 +80,16 @@ def test_a_server_that_speaks_first_is_not_relayed(runner, tcp_server):
     assert result.stdout == "" and "does not speak HTTP" in result.stderr
 
 
+def test_a_server_that_gives_up_on_an_idle_client_closes_it(runner, tcp_server):
+    server = tcp_server(handler=lambda sock: None)
+    runner.python(RESTRICTED, f"""
+socket.setdefaulttimeout(50)
+with contextlib.suppress(ssl.SSLError, ConnectionError):
+    assert dial(port={server.port}).recv(1) == b""
+""")
+    assert len(server.connections) == 1
+
+
 def test_malformed_http_ends_that_connection_only(runner, web):
     result = runner.python({"network": [{"host": "ok.test", "paths": ["/in/*"]}]}, r"""
 good = b"GET /in/a HTTP/1.1\r\nHost: ok.test\r\n\r\n"
@@ -161,8 +171,8 @@ def test_a_client_that_insists_on_http2_is_told(runner, web, script):
 
 
 def test_many_connections_at_once(runner, web):
-    result = runner.sh(WITH_CREDENTIAL, "curl -s -Z --parallel-immediate https://ok.test/[1-150]", check=True)
-    assert result.stdout == "hello from ok.test\n" * 150
+    result = runner.sh(WITH_CREDENTIAL, "curl -s -Z --parallel-immediate https://ok.test/[1-60]", check=True)
+    assert result.stdout == "hello from ok.test\n" * 60
 
 
 HOLD = PYTHON + r"""

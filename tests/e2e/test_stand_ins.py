@@ -243,3 +243,33 @@ def test_an_absent_optional_credential_starts_no_inspector(runner):
     script = "echo ${TOKEN:+token} ${NODE_EXTRA_CA_CERTS:+trust}"
     assert runner.sh(policy, script, env={"TOKEN": None}, check=True).stdout == "\n"
     assert runner.sh(policy, script, check=True).stdout == "token trust\n"
+
+
+def test_a_detached_sandbox_and_its_exec_use_the_stand_in(runner, web):
+    user = runner.user
+    runner.run(WITH_CREDENTIAL, "-d", "--name", "held", "-e", f"TOKEN={TOKEN}", "--", "sleep", "600",
+               env={"TOKEN": None}, check=True)
+    try:
+        result = user.hedgerow("exec", "held", "sh", "-c", f"env; {CURL} https://ok.test/", env=runner.env)
+        assert TOKEN not in result.stdout + user.hedgerow("inspect", "held", check=True).stdout
+        assert user.run("grep", "-rlF", "-Dskip", TOKEN, user.home, user.runtime_dir).stdout == ""
+    finally:
+        user.hedgerow("rm", "-f", "-t", "0", "held", check=True)
+    assert authorizations(web) == [f"Bearer {TOKEN}"], result
+
+
+@pytest.mark.parametrize("inner", ["--allow ok.test", "--policy inner.yaml"])
+def test_a_nested_sandbox_uses_the_outer_credential(runner, web, inner):
+    runner.user.write("inner.yaml", "{network: [ok.test], credentials: [{env: TOKEN, hosts: [ok.test]}]}")
+    result = runner.sh({**WITH_CREDENTIAL, "nested": True},
+                       f"hedgerow run {inner} -e TOKEN -- sh -c '{CURL} https://ok.test/'")
+    assert authorizations(web) == [f"Bearer {TOKEN}"], result
+
+
+@pytest.mark.parametrize("flags", [[], ["--read-only"]])
+def test_a_volume_does_not_show_a_credentials_real_file(anyone, ca, flags):
+    path = anyone.write("secrets/token", f"{TOKEN}\n")
+    policy = {"network": ["ok.test"], "credentials": [{"file": "secrets/token", "hosts": ["ok.test"]}]}
+    result = Runner(anyone, ca).run(policy, "--rm", *flags, "-v", f"{anyone.workspace}:/work", busybox(anyone), "cat",
+                                    path, "/work/secrets/token")
+    assert result.stdout.startswith("ghp_") and TOKEN not in result.stdout, result.stderr

@@ -115,7 +115,8 @@ static void an_early_answer_ends_the_connection(void **state)
 	client(&it, POST "Expect: 100-continue\r\nContent-Length: 99\r\n\r\n");
 	server(&it, EMPTY_ANSWER);
 	client(&it, "DELETE /out" HOST "\r\n");
-	assert_string_equal(it.at_client.data, EMPTY_ANSWER);
+	assert_string_equal(it.at_client.data,
+			    "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n");
 	assert_null(strstr(it.at_server.data, "DELETE"));
 }
 

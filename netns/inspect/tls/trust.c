@@ -7,9 +7,11 @@
 
 #include "base/text.h"
 #include "netns/inspect/tls/internal.h"
+#include "netns/proto/http_text.h"
 #include "netns/proto/writer.h"
 
 struct root {
+	struct bytes pem;
 	struct bytes der; /* a "TRUSTED CERTIFICATE" has its trust settings after the certificate */
 	bool with_settings, upstream, extra, loaded;
 };
@@ -17,50 +19,91 @@ struct root {
 static VEC(struct root) roots;
 static pthread_mutex_t roots_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct root *find_or_add(struct arena *arena, const unsigned char *der, size_t len)
+/* DIGITS lie between a block's first and last line. Empty if they are not base64. */
+static struct bytes decode(struct arena *arena, struct bytes digits)
+{
+	auto_buffer struct buffer joined = { 0 };
+
+	buffer_room(&joined, digits.len);
+	while (digits.len > 0) {
+		struct bytes line = http_cut(&digits, '\n');
+
+		buffer_add(&joined, http_trim(http_cut(&line, '\r')));
+		if (line.len > 0)
+			return (struct bytes){ 0 };
+	}
+
+	unsigned char *der = arena_alloc(arena, joined.len / 4 * 3 + 3);
+	int len = EVP_DecodeBlock(der, (unsigned char *)joined.data, (int)joined.len);
+
+	for (size_t at = joined.len; len > 0 && at > 0 && joined.data[at - 1] == '='; at--)
+		len--;
+	return (struct bytes){ (const char *)der, len > 0 ? (size_t)len : 0 };
+}
+
+static struct root *find_or_add(struct arena *arena, struct bytes pem, struct bytes digits)
 {
 	vec_each(root, &roots)
-		if (root->der.len == len && memcmp(root->der.data, der, len) == 0)
+		if (root->pem.len == pem.len && memcmp(root->pem.data, pem.data, pem.len) == 0)
 			return root;
-	vec_push(arena, &roots, { .der = { arena_copy(arena, der, len), len } });
+
+	struct bytes der = decode(arena, digits);
+
+	if (der.len == 0)
+		return NULL;
+	vec_push(arena, &roots, { pem, der });
 	return &roots.items[roots.len - 1];
 }
 
-static void load_text(struct arena *arena, const struct trust_text *text)
+/* OpenSSL's PEM reader and writer would take a third of the time that a start may cost. */
+static void load_blocks(struct arena *arena, const struct trust_text *text, const char *kind)
 {
-	BIO *source = BIO_new_mem_buf(text->pem, -1);
-	char *kind, *header;
-	unsigned char *der;
-	long len;
+	const char *first = arena_printf(arena, "-----BEGIN %s-----", kind);
+	const char *last = arena_printf(arena, "-----END %s-----", kind), *start, *end;
 
-	while (source && PEM_read_bio(source, &kind, &header, &der, &len)) {
-		if (streq(kind, PEM_STRING_X509) || streq(kind, PEM_STRING_X509_TRUSTED)) {
-			struct root *root = find_or_add(arena, der, (size_t)len);
+	for (const char *at = text->pem; (start = strstr(at, first)); at = end) {
+		const char *digits = start + strlen(first);
 
-			root->with_settings = streq(kind, PEM_STRING_X509_TRUSTED);
-			root->upstream = root->upstream || text->use == SETUP_TRUST_UPSTREAM;
-			root->extra = root->extra || text->use == SETUP_TRUST_EXTRA;
-		}
-		OPENSSL_free(kind);
-		OPENSSL_free(header);
-		OPENSSL_clear_free(der, (size_t)len);
+		end = strchrnul(digits, '-');
+		if (!text_after(end, last))
+			continue;
+
+		struct root *root =
+			find_or_add(arena, (struct bytes){ start, (size_t)(end - start) + strlen(last) },
+				    (struct bytes){ digits, (size_t)(end - digits) });
+
+		if (!root)
+			continue;
+		root->with_settings = streq(kind, PEM_STRING_X509_TRUSTED);
+		root->upstream = root->upstream || text->use == SETUP_TRUST_UPSTREAM;
+		root->extra = root->extra || text->use == SETUP_TRUST_EXTRA;
 	}
-	BIO_free(source);
-	ERR_clear_error();
+}
+
+static void load_authority(struct arena *arena)
+{
+	BIO *memory = BIO_new(BIO_s_mem());
+	char *pem;
+
+	if (memory && PEM_write_bio_X509(memory, authority_certificate())) {
+		long len = BIO_get_mem_data(memory, &pem);
+
+		load_blocks(arena,
+			    &(struct trust_text){ SETUP_TRUST_EXTRA, arena_copy(arena, pem, (size_t)len) },
+			    PEM_STRING_X509);
+	}
+	BIO_free(memory);
 }
 
 size_t trust_load(struct arena *arena, const struct setup *setup)
 {
-	unsigned char *der = NULL;
-	int len = i2d_X509(authority_certificate(), &der);
 	size_t upstream = 0;
 
-	if (len <= 0)
-		return 0;
-	find_or_add(arena, der, (size_t)len)->extra = true;
-	OPENSSL_free(der);
-	vec_each(text, &setup->trust)
-		load_text(arena, text);
+	load_authority(arena);
+	vec_each(text, &setup->trust) {
+		load_blocks(arena, text, PEM_STRING_X509);
+		load_blocks(arena, text, PEM_STRING_X509_TRUSTED);
+	}
 	vec_each(root, &roots)
 		upstream += root->upstream;
 	return upstream;
@@ -101,16 +144,8 @@ int trust_verify(X509_STORE_CTX *context, void *unused)
 
 static void export_pem(const struct root *root, struct buffer *out)
 {
-	BIO *memory = BIO_new(BIO_s_mem());
-	char *text;
-
-	if (memory && PEM_write_bio(memory, root->with_settings ? PEM_STRING_X509_TRUSTED : PEM_STRING_X509,
-				    "", (const unsigned char *)root->der.data, (long)root->der.len)) {
-		long len = BIO_get_mem_data(memory, &text);
-
-		buffer_add(out, (struct bytes){ text, (size_t)len });
-	}
-	BIO_free(memory);
+	buffer_add(out, root->pem);
+	buffer_add_text(out, "\n");
 }
 
 static void put_java_entry(struct writer *writer, const struct root *root)
