@@ -25,7 +25,10 @@ static int read_variable(const char *const names[2], struct upstream *upstream, 
 {
 	const char *name = first_set(names);
 
-	return name && upstream_parse(getenv(name), upstream, err) < 0 ? err_prefix(err, "%s", name) : 0;
+	if (!name || upstream_parse(getenv(name), upstream, err) == 0)
+		return 0;
+	err_prefix(err, "%s", name);
+	return err_remedy(err, "write http://[USER:PASSWORD@]HOST:PORT, or unset it to dial directly");
 }
 
 int outside_read_proxies(struct arena *arena, const struct net_config *config, struct proxies *proxies,

@@ -1,98 +1,75 @@
-/* Prints the forwarder's or the inspector's seccomp filter as C. Any other call gives ENOSYS, and any other
- * ABI is killed. */
-#include <errno.h>
+/* Prints the forwarder's or the inspector's seccomp filter as C. */
 #include <fcntl.h>
-#include <linux/filter.h>
 #include <linux/sockios.h>
 #include <sched.h>
-#include <seccomp.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-#define IS(index, value)                                     \
-	{                                                    \
-		index, SCMP_CMP_MASKED_EQ, 0xffffffff, value \
-	}
-#define LACKS(index, bits)                         \
-	{                                          \
-		index, SCMP_CMP_MASKED_EQ, bits, 0 \
-	}
-#define STREAM (SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#include "base/text.h"
+#include "spec/seccomp/compile.h"
+#include "spec/seccomp/rules.h"
 
-/* clang-format off */
-static const struct call {
-	const char *name;
-	unsigned count;
-	struct scmp_arg_cmp arguments[3];
-} forwarder_calls[] = {
-	{ "epoll_wait" }, { "epoll_pwait" }, { "epoll_ctl" }, { "sched_yield" },
-	{ "recv" }, { "recvfrom" }, { "recvmsg" }, { "send" }, { "sendto" }, { "sendmsg" },
-	{ "splice" }, { "pipe2" }, { "write" }, { "close" }, { "dup" },
-	{ "accept4" }, { "connect" }, { "shutdown" }, { "getsockname" }, { "getsockopt" }, { "setsockopt" },
-	{ "socket", 3, { IS(0, AF_INET), IS(1, STREAM), IS(2, 0) } },
-	{ "socket", 3, { IS(0, AF_INET6), IS(1, STREAM), IS(2, 0) } },
-	{ "socketpair", 2, { IS(0, AF_UNIX), IS(1, STREAM) } },
-	{ "fcntl", 1, { IS(1, F_SETPIPE_SZ) } },
-	{ "fcntl64", 1, { IS(1, F_SETPIPE_SZ) } },
-	{ "ioctl", 1, { IS(1, SIOCOUTQNSD) } },
-	{ "mmap", 1, { LACKS(2, PROT_EXEC) } },
-	{ "mmap2", 1, { LACKS(2, PROT_EXEC) } },
-	{ "mprotect", 1, { LACKS(2, PROT_EXEC) } },
-	{ "brk" }, { "munmap" }, { "mremap" }, { "madvise" },
-	{ "clock_gettime" }, { "clock_gettime64" }, { "restart_syscall" }, { "exit_group" },
-	{ "sigaltstack" }, /* ASan asks before a call that does not return */
-	{ 0 },
+enum {
+	STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
 };
+
+/* ASan asks for sigaltstack before a call that does not return. */
+static void allow_common(struct filter_rules *to)
+{
+	filter_rule(
+		to,
+		"recv recvfrom recvmsg sendmsg write shutdown close sched_yield brk munmap mremap madvise "
+		"sigaltstack clock_gettime clock_gettime64 restart_syscall exit_group",
+		FILTER_ALLOW);
+	filter_rule_if(to, "mmap mmap2 mprotect", FILTER_ALLOW, arg_masked(2, PROT_EXEC, 0));
+}
+
+static void allow_stream(struct filter_rules *to, const char *call, uint32_t family)
+{
+	filter_rule_if(to, call, FILTER_ALLOW, arg_equal(0, family));
+	filter_and(to, arg_equal(1, STREAM));
+	filter_and(to, arg_equal(2, 0));
+}
+
+static void allow_forwarder(struct filter_rules *to)
+{
+	filter_rule(
+		to,
+		"epoll_wait epoll_pwait epoll_ctl send sendto splice pipe2 dup accept4 connect getsockname "
+		"getsockopt setsockopt",
+		FILTER_ALLOW);
+	allow_stream(to, "socket", AF_INET);
+	allow_stream(to, "socket", AF_INET6);
+	allow_stream(to, "socketpair", AF_UNIX);
+	filter_rule_if(to, "fcntl fcntl64", FILTER_ALLOW, arg_equal(1, F_SETPIPE_SZ));
+	filter_rule_if(to, "ioctl", FILTER_ALLOW, arg_equal(1, SIOCOUTQNSD));
+}
 
 /* It opens no file and makes no socket: it has only the descriptors that it is handed. */
-static const struct call inspector_calls[] = {
-	{ "read" }, { "write" }, { "recv" }, { "recvfrom" }, { "recvmsg" }, { "sendmsg" },
-	{ "poll" }, { "ppoll" }, { "ppoll_time64" }, { "shutdown" }, { "close" },
-	{ "clone", 1, { { 0, SCMP_CMP_MASKED_EQ, CLONE_THREAD | CLONE_NEWNET | CLONE_NEWNS, CLONE_THREAD } } },
-	{ "futex" }, { "futex_time64" }, { "set_robust_list" }, { "rseq" }, { "rt_sigprocmask" }, { "exit" },
-	{ "getrandom" }, { "getpid" }, { "gettid" }, { "sched_yield" }, { "sched_getaffinity" },
-	{ "mmap", 1, { LACKS(2, PROT_EXEC) } },
-	{ "mmap2", 1, { LACKS(2, PROT_EXEC) } },
-	{ "mprotect", 1, { LACKS(2, PROT_EXEC) } },
-	{ "brk" }, { "munmap" }, { "mremap" }, { "madvise" }, { "sigaltstack" },
-	{ "clock_gettime" }, { "clock_gettime64" }, { "gettimeofday" }, { "time" },
-	{ "restart_syscall" }, { "exit_group" },
-	{ 0 },
-};
-/* clang-format on */
-
-static int compile(const struct call *calls, int out)
+static void allow_inspector(struct filter_rules *to)
 {
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(ENOSYS));
-	int r = filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS) : -ENOMEM;
-
-	for (const struct call *call = calls; !r && call->name; call++)
-		r = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(call->name),
-					   call->count, call->arguments);
-	if (!r)
-		r = seccomp_export_bpf(filter, out);
-	seccomp_release(filter);
-	return r;
+	filter_rule(
+		to,
+		"read poll ppoll ppoll_time64 futex futex_time64 set_robust_list rseq rt_sigprocmask exit "
+		"getrandom getpid gettid sched_getaffinity gettimeofday time",
+		FILTER_ALLOW);
+	filter_rule_if(to, "clone", FILTER_ALLOW,
+		       arg_masked(0, CLONE_THREAD | CLONE_NEWNET | CLONE_NEWNS, CLONE_THREAD));
 }
 
 int main(int argc, char **argv)
 {
+	auto_arena struct arena arena = { 0 };
 	const char *name = argc > 1 ? argv[1] : "forwarder";
-	const struct call *calls = strcmp(name, "inspector") == 0 ? inspector_calls : forwarder_calls;
-	int program = memfd_create("filter", 0);
-	struct sock_filter step;
+	struct filter_rules rules = filter_begin(&arena);
+	struct err err = { 0 };
 
-	if (program < 0 || compile(calls, program) < 0 || lseek(program, 0, SEEK_SET) < 0) {
-		fprintf(stderr, "cannot compile the %s's seccomp filter\n", name);
-		return 1;
-	}
-	puts("#include \"netns/filter/filter.h\"\n\nstatic struct sock_filter steps[] = {");
-	while (read(program, &step, sizeof(step)) == sizeof(step))
-		printf("\t{ %u, %u, %u, %uu },\n", step.code, step.jt, step.jf, step.k);
-	printf("};\n\nconst struct sock_fprog %s_filter = { sizeof(steps) / sizeof(*steps), steps };\n",
-	       name);
+	allow_common(&rules);
+	(streq(name, "inspector") ? allow_inspector : allow_forwarder)(&rules);
+	printf("#include \"netns/filter/filter.h\"\n\nconst struct sock_fprog %s_filter = ", name);
+	if (filter_print(&rules.seccomp, &err) < 0)
+		return err_report(&err);
+	puts(";");
 	return fflush(stdout) != 0;
 }

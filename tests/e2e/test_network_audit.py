@@ -31,7 +31,7 @@ def test_the_log_has_each_decision_and_each_connections_totals(anyone, tcp_serve
 
 
 def test_the_command_cannot_change_a_log_in_its_workspace(anyone):
-    anyone.sandbox("curl -s no.test; echo forged >> log; : > log; mv log gone; rm -f log; echo > control",
+    anyone.sandbox("curl -s no.test; echo forged >> log; true > log; mv log gone; rm -f log; echo > control",
                    *allow("ok.test"), "--audit-log", "log")
     assert {record["host"] for record in records(anyone.path("log"))} == {"no.test"}
     assert anyone.path("control").exists()

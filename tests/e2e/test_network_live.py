@@ -1,9 +1,9 @@
 """hedgerow allow and hedgerow deny."""
 import stat
-from pathlib import Path
+import subprocess
 
 from inside import Inside, allow
-from testhost import SERVER6
+from testhost import SERVER6, layout
 
 
 def test_allow_opens_a_name_that_was_just_refused(anyone, web):
@@ -60,15 +60,18 @@ def test_a_bad_rule_or_name_changes_nothing(user):
 
 def test_the_control_socket_is_out_of_every_sandboxs_reach(user, web):
     box = Inside(user, "--name", "agent")
-    sockets = [path for folder in (user.runtime_dir, user.home) for path in folder.rglob("*") if path.is_socket()]
-    (control,) = [path for path in sockets if path.name.startswith("control")]
+    (control,) = user.runtime_dir.rglob("*.sock")
     assert stat.S_IMODE(control.stat().st_mode) == 0o600
     speak = """
         sock = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         outcome(sock.connect, "{}") or (outcome(sock.send, b"\\3\\0\\0\\0ok.test"), sock.recv(9999))[1].hex()"""
     assert box(speak.format(control)) == "ENOENT"
-    exposed = Path(user.workspace, "exposed")
-    other = Inside(user)
-    exposed.hardlink_to(control) if control.stat().st_dev == user.workspace.stat().st_dev else None
-    assert b"outside any sandbox" in bytes.fromhex(other(speak.format(exposed)))
+    # As when a user shares the runtime folder with a sandbox by mistake.
+    shared = user.mkdir("shared")
+    layout.mount("--bind", control.parent, shared)
+    try:
+        answer = Inside(user)(speak.format(shared / control.name))
+    finally:
+        subprocess.run(["umount", "--lazy", shared], check=True)
+    assert b"outside any sandbox" in bytes.fromhex(answer)
     assert box.get("ok.test") == "no name"

@@ -58,4 +58,4 @@ def test_p7_a_network_that_cannot_be_built_stops_the_run(user):
     run = ["hedgerow", "run", *allow("ok.test"), "--", "echo", "ran"]
     assert user.run(*limited, 2, *run).stdout == "ran\n"
     result = user.run(*limited, 1, *run)
-    assert (result.returncode, result.stdout) == (125, "") and "max_net_namespaces" in result.stderr
+    assert (result.returncode, result.stdout) == (125, "") and "sysctl" in result.stderr

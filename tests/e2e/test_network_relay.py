@@ -75,10 +75,9 @@ def test_more_stalled_streams_than_pipes_all_arrive_and_block_no_other(box, tcp_
 
 def test_n16_an_answer_arrives_after_a_half_close(box, tcp_server):
     port = tcp_server(handler=lambda sock: (data := read_all(sock), time.sleep(3), sock.sendall(data))).port
-    box(f"outcome(dial, 'ok.test', {port}).close()")
-    wait_until(lambda: len(before := box.descriptors()) and before.count("socket") == 8)
+    expected = box.descriptors().count("socket") + 1  # the port's listener
     assert box(f"exchange('ok.test', {port}, b'late')") == "late"
-    wait_until(lambda: box.descriptors().count("socket") == 8, what="the sockets to be closed")
+    wait_until(lambda: box.descriptors().count("socket") == expected, what="the sockets to be closed")
 
 
 def test_a_servers_half_close_leaves_the_other_way_open(box, tcp_server):
@@ -119,6 +118,7 @@ def test_n17_a_quiet_stream_outlasts_aborts_and_costs_no_cpu(box, tcp_server, si
     wake = threading.Event()
     port = tcp_server(handler=lambda sock: (sock.sendall(b"1"), wake.wait(90), sock.sendall(b"2"))).port
     assert box(f"stream = dial('ok.test', {port})\nstream.recv(9).decode()") == "1"
+    expected = box.descriptors().count("socket") + 1  # the second port's listener
     box("""
         for n in range(200):
             with dial("ok.test", 7000) as sock:
@@ -134,7 +134,7 @@ def test_n17_a_quiet_stream_outlasts_aborts_and_costs_no_cpu(box, tcp_server, si
             ("S", count) for count in before]
 
     wait_until(sleeps_through_a_while)
-    assert box.descriptors().count("socket") == 11
+    assert box.descriptors().count("socket") == expected
     wake.set()
     assert box("stream.recv(9).decode()") == "2"
 
