@@ -1,0 +1,6 @@
+# The conductor's container: the model's API and GitHub. Both keys stay outside; inside there are only stand-ins.
+version: 1
+extends: [claude, github]
+nested: true
+output: {redact: true}
+limits: {pids: 1024}
