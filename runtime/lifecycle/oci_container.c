@@ -161,7 +161,7 @@ int oci_pids(const struct oci_container *container, struct pids *pids, struct er
 
 static int signal_others(const struct oci_container *container, int signal, struct err *err)
 {
-	struct pids pids;
+	struct pids pids = { 0 };
 
 	TRY(oci_pids(container, &pids, err));
 	vec_each(pid, &pids)

@@ -62,7 +62,8 @@ def test_a_denial_within_a_wider_grant_holds_or_is_refused(container):
 
 
 def test_the_memory_limit_kills(container):
-    box = container("dd if=/dev/zero of=/dev/null bs=8M count=1 && echo small; dd if=/dev/zero of=/dev/null bs=99M count=1; echo $?")
+    box = container("dd if=/dev/zero of=/dev/null bs=8M count=1 && echo small;"
+                    "dd if=/dev/zero of=/dev/null bs=99M count=1; echo $?")
     box.limit(memory={"limit": 48 << 20, "swap": 48 << 20})
     assert box.run().stdout == "small\n137\n"
     box.assert_gone()

@@ -69,8 +69,8 @@ def test_mounts_and_their_options(container):
     box.config["mounts"].append({"type": "tmpfs", "destination": "/etc", "options": ["tmpcopyup"]})
     box.linux["maskedPaths"] += ["/secret", "/hidden"]
     box.linux["readonlyPaths"].append("/rw/fixed")
-    assert box.run().stdout.splitlines() == [
-        "file", "rootfs/etc/kept", *(f"touch: {name}: Read-only file system" for name in ("/ro/x", "/x", "/rw/fixed/x"))]
+    refusals = [f"touch: {name}: Read-only file system" for name in ("/ro/x", "/x", "/rw/fixed/x")]
+    assert box.run().stdout.splitlines() == ["file", "rootfs/etc/kept", *refusals]
     assert (box.bundle / "shared/new").exists() and not (box.rootfs / "etc/new").exists()
 
 

@@ -141,8 +141,8 @@ def test_the_terminal_goes_to_the_console_socket(container):
 def test_only_preserved_descriptors_reach_the_program(container):
     box = container("echo three >&3; echo four >&4")
     box.save()
-    box.user.run("sh", "-c", '"$@" 3>three 4>four', "-", *box.argv("run", "-b", box.bundle, "--preserve-fds", "1",
-                                                                    box.id))
+    argv = box.argv("run", "-b", box.bundle, "--preserve-fds", "1", box.id)
+    box.user.run("sh", "-c", '"$@" 3>three 4>four', "-", *argv)
     assert (box.user.path("three").read_text(), box.user.path("four").read_text()) == ("three\n", "")
 
 

@@ -67,7 +67,8 @@ def test_a_pod_lends_its_loopback_names_and_ports(rootful):
     pause.grant("CAP_NET_ADMIN")
     pause.config["annotations"] = {ALLOW: "ok.test", "io.kubernetes.cri.container-type": "sandbox"}
     pause.start().wait_for_output("ready")
-    box = rootful("for at in localhost:81 localhost:82 ok.test:81; do wget -qO- http://$at/ 2>/dev/null || echo no; done;"
+    box = rootful("for at in localhost:81 localhost:82 ok.test:81; do"
+                  " wget -qO- http://$at/ 2>/dev/null || echo no; done;"
                   "echo box >/dev/shm/index.html; httpd -p 3000 -h /dev/shm; echo ready; exec sleep 99")
     box.namespace("network", f"/proc/{pause.state()['pid']}/ns/net")
     box.bind(box.user.write("hosts", f"{SERVER4} sidecar.test\n"), "/etc/hosts")

@@ -96,13 +96,15 @@ def annotated_image(name, annotations):
     manifest = json.loads(files["blobs/" + entry["digest"].replace(":", "/")])
     blob = json.dumps({**manifest, "annotations": annotations}).encode()
     entry.update(digest="sha256:" + images.digest(blob), size=len(blob))
-    return images.archive({**files, "blobs/sha256/" + images.digest(blob): blob, "index.json": json.dumps(index).encode()})
+    files.update({"blobs/sha256/" + images.digest(blob): blob, "index.json": json.dumps(index).encode()})
+    return images.archive(files)
 
 
 def test_an_image_cannot_choose_its_own_rules(podman, web, dns):
     def run(annotations, *flags):
         podman("load", "-i", annotated_image("localhost/a:latest", annotations), check=True)
-        result = podman("run", "--rm", *podman.flags, "--network", "none", *flags, "localhost/a", "sh", "-c", FETCH_BOTH)
+        result = podman("run", "--rm", *podman.flags, "--network", "none", *flags, "localhost/a",
+                        "sh", "-c", FETCH_BOTH)
         podman("rmi", "localhost/a", check=True)
         return result
 
