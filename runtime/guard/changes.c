@@ -5,6 +5,7 @@
 #include <sys/inotify.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -107,6 +108,24 @@ void changes_watch(struct changes *changes, size_t index)
 		watch_way(changes, &changes->plan->paths.items[index], NULL);
 }
 
+void changes_watch_inside(struct changes *changes, size_t index, int folder)
+{
+	if (!changes || changes->fd < 0)
+		return;
+	int watch =
+		inotify_add_watch(changes->fd, fd_path(folder).text, IN_CREATE | IN_MOVED_TO | IN_MASK_ADD);
+
+	changes->watched[index].inner_watch = watch;
+	if (watch < 0 || watch > changes->watch_limit)
+		fd_close(&changes->fd);
+}
+
+static void count_inside(struct changes *changes, int watch)
+{
+	for (size_t i = 0; changes->plan->nested && i < changes->plan->paths.len; i++)
+		changes->watched[i].events += changes->watched[i].inner_watch == watch;
+}
+
 struct changes *changes_open(const struct guard_plan *plan, struct watched *watched)
 {
 	struct arena arena = { 0 };
@@ -136,6 +155,7 @@ static void count_events(struct changes *changes, const char *bytes, size_t len)
 			count_all(changes);
 		else if (event->len)
 			count_name(changes, event->name);
+		count_inside(changes, event->wd);
 		at += sizeof(*event) + event->len;
 	}
 }

@@ -21,3 +21,6 @@ void changes_collect(struct changes *changes);
 
 /* Watches the folders that now lead to plan->paths[INDEX]. */
 void changes_watch(struct changes *changes, size_t index);
+
+/* Counts whatever happens in the open FOLDER as a change of that path. */
+void changes_watch_inside(struct changes *changes, size_t index, int folder);

@@ -189,13 +189,17 @@ static void check_present(struct warden *warden, size_t index, int on_host, unsi
 		check_settings(warden, path, watched);
 }
 
-/* An inner sandbox such as bubblewrap makes an empty file to mount on, and removes it again. */
-static bool is_placeholder(const struct warden *warden, int on_host)
+static void note_absence(struct warden *warden, const struct guarded_path *path, struct watched *watched)
 {
-	struct stat about;
-
-	return warden->plan->nested && !warden->ended && on_host >= 0 && fstat(on_host, &about) == 0 &&
-	       S_ISREG(about.st_mode) && about.st_size == 0 && about.st_nlink == 1;
+	watched->lapsed = path->rule->lapses;
+	if (!watched->present || watched->lapsed)
+		return;
+	if (!watched->vacated_ms)
+		watched->vacated_ms = now_ms();
+	if (warden->ended && warden->plan->nested)
+		warden_tell(warden,
+			    "%s is protected, yet was moved or removed; with nesting the command can do that",
+			    path->path);
 }
 
 void warden_check(struct warden *warden, size_t index)
@@ -209,9 +213,7 @@ void warden_check(struct warden *warden, size_t index)
 	if (watched->lapsed || (on_host >= 0 && is_same_link(on_host, path->target)))
 		return;
 	if (is_absent(on_host)) {
-		watched->lapsed = path->rule->lapses;
-		if (watched->present && !watched->vacated_ms)
-			watched->vacated_ms = now_ms();
+		note_absence(warden, path, watched);
 	} else if (!path->writable) {
 		if (on_host >= 0)
 			check_present(warden, index, on_host, events);
@@ -219,7 +221,7 @@ void warden_check(struct warden *warden, size_t index)
 		quarantine_detour(warden, path->path);
 	} else if (on_host >= 0 && watched->present) {
 		check_present(warden, index, on_host, events);
-	} else if (!is_placeholder(warden, on_host)) {
+	} else if (!placeholder_settle(warden, index, on_host)) {
 		quarantine(warden, path->path, "is protected, and appeared during the run");
 	}
 }

@@ -16,6 +16,7 @@ enum {
 struct watched {
 	bool present, lapsed, told;
 	unsigned events;      /* on any of its names, since it was last checked */
+	int inner_watch;      /* on the empty folder that stands there, or 0 */
 	uint64_t vacated_ms;  /* when it was seen to be gone, or 0 */
 	ino_t restored_in;    /* its folder when its mount was last restored, or 0 */
 	struct bytes trusted; /* git settings, as last known to come from the host; malloc'ed */
@@ -43,6 +44,12 @@ void warden_tell(struct warden *warden, const char *format, ...) printf_like(2);
 void warden_check(struct warden *warden, size_t index);
 /* Before the command can have done much. */
 void warden_check_first(struct warden *warden, size_t index);
+
+/*
+ * placeholder.c: whether what has appeared, open as ON_HOST, is an empty mount point of a nested sandbox.
+ * That may stay while the command runs, and is removed afterwards.
+ */
+bool placeholder_settle(struct warden *warden, size_t index, int on_host);
 
 /* screen.c, once the command has ended: what it added to repositories, and new matches of deny_write. */
 void screen_repositories(struct warden *warden);

@@ -106,16 +106,6 @@ static void add_in_home(struct files_survey *survey, const char *const *names, s
 	}
 }
 
-static bool is_empty(const char *folder)
-{
-	auto_dir DIR *entries = opendir(folder);
-
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			return false;
-	return true;
-}
-
 static void add_cache(struct files_survey *survey, const char *path)
 {
 	struct resolved found = resolve_path(&survey->resolver, path);
@@ -127,7 +117,7 @@ static void add_cache(struct files_survey *survey, const char *path)
 		return;
 	/* With nothing to show, a tmpfs does the same at a third of the cost. */
 	if (files_overlay_obstacle(survey, found.path, false) ||
-	    (survey->facts->real_root && !place->idmap) || is_empty(found.path))
+	    (survey->facts->real_root && !place->idmap) || folder_is_empty(found.path))
 		rule.effect = EFFECT_PRIVATE;
 	files_add(survey, path, rule);
 }

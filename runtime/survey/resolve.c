@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -116,4 +117,14 @@ struct resolved resolve_path(struct resolver *resolver, const char *path)
 	}
 	result.path = done.len ? arena_copy(resolver->arena, buffer, done.len) : "/";
 	return result;
+}
+
+bool folder_is_empty(const char *path)
+{
+	auto_dir DIR *entries = opendir(path);
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));)
+		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+			return false;
+	return entries != NULL;
 }

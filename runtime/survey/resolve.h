@@ -23,3 +23,6 @@ struct resolver {
 struct resolved resolve_path(struct resolver *resolver, const char *path);
 
 enum path_kind kind_of_mode(mode_t mode);
+
+/* False if it cannot be read. */
+bool folder_is_empty(const char *path);

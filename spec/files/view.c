@@ -148,7 +148,7 @@ static struct place *begin_place(struct view *view, const struct path_rule *rule
 {
 	struct place *parent = &view->items[view->len - 1];
 
-	while (!path_within(rule->path, parent->path))
+	while (parent->parent && !path_within(rule->path, parent->path))
 		parent = parent->parent;
 	view->items[view->len] = (struct place){
 		.path = rule->path,

@@ -143,11 +143,48 @@ def test_with_nesting_a_replaced_file_is_not_taken_for_the_hosts(user):
     assert quarantined(user)[0].read_text() == "new\n"
 
 
-def test_with_nesting_an_empty_mount_point_may_stay_until_it_is_filled(user):
+@pytest.mark.parametrize("make, fill", [("touch .codex", ".codex"), ("mkdir .codex", ".codex/config.toml")])
+def test_with_nesting_an_empty_mount_point_may_stay_until_it_is_filled(user, make, fill):
     shell = Shell(user, "--nested")
-    assert shell.works("touch .mcp.json; echo x > .envrc")
+    assert shell.works(f"{make}; echo x > .envrc")
     wait_until(lambda: quarantined(user), what="the quarantine")
-    assert listing(user.workspace) == [".mcp.json"]
-    assert shell.works(write(".mcp.json"))
+    assert listing(user.workspace) == [".codex"]
+    assert shell.works(write(fill))
     wait_until(lambda: not listing(user.workspace), what="the quarantine")
-    shell.end()
+    assert shell.works(make)
+    assert shell.end().count("hedgerow:") == 2 and listing(user.workspace) == []
+
+
+def test_what_a_nested_namespace_does_to_mount_points_is_undone_or_reported(user):
+    """The kernel lets a mount point be renamed from a namespace in which it is none."""
+    make_repository(user)
+    user.write(".envrc", "old\n")
+    user.write("swap.py", """
+import ctypes, os
+libc = ctypes.CDLL(None)
+outer = os.open(".", os.O_PATH)
+assert libc.unshare(0x10020000) == 0 and libc.mount(b"/dev/shm", b"/tmp", None, 0x1000, None) == 0
+os.chdir("/tmp")
+assert libc.pivot_root(b".", b".") == 0 and libc.umount2(b".", 2) == 0
+os.rename("secret", "moved", src_dir_fd=outer, dst_dir_fd=outer)
+for name, text in [(".envrc", b"planted"), (".git/config", b"[core]\\nfsmonitor = planted")]:
+    os.write(os.open(name + "~", os.O_WRONLY | os.O_CREAT, 0o644, dir_fd=outer), text)
+    os.rename(name + "~", name, src_dir_fd=outer, dst_dir_fd=outer)
+""")
+    user.write("secret", "secret\n")
+    before = user.path(".git/config").read_text()
+    result = user.sandbox("python3 swap.py", "--nested", "--deny-read=secret")
+    assert len(quarantined(user)) == 2 and "secret is protected, yet was moved" in result.stderr, result.stderr
+    assert not user.path(".envrc").exists() and user.path(".git/config").read_text() == before
+
+
+def test_runs_start_and_go_on_while_the_host_rewrites_git_settings(user):
+    make_repository(user)
+    shell = Shell(user)
+    writer = user.popen("sh", "-c", "for i in $(seq 2000); do git config branch.b.merge $i; "
+                                    "[ ! -e stop ] || break; done")
+    results = [user.sandbox("git status > /dev/null") for _ in range(20)]
+    user.write("stop", "")
+    writer.communicate()
+    assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 20
+    assert shell.works("true") and shell.end() == "" and not quarantined(user)
