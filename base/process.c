@@ -223,8 +223,16 @@ void process_retitle(const char *title)
 	snprintf(origin_start, size, "%s", title);
 }
 
+struct arena *process_secrets(void)
+{
+	static struct arena secrets;
+
+	return &secrets;
+}
+
 void process_forget_origin(const char *title)
 {
+	arena_wipe(process_secrets());
 	prctl(PR_SET_NAME, title);
 	clearenv();
 	process_retitle(title);

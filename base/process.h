@@ -51,5 +51,9 @@ void process_note_origin(int argc, char **argv);
 /* Overwrites the original arguments, which every user can read, and shows TITLE to ps. */
 void process_retitle(const char *title);
 
-/* In a forked child: overwrites the original arguments and environment, and shows TITLE to ps. */
+/* The arena for values that must stay in the launcher. */
+struct arena *process_secrets(void);
+
+/* In a forked child: overwrites the original arguments, the environment and that arena, and shows TITLE to
+ * ps. */
 void process_forget_origin(const char *title);

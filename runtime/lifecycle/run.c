@@ -2,17 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/process.h"
 #include "base/text.h"
 #include "runtime/lifecycle/container.h"
 #include "runtime/lifecycle/modes.h"
 #include "runtime/survey/survey.h"
 
-/* Outlives every plan, whose secrets point into it. */
-static struct arena secret_arena;
-
 static int make_plan(struct surveyor *surveyor, struct plan *plan)
 {
-	surveyor->facts->secret_arena = &secret_arena;
 	TRY(survey(surveyor));
 	return compile(surveyor->arena, surveyor->request, surveyor->facts, plan, surveyor->err);
 }
@@ -20,7 +17,7 @@ static int make_plan(struct surveyor *surveyor, struct plan *plan)
 int run_preview(struct arena *arena, const struct request *request, const char *bundle_dir,
 		struct facts *facts, struct plan *plan, struct err *err)
 {
-	*facts = (struct facts){ .bundle_dir = bundle_dir };
+	*facts = (struct facts){ .bundle_dir = bundle_dir, .secret_arena = process_secrets() };
 	return make_plan(&(struct surveyor){ arena, request, facts, true, err }, plan);
 }
 
@@ -54,7 +51,6 @@ static struct supervision supervision_for(const struct request *request, const s
 	launch->tied = true;
 	launch->native = !custom;
 	launch->bare = !custom && mode_is_foreign(request);
-	launch->secret_arena = &secret_arena;
 	if (probe) {
 		launch->probe = probe->run;
 		launch->context = probe->context;
@@ -78,7 +74,7 @@ static int run_in(struct arena *arena, const struct request *request, struct con
 	struct facts facts = { .bundle_dir = BUNDLE_STAGE,
 			       .container_dir = container->dir,
 			       .container_id = container->id,
-			       .secret_arena = &secret_arena };
+			       .secret_arena = process_secrets() };
 	struct cgroup cgroup = { 0 };
 	struct plan plan;
 	struct err leftover;
