@@ -26,6 +26,7 @@ enum {
 
 enum {
 	ASKER_WAIT_MS = 2000,
+	ANSWER_WAIT_MS = 20000,
 	RETRY_MS = 100,
 };
 
@@ -186,7 +187,12 @@ static int ask(int dir, struct msg *reply, struct err *err)
 			? -errno
 			: msg_send_fds(channel, MSG_ASK, NULL, 0, &own, 1);
 
-	return r < 0 ? err_set(err, -r, "reach " PEER) : msg_expect(channel, PEER, MSG_ANSWER, reply, err);
+	if (r < 0)
+		return err_set(err, -r, "reach " PEER);
+	if (poll(&(struct pollfd){ channel, POLLIN }, 1, ANSWER_WAIT_MS) != 0)
+		return msg_expect(channel, PEER, MSG_ANSWER, reply, err);
+	err_msg(err, ETIMEDOUT, PEER " does not answer");
+	return err_remedy(err, "if its job is suspended, continue it");
 }
 
 static int read_doc(struct arena *arena, int fd, struct doc **root, struct err *err)

@@ -112,6 +112,7 @@ int container_list(struct arena *arena, struct states *states, struct err *err)
 	struct states stored;
 
 	*states = (struct states){ 0 };
+	TRY(state_sweep(container_root(arena), err));
 	TRY(state_list(arena, container_root(arena), &stored, err));
 	vec_each(state, &stored) {
 		struct err problem;

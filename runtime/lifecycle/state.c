@@ -227,6 +227,24 @@ int state_remove(const char *root, const char *id, struct err *err)
 	return remove_if_debris(dir, id, err);
 }
 
+int state_sweep(const char *root, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct strlist ids = { 0 };
+
+	TRY(list_folder(&arena, root, &ids, err));
+	vec_each(id, &ids) {
+		if (access(arena_printf(&arena, "%s/%s/" STATE_FILE, root, *id), F_OK) == 0 ||
+		    errno != ENOENT)
+			continue;
+		auto_fd int dir = lock_root(root, err);
+
+		TRY(dir);
+		TRY(remove_if_debris(dir, *id, err));
+	}
+	return 0;
+}
+
 static int by_age(const void *a, const void *b)
 {
 	const struct state *first = a, *second = b;

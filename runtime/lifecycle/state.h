@@ -82,6 +82,9 @@ int state_save(const struct state *state, struct err *err);
  */
 int state_remove(const char *root, const char *id, struct err *err);
 
+/* Removes the empty folders that a kill in the middle of state_create or state_remove leaves. */
+int state_sweep(const char *root, struct err *err);
+
 /* Oldest first. An absent ROOT is empty; an unreadable state is reported on stderr and passed over. */
 struct states VEC_OF(struct state);
 int state_list(struct arena *arena, const char *root, struct states *states, struct err *err);

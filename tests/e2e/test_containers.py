@@ -1,14 +1,16 @@
 """Detached containers: ps, logs, stop, kill, wait, rm, inspect, and what is stored."""
+import contextlib
 import json
 import os
 import re
+import shlex
 import signal
 from pathlib import Path
 
 import pytest
 
 from testhost import processes, wait_until
-from testhost.images import busybox
+from testhost.images import BUSYBOX, Podman, busybox, busybox_archive
 
 SECRET = "hunter2-only-a-test"
 AWAIT_GO = "until test -e go; do sleep 0.02; done"
@@ -243,6 +245,15 @@ def test_a_newer_state_is_refused_and_kept(user):
     assert result.returncode != 0 and "format version 99" in result.stderr and len(stored(user)) == 1
 
 
+def test_what_a_power_cut_leaves_is_swept_or_can_be_removed(user):
+    id = detach(user, "true")
+    user.hedgerow("wait", "box", check=True)
+    user.write(store(user) / id / "state.json", "")
+    user.mkdir(store(user) / ("0" * 64))
+    assert id in user.hedgerow("ps", "-a", check=True).stderr
+    assert user.hedgerow("rm", "-f", id).stdout == id + "\n" and stored(user) == []
+
+
 def test_an_image_s_container_keeps_its_name_and_log_until_it_is_removed(subuid_user):
     user, image = subuid_user, busybox(subuid_user)
     user.hedgerow("run", "--name", "box", image, "sh", "-c", "mkdir -p /a/b; chown -R 5:5 /a; echo hi", check=True)
@@ -257,3 +268,44 @@ def test_a_detached_shell_with_it_stays_up(user):
     await_log(user, "#")
     assert user.hedgerow("exec", "box", "cat", "/proc/1/comm").stdout == "sh\n"
     user.hedgerow("rm", "-f", "-t", "0", "box", check=True)
+
+
+SIDE_BY_SIDE = """
+exec -e A=b -w /etc -u app box sh -c 'echo $A $PWD $HOME; id; exit 3'
+exec box absent
+exec box /etc
+logs box
+logs --tail 1 box
+ps --format '{{.Names}} {{.Image}} {{.Command}}'
+ps --format 'table {{.Names}}\\t{{.Image}}\\t{{.Command}}'
+ps -f label=a=c --format json
+inspect -f '{{.Name}} {{.State.Running}} {{.Config.Labels.a}} {{.Path}} {{.ImageName}} {{.Config.WorkingDir}}' box
+inspect absent
+rm box
+rm absent
+kill -s CONT box
+stop box
+stop box
+stop --ignore absent
+kill box
+wait box
+wait absent
+ps -a --noheading --format '{{.Names}} {{.ExitCode}}'
+rm box
+logs box
+"""
+
+
+@pytest.mark.leaves_processes
+def test_output_and_exit_statuses_are_podman_s(subuid_user):
+    with contextlib.closing(Podman(subuid_user)) as podman:
+        podman.load(busybox_archive())
+        busybox(subuid_user)
+        results = []
+        for engine in (podman.run, subuid_user.hedgerow):
+            engine("run", "-d", "--name", "box", "--label", "a=b", BUSYBOX, "sh", "-c",
+                   "trap 'exit 5' TERM; echo one; echo two; sleep 500 & wait", check=True)
+            wait_until(lambda: "two" in engine("logs", "box").stdout)
+            results.append({(number, line): ((result := engine(*shlex.split(line))).stdout, result.returncode)
+                            for number, line in enumerate(SIDE_BY_SIDE.strip().splitlines())})
+    assert results[1] == results[0]

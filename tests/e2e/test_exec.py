@@ -57,6 +57,7 @@ def test_status_input_folder_and_variables(user):
         assert [execute(script).returncode for script in ("exit 9", "kill $$")] == [9, 143]
         assert [user.hedgerow("exec", "box", name).returncode for name in ("absent", "/usr")] == [127, 126]
         assert [execute("cat", *flags, input="hi").stdout for flags in ([], ["-i"])] == ["", "hi"]
+        assert user.hedgerow("exec", "box", "--", "echo", "-n", "--").stdout == "--"
         assert execute("pwd", "-w", "/usr").stdout == "/usr\n"
         assert execute("true", "-w", "/absent").returncode != 0
         result = execute('echo "$A,$B,$C,$NEVER"', "--env-file", "vars", "-e", "B=b", "-e", "C", "-e", "NEVER=x",

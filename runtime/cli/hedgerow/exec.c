@@ -1,4 +1,5 @@
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/hedgerow/exec_process.h"
 #include "runtime/lifecycle/container.h"
@@ -82,6 +83,7 @@ static int join_detached(struct arena *arena, struct session *session, struct er
 static int prepare(const struct invocation *call, struct session *session)
 {
 	const struct strlist *words = &call->arguments.words;
+	size_t skip = words->len > 2 && streq(words->items[1], "--") ? 2 : 1;
 	struct state *state = &session->state;
 	struct err *err = call->err;
 
@@ -92,7 +94,7 @@ static int prepare(const struct invocation *call, struct session *session)
 			       state->name);
 	TRY(handoff_fetch(call->arena, &session->secret_arena, state->dir, &session->handoff, err));
 	state_close(state);
-	session->handoff.config.process.args = (struct strlist){ words->items + 1, words->len - 1 };
+	session->handoff.config.process.args = (struct strlist){ words->items + skip, words->len - skip };
 	return exec_process_prepare(call->arena, session->options, state, &session->handoff, err);
 }
 

@@ -86,7 +86,7 @@ static int run(const struct invocation *call)
 	vec_each(chosen, &choice.containers)
 		add_container(call->arena, doc_add(call->arena, list, NULL, DOC_MAP), &chosen->state);
 	if (!options->format || view_wants_json(options->format)) {
-		fputs(json_format(call->arena, list, true).data, stdout);
+		fputs(json_format(call->arena, list, list->first != NULL).data, stdout);
 	} else {
 		doc_each(item, list) {
 			TRY(template_render(call->arena, options->format, item, &text, call->err));

@@ -197,7 +197,7 @@ static int run(const struct invocation *call)
 		return print_rows(call, &states);
 	vec_each(state, &states)
 		add_json(call->arena, list, state);
-	fputs(json_format(call->arena, list, true).data, stdout);
+	fputs(json_format(call->arena, list, list->first != NULL).data, stdout);
 	return 0;
 }
 

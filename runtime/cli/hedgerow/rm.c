@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "runtime/cli/hedgerow/container_choice.h"
 
@@ -28,6 +29,18 @@ static int remove_one(const struct chosen *chosen, bool stopped, struct err *err
 	return 0;
 }
 
+/* No list shows such a container, so it goes by its whole id, which the message about it gives. */
+static bool remove_if_damaged(const struct invocation *call)
+{
+	const struct strlist *words = &call->arguments.words;
+	const char *root = container_root(call->arena);
+	auto_state struct state state = STATE_INIT;
+
+	return words->len == 1 && strlen(words->items[0]) == CONTAINER_ID_LEN &&
+	       state_open(call->arena, root, words->items[0], &state, call->err) == -EINVAL &&
+	       state_remove(root, words->items[0], call->err) == 0 && puts(words->items[0]) >= 0;
+}
+
 static int run(const struct invocation *call)
 {
 	struct stop_options *options = call->options;
@@ -35,6 +48,8 @@ static int run(const struct invocation *call)
 
 	if (options->seconds && !options->force)
 		return err_msg(call->err, EINVAL, "--time needs --force");
+	if (options->force && remove_if_damaged(call))
+		return 0;
 	options->choice.ignore |= options->force;
 	TRY(choose_containers(call, &choice));
 	if (options->force)
