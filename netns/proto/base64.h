@@ -30,7 +30,7 @@ static inline bool put_from_base64(struct writer *writer, const char *text, size
 		len--;
 	for (size_t at = 0; at < len; at++) {
 		static const char digits[] = BASE64_DIGITS;
-		const char *digit = memchr(digits, text[at], 64);
+		const char *digit = text[at] ? strchr(digits, text[at]) : NULL;
 
 		if (!digit)
 			return false;

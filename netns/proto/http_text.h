@@ -59,14 +59,12 @@ static inline struct bytes http_cut(struct bytes *text, char separator)
 /* The next line without its LF or CRLF; false if it is not whole yet. */
 static inline bool http_read_line(struct reader *reader, struct bytes *line)
 {
-	const uint8_t *end = reader->left ? memchr(reader->at, '\n', reader->left) : NULL;
+	struct bytes rest = { (const char *)reader->at, reader->left };
 
-	if (!end)
+	*line = http_cut(&rest, '\n');
+	if (line->len == reader->left)
 		return false;
-
-	struct reader part = read_part(reader, (size_t)(end - reader->at) + 1);
-
-	*line = (struct bytes){ (const char *)part.at, part.left - 1 };
+	read_part(reader, line->len + 1);
 	if (line->len > 0 && line->data[line->len - 1] == '\r')
 		line->len--;
 	return true;

@@ -8,9 +8,22 @@
 
 /* Clients check these, and some choose a login method by them. The first match counts. */
 static const char *const prefixes[] = {
-	"github_pat_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "glpat-", "gloas-", "gldt-", "glcbt-", "glptt-",
-	"sk-ant-api03-", "sk-ant-oat01-", "sk-ant-admin01-", "sk-ant-", "sk-proj-", "sk-svcacct-", "sk-or-v1-", "sk-",
-	"sk_live_", "sk_test_", "rk_live_", "xoxb-", "xoxp-", "xapp-", "hf_", "npm_", "pypi-", "AIza", "gsk_", "xai-",
+	"github_pat_",	 "ghp_",
+	"gho_",		 "ghu_",
+	"ghs_",		 "ghr_",
+	"glpat-",	 "gloas-",
+	"gldt-",	 "glcbt-",
+	"glptt-",	 "sk-ant-api03-",
+	"sk-ant-oat01-", "sk-ant-admin01-",
+	"sk-ant-",	 "sk-proj-",
+	"sk-svcacct-",	 "sk-or-v1-",
+	"sk-",		 "sk_live_",
+	"sk_test_",	 "rk_live_",
+	"xoxb-",	 "xoxp-",
+	"xapp-",	 "hf_",
+	"npm_",		 "pypi-",
+	"AIza",		 "gsk_",
+	"xai-",
 };
 
 static size_t prefix_len(const char *value)

@@ -14,7 +14,7 @@ enum {
 size_t stand_in_len(const char *value);
 
 /*
- * Keeps a prefix that all tokens of the kind share, such as "ghp_", and is hexadecimal if the rest of VALUE is.
- * Nothing else of VALUE shows. RANDOM holds stand_in_len(VALUE) bytes.
+ * Keeps a prefix that all tokens of the kind share, such as "ghp_", and is hexadecimal if the rest of VALUE
+ * is. Nothing else of VALUE shows. RANDOM holds stand_in_len(VALUE) bytes.
  */
 char *stand_in_make(struct arena *arena, const char *value, const uint8_t *random);
