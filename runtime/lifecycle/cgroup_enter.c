@@ -47,17 +47,41 @@ pid_t cgroup_clone(const struct cgroup *cgroup, unsigned long flags)
 	return pid;
 }
 
+static bool holds(struct arena *arena, const char *dir, pid_t pid)
+{
+	struct strlist members = strlist_split(arena, cgroup_text(arena, dir, "cgroup.procs"), '\n');
+
+	return strlist_has(&members, arena_printf(arena, "%d", pid));
+}
+
 int cgroup_enter(const struct cgroup *cgroup, pid_t pid, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
 
 	vec_each(dir, &cgroup->dirs) {
-		const char *home = home_in(&arena, *dir), *number = arena_printf(&arena, "%d", pid);
-		struct strlist members =
-			strlist_split(&arena, cgroup_text(&arena, home, "cgroup.procs"), '\n');
+		const char *home = home_in(&arena, *dir);
 
-		if (!strlist_has(&members, number) && cgroup_write(home, "cgroup.procs", number, err) < 0)
+		if (!holds(&arena, home, pid) &&
+		    cgroup_write(home, "cgroup.procs", arena_printf(&arena, "%d", pid), err) < 0)
 			return err_set(err, err->code, "enter the cgroup %s", home);
 	}
 	return 0;
+}
+
+struct cgroup cgroup_beside(struct arena *arena, const struct cgroup *cgroup, pid_t first)
+{
+	struct cgroup found = { 0 };
+	struct err ignored;
+
+	strlist_extend(arena, &found.dirs, &cgroup->dirs);
+	vec_each(dir, &found.dirs) {
+		struct strlist tree = { 0 };
+
+		if (strlist_split(arena, cgroup_text(arena, *dir, "cgroup.subtree_control"), ' ').len)
+			cgroup_tree(arena, *dir, &tree, &ignored);
+		vec_each(below, &tree)
+			if (holds(arena, *below, first))
+				*dir = *below;
+	}
+	return found;
 }

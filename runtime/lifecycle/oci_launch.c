@@ -146,7 +146,6 @@ static int launch(struct launching *launching, struct start_options *start, cons
 	start->launch.bundle = &container->bundle;
 	start->launch.preserve_fds = launching->handover->preserve_fds;
 	start->launch.tied = !launching->handover->detach;
-	start->cgroup = &container->state.cgroup;
 	start->context = launching;
 	if (!launching->handover->detach)
 		return supervise(&(struct supervision){ .start = *start,
@@ -185,7 +184,9 @@ static int prepare(struct oci_container *container, struct network_options *netw
 static int create(struct oci_container *container, const struct oci_handover *handover, struct err *err)
 {
 	const struct oci_config *config = &container->bundle.config;
-	struct start_options start = { .launch = LAUNCH_INIT, .spawned = on_spawned };
+	struct start_options start = { .launch = LAUNCH_INIT,
+				       .cgroup = &container->state.cgroup,
+				       .spawned = on_spawned };
 
 	TRY(prepare(container, &start.network, err));
 	/* Each callback costs the child a round trip. */
@@ -234,7 +235,9 @@ int oci_start(struct oci_container *container, struct err *err)
 int oci_exec(struct oci_container *container, const struct oci_process *process,
 	     const struct oci_handover *handover, struct err *err)
 {
-	struct start_options start = { .launch = LAUNCH_INIT };
+	struct cgroup cgroup = cgroup_beside(container->arena, &container->state.cgroup,
+					     (pid_t)container->state.process.pid);
+	struct start_options start = { .launch = LAUNCH_INIT, .cgroup = &cgroup };
 	auto_fd int first = state_find_process(&container->state, &container->state.process);
 
 	TRY(oci_require(container, 1U << STATE_CREATED | 1U << STATE_RUNNING, "exec in", err));

@@ -118,6 +118,17 @@ def test_delete_ends_what_outlived_the_first_process(container, leaks):
     box.assert_gone()
 
 
+@pytest.mark.skipif(not CGROUP_V2, reason="needs cgroup v2: see scripts/guest")
+def test_exec_and_delete_follow_a_container_that_manages_its_cgroup(container):
+    box = container("cd /sys/fs/cgroup; mkdir init; echo 0 >init/cgroup.procs; echo +memory >cgroup.subtree_control;"
+                    "echo ready; exec sleep 99")
+    next(mount for mount in box.config["mounts"] if mount["type"] == "cgroup")["options"].remove("ro")
+    box.start().wait_for_output("ready")
+    assert box.exec("cat /proc/self/cgroup /sys/fs/cgroup/cgroup.subtree_control").stdout == "0::/init\nmemory\n"
+    box.oci("delete", "--force", box.id, check=True)
+    box.assert_gone()
+
+
 def test_a_cgroup_in_use_is_not_shared(container):
     first, second = container("sleep 99"), container()
     first.linux["cgroupsPath"] = second.linux["cgroupsPath"] = first.id

@@ -2,6 +2,8 @@
 import errno
 import json
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -115,6 +117,20 @@ def test_seccomp_follows_the_config_and_not_the_cache(container):
         box.linux["seccomp"] = {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
             {"names": ["mkdir", "mkdirat", "not_a_call"], "action": "SCMP_ACT_ERRNO", "errnoRet": number}]}
         assert text in box.run().stdout
+
+
+@pytest.mark.skipif("guest_init=" not in Path("/proc/cmdline").read_text() or not shutil.which("apparmor_parser"),
+                    reason="loads an AppArmor profile, so it runs only in scripts/guest, with apparmor installed")
+def test_an_apparmor_profile_confines_the_program_and_exec(rootful):
+    script = "cat /proc/self/attr/current; cat /etc/closed 2>&1"
+    box = rootful(script)
+    box.user.write(box.rootfs / "etc/closed", "open\n")
+    assert box.run().stdout == "unconfined\nopen\n"
+    box.user.run("apparmor_parser", "--replace", "--skip-cache", check=True,
+                 input="profile box flags=(attach_disconnected) { file, signal, deny /etc/closed r, }")
+    box.process.update(apparmorProfile="box", args=["sh", "-c", script + "; exec sleep 99"])
+    box.start().wait_for_output("box (enforce)\ncat: can't open '/etc/closed': Permission denied\n")
+    assert box.exec(script).stdout == box.output()
 
 
 def test_every_mount_option_in_features_is_taken(rootful):

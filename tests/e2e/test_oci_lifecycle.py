@@ -138,6 +138,16 @@ def test_the_terminal_goes_to_the_console_socket(container):
         assert [terminal.readline(), terminal.readline()] == [b"hi\r\n", b"got hi\r\n"]
 
 
+def test_a_foreground_run_relays_the_terminal(container):
+    box = container("tty; read n; exit $n")
+    box.process["terminal"] = True
+    box.save()
+    terminal = box.user.terminal(*box.argv("run", "-b", box.bundle, box.id))
+    terminal.expect("/dev/pts/0")
+    terminal.send("5\n")
+    assert terminal.wait() == 5
+
+
 def test_only_preserved_descriptors_reach_the_program(container):
     box = container("echo three >&3; echo four >&4")
     box.save()
