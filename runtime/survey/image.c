@@ -75,15 +75,6 @@ static void gather_variables(const struct surveyor *surveyor, const struct image
 		default_variable(surveyor, "TERM=", "xterm");
 }
 
-/* Engines cover /sys/firmware, and the kernel mounts no new sysfs while a part of the old one is covered. */
-static bool sys_is_masked(void)
-{
-	struct stat sys, firmware;
-
-	return stat("/sys", &sys) == 0 && stat("/sys/firmware", &firmware) == 0 &&
-	       sys.st_dev != firmware.st_dev;
-}
-
 int survey_image(struct surveyor *surveyor)
 {
 	const struct podman_options *options = &surveyor->request->podman;
@@ -103,7 +94,6 @@ int survey_image(struct surveyor *surveyor)
 	if (id_space_size(&image->ids) == 1)
 		TRY(image_files_find(arena, &files, "/etc/apt/apt.conf.d", &apt, surveyor->err));
 	image->has_apt = apt.layer && S_ISDIR(apt.about.st_mode);
-	image->sys_is_masked = sys_is_masked();
 	gather_variables(surveyor, image);
 	return 0;
 }

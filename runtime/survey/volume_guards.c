@@ -9,12 +9,18 @@
 
 #define AUDIT_LOG "the audit log"
 
+struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path)
+{
+	struct resolver resolver = { .arena = surveyor->arena };
+
+	return resolve_path(&resolver,
+			    *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
+}
+
 static void guard(const struct surveyor *surveyor, struct guarded_list *list, const char *path,
 		  enum protection how, const char *what)
 {
-	struct resolver resolver = { .arena = surveyor->arena };
-	struct resolved found = resolve_path(
-		&resolver, *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
+	struct resolved found = resolve_from_cwd(surveyor, path);
 
 	/* Its owner can open a closed folder again from inside, so the whole of that is hidden. */
 	if (!found.loops)

@@ -5,6 +5,8 @@
 #include "runtime/survey/survey.h"
 #include "spec/image/facts.h"
 
+struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path);
+
 struct guarded {
 	const char *what; /* for messages */
 	enum protection how;

@@ -1,20 +1,46 @@
 /* Gives each volume a source and a target that hold no link, and its protections. */
-#include "base/cleanup.h"
-#include "base/inroot.h"
-#include "runtime/survey/image_files.h"
-#include "runtime/survey/volume_guards.h"
+#include <stdlib.h>
+#include <sys/stat.h>
 
-static int resolve_source(const struct surveyor *surveyor, struct volume *volume)
+#include "runtime/survey/volume_guards.h"
+#include "runtime/survey/volume_targets.h"
+
+/* Adds the links on the way to LINKS, each with the volume's origin. */
+static int resolve_source(const struct surveyor *surveyor, struct volume *volume, struct pairlist *links)
 {
-	auto_free char *path = realpath(volume->source, NULL);
+	struct resolved found = resolve_from_cwd(surveyor, volume->source);
+	const char *path = found.path;
 	struct stat about;
 
-	if (!path || stat(path, &about) < 0)
+	if (stat(volume->source, &about) < 0)
 		return err_set(surveyor->err, errno, "use %s", volume->origin);
+	vec_each(link, &found.links)
+		vec_push(surveyor->arena, links, { link->key, volume->origin });
 	if (volume->kind == VOLUME_DEVICE && !S_ISCHR(about.st_mode) && !S_ISBLK(about.st_mode) &&
 	    !(S_ISDIR(about.st_mode) && path_within(path, "/dev")))
 		return err_msg(surveyor->err, EINVAL, "%s: that is not a device", volume->origin);
-	volume->source = arena_strdup(surveyor->arena, path);
+	volume->source = path;
+	return 0;
+}
+
+static int resolve_sources(const struct surveyor *surveyor, struct volumes *volumes)
+{
+	struct pairlist links = { 0 };
+
+	vec_each(volume, volumes)
+		if (volume->source)
+			TRY(resolve_source(surveyor, volume, &links));
+	vec_each(link, &links) {
+		vec_each(volume, volumes) {
+			if (volume->kind != VOLUME_BIND || volume->read_only ||
+			    !path_within(link->key, volume->source))
+				continue;
+			err_msg(surveyor->err, ELOOP,
+				"%s: %s is a link in a writable volume, so a command may have made it",
+				link->value, link->key);
+			return err_remedy(surveyor->err, "name the path that it leads to");
+		}
+	}
 	return 0;
 }
 
@@ -49,76 +75,6 @@ static void add_image_volumes(const struct surveyor *surveyor, struct volumes *v
 				    (struct volume){ VOLUME_TMPFS, "--read-only", NULL, *path });
 }
 
-/* The innermost other bind that holds TARGET, or NULL. */
-static const struct volume *outer_bind(const struct volumes *volumes, const char *target)
-{
-	const struct volume *outer = NULL;
-
-	vec_each(volume, volumes)
-		if (volume->source && volume->target[1] && !streq(volume->target, target) &&
-		    path_within(target, volume->target) &&
-		    (!outer || path_within(volume->target, outer->target)))
-			outer = volume;
-	return outer;
-}
-
-/* Links in the image could otherwise send a volume to one place and its protections to another. */
-static int resolve_target(const struct surveyor *surveyor, const struct image_files *files,
-			  const struct volumes *volumes, const char **target)
-{
-	const struct volume *outer = outer_bind(volumes, *target);
-	struct layer_file file;
-
-	if (outer) {
-		const char *rest = text_after(*target, outer->target);
-
-		*target = outer->target;
-		TRY(resolve_target(surveyor, files, volumes, target));
-		*target = path_join(surveyor->arena, *target, rest + 1);
-	} else if (!path_within(*target, "/dev") && !path_within(*target, "/sys")) {
-		TRY(image_files_find(surveyor->arena, files, *target, &file, surveyor->err));
-		if (target[0][1] && (!file.path[1] || path_within(file.path, "/proc")))
-			return err_msg(surveyor->err, EINVAL,
-				       "the image's %s leads to %s, where nothing can be mounted", *target,
-				       file.path);
-		*target = file.path;
-	}
-	return 0;
-}
-
-static int resolve_targets(const struct surveyor *surveyor, struct volumes *volumes)
-{
-	auto_image_files struct image_files files = { .dir = -1 };
-	struct volumes resolved = { 0 };
-
-	TRY(image_files_open(surveyor->arena, surveyor->facts->image, &files, surveyor->err));
-	vec_each(volume, volumes) {
-		vec_push(surveyor->arena, &resolved, *volume);
-		TRY(resolve_target(surveyor, &files, volumes, &resolved.items[resolved.len - 1].target));
-	}
-	*volumes = resolved;
-	return 0;
-}
-
-/* A target inside another volume is looked up among host files, which an earlier command may have shaped. */
-static int refuse_linked_target(const struct surveyor *surveyor, const struct volumes *volumes,
-				const struct volume *volume)
-{
-	const struct volume *outer = outer_bind(volumes, volume->target);
-
-	if (!outer)
-		return 0;
-	const char *path =
-		path_join(surveyor->arena, outer->source, text_after(volume->target, outer->target) + 1);
-	auto_fd int fd = open_no_links(AT_FDCWD, path, O_PATH, 0);
-
-	if (fd != -ELOOP)
-		return 0;
-	err_msg(surveyor->err, ELOOP, "%s holds protected files, and its target leads through a link",
-		volume->origin);
-	return err_remedy(surveyor->err, "choose a target with no link in it");
-}
-
 static int by_target(const void *a, const void *b)
 {
 	return strcmp(((const struct volume *)a)->target, ((const struct volume *)b)->target);
@@ -139,7 +95,7 @@ static int protect_volumes(const struct surveyor *surveyor, const struct volumes
 			guarded = volume_guards_list(surveyor);
 		TRY(volume_guards_apply(surveyor, &guarded, surveyed));
 		if (surveyed->protections.len)
-			TRY(refuse_linked_target(surveyor, volumes, volume));
+			TRY(volume_target_check(surveyor, volumes, volume));
 	}
 	return 0;
 }
@@ -171,11 +127,9 @@ int survey_volumes(struct surveyor *surveyor)
 		TRY(check_lower_folder(surveyor));
 	if (!volumes.len)
 		return 0;
-	vec_each(volume, &volumes)
-		if (volume->source)
-			TRY(resolve_source(surveyor, volume));
+	TRY(resolve_sources(surveyor, &volumes));
 	if (surveyor->facts->image)
-		TRY(resolve_targets(surveyor, &volumes));
+		TRY(volume_targets_resolve(surveyor, &volumes));
 	qsort(volumes.items, volumes.len, sizeof(struct volume), by_target);
 	return protect_volumes(surveyor, &volumes);
 }

@@ -32,6 +32,17 @@ static int refuse_host_paths(const struct compiler *compiler)
 		 : 0;
 }
 
+/* The writable layer would be a folder of the bundle, and root's stand-in can write to none. */
+static int refuse_roots_bundle(const struct compiler *compiler)
+{
+	const struct facts *facts = compiler->facts;
+
+	if (!facts->real_root || facts->image->direct || streq(facts->bundle_dir, BUNDLE_STAGE))
+		return 0;
+	err_msg(compiler->err, ENOTSUP, "root cannot write a bundle for an image");
+	return err_remedy(compiler->err, "do it as an ordinary user");
+}
+
 static int set_command(struct compiler *compiler, const struct image_config *image)
 {
 	const struct request *request = compiler->request;
@@ -111,12 +122,6 @@ static void mount_sys(struct compiler *compiler)
 	struct bundle *bundle = &compiler->plan->bundle;
 	const struct limits_policy *limits = &compiler->request->policy.limits;
 
-	/* Only the owner of a network namespace may mount its sysfs. */
-	if (compiler->request->podman.host_network || compiler->facts->image->sys_is_masked) {
-		bundle_mount(compiler->arena, bundle, "bind", "/sys", "/sys",
-			     "rbind,ro,rro,nosuid,nodev,noexec");
-		return;
-	}
 	bundle_mount(compiler->arena, bundle, "sysfs", "sysfs", "/sys", "ro,nosuid,nodev,noexec");
 	/* Runtimes such as java's size themselves by what they find there. */
 	if (limits->memory || limits->cpus > 0)
@@ -175,6 +180,7 @@ int compile_image(struct compiler *compiler)
 	struct oci_config *config = compiler->config;
 
 	TRY(refuse_host_paths(compiler));
+	TRY(refuse_roots_bundle(compiler));
 	TRY(set_command(compiler, &image->config));
 	TRY(set_user(compiler, image));
 	TRY(capabilities_choose(compiler->arena, &options->cap_add, &options->cap_drop,

@@ -100,30 +100,39 @@ static struct strlist without(struct arena *arena, const struct strlist *paths,
 	return kept;
 }
 
-static bool has_restricted_volume(const struct compiler *compiler)
+/* A command that can make mount namespaces can leave a mount behind, and then rename what stood under it. */
+static int check_volume_holds(const struct compiler *compiler, const struct surveyed_volume *surveyed)
 {
-	vec_each(volume, &compiler->facts->volumes->volumes)
-		if (volume->protections.len || (volume->volume.source && volume->volume.read_only))
-			return true;
-	return false;
+	const struct volume *volume = &surveyed->volume;
+	bool may_unmount = strlist_has(&compiler->config->process.capabilities.bounding, "CAP_SYS_ADMIN");
+
+	if (surveyed->protections.len && !volume->read_only) {
+		err_msg(compiler->err, EPERM,
+			"%s holds %s, which cannot be protected from a command that may nest", volume->origin,
+			surveyed->protections.items[surveyed->protections.len - 1].path);
+		return err_remedy(compiler->err,
+				  "keep that outside the volume, or make the volume read-only");
+	}
+	if (!may_unmount || !volume->source || !volume->read_only)
+		return 0;
+	err_msg(compiler->err, EPERM, "with CAP_SYS_ADMIN the command could make %s writable",
+		volume->origin);
+	return err_remedy(compiler->err, "drop --cap-add; inner sandboxes need only --nested");
 }
 
 static int check_security(const struct compiler *compiler)
 {
 	const struct request *request = compiler->request;
-	bool may_mount = strlist_has(&compiler->config->process.capabilities.bounding, "CAP_SYS_ADMIN") &&
-			 (request->podman.no_seccomp || request->policy.nested);
 
 	if (request->podman.no_seccomp && (request->policy.no_subprocess || !compiler->facts->image)) {
 		err_msg(compiler->err, EINVAL, "seccomp=unconfined cannot go with %s",
 			compiler->facts->image ? "subprocess: false" : "a run on the host's files");
 		return err_remedy(compiler->err, "to let the command start sandboxes, use --nested");
 	}
-	if (!may_mount || !has_restricted_volume(compiler))
-		return 0;
-	err_msg(compiler->err, EPERM,
-		"with CAP_SYS_ADMIN the command could undo read-only and hidden mounts");
-	return err_remedy(compiler->err, "drop --cap-add; inner sandboxes need only --nested");
+	if (request->podman.no_seccomp || request->policy.nested)
+		vec_each(volume, &compiler->facts->volumes->volumes)
+			TRY(check_volume_holds(compiler, volume));
+	return 0;
 }
 
 static int apply_security(struct compiler *compiler)

@@ -22,7 +22,6 @@ struct image_facts {
 	const char *passwd,
 		*group; /* the image's, with a line for an unlisted user; NULL if none is needed */
 	bool has_apt;
-	bool sys_is_masked; /* the kernel then refuses a new sysfs */
 };
 
 enum protection {

@@ -1,0 +1,139 @@
+"""A volume gives the command what was named, and nothing by which it could shape a later run."""
+import json
+
+import pytest
+
+from testhost.images import busybox, busybox_layer, folder, link, tar
+
+POLICY = "network: [ok.test]\n"
+
+
+def inside(user, script, *flags):
+    return user.hedgerow("run", "--rm", *flags, "busybox", "sh", "-c", script, check=True).stdout
+
+
+def succeeding(user, commands, *flags):
+    """Those of COMMANDS that succeed in the image."""
+    script = "\n".join(f"({command}) 2>/dev/null && echo {number}" for number, command in enumerate(commands))
+    return [commands[int(number)] for number in inside(user, script + "\ntrue", *flags).split()]
+
+
+def test_files_written_to_a_volume_are_the_users(anyone):
+    busybox(anyone)
+    anyone.path("named").symlink_to(anyone.mkdir("odd, name"))
+    inside(anyone, "echo x > /w/new", "-v", "./named:/w")
+    assert anyone.path("odd, name/new").stat().st_uid == anyone.uid
+
+
+def test_a_volume_that_holds_hedgerows_state_hides_it(user):
+    busybox(user)
+    user.write("~/.local/state/hedgerow/claude/login", "secret")
+    user.write(user.runtime_dir / "hedgerow/socket", "")
+    assert succeeding(user, [
+        "touch /h/.local/share/other", "test -e /h/.local/share/hedgerow/images", "test -e /r/hedgerow/socket",
+        "cat /h/.local/state/hedgerow/claude/login", "touch /h/.local/share/hedgerow/x", "mv /h/.local /h/moved",
+        "mv /h/.local/share /h/.local/moved", "umount /h/.local/share/hedgerow",
+    ], "-v", f"{user.home}:/h", "-v", f"{user.runtime_dir}:/r") == ["touch /h/.local/share/other"]
+
+
+def test_the_whole_host_as_a_volume_hides_the_state_too(user):
+    busybox(user)
+    assert inside(user, f"ls /host{user.home}/.local/share/hedgerow; ls /host{user.home}", "-v", "/:/host:ro") == "work\n"
+
+
+@pytest.mark.parametrize("source", ["~/.local/share/hedgerow", "~/.local/share/hedgerow/images", "~/link"])
+def test_a_volume_within_hedgerows_state_is_refused(user, source):
+    busybox(user)
+    user.path("~/link").symlink_to(user.path("~/.local/share/hedgerow/containers"))
+    for command in (["busybox", "true"], ["--", "true"]):
+        result = user.hedgerow("run", "-v", f"{user.path(source)}:/mnt", *command)
+        assert result.returncode == 125 and "hedgerow's own state" in result.stderr
+
+
+def test_the_policy_and_the_audit_log_stay_as_they_are(anyone, web):
+    busybox(anyone)
+    policy = anyone.write("conf/real.yaml", POLICY)
+    anyone.path("policy.yaml").symlink_to("conf/real.yaml")
+    allowed = ["grep -q ok.test /w/policy.yaml", "touch /w/conf/new", "wget -qO /w/page http://ok.test/"]
+    assert succeeding(anyone, [
+        *allowed, "echo x > /w/conf/real.yaml", "rm /w/conf/real.yaml", "mv /w/conf /w/moved", "rm /w/policy.yaml",
+        "ln /w/conf/real.yaml /w/twin", "echo x >> /w/audit", "rm /w/audit", "grep -q . /w/audit",
+    ], "--policy", "policy.yaml", "--audit-log", "audit", "-v", ".:/w") == allowed
+    assert policy.read_text() == POLICY
+    assert "connect" in [json.loads(line)["event"] for line in anyone.path("audit").read_text().splitlines()]
+
+
+def test_an_audit_log_through_a_link_in_a_volume_is_refused(user):
+    busybox(user)
+    user.path("audit").symlink_to(user.home / "victim")
+    result = user.hedgerow("run", "--audit-log", "audit", "-v", ".:/w", "busybox", "true")
+    assert result.returncode == 125 and not (user.home / "victim").exists()
+
+
+def test_links_in_the_image_cannot_part_a_volume_from_its_protections(subuid_user):
+    busybox(subuid_user, tar(folder("home/app/real"), link("home/app/real/l", "."), link("w", "home/app/real/l")))
+    subuid_user.write("p.yaml", POLICY)
+    assert succeeding(subuid_user, ["touch /home/app/real/new", "echo > /home/app/real/p.yaml"],
+                      "--policy", "p.yaml", "-v", ".:/w") == ["touch /home/app/real/new"]
+
+
+@pytest.mark.parametrize("entry", [link("w", "sys/class"), link("w", "/"), link("sys", "tmp")])
+def test_an_image_cannot_lead_a_volume_among_the_kernels_files(user, entry):
+    busybox(user, tar(entry))
+    result = user.hedgerow("run", "-v", ".:/w", "busybox", "true")
+    assert result.returncode == 125 and "no volume" in result.stderr
+
+
+@pytest.mark.parametrize("flag", ["--nested", "--security-opt=seccomp=unconfined"])
+def test_a_command_that_may_nest_gets_no_writable_volume_with_its_policy(user, flag):
+    busybox(user)
+    user.write("p.yaml", POLICY)
+    results = [user.hedgerow("run", flag, "--policy", "p.yaml", "-v", volume, "busybox", "true")
+               for volume in (".:/w", ".:/w:ro", f"{user.mkdir('project')}:/w")]
+    assert [result.returncode for result in results] == [125, 0, 0] and "p.yaml" in results[0].stderr
+
+
+def test_a_source_follows_no_link_that_a_command_could_have_made(user):
+    busybox(user)
+    user.path("cache").symlink_to(user.write("~/.ssh/key", "secret").parent)
+    results = [user.hedgerow("run", "-v", f".:/w:{mode}", "-v", "./cache:/c", "busybox", "cat", "/c/key")
+               for mode in ("rw", "ro")]
+    assert (results[0].returncode, results[1].stdout) == (125, "secret") and "is a link" in results[0].stderr
+
+
+def test_a_protected_volume_is_not_mounted_through_another_volumes_link(user):
+    busybox(user)
+    user.write("inner/p.yaml", POLICY)
+    user.mkdir("outer/real")
+    user.path("outer/link").symlink_to("real")
+    results = [user.hedgerow("run", "--policy", "inner/p.yaml", "-v", "./outer:/w", "-v", f"./inner:/w/{name}",
+                             "busybox", "cat", "/w/real/p.yaml") for name in ("real", "link")]
+    assert results[0].stdout == POLICY and "leads through a link" in results[1].stderr
+
+
+def test_credential_files_are_read_only_and_state_folders_writable(anyone):
+    busybox(anyone)
+    token = anyone.write("~/.config/tool/token", "value", 0o600)
+    anyone.write("p.yaml", "credentials: [{file: ~/.config/tool/token}]\nenv: {state: {TOOL_DIR: tool}}\n")
+    allowed = [f"grep -q value {token}", "grep -q value ~/.config/tool/token", "echo kept > $TOOL_DIR/x"]
+    assert succeeding(anyone, [*allowed, f"echo > {token}", "echo > /c/tool/token"],
+                      "--policy", "p.yaml", "-v", f"{anyone.home}/.config:/c") == allowed
+    assert anyone.path("~/.local/state/hedgerow/tool/x").read_text() == "kept\n"
+
+
+def test_a_rootfs_folder_is_written_in_place_and_protects_its_policy(anyone):
+    anyone.run("tar", "-C", anyone.mkdir("root"), "-x", input=busybox_layer(), check=True)
+    anyone.write("root/etc/p.yaml", POLICY)
+    result = anyone.hedgerow("run", "--rm", "--policy", "root/etc/p.yaml", "--rootfs", "root", "sh", "-c",
+                             "touch /new; echo > /etc/p.yaml")
+    assert "Read-only" in result.stderr and anyone.path("root/new").stat().st_uid == anyone.uid
+
+
+def test_on_the_hosts_files_a_volume_carries_the_path_rules_along(anyone):
+    anyone.run("git", "init", "-q", check=True)
+    anyone.write(".env", "secret")
+    anyone.write("~/data/x", "data")
+    result = anyone.sandbox("cat /tmp/w/.env /mnt/x; touch /tmp/w/new /tmp/w/.git/hooks/evil /mnt/new",
+                            "--deny-read", ".env", "-v", ".:/tmp/w", "-v", f"{anyone.home}/data:/mnt:ro")
+    assert result.stdout == "data" and result.stderr.count("Read-only file system") == 2
+    assert anyone.path("new").exists()
