@@ -38,7 +38,8 @@ def test_a_volume_that_holds_hedgerows_state_hides_it(user):
 
 def test_the_whole_host_as_a_volume_hides_the_state_too(user):
     busybox(user)
-    assert inside(user, f"ls /host{user.home}/.local/share/hedgerow; ls /host{user.home}", "-v", "/:/host:ro") == "work\n"
+    script = f"cd /host{user.home}; ls; ls .local/share/hedgerow"
+    assert inside(user, script, "-v", "/:/host:ro") == "work\n"
 
 
 @pytest.mark.parametrize("source", ["~/.local/share/hedgerow", "~/.local/share/hedgerow/images", "~/link"])
