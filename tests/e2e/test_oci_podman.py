@@ -16,6 +16,8 @@ default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
 cgroup_manager = "cgroupfs"
 events_logger = "none"
 lock_type = "file"
+[engine.runtimes]
+hedgerow-oci = ["{runtime}"]
 """
 
 
@@ -23,8 +25,8 @@ class Podman:
     def __init__(self, user, parent):
         self.user, self.rootfs = user, user.path("rootfs")
         make_rootfs(user, self.rootfs)
-        self.env = {"CONTAINERS_CONF": user.write("~/containers.conf", CONTAINERS_CONF)}
-        self.argv = ["podman", "--runtime", RUNTIME, "--storage-driver", "vfs", "--root", user.home / "store",
+        self.env = {"CONTAINERS_CONF": user.write("~/containers.conf", CONTAINERS_CONF.format(runtime=RUNTIME))}
+        self.argv = ["podman", "--runtime", "hedgerow-oci", "--storage-driver", "vfs", "--root", user.home / "store",
                      "--runroot", user.runtime_dir / "store", "--tmpdir", user.runtime_dir / "podman"]
         self.flags = [] if user.uid else ["--cgroup-parent", parent]
 
