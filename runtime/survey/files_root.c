@@ -6,7 +6,8 @@
 #include "runtime/survey/files.h"
 #include "spec/files/builtin.h"
 
-/* Covers the highest folder above PATH that others cannot search. DONE's ancestors have been looked at. */
+/* Covers each folder above PATH that others cannot search, after any other rule on it. DONE's ancestors have
+ * been looked at. */
 static void cover_closed_folders(struct files_survey *survey, const char *path, const char *done)
 {
 	char *folder = arena_strdup(survey->arena, path);
@@ -20,7 +21,7 @@ static void cover_closed_folders(struct files_survey *survey, const char *path, 
 		    !view_lookup(&survey->files->view, folder)->idmap)
 			vec_push(survey->arena, &survey->rules,
 				 { arena_strdup(survey->arena, folder), KIND_FOLDER, EFFECT_COVER,
-				   RANK_BUILT_IN, "built in: only its owner can enter it" });
+				   RANK_LOCKED, "built in: only its owner can enter it" });
 	}
 }
 
