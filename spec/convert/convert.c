@@ -49,6 +49,16 @@ int convert_bool(struct converter *converter, const struct doc *node, bool *valu
 	return decode_bool(&decoder, &(struct field){ .kind = FIELD_BOOL }, node, value);
 }
 
+int convert_choice(struct converter *converter, const struct doc *node, const char *const *choices,
+		   unsigned *index)
+{
+	if (!node)
+		return 0;
+	struct decoder decoder = decoder_at(converter, node);
+
+	return decode_choice(&decoder, &(struct field){ .choices = choices }, node, index);
+}
+
 int convert_items(struct converter *converter, const struct doc *node, struct doc_items *items)
 {
 	*items = (struct doc_items){ 0 };

@@ -23,6 +23,8 @@ int convert_section(struct converter *converter, const struct doc *map, const ch
 		    const struct doc **section);
 /* These leave their result alone, or empty, if NODE is NULL. */
 int convert_bool(struct converter *converter, const struct doc *node, bool *value);
+int convert_choice(struct converter *converter, const struct doc *node, const char *const *choices,
+		   unsigned *index);
 int convert_items(struct converter *converter, const struct doc *node, struct doc_items *items);
 /* As convert_items, for items that must be scalars. Their text is trimmed. */
 int convert_texts(struct converter *converter, const struct doc *node, struct doc_items *items);

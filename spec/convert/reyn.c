@@ -1,19 +1,8 @@
 /* reyn.yaml: `sandbox.mode` gives the defaults, and a key written under `sandbox.policy` beats them. */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/text.h"
 #include "spec/convert/converter.h"
-
-static int read_mode(struct converter *converter, const struct doc *sandbox, bool *strict)
-{
-	const struct doc *mode = convert_get(sandbox, "mode");
-
-	*strict = mode && mode->text && strcasecmp(mode->text, "strict") == 0;
-	if (mode && !*strict && (!mode->text || strcasecmp(mode->text, "compat") != 0))
-		return convert_refuse(converter, mode, "unknown mode", "use compat or strict");
-	return 0;
-}
 
 static int convert_switches(struct converter *converter, const struct doc *policy, bool strict)
 {
@@ -98,12 +87,13 @@ static int convert_limits(struct converter *converter, const struct doc *policy)
 
 int convert_reyn(struct converter *converter, const struct doc *root)
 {
+	static const char *const modes[] = { "compat", "strict", NULL };
 	const struct doc *sandbox, *policy;
-	bool strict;
+	unsigned strict = 0;
 
 	TRY(convert_section(converter, root, "sandbox", &sandbox));
 	TRY(convert_section(converter, sandbox, "policy", &policy));
-	TRY(read_mode(converter, sandbox, &strict));
+	TRY(convert_choice(converter, doc_get(sandbox, "mode"), modes, &strict));
 	if (!sandbox)
 		convert_note(converter, NULL, "there is no 'sandbox' key, so these are reyn's defaults");
 	convert_note_unknown(converter, sandbox, "mode policy");

@@ -1,6 +1,4 @@
 /* sandbox-runtime's settings, and the `sandbox` object of Claude Code's settings.json, which extends them. */
-#include <strings.h>
-
 #include "base/text.h"
 #include "spec/convert/converter.h"
 
@@ -98,7 +96,9 @@ static int convert_masked(struct converter *converter, const struct secret_kind 
 static int convert_secret(struct converter *converter, const struct secret_kind *kind,
 			  const struct doc *entry)
 {
-	const char *mode = doc_get_string(entry, "mode");
+	static const char *const modes[] = { "deny", "mask", NULL };
+	const struct doc *mode = doc_get(entry, "mode");
+	unsigned masked = 0;
 
 	if (!doc_get_string(entry, kind->name) || !mode)
 		return convert_refuse(converter, entry,
@@ -107,10 +107,9 @@ static int convert_secret(struct converter *converter, const struct secret_kind 
 				      "");
 	convert_note_unknown(converter, entry,
 			     arena_printf(converter->arena, "%s mode injectHosts", kind->name));
-	if (strcasecmp(mode, "mask") == 0)
+	TRY(convert_choice(converter, mode, modes, &masked));
+	if (masked)
 		return convert_masked(converter, kind, entry);
-	if (strcasecmp(mode, "deny") != 0)
-		return convert_refuse(converter, doc_get(entry, "mode"), "unknown mode", "use deny or mask");
 	return convert_put(converter, kind->denial, doc_get(entry, kind->name));
 }
 

@@ -47,8 +47,9 @@ static int syntax_error(const struct reader *reader)
 		parser->problem ? parser->problem : "out of memory", *context ? " " : "", context);
 	if (parser->error == YAML_READER_ERROR)
 		return err_remedy(reader->err, "save the file as UTF-8 text");
-	return err_remedy(reader->err,
-			  "indent with spaces, and put quotes around a value that starts with * or [");
+	return err_remedy(
+		reader->err,
+		"indent with plain spaces, and quote a value that starts with * or [, or holds ': '");
 }
 
 static int advance(struct reader *reader)

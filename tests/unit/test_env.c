@@ -1,6 +1,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "spec/env/env.h"
 #include "spec/env/env_file.h"
 #include "spec/env/names.h"
 #include "spec/env/secrets.h"
@@ -202,6 +203,34 @@ static void credential_files_give_their_secrets(void **state)
 	}
 }
 
+static const char *in_image(const char *policy)
+{
+	static const char *const launcher[] = { "PATH=/host", "CI=host", "A_KEY=host", "MODE=host", NULL };
+	struct facts facts = {
+		.home = "/h", .cwd = "/h/w", .environ = launcher, .env = &(struct env_facts){ 0 }
+	};
+	struct request request = { .policy.image = "i" };
+	struct strlist shown = { 0 };
+
+	facts.image_env = strlist_split(&arena, "PATH=/image MODE=image", ' ');
+	assert_int_equal(policy_load_text(&arena, &request.policy, "p", bytes_of(policy), &err), 0);
+	struct env_variables variables = env_decide(&arena, &request, &facts);
+
+	vec_each(each, &variables)
+		if (each->enters)
+			vec_push(&arena, &shown, arena_printf(&arena, "%s=%s", each->name, each->value));
+	return strlist_join(&arena, &shown, " ");
+}
+
+static void an_image_gets_only_the_host_variables_that_are_named(void **state)
+{
+	(void)state;
+	assert_string_equal(in_image("{}"), "MODE=image PATH=/image");
+	assert_string_equal(in_image("env: {allow: [CI, A_KEY], pass: [MODE]}"),
+			    "CI=host MODE=host PATH=/image");
+	assert_string_equal(in_image("env: {deny: [MODE], set: {PATH: /own}}"), "PATH=/own");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -210,6 +239,7 @@ int main(void)
 		cmocka_unit_test(env_files_read_as_people_save_them),
 		cmocka_unit_test(bad_env_files_give_the_line_and_no_value),
 		cmocka_unit_test(any_quoted_value_reads_back),
+		cmocka_unit_test(an_image_gets_only_the_host_variables_that_are_named),
 		cmocka_unit_test(skills_declare_in_every_form),
 		cmocka_unit_test(credential_files_give_their_secrets),
 	};

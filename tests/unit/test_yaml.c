@@ -51,7 +51,7 @@ static void refuses_with_the_line(void **state)
 		{ "a: 1\n---\nb: 2", "f:3: a second YAML document" },
 		{ "a: \"\\0\"", "f:1: a string holds a NUL" },
 		{ "a: 1\nb: \xff", "f:2: invalid YAML" },
-		{ "a:\n\tb: 1", "indent with spaces" },
+		{ "a:\n\tb: 1", "indent with plain spaces" },
 		{ "[a]: 1", "f:1: a list or a map stands where a key should" },
 		{ "<<: 1", "f:1: << takes a map" },
 	};
