@@ -45,6 +45,10 @@ static int convert_terminal(struct converter *converter, const struct doc *termi
 	TRY(convert_put(converter, "env.pass", convert_get(terminal, "env_passthrough")));
 	TRY(convert_put(converter, "env.pass", convert_get(terminal, "docker_forward_env")));
 	TRY(convert_put(converter, "limits.timeout", convert_get(terminal, "timeout")));
+	if (!convert_get(terminal, "timeout") || (!local && !(convert_get(terminal, "container_cpu") &&
+							      convert_get(terminal, "container_memory"))))
+		convert_note(converter, NULL,
+			     "limits that the file leaves to Hermes's defaults are not set; add 'limits'");
 	return network ? convert_open_network(converter, NULL) : 0;
 }
 

@@ -207,7 +207,7 @@ static const char *in_image(const char *policy)
 {
 	static const char *const launcher[] = { "PATH=/host", "CI=host", "A_KEY=host", "MODE=host", NULL };
 	struct facts facts = {
-		.home = "/h", .cwd = "/h/w", .environ = launcher, .env = &(struct env_facts){ 0 }
+		.home = "/h", .cwd = "/h/w", .environ = launcher, .env = arena_new(&arena, struct env_facts)
 	};
 	struct request request = { .policy.image = "i" };
 	struct strlist shown = { 0 };
