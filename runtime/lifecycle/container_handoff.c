@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/msg.h"
+#include "base/process.h"
 #include "runtime/output/thread.h"
 #include "spec/doc/json.h"
 #include "spec/doc/record.h"
@@ -203,8 +204,7 @@ static int read_doc(struct arena *arena, int fd, struct doc **root, struct err *
 	return json_parse(arena, PEER, text, root, err);
 }
 
-int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, struct handoff *handoff,
-		  struct err *err)
+int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err)
 {
 	auto_msg struct msg reply = { 0 };
 	struct strlist place = { 0 };
@@ -216,7 +216,7 @@ int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, stru
 	TRY(oci_config_from_doc(arena, PEER, root, &handoff->config, err));
 	TRY(read_doc(arena, reply.fds[1], &root, err));
 	TRY(record_read(arena, PEER, &settings_shape, root, handoff, err));
-	TRY(unpack(secret_arena, reply.fds[2], &handoff->secrets, err));
+	TRY(unpack(process_secrets(), reply.fds[2], &handoff->secrets, err));
 	TRY(unpack(arena, reply.fds[3], &place, err));
 	if (!place.len)
 		return err_msg(err, EPROTO, PEER " named no working directory");

@@ -25,6 +25,5 @@ struct handoff_server {
 int handoff_serve(struct handoff_server *server, int dir, struct err *err);
 void handoff_stop(struct handoff_server *server);
 
-/* Only SECRET_ARENA gets the secrets. */
-int handoff_fetch(struct arena *arena, struct arena *secret_arena, int dir, struct handoff *handoff,
-		  struct err *err);
+/* The secrets go in process_secrets. */
+int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err);

@@ -35,10 +35,10 @@ bool class_has(enum byte_class kind, unsigned char c)
 		[CLASS_USERINFO] = { " /?#\"<>", true },
 	};
 
-	if (kind == CLASS_NONE)
-		return false;
 	if (kind == CLASS_UPPER)
 		return is_alnum(c) && c < 'a';
+	if (!classes[kind].marks)
+		return false;
 	if (is_alnum(c))
 		return true;
 	return classes[kind].all_but ? c >= ' ' && !among(classes[kind].marks, c)

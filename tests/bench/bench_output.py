@@ -25,7 +25,8 @@ def redaction(bench):
 
     megabytes = len(tenth) * 10 / 1e6
     bench.compare("Output of source text, with 50 secrets", "MB/s",
-                  {"untouched": lambda: megabytes / seconds(10), "--redact": lambda: megabytes / seconds(10, "--redact")},
+                  {"untouched": lambda: megabytes / seconds(10),
+                   "--redact": lambda: megabytes / seconds(10, "--redact")},
                   baseline="untouched", target="--redact at least 300 MB/s")
     bench.compare("Redaction at ten times the input", "s",
                   {"once": lambda: seconds(1, "--redact"), "ten times": lambda: seconds(10, "--redact")},

@@ -1,4 +1,5 @@
-/* Preloaded, this makes the kernel seem to lack the feature that LACKS names. The refusals are the kernel's own. */
+/* Preloaded, this makes the kernel seem to lack the feature that LACKS names. The refusals are the kernel's
+ * own. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -24,7 +25,8 @@ static void refuse_mounts(void)
 	};
 	struct sock_fprog program = { sizeof(code) / sizeof(code[0]), code };
 
-	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
 		abort();
 }
 

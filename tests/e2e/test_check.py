@@ -62,13 +62,14 @@ def poor_kernel():
     library = SHARED / "poor_kernel.so"
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
                     Path(__file__).with_name("poor_kernel.c")], check=True)
-    return library
+    return ["env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]
 
 
 def after(setup):
     """Root runs SETUP in a mount namespace of the command's own."""
     return lambda user, root, *argv: root.run(
-        "unshare", "-m", "sh", "-ec", f'{setup}; exec setpriv --reuid {user.uid} --regid {user.gid} --clear-groups "$@"',
+        "unshare", "-m", "sh", "-ec",
+        f'{setup}; exec setpriv --reuid {user.uid} --regid {user.gid} --clear-groups "$@"',
         "-", *argv, env=user.env, cwd=user.workspace)
 
 
@@ -84,7 +85,8 @@ NO_MORE = 'echo 0 > /proc/sys/user/max_{}_namespaces && exec "$@"'
 
 # How to start a command, what the kernel lacks, and words of the cause and of the remedy.
 CAUSES = {
-    "apparmor": (after(fake_sysctl("apparmor_restrict_unprivileged_userns", 1)), "mount", "AppArmor", "apparmor_parser"),
+    "apparmor": (after(fake_sysctl("apparmor_restrict_unprivileged_userns", 1)), "mount",
+                 "AppArmor", "apparmor_parser"),
     "debian_sysctl": (after(fake_sysctl("unprivileged_userns_clone", 0)), "mount", "turned off", "userns_clone=1"),
     "sysctl": (under("unshare", "-r", "sh", "-c", NO_MORE.format("user"), "-"), "", "max_user_namespaces", "sysctl"),
     "net_sysctl": (under("unshare", "-r", "sh", "-c", NO_MORE.format("net"), "-"), "", "_namespaces", "sysctl"),
@@ -98,7 +100,7 @@ CAUSES = {
 def test_P7_check_and_run_name_the_cause_and_the_remedy(user, root, poor_kernel, name):
     start, lacks, cause, remedy = CAUSES[name]
     user.write("a.yaml", "network: [ok.test]")
-    hedgerow = ["env", f"LD_PRELOAD={poor_kernel}", "ASAN_OPTIONS=verify_asan_link_order=0", f"LACKS={lacks}", "hedgerow"]
+    hedgerow = [*poor_kernel, f"LACKS={lacks}", "hedgerow"]
 
     check = start(user, root, *hedgerow, "check", "--policy", "a.yaml")
     assert check.returncode == 1 and check.stdout.startswith("sandbox unavailable: a.yaml: "), check
@@ -112,6 +114,5 @@ def test_P7_check_and_run_name_the_cause_and_the_remedy(user, root, poor_kernel,
 
 def test_the_ways_of_starting_work_when_nothing_is_lacking(user, root, poor_kernel):
     for start in (after("true"), under("unshare", "-r"), under("hedgerow", "run", "--nested", "--")):
-        result = start(user, root, "env", f"LD_PRELOAD={poor_kernel}", "ASAN_OPTIONS=verify_asan_link_order=0",
-                       "hedgerow", "check")
+        result = start(user, root, *poor_kernel, "hedgerow", "check")
         assert result.stdout == "default: sandbox ok\n", result.stderr

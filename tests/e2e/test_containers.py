@@ -271,7 +271,7 @@ def test_a_detached_shell_with_it_stays_up(user):
 
 
 SIDE_BY_SIDE = """
-exec -e A=b -w /etc -u app box sh -c 'echo $A $PWD $HOME; id; exit 3'
+exec -e A=b -w /etc -u app box sh -c 'echo $A $PWD $HOME; id -u; id -G; exit 3'
 exec box absent
 exec box /etc
 logs box

@@ -23,7 +23,6 @@ struct session {
 	const struct exec_options *options;
 	struct state state;
 	struct handoff handoff;
-	struct arena secret_arena;
 	const char *id;
 	int caller;
 };
@@ -62,7 +61,6 @@ static int join(struct session *session, struct err *err)
 	launch->join = first;
 	launch->tied = true;
 	launch->native = handoff->native;
-	launch->secret_arena = &session->secret_arena;
 	return supervise(&supervision, err);
 }
 
@@ -92,7 +90,7 @@ static int prepare(const struct invocation *call, struct session *session)
 	if (state->unconfined)
 		return err_msg(err, ENOTSUP, "container %s runs unconfined, so there is no sandbox to join",
 			       state->name);
-	TRY(handoff_fetch(call->arena, &session->secret_arena, state->dir, &session->handoff, err));
+	TRY(handoff_fetch(call->arena, state->dir, &session->handoff, err));
 	state_close(state);
 	session->handoff.config.process.args = (struct strlist){ words->items + skip, words->len - skip };
 	return exec_process_prepare(call->arena, session->options, state, &session->handoff, err);
@@ -107,7 +105,6 @@ static int run(const struct invocation *call)
 		r = session.options->detach ? join_detached(call->arena, &session, call->err)
 					    : join(&session, call->err);
 	state_close(&session.state);
-	arena_wipe(&session.secret_arena);
 	return r;
 }
 
