@@ -5,11 +5,12 @@
 static bool needs_guard(const struct place *place)
 {
 	const struct place *parent = place->parent;
+	bool denied = effect_denies(place->rule->effect) || place->rule->rank == RANK_LOCKED;
 
-	if (!parent || !access_shows_host(parent->access) || !effect_denies(place->rule->effect))
+	if (!parent || !access_shows_host(parent->access) || !denied || place->rule->effect == EFFECT_COVER)
 		return place->kept;
 	if (parent->access != ACCESS_WRITE)
-		return place->access == ACCESS_HIDDEN;
+		return !access_shows_host(place->access);
 	/* Once the host has removed its socket, the name is the command's to use. */
 	return place->access != ACCESS_WRITE && place->kind != KIND_SOCKET;
 }
@@ -29,7 +30,7 @@ struct guard_plan *guard_plan_make(struct arena *arena, const struct files_facts
 			.target = place->kept ? place->target : NULL,
 			.present = place->mounted,
 			.writable = place->parent->access == ACCESS_WRITE,
-			.hidden = place->access == ACCESS_HIDDEN,
+			.hidden = !access_shows_host(place->access),
 			.socket = place->kind == KIND_SOCKET,
 		};
 	}

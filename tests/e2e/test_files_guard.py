@@ -36,6 +36,7 @@ def test_f4_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
     assert not os.path.lexists(anyone.path(path)) and anyone.path("kept").exists()
     moved, = quarantined(anyone)
     assert f"hedgerow: {anyone.path(path)} " in result.stderr and str(moved) in result.stderr
+    assert ("--deny-write denies" in result.stderr) == path.endswith(".lock")
 
 
 def test_f4_it_is_moved_at_once_and_each_time(user):
