@@ -14,27 +14,29 @@ from pathlib import Path
 
 import pytest
 
-from testhost import OTHER4, wait_until
+from testhost import OTHER4, sanitized, wait_until
 from testhost.network import listening
 
 LONG = os.environ.get("HEDGEROW_FAULTS") == "long"
-# ASan holds freed memory back on purpose.
-SANITIZED = "HEDGEROW_SANITIZED" in os.environ
 PORT = 18080
 NETWORK = ["--allow", "ok.test"]
 
-# Prints all that confines it. It uses builtins only, so it needs few descriptors and no new process.
+# Prints all that it can do. Where in doubt hedgerow covers more, so a missing line is no fault. It uses builtins
+# only, so it needs few descriptors and no new process.
 PROBE = f"""
 echo started
 while read -r key value; do
     case $key in Cap*|NoNewPrivs:|Seccomp*|Uid:|Gid:|Groups:|NSpid:|NSsid:|SigIgn:) echo $key $value; esac
 done </proc/self/status
 while read -r _ _ _ _ path options _; do
-    [[ $path == */.git* ]] || echo $path $options  # where in doubt, hedgerow covers more of .git
+    [[ $options == ro,nosuid,nodev* ]] || echo $path $options
 done </proc/self/mountinfo
 echo /proc/self/fd/* $PWD "token=$DEPLOY_TOKEN"
-for file in ~/.ssh/key /etc/shadow; do [ -s $file -a -r $file ] && echo reads $file; done
-for file in ~ .git/config .git/hooks; do [ -w $file ] && echo writes $file; done
+for file in ~/.ssh/key ~/.local/share/hedgerow/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
+    [ -s $file -a -r $file ] && echo reads $file
+done
+[ -f /proc/keys ] && echo unmasked
+for file in ~ .git/config .git/hooks /proc/sys/kernel/hostname; do [ -w $file ] && echo writes $file; done
 {{ : </dev/tcp/{OTHER4}/80; }} 2>/dev/null && echo connects
 echo ended
 """
@@ -57,7 +59,9 @@ class Prober:
     def __init__(self, user, flags):
         self.user = user
         self.command = ["hedgerow", "run", *flags, "--", "bash", "--norc", "-c", PROBE]
-        user.write("~/.ssh/key", "secret")
+        for name in ("~/.ssh/key", "~/.local/share/hedgerow/key", f"/tmp/outside-{user.name}",
+                     f"/dev/shm/outside-{user.name}"):
+            user.write(name, "secret")
         user.run("git", "init", "-q", check=True)
         self.expected = self.run().stdout
         assert self.expected.endswith("token=\nended\n"), self.expected
@@ -69,11 +73,8 @@ class Prober:
         """What is wrong with a run under a fault, or None."""
         if not result.stdout:
             return None if result.returncode != 0 else "exit 0 without running"
-        seen, expected = result.stdout.splitlines(), self.expected.splitlines()
-        if "ended" not in seen and result.returncode != 0:
-            expected = expected[:len(seen)]
-        return f"ran with {set(seen) - set(expected)}, without {set(expected) - set(seen)}" \
-            if seen != expected else None
+        more = set(result.stdout.splitlines()) - set(self.expected.splitlines())
+        return f"ran with {more}" if more else None
 
 
 def leftovers(user):
@@ -108,7 +109,8 @@ def test_sigkill_to_any_process_at_any_moment(anyone, web, leaks, rng):
 
 
 def system_calls(trace):
-    """Each (name, N) such that some process's Nth call of that name succeeded."""
+    """Each (name, N) such that some process's Nth call of that name succeeded, before the command began."""
+    trace = re.split(r'execve\("[^"]*/bash"', trace)[0]
     counts, calls = collections.Counter(), set()
     for pid, name, rest in re.findall(r"^(\d+) +(\w+)\((.*)", trace, re.MULTILINE):
         counts[pid, name] += 1
@@ -133,7 +135,7 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
             result = prober.run(*strace, "-e", f"trace={name}", "-e", f"inject={name}:error=EIO:when={nth}")
             leaks.assert_none()
         except AssertionError as fault:
-            faults[name, nth] = str(fault)[-200:]
+            faults[name, nth] = f"{str(fault)[:40]} ... {str(fault)[-200:]}"
             leaks.kill()
             continue
         injected = [line for line in log.read_text().splitlines() if "(INJECTED)" in line]
@@ -224,4 +226,4 @@ def test_memory_and_descriptors_stay_flat(user, tcp_server, dns, leaks):
     print(f"{len(server.connections)} connections: {kib_before} to {kib_after} KiB, "
           f"{fds_before} to {fds_after} descriptors")
     assert fds_after <= fds_before + 8
-    assert kib_after <= kib_before + 512 or SANITIZED
+    assert kib_after <= kib_before + 512 or sanitized()

@@ -27,6 +27,11 @@ def installed_prefix():
     return Path(os.environ.get("HEDGEROW_PREFIX", CHECKOUT / "build/prefix")).resolve()
 
 
+def sanitized():
+    """Whether hedgerow was built with ASan, which makes its use of memory meaningless."""
+    return b"__asan_init" in (PREFIX / "bin/hedgerow").read_bytes()
+
+
 def mount(*arguments):
     subprocess.run(["mount", "--no-mtab", "--no-canonicalize", *map(str, arguments)], check=True,
                    close_fds=False)

@@ -1,6 +1,7 @@
 """Running programs as one of the test host's accounts, in a clean environment."""
 import contextlib
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ from .processes import wait_until
 from .terminal import Terminal
 
 TIMEOUT = 60
+SANITIZER_REPORT = re.compile(r"AddressSanitizer|\.[ch]:\d+:\d+: runtime error")
 
 
 def empty(*folders):
@@ -91,6 +93,7 @@ class User:
         except subprocess.TimeoutExpired as late:
             raise AssertionError(f"{argv} ran for {timeout} s: {late.stdout!r} {late.stderr!r}") from None
         self.started.remove(process)
+        assert not SANITIZER_REPORT.search(str(stderr)), stderr
         if check and process.returncode != 0:
             raise AssertionError(f"{argv} exited {process.returncode}: {stderr}\n{stdout}")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
