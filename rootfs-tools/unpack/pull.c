@@ -85,7 +85,7 @@ static int is_current(struct ingest *ingest, const struct helper_job *job, const
 	struct strlist argv = command_line(ingest->arena, job, "inspect", "");
 	struct image_match match;
 	struct digest digest;
-	struct bytes config;
+	struct bytes config = { 0 };
 
 	strlist_add_all(ingest->arena, &argv,
 			(const char *[]){ "--config", "--raw",

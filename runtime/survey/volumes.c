@@ -46,7 +46,7 @@ static int resolve_sources(const struct surveyor *surveyor, struct volumes *volu
 
 static void add_implied(const struct surveyor *surveyor, struct volumes *volumes, struct volume volume)
 {
-	if (volume.target && !volume_at(volumes, volume.target))
+	if (!volume_at(volumes, volume.target))
 		vec_push(surveyor->arena, volumes, volume);
 }
 
@@ -64,7 +64,8 @@ static void add_image_volumes(const struct surveyor *surveyor, struct volumes *v
 
 		add_implied(surveyor, volumes, file);
 		file.target = image_home_path(surveyor->arena, facts, *path);
-		add_implied(surveyor, volumes, file);
+		if (file.target)
+			add_implied(surveyor, volumes, file);
 	}
 	vec_each(path, &facts->state_dirs)
 		add_implied(surveyor, volumes,

@@ -107,8 +107,8 @@ static bool suits_machine(const struct doc *descriptor)
 static int list_described(struct lister *lister, const struct doc *descriptor, struct strlist names,
 			  unsigned depth)
 {
-	struct blob_ref ref;
-	struct doc *root;
+	struct blob_ref ref = { 0 };
+	struct doc *root = NULL;
 
 	TRY(read_descriptor(lister, descriptor, &ref));
 	TRY(read_json(lister, ref, &root));
@@ -124,7 +124,7 @@ static int list_described(struct lister *lister, const struct doc *descriptor, s
 
 static int list_layout(struct lister *lister)
 {
-	struct doc *index;
+	struct doc *index = NULL;
 	int r = read_json(lister, (struct blob_ref){ "index.json" }, &index);
 
 	if (r == -ENOENT) {
@@ -153,7 +153,7 @@ static int list_layout(struct lister *lister)
 
 static int list_all(struct lister *lister)
 {
-	struct doc *root;
+	struct doc *root = NULL;
 	int r = read_json(lister, (struct blob_ref){ "manifest.json" }, &root);
 
 	if (r < 0)
