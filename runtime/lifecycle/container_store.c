@@ -75,10 +75,23 @@ static int store_end(struct state *state, struct err *err)
 	return 1;
 }
 
+static bool write_status(int claim, unsigned char status)
+{
+	return pwrite(claim, &status, 1, 0) == 1;
+}
+
+static unsigned char read_status(int watch)
+{
+	unsigned char status;
+
+	return pread(watch, &status, 1, 0) == 1 ? status : STATUS_KILLED;
+}
+
 int container_retire(struct state *state, int claim, struct err *err)
 {
-	unsigned char status = (unsigned char)state->exit_code.value;
-	int r = pwrite(claim, &status, 1, 0) < 0 ? err_set(err, errno, "store the exit status") : 0;
+	int r = write_status(claim, (unsigned char)state->exit_code.value)
+			? 0
+			: err_set(err, errno, "store the exit status");
 
 	TRY(store_end(state, err));
 	return r;
@@ -98,8 +111,11 @@ static int clear_up(struct arena *arena, struct state *listed, struct err *err)
 	if (state.status != STATE_STOPPED) {
 		if (cgroup_remove(&state.cgroup, err) < 0)
 			err_report(err);
-		state.exit_code = (struct opt_int){ true, STATUS_KILLED };
-		state.error = "its supervisor was killed, or the machine restarted";
+		auto_fd int watch = container_watch(&state);
+
+		state.exit_code = (struct opt_int){ true, read_status(watch) };
+		if (state.exit_code.value == STATUS_KILLED)
+			state.error = "its supervisor was killed, or the machine restarted";
 		r = store_end(&state, err);
 	}
 	*listed = state;
@@ -231,9 +247,11 @@ int container_claim(struct arena *arena, struct state *state, struct err *err)
 	auto_fd int claim = openat(state->dir, EXIT_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 
 	state_unlock(state);
-	if (claim >= 0 && fcntl(claim, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0)
+	/* Written now, it has its place even if the disk fills, and is right if we are killed. */
+	if (claim >= 0 && fcntl(claim, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0 &&
+	    write_status(claim, STATUS_KILLED))
 		return fd_take(&claim);
-	int r = err_set(err, errno, "lock %s", state->path);
+	int r = err_set(err, errno, "claim %s", state->path);
 
 	container_remove(state, &ignored);
 	state_close(state);
@@ -261,15 +279,12 @@ int container_watch(const struct state *state)
 
 int container_wait(const struct state *state, int watch, struct err *err)
 {
-	unsigned char status = STATUS_KILLED;
-
 	if (state->status == STATE_STOPPED)
 		return (int)state->exit_code.value;
 	if (watch < 0)
 		return err_set(err, -watch, "wait for container %s", state->name);
-	if (TEMP_FAILURE_RETRY(fcntl(watch, F_SETLKW, &(struct flock){ .l_type = F_RDLCK })) < 0 ||
-	    read(watch, &status, 1) < 0)
+	if (TEMP_FAILURE_RETRY(fcntl(watch, F_SETLKW, &(struct flock){ .l_type = F_RDLCK })) < 0)
 		return err_set(err, errno, "wait for container %s", state->name);
 	container_ended(state, LAST_PROCESS_MS);
-	return status;
+	return read_status(watch);
 }

@@ -14,13 +14,12 @@
 
 static bool lacks_veth;
 
-/* Under AppArmor's restriction a user namespace is created, but gives no right to mount. */
-static void refuse_mounts(void)
+static void answer_call(unsigned number, unsigned error)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mount, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { sizeof(code) / sizeof(code[0]), code };
@@ -35,8 +34,11 @@ __attribute__((constructor)) static void begin(void)
 	const char *lacks = getenv("LACKS");
 
 	lacks_veth = lacks && strcmp(lacks, "veth") == 0;
+	/* Under AppArmor's restriction a user namespace is created, but gives no right to mount. */
 	if (lacks && strcmp(lacks, "mount") == 0)
-		refuse_mounts();
+		answer_call(SYS_mount, EACCES);
+	if (lacks && strcmp(lacks, "read-only") == 0)
+		answer_call(SYS_mount_setattr, 0);
 }
 
 /* Asks for a kind of link that no kernel has. */

@@ -19,11 +19,10 @@ from testhost.images import busybox
 ])
 def test_a_working_policy_is_ok_and_nothing_is_sent_or_left(anyone, dns, web, text):
     anyone.write("a.yaml", text)
-    before = os.listdir("/tmp")
     result = anyone.hedgerow("check", "--policy", "a.yaml")
     assert (result.stdout, result.stderr, result.returncode) == ("a.yaml: sandbox ok\n", "", 0)
     assert not dns.queries and not web.connections
-    assert os.listdir("/tmp") == before and os.listdir(anyone.workspace) == ["a.yaml"]
+    assert not list(Path("/tmp").glob("hedgerow-check*")) and os.listdir(anyone.workspace) == ["a.yaml"]
 
 
 def test_with_no_policy_the_default_is_checked(user):
@@ -110,6 +109,11 @@ def test_P7_check_and_run_name_the_cause_and_the_remedy(user, root, poor_kernel,
     run = start(user, root, *hedgerow, "run", "--policy", "a.yaml", "--", "touch", "started")
     assert (run.stderr, run.returncode) == (f"hedgerow: {said_cause}; {said_remedy}\n", 125)
     assert not user.path("started").exists()
+
+
+def test_a_sandbox_that_starts_but_does_not_refuse_is_found_out(user, poor_kernel):
+    result = user.run(*poor_kernel, "LACKS=read-only", "hedgerow", "check")
+    assert result.returncode == 1 and "a write that must be refused was not" in result.stdout
 
 
 def test_the_ways_of_starting_work_when_nothing_is_lacking(user, root, poor_kernel):

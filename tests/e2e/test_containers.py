@@ -2,9 +2,11 @@
 import contextlib
 import json
 import os
+import random
 import re
 import shlex
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -151,8 +153,8 @@ def test_logs_by_tail_and_time(user):
             for count in (0, 2, 9)] == ["", "two\nthree", "one\ntwo\nthree"]
     stamped = [line.split() for line in user.hedgerow("logs", "-t", "box").stdout.splitlines()]
     assert [words[1] for words in stamped] == ["one", "two", "three"]
-    assert [user.hedgerow("logs", "--since", time, "box").stdout
-            for time in ("1h", "2001-01-01T00:00:00+01:00", "2100-01-01T00:00:00.5Z")] == ["one\ntwo\nthree"] * 2 + [""]
+    assert [user.hedgerow("logs", "--since", since, "box").stdout
+            for since in ("1h", "2001-01-01T00:00:00+01:00", "2100-01-01T00:00:00.5Z")] == ["one\ntwo\nthree"] * 2 + [""]
 
 
 def test_the_log_keeps_its_last_ten_mebibytes(user):
@@ -215,6 +217,32 @@ def test_a_killed_supervisor_takes_its_container_along_and_is_cleared_up(user, l
     assert not left or user.hedgerow("wait", "box").stdout == "137\n"
 
 
+def test_a_kill_at_any_moment_of_a_short_run_leaves_nothing_stored(user, leaks):
+    image, rng = busybox(user), random.Random(1)
+    for _ in range(60):
+        process = user.popen("hedgerow", "run", "--rm", "--name", "box", image, "touch", "/file")
+        time.sleep(rng.uniform(0, 0.02))
+        process.kill()
+        assert "hedgerow:" not in process.communicate(timeout=30)[1]
+    leaks.assert_none()
+    assert user.hedgerow("ps", "-aq").stdout == "" and stored(user) == []
+
+
+def test_a_full_disk_loses_output_but_not_the_command(user, root):
+    disk = user.mkdir("~/small")
+    root.run("mount", "-t", "tmpfs", "-o", f"size=1m,uid={user.uid},mode=700", "tmpfs", disk, check=True)
+    user.env["XDG_DATA_HOME"] = disk
+    try:
+        detach(user, f"seq 1000000; touch written; {AWAIT_GO}; exit 6")
+        wait_until(user.path("written").exists)
+        assert user.hedgerow("logs", "box").stdout.startswith("1\n2\n")
+        user.write("go", "")
+        assert [user.hedgerow("wait", "box").stdout for _ in range(2)] == ["6\n"] * 2
+        user.hedgerow("rm", "box", check=True)
+    finally:
+        root.run("umount", "-l", disk, check=True)
+
+
 def edit_state(user, **changes):
     path = stored(user)[0] / "state.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), **changes}))
@@ -225,6 +253,7 @@ def test_after_a_reboot_a_reused_pid_is_left_alone(user):
     user.hedgerow("wait", "box", check=True)
     bystander = user.popen("sleep", "500")
     twin = {"pid": bystander.pid, "start_time": int(Path(f"/proc/{bystander.pid}/stat").read_text().split()[21])}
+    (stored(user)[0] / "exit").write_bytes(bytes([137]))
     edit_state(user, status="running", boot_id="an earlier boot", process=twin, owner=twin)
     user.hedgerow("stop", "box", check=True)
     assert "restarted" in inspect(user)["State"]["Error"] and bystander.poll() is None
