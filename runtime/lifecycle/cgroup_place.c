@@ -40,6 +40,11 @@ static bool delegated(const char *dir, const struct strlist *controllers)
 	return writable(dir) && !first_lacking(dir, controllers) && !systemd_manages(dir);
 }
 
+static bool alone_in(struct arena *arena, const char *dir)
+{
+	return streq(cgroup_text(arena, dir, "cgroup.procs"), arena_printf(arena, "%d\n", getpid()));
+}
+
 /* On v2 a cgroup has processes or hands out controllers, never both. */
 static int step_aside(struct arena *arena, const char *dir, struct err *err)
 {
@@ -72,15 +77,13 @@ static int find_parent_v2(struct arena *arena, const struct hierarchy *hierarchy
 	struct hierarchy scope;
 
 	*parent = hierarchy->own;
-	if (delegated(*parent, controllers)) {
-		if (cgroup_can_branch(*parent))
-			return 0;
-		if (streq(cgroup_text(arena, *parent, "cgroup.procs"), arena_printf(arena, "%d\n", getpid())))
-			return step_aside(arena, *parent, err);
-	}
+	if (cgroup_can_branch(*parent) && delegated(*parent, controllers))
+		return 0;
+	if (alone_in(arena, *parent) && delegated(*parent, controllers))
+		return step_aside(arena, *parent, err);
 	*parent = path_parent(arena, hierarchy->own);
-	if (!streq(hierarchy->own, hierarchy->mount) && delegated(*parent, controllers) &&
-	    cgroup_can_branch(*parent))
+	if (!streq(hierarchy->own, hierarchy->mount) && cgroup_can_branch(*parent) &&
+	    delegated(*parent, controllers))
 		return 0;
 	if (access("/run/systemd/system", F_OK) < 0) {
 		const char *lacking = first_lacking(hierarchy->own, controllers);

@@ -13,17 +13,35 @@ enum {
 	JOB_WAIT_MS = 30000
 };
 
+static const char *manager_flag(void)
+{
+	return user_is_real_root() ? "--system" : "--user";
+}
+
+/* Only the system's manager marks the cgroups that it delegates, and older ones only for root to see. */
+static bool unit_delegates(const char *unit)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *const show[] = { "systemctl", manager_flag(), "show", "--property=Delegate",
+				     "--",	  unit,		  NULL };
+	struct bytes output;
+	struct err ignored;
+
+	return (text_ends_with(unit, ".service") || text_ends_with(unit, ".scope")) &&
+	       process_capture(&arena, show, &output, &ignored) == 0 && streq(output.data, "Delegate=yes\n");
+}
+
 bool systemd_manages(const char *dir)
 {
 	return access("/run/systemd/system", F_OK) == 0 && getxattr(dir, "user.delegate", NULL, 0) < 0 &&
-	       getxattr(dir, "trusted.delegate", NULL, 0) < 0;
+	       !unit_delegates(strrchr(dir, '/') + 1);
 }
 
 static int request_scope(struct arena *arena, const char *slice, const char *unit, struct err *err)
 {
 	/* clang-format off */
 	const char *const call[] = {
-		"busctl", user_is_real_root() ? "--system" : "--user", "call", "--",
+		"busctl", manager_flag(), "call", "--",
 		"org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
 		"StartTransientUnit", "ssa(sv)a(sa(sv))", unit, "fail", slice ? "4" : "3",
 		"PIDs", "au", "1", arena_printf(arena, "%d", getpid()),
@@ -57,7 +75,7 @@ static bool has_moved(const char *unit)
 /* The manager has one thread, so once it answers, it has finished the job that it was in. */
 static int await_manager(struct arena *arena, struct err *err)
 {
-	const char *const ping[] = { "busctl", user_is_real_root() ? "--system" : "--user",
+	const char *const ping[] = { "busctl", manager_flag(),
 				     "call",   "org.freedesktop.systemd1",
 				     "/",      "org.freedesktop.DBus.Peer",
 				     "Ping",   NULL };
