@@ -6,6 +6,7 @@
  *   load keepalive HOST PORT SECONDS CLIENTS    requests per second
  *   load hold HOST PORT COUNT                   milliseconds to open COUNT connections and use each twice
  * With LOAD_PROXY_PORT set, a connection goes to that loopback port and sends LOAD_PROXY_REQUEST first.
+ * LOAD_METHOD replaces GET.
  */
 #include <err.h>
 #include <netdb.h>
@@ -26,7 +27,7 @@ enum {
 };
 
 static struct addrinfo *server;
-static const char *host, *proxy_request;
+static const char *host, *method, *proxy_request;
 static double deadline;
 
 static double now(void)
@@ -69,7 +70,7 @@ static void get(int sock, const char *path)
 {
 	char request[512];
 
-	snprintf(request, sizeof(request), "GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, host);
+	snprintf(request, sizeof(request), "%s %s HTTP/1.1\r\nHost: %s\r\n\r\n", method, path, host);
 	exchange(sock, request);
 }
 
@@ -187,6 +188,8 @@ static void aim(const char *name, const char *port)
 	const char *proxy_port = getenv("LOAD_PROXY_PORT");
 
 	host = name;
+	method = getenv("LOAD_METHOD");
+	method = method ? method : "GET";
 	proxy_request = getenv("LOAD_PROXY_REQUEST");
 	if (getaddrinfo(proxy_port ? "127.0.0.1" : name, proxy_port ? proxy_port : port, &hints, &server))
 		errx(1, "cannot resolve %s", name);

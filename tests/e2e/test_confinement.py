@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from testhost import OTHER4, PREFIX, SERVER4, processes, wait_until
+from testhost import OTHER4, PREFIX, SERVER4, processes, sanitized, wait_until
 
 STATUS = "grep -E '^(Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk)' /proc/self/status"
 NAMESPACES = "cd /proc/self/ns; readlink user mnt pid ipc uts cgroup net"
@@ -85,6 +85,9 @@ def test_our_processes_inside_show_nothing(anyone):
 
 
 def test_the_memory_of_pid_1_holds_no_filtered_value(user):
+    if sanitized():
+        pytest.skip("ASan keeps a copy of the environment")
+
     def holds(pid, value):
         with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
             ranges = [[int(end, 16) for end in line.split()[0].split("-")] for line in maps if " rw" in line]
