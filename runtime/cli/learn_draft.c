@@ -26,12 +26,11 @@ static int locate(struct draft *draft, struct err *err)
 	const char *base = basename(draft->name);
 	const char *above = arena_printf(draft->arena, "%.*s.", (int)(base - draft->name), draft->name);
 
-	draft->path = real_path(draft->arena, draft->name);
-	if (!draft->path && (above = real_path(draft->arena, above)))
+	above = real_path(draft->arena, above);
+	if (above) {
 		draft->path = path_join(draft->arena, above, base);
-	if (draft->path)
-		draft->folder =
-			open(path_parent(draft->arena, draft->path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+		draft->folder = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	}
 	if (draft->folder < 0 || faccessat(draft->folder, ".", W_OK, AT_EACCESS) < 0)
 		return err_set(err, errno, "write %s", draft->name);
 	return 0;
@@ -48,6 +47,11 @@ static int read_now(const struct draft *draft, struct bytes *text, mode_t *mode,
 	*mode = 0644;
 	if (fd < 0 && errno == ENOENT)
 		return 0;
+	/* An earlier run may have left it, to have another file written. */
+	if (fd < 0 && errno == ELOOP) {
+		err_msg(err, ELOOP, "%s is a symbolic link", draft->name);
+		return err_remedy(err, "give the real path");
+	}
 	if (fd < 0 || fstat(fd, &about) < 0)
 		return err_set(err, errno, "read %s", draft->name);
 	if (!S_ISREG(about.st_mode))

@@ -8,7 +8,7 @@ struct draft {
 	struct arena *arena;
 	const char *name; /* as typed */
 	int folder;	  /* held open from before the run */
-	const char *path; /* absolute, and link-free */
+	const char *path; /* absolute, with no link above it */
 	bool existed;
 	mode_t mode;
 	struct bytes before, text;

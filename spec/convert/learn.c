@@ -14,6 +14,28 @@ static void note(struct lesson *lesson, struct text_set *set, const char *text)
 		text_set_add(lesson->arena, set, text);
 }
 
+static bool has_text(const struct doc *record, const char *key, const char *text)
+{
+	const struct doc *member = doc_get(record, key);
+
+	return member && member->text && streq(member->text, text);
+}
+
+static void note_connection(struct lesson *lesson, const struct doc *record, const struct endpoint *endpoint)
+{
+	struct endpoint_text target = endpoint_format(endpoint);
+	bool failed = doc_get(record, "error") && has_text(record, "bytes_sent", "0") &&
+		      has_text(record, "bytes_received", "0");
+
+	if (has_text(record, "event", "close") && !doc_get(record, "inbound"))
+		note(lesson, failed ? &lesson->failed : &lesson->served, target.text);
+	if (!has_text(record, "event", "connect"))
+		return;
+	note(lesson, has_text(record, "verdict", "allow") ? &lesson->dialled : &lesson->refused, target.text);
+	if (endpoint->named)
+		note(lesson, &lesson->tried, endpoint->name.text);
+}
+
 int lesson_read(struct lesson *lesson, struct bytes line, struct err *err)
 {
 	auto_arena struct arena scratch = { 0 };
@@ -21,22 +43,16 @@ int lesson_read(struct lesson *lesson, struct bytes line, struct err *err)
 	struct doc *record;
 
 	TRY(json_parse(&scratch, "the audit log", line, &record, err));
-	const char *event = doc_get_string(record, "event"), *host = doc_get_string(record, "host");
-	const char *verdict = doc_get_string(record, "verdict");
+	const char *host = doc_get_string(record, "host");
 	const struct doc *port = doc_get(record, "port");
 
 	/* The command chose the name, so it counts only as a plain host, never as a pattern. */
-	if (!event || !verdict || !host || !endpoint_parse_host(host, strlen(host), &endpoint))
+	if (!host || !endpoint_parse_host(host, strlen(host), &endpoint))
 		return 0;
-	if (streq(event, "dns") && streq(verdict, "allow") && endpoint.named)
+	if (has_text(record, "event", "dns") && has_text(record, "verdict", "allow") && endpoint.named)
 		note(lesson, &lesson->looked_up, endpoint.name.text);
-	if (!streq(event, "connect") || !port || !port->text ||
-	    !port_parse(port->text, strlen(port->text), &endpoint.port))
-		return 0;
-	note(lesson, streq(verdict, "allow") ? &lesson->dialled : &lesson->refused,
-	     endpoint_format(&endpoint).text);
-	if (endpoint.named)
-		note(lesson, &lesson->tried, endpoint.name.text);
+	if (port && port->text && port_parse(port->text, strlen(port->text), &endpoint.port))
+		note_connection(lesson, record, &endpoint);
 	return 0;
 }
 
@@ -61,9 +77,12 @@ static int by_item(const void *a, const void *b)
 
 static void select_rules(struct lesson *lesson, const struct rule_set *known)
 {
-	vec_each(text, &lesson->dialled.texts)
+	vec_each(text, &lesson->dialled.texts) {
+		bool reached = text_set_has(&lesson->served, *text) || !text_set_has(&lesson->failed, *text);
+
 		if (needs_rule(known, *text))
-			vec_push(lesson->arena, &lesson->rules, *text);
+			vec_push(lesson->arena, reached ? &lesson->rules : &lesson->unreached, *text);
+	}
 	vec_each(name, &lesson->looked_up.texts) {
 		if (text_set_has(&lesson->tried, *name) || !needs_rule(known, *name))
 			continue;
@@ -76,8 +95,8 @@ static void select_rules(struct lesson *lesson, const struct rule_set *known)
 
 int lesson_finish(struct lesson *lesson, const struct policy *policy, struct err *err)
 {
-	struct text_set *const sets[] = { &lesson->dialled, &lesson->refused, &lesson->looked_up,
-					  &lesson->tried };
+	struct text_set *const sets[] = { &lesson->dialled, &lesson->refused,	&lesson->served,
+					  &lesson->failed,  &lesson->looked_up, &lesson->tried };
 	struct rule_set *known = rule_set_new(lesson->arena, false);
 
 	TRY(rule_set_add_all(known, RULES_ALLOW, &policy->network.allow, err));

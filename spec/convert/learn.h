@@ -12,10 +12,12 @@ enum {
 struct lesson {
 	struct arena *arena;
 	struct text_set dialled, refused; /* HOST:PORT */
-	struct text_set looked_up, tried; /* names; the second, those of the two sets above */
+	struct text_set served, failed;	  /* HOST:PORT, by how a connection that was dialled ended */
+	struct text_set looked_up, tried; /* names; the second, those that were dialled or refused */
 
 	/* The result. */
 	struct strlist rules;
+	struct strlist unreached; /* every dial failed, so the run did without them */
 	struct strlist
 		guessed; /* never dialled, but they need a rule to resolve; `rules` gives them port 443 */
 };

@@ -71,6 +71,18 @@ def test_the_command_has_no_say_in_the_file(user, web, exists):
     assert user.path("p.yaml").read_text() == "version: 1\nnetwork:\n  allow:\n    - ok.test:80\n"
 
 
+def test_nothing_is_written_through_a_link(user):
+    target = user.write("~/.profile", "# mine\n")
+    user.path("p.yaml").symlink_to(target)
+    result = learn(user, "echo ran")
+    assert (result.returncode, result.stdout) == (125, "") and target.read_text() == "# mine\n"
+
+
+def test_a_name_that_does_not_exist_is_not_learned(user, web):
+    learn(user, f"{CURL} absent.test || {CURL} ok.test")
+    assert yaml.safe_load(user.path("p.yaml").read_text())["network"]["allow"] == ["ok.test:80"]
+
+
 def test_a_file_edited_meanwhile_is_left_alone(user, web):
     path = user.write("p.yaml", "version: 1\n")
     process = user.popen("hedgerow", "learn", "-o", "p.yaml", "--", "sh", "-c",

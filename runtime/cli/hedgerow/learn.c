@@ -121,6 +121,7 @@ static void report(const struct draft *draft, const struct lesson *lesson, int s
 	say_list(lesson->arena, "looked up but never dialled, so the port is a guess", lesson->guessed,
 		 NAMES_SHOWN_MAX);
 	say_list(lesson->arena, "refused, and so not learned", lesson->refused.texts, NAMES_SHOWN_MAX);
+	say_list(lesson->arena, "never reached, and so not learned", lesson->unreached, NAMES_SHOWN_MAX);
 	if (status != 0)
 		say("the command exited with %d, so it may need more", status);
 	say("%s has %zu new host rule%s; the hosts were open, so read it before you use it", draft->name,
