@@ -31,12 +31,24 @@ static struct audit_host *host_named(struct audit_summary *summary, const char *
 	return tsearch(host, &summary->tree, compare_names) ? host : NULL;
 }
 
+/* 0 if it is absent, and more than MAX if it is no whole number up to that. */
 static uint64_t number(const struct doc *record, const char *key, uint64_t max)
 {
 	const struct doc *member = doc_get(record, key);
-	uint64_t value;
+	uint64_t value = 0;
 
-	return member && member->type == DOC_NUMBER && parse_uint(member->text, max, &value) ? value : 0;
+	return !member || (member->type == DOC_NUMBER && parse_uint(member->text, max, &value)) ? value
+												: max + 1;
+}
+
+static bool is_record(const struct doc *record)
+{
+	static const char *const totals[] = { "bytes_sent", "bytes_received", "count" };
+
+	array_each(key, totals)
+		if (number(record, *key, INT64_MAX) > INT64_MAX)
+			return false;
+	return doc_get_string(record, "event") && number(record, "port", UINT16_MAX) <= UINT16_MAX;
 }
 
 static void add_port(struct audit_host *host, uint16_t port)
@@ -79,7 +91,7 @@ int audit_summary_add(struct audit_summary *summary, struct bytes line)
 	content = content ? content : line.data;
 	if (content + strspn(content, " \t\r\n") == line.data + line.len)
 		return 0;
-	if (json_parse(&scratch, "", line, &record, &err) < 0 || !doc_get_string(record, "event"))
+	if (json_parse(&scratch, "", line, &record, &err) < 0 || !is_record(record))
 		return -EBADMSG;
 	const char *event = doc_get_string(record, "event"), *name = doc_get_string(record, "host");
 

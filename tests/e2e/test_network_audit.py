@@ -83,8 +83,9 @@ def test_audit_reads_a_log_as_editors_save_it_and_escapes_it(user):
     assert "\x1b" not in clean.stdout and "1 trusted command" in clean.stdout
     saved = user.hedgerow("audit", user.write("saved", "\ufeff\r\n" + LOG.replace("\n", " \r\n\r\n").strip()))
     assert (saved.stdout, saved.stderr) == (clean.stdout, "")
-    torn = user.hedgerow("audit", "-", input=LOG + '{"event":"clo')
-    assert torn.stdout == clean.stdout and "line 4" in torn.stderr
+    for bad in ('{"event":"clo', '{"event":"close","host":"ok.test","bytes_sent":"12"}'):
+        torn = user.hedgerow("audit", "-", input=LOG + bad)
+        assert torn.stdout == clean.stdout and "line 4" in torn.stderr
 
 
 @pytest.mark.parametrize("path, told", [("absent", "No such file"), ("/etc/passwd", "no audit log"),

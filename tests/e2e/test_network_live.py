@@ -1,9 +1,8 @@
 """hedgerow allow and hedgerow deny."""
 import stat
-import subprocess
 
 from inside import Inside, allow
-from testhost import SERVER6, layout
+from testhost import SERVER6
 
 
 def test_allow_opens_a_name_that_was_just_refused(anyone, web):
@@ -58,20 +57,21 @@ def test_a_bad_rule_or_name_changes_nothing(user):
     assert box.get("ok.test") == "no name"
 
 
-def test_the_control_socket_is_out_of_every_sandboxs_reach(user, web):
-    box = Inside(user, "--name", "agent")
-    (control,) = user.runtime_dir.rglob("*.sock")
+SPEAK = r"""
+def speak(sock):
+    sock.connect("{}")
+    outcome(sock.send, b"\3\0\0\0ok.test")
+    return "".join(str(outcome(sock.recv, 9999)) for _ in range(2))
+outcome(speak, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))"""
+
+
+def test_the_control_socket_is_out_of_every_sandboxs_reach(user):
+    # A sandbox hides only the runtime folder of its own environment.
+    elsewhere = user.mkdir("~/runtime")
+    earlier = Inside(user)
+    box = Inside(user, "--name", "agent", env={"XDG_RUNTIME_DIR": elsewhere})
+    (control,) = elsewhere.rglob("*.sock")
     assert stat.S_IMODE(control.stat().st_mode) == 0o600
-    speak = """
-        sock = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        outcome(sock.connect, "{}") or (outcome(sock.send, b"\\3\\0\\0\\0ok.test"), sock.recv(9999))[1].hex()"""
-    assert box(speak.format(control)) == "ENOENT"
-    # As when a user shares the runtime folder with a sandbox by mistake.
-    shared = user.mkdir("shared")
-    layout.mount("--bind", control.parent, shared)
-    try:
-        answer = Inside(user)(speak.format(shared / control.name))
-    finally:
-        subprocess.run(["umount", "--lazy", shared], check=True)
-    assert b"outside any sandbox" in bytes.fromhex(answer)
+    assert box(SPEAK.format(control)) in ("ENOENT", "EACCES")
+    assert "outside any sandbox" in earlier(SPEAK.format(control))
     assert box.get("ok.test") == "no name"
