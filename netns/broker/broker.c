@@ -76,8 +76,6 @@ static int forget_launcher(struct broker *broker)
 	process_forget_origin("hedgerow-broker");
 	vec_each(variable, &kept)
 		setenv(variable->key, variable->value, 1);
-	if (broker->options->config->secret_arena)
-		arena_wipe(broker->options->config->secret_arena);
 	if (chdir("/") < 0)
 		return err_set(broker->err, errno, "enter the root folder");
 	return privilege_leave_root(broker->err);

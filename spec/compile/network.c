@@ -131,7 +131,6 @@ int compile_network(struct compiler *compiler)
 		.upstream_proxy = policy->upstream_proxy,
 		.stand_in_range = policy->stand_in_range,
 		.learn = request->learn,
-		.secret_arena = compiler->facts->secret_arena,
 	};
 	vec_each(entry, &policy->publish)
 		vec_push(compiler->arena, &network->publish, entry->text);

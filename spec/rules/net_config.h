@@ -25,8 +25,6 @@ struct net_config {
 	struct net_rules secret_hosts; /* the hosts that receive a credential */
 	bool inspecting;
 	int inspect_channel; /* if `inspecting`; network_begin takes it from the launcher */
-
-	struct arena *secret_arena; /* wiped in the network's processes; or NULL */
 };
 
 /*
