@@ -47,6 +47,11 @@ int decode_entries(const struct decoder *decoder, const struct field *field, con
 {
 	struct doc_items items;
 
+	/* YAML reads "a, b", and lines that lack their "- ", as one value, which would then deny nothing. */
+	if (node->line && node->text && strpbrk(node->text, ", \t\n")) {
+		decode_refuse(decoder, node, "'%s' could be one item or several", node->text);
+		return err_remedy(decoder->err, "write a list, such as [a, b]");
+	}
 	TRY(decode_items(decoder, field, node, &items));
 	vec_each(item, &items) {
 		struct entry *entry = vec_add(decoder->arena, (struct entries *)slot);

@@ -1,6 +1,7 @@
 #include "spec/policy/values.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
 
 #include "base/text.h"
@@ -58,7 +59,18 @@ int check_stand_in_range(struct arena *arena, const char **text, struct err *err
 	return stand_in_range_parse(*text, &(struct stand_in_range){ 0 }, err);
 }
 
-/* A denial of "$HOME/.ssh" or "~bob" would load, and then protect nothing. */
+/* A web page or a word processor leaves these around a value, and YAML takes them for a part of it. */
+static bool has_stray_mark(const char *path)
+{
+	static const char *const marks[] = { "\u00a0", "\u200b", "\u2018", "\u2019", "\u201c", "\u201d" };
+
+	array_each(mark, marks)
+		if (text_after(path, *mark) || text_ends_with(path, *mark))
+			return true;
+	return false;
+}
+
+/* A denial of "$HOME/.ssh", "~bob" or "*.{pem,key}" would load, and then protect nothing. */
 int check_path(struct arena *arena, const char **text, struct err *err)
 {
 	const char *path = *text;
@@ -71,6 +83,14 @@ int check_path(struct arena *arena, const char **text, struct err *err)
 		err_msg(err, EINVAL, "'%s' is not expanded", path);
 		return err_remedy(
 			err, "write ~/ for the home folder, a full path, or ./ before a name that starts so");
+	}
+	if (has_stray_mark(path)) {
+		err_msg(err, EINVAL, "'%s' starts or ends with a curly quote or an invisible space", path);
+		return err_remedy(err, "remove it; if it is a part of the name, write * in its place");
+	}
+	if (fnmatch("*{*,*}*", path, 0) == 0) {
+		err_msg(err, EINVAL, "the braces in '%s' are not expanded", path);
+		return err_remedy(err, "write one rule for each choice, or ? in place of a brace in a name");
 	}
 	return 0;
 }
