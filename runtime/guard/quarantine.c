@@ -27,14 +27,15 @@ static const char *new_name(struct arena *arena, const char *name)
 	return arena_printf(arena, "%s-%08x-%.128s", date, noise, name + (name[0] == '.'));
 }
 
-/* The command can close its own folders to us, and to itself, with chmod. */
-static void reopen_way(struct warden *warden, struct arena *arena, const char *path)
+/* Our capabilities do not reach a folder whose group has no id in the sandbox. */
+void reopen_way(struct warden *warden, const char *path)
 {
+	auto_arena struct arena arena = { 0 };
 	struct stat about;
 
 	if (streq(path, "/"))
 		return;
-	reopen_way(warden, arena, path_parent(arena, path));
+	reopen_way(warden, path_parent(&arena, path));
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 
 	if (fd >= 0 && view_lookup(&warden->plan->files->view, path)->access == ACCESS_WRITE &&
@@ -86,7 +87,7 @@ void quarantine(struct warden *warden, const char *path, const char *why)
 	auto_fd int dir = disarm(folder, name, aside);
 
 	if (dir == -EACCES) {
-		reopen_way(warden, &arena, folder);
+		reopen_way(warden, folder);
 		dir = disarm(folder, name, aside);
 	}
 	/* Another run in this workspace was quicker; or the way has changed, which brings another check. */

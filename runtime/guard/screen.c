@@ -2,15 +2,14 @@
  * What cannot be listed before the run. The command may make repositories, but those that the host's git
  * would enter unasked keep no hook and no setting that runs a program.
  */
-#include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/guard/settings.h"
 #include "runtime/survey/files.h"
 #include "runtime/survey/git_files.h"
-#include "runtime/survey/walk.h"
 #include "spec/files/git_index.h"
 
 #define REDIRECTS "would lead git to other settings"
@@ -44,19 +43,6 @@ static enum path_kind kind_at(const char *path)
 	return lstat(path, &about) < 0 ? KIND_ABSENT : kind_of_mode(about.st_mode);
 }
 
-static bool changed_in_run(const struct screen *screen, const char *path)
-{
-	const struct timespec *began = &screen->files->began;
-	struct stat about;
-
-	if (lstat(path, &about) < 0)
-		return false;
-	/* Some file systems keep whole seconds. */
-	return about.st_ctim.tv_sec > began->tv_sec ||
-	       (about.st_ctim.tv_sec == began->tv_sec &&
-		(!about.st_ctim.tv_nsec || about.st_ctim.tv_nsec >= began->tv_nsec));
-}
-
 /* Whether the command could write PATH, in the folder DIR, with no grant that names it. */
 static bool is_suspect(const struct screen *screen, const char *dir, const char *path)
 {
@@ -67,6 +53,13 @@ static bool is_suspect(const struct screen *screen, const char *dir, const char 
 	return place->rule->rank == RANK_BUILT_IN || path_within(dir, place->rule->path);
 }
 
+/* git needs only to search a folder, and we must list it. */
+static void make_listable(struct screen *screen, const char *folder)
+{
+	if (access(folder, R_OK | X_OK) < 0 && errno == EACCES)
+		reopen_way(screen->warden, folder);
+}
+
 /* The entries of DIR's folder NAME, unless it is absent or a new link. */
 static struct strlist entries_of(struct screen *screen, const char *dir, const char *name)
 {
@@ -75,15 +68,25 @@ static struct strlist entries_of(struct screen *screen, const char *dir, const c
 
 	if (kind == KIND_LINK && is_suspect(screen, dir, folder))
 		quarantine(screen->warden, folder, REDIRECTS);
-	return kind == KIND_FOLDER ? git_list_folder(&screen->arena, folder) : (struct strlist){ 0 };
+	if (kind != KIND_FOLDER)
+		return (struct strlist){ 0 };
+	make_listable(screen, folder);
+	return git_list_folder(&screen->arena, folder);
 }
 
 static void screen_settings(struct screen *screen, const char *dir, const char *name)
 {
 	const char *path = below(screen, dir, name);
 
-	if (is_suspect(screen, dir, path) && settings_risky(screen->warden, path, (struct bytes){ 0 }))
+	if (!is_suspect(screen, dir, path))
+		return;
+	if (settings_risky(screen->warden, path, (struct bytes){ 0 }))
 		settings_replace(screen->warden, path, (struct bytes){ 0 });
+	struct pairlist config = git_read_config(&screen->arena, path);
+	const char *tree = pairlist_get(&config, "core.worktree");
+
+	if (tree)
+		queue(screen, &screen->checkouts, path_absolute(&screen->arena, dir, tree));
 }
 
 static void screen_hooks(struct screen *screen, const char *dir)
@@ -110,7 +113,7 @@ static void screen_commondir(struct screen *screen, const char *dir)
 	if (target && text_ends_with(worktrees, "/worktrees") &&
 	    (streq(target, below(screen, dir, "../..")) || streq(target, common)))
 		queue(screen, &screen->dirs, common);
-	else if (is_suspect(screen, dir, path) || changed_in_run(screen, path))
+	else if (is_suspect(screen, dir, path) || changed_in_run(screen->warden, path))
 		quarantine(screen->warden, path, REDIRECTS);
 }
 
@@ -151,6 +154,7 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 		git_read_config(&screen->arena, below(screen, common ? common : dir, "config"));
 	struct strlist paths = { 0 };
 
+	make_listable(screen, dir);
 	if (!git_read_submodules(&screen->arena, dir, &config, &paths))
 		warden_tell(screen->warden,
 			    "cannot list the submodules in %s/index; until you have checked them, use git "
@@ -194,8 +198,9 @@ static void screen_checkout(struct screen *screen, const char *checkout)
 	} else if (dir.kind == KIND_FOLDER) {
 		queue(screen, &screen->dirs, dir.path);
 		if (view_lookup(&screen->files->view, dir.path)->access == ACCESS_WRITE &&
-		    (!strlist_has(&screen->files->git_dirs, dir.path) || changed_in_run(screen, dir.path) ||
-		     changed_in_run(screen, below(screen, dir.path, "index"))))
+		    (!strlist_has(&screen->files->git_dirs, dir.path) ||
+		     changed_in_run(screen->warden, dir.path) ||
+		     changed_in_run(screen->warden, below(screen, dir.path, "index"))))
 			queue_submodules(screen, dir.path, checkout);
 	}
 }
@@ -207,38 +212,14 @@ void screen_repositories(struct warden *warden)
 	screen.limit = screen.files->checkouts.len + screen.files->git_dirs.len + GIT_LINKS_MAX;
 	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
 	strlist_extend(&screen.arena, &screen.dirs, &screen.files->git_dirs);
-	for (size_t i = 0; i < screen.checkouts.len; i++)
-		screen_checkout(&screen, screen.checkouts.items[i]);
-	for (size_t i = 0; i < screen.dirs.len; i++)
-		screen_git_dir(&screen, screen.dirs.items[i]);
+	for (size_t checkout = 0, dir = 0; checkout < screen.checkouts.len || dir < screen.dirs.len;)
+		if (checkout < screen.checkouts.len)
+			screen_checkout(&screen, screen.checkouts.items[checkout++]);
+		else
+			screen_git_dir(&screen, screen.dirs.items[dir++]);
 	if (screen.overflowed)
 		warden_tell(warden,
 			    "the command made more than %d repositories, and not all were checked for hooks",
 			    GIT_LINKS_MAX);
 	arena_free(&screen.arena);
-}
-
-/* A match from before the run has a place of its own, and so has whatever a grant names exactly. */
-static int screen_match(void *context, const struct walk_match *match)
-{
-	struct warden *warden = context;
-	const struct place *place = view_lookup(&warden->plan->files->view, match->path);
-	const struct path_rule *rule = match->owner;
-	char why[256];
-
-	if (place->access != ACCESS_WRITE || streq(place->path, match->path))
-		return 0;
-	if (match->unread) {
-		warden_tell(warden, "cannot search %s for what %s denies; check it yourself", match->path,
-			    rule->origin);
-		return 0;
-	}
-	snprintf(why, sizeof(why), "is new, and %s denies writing it", rule->origin);
-	quarantine(warden, match->path, why);
-	return 0;
-}
-
-void screen_patterns(struct warden *warden)
-{
-	walk_patterns(&warden->plan->files->write_denials, screen_match, warden);
 }

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/git_files.h"
+#include "runtime/survey/resolve.h"
 
 static bool has_setting(const struct pairlist *settings, const struct pair *wanted)
 {
@@ -14,6 +15,24 @@ static bool has_setting(const struct pairlist *settings, const struct pair *want
 		if (streq(setting->key, wanted->key) && streq(setting->value, wanted->value))
 			return true;
 	return false;
+}
+
+/* git writes files wherever core.worktree leads, so only a submodule's own checkout will do. */
+static bool points_back(struct arena *arena, const char *dir, const char *value)
+{
+	struct resolver resolver = { .arena = arena };
+	struct resolved pointer =
+		resolve_path(&resolver, path_join(arena, path_absolute(arena, dir, value), ".git"));
+	const char *target = pointer.links.len ? NULL : git_read_pointer(arena, pointer.path, "gitdir: ");
+
+	return target && streq(resolve_path(&resolver, target).path, dir);
+}
+
+static bool is_harmless(struct arena *arena, const struct warden *warden, const char *dir,
+			const struct pair *setting)
+{
+	return git_setting_harmless(setting, dir, &warden->plan->files->view) &&
+	       (!streq(setting->key, "core.worktree") || points_back(arena, dir, setting->value));
 }
 
 /* Sorts the file's settings. Returns the key of the first risky one, "" if it cannot be read as a whole, or
@@ -35,7 +54,7 @@ static const char *sort_settings(struct arena *arena, const struct warden *warde
 	if (trusted.data)
 		git_config_parse(arena, trusted, &known);
 	vec_each(setting, &settings) {
-		if (git_setting_harmless(setting, dir, &warden->plan->files->view))
+		if (is_harmless(arena, warden, dir, setting))
 			vec_push(arena, harmless, *setting);
 		else if (!risk && !has_setting(&known, setting))
 			risk = setting->key;

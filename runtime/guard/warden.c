@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
@@ -35,6 +36,19 @@ void warden_tell(struct warden *warden, const char *format, ...)
 		return;
 	if (warden->orphaned || msg_send(warden->channel, MSG_NOTICE, text, strlen(text)) < 0)
 		say("%s", text);
+}
+
+bool changed_in_run(const struct warden *warden, const char *path)
+{
+	const struct timespec *began = &warden->plan->files->began;
+	struct stat about;
+
+	if (lstat(path, &about) < 0)
+		return false;
+	/* Some file systems keep whole seconds. */
+	return about.st_ctim.tv_sec > began->tv_sec ||
+	       (about.st_ctim.tv_sec == began->tv_sec &&
+		(!about.st_ctim.tv_nsec || about.st_ctim.tv_nsec >= began->tv_nsec));
 }
 
 static int enter_sandbox(struct warden *warden, int user_ns, int mount_ns)

@@ -40,6 +40,9 @@ _Noreturn void warden_run(struct warden *warden, int user_ns, int mount_ns);
 
 void warden_tell(struct warden *warden, const char *format, ...) printf_like(2);
 
+/* Whether PATH was made, moved or written since the run began. */
+bool changed_in_run(const struct warden *warden, const char *path);
+
 /* check.c: puts right whatever has happened to plan->paths[INDEX]. */
 void warden_check(struct warden *warden, size_t index);
 /* Before the command can have done much. */
@@ -51,9 +54,11 @@ void warden_check_first(struct warden *warden, size_t index);
  */
 bool placeholder_settle(struct warden *warden, size_t index, int on_host);
 
-/* screen.c, once the command has ended: what it added to repositories, and new matches of deny_write. */
+/* screen.c and patterns.c, once the command has ended. */
 void screen_repositories(struct warden *warden);
 void screen_patterns(struct warden *warden);
 
 /* quarantine.c: moves the link-free PATH away and tells the user, giving WHY. */
 void quarantine(struct warden *warden, const char *path, const char *why);
+/* Undoes a chmod by which the command closed the folder PATH, or one above it. */
+void reopen_way(struct warden *warden, const char *path);

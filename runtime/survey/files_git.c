@@ -179,6 +179,17 @@ static int survey_submodules(struct git_survey *git, const char *dir, const char
 	return 0;
 }
 
+/* Protecting its pointer keeps a link from taking the place of the folder that git checks out to. */
+static int survey_work_tree(struct git_survey *git, const char *dir, const char *checkout,
+			    const struct pairlist *config)
+{
+	const char *value = pairlist_get(config, "core.worktree");
+	const char *tree =
+		value ? find(git, value[0] == '/' ? value : below(git, dir, value), KIND_FOLDER) : NULL;
+
+	return tree && !streq(tree, checkout) && is_writable(git, tree) ? survey_checkout(git, tree) : 0;
+}
+
 static int too_many(struct git_survey *git)
 {
 	err_msg(git->survey->err, E2BIG, "the writable folders hold more than %d git repositories",
@@ -202,6 +213,7 @@ static int survey_git_dir(struct git_survey *git, const char *dir, const char *c
 	git_protect_config(survey, below(git, shared, "config"), &config);
 	git_protect_config(survey, below(git, dir, "config.worktree"), &config);
 	git_protect_programs(git, shared, checkout ? checkout : dir, &config);
+	TRY(survey_work_tree(git, dir, checkout ? checkout : dir, &config));
 	if (checkout)
 		TRY(survey_submodules(git, dir, checkout, &config));
 	if (!is_writable(git, dir))

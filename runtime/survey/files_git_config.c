@@ -90,7 +90,8 @@ static bool names_command(const struct pair *setting)
 		"core.sshcommand", "credential.*.helper", "credential.helper", "diff.*.command",
 		"diff.*.textconv", "diff.external",	  "filter.*.clean",    "filter.*.process",
 		"filter.*.smudge", "gpg.*.program",	  "gpg.program",       "merge.*.driver",
-		"sequence.editor",
+		"sequence.editor", "difftool.*.cmd",	  "mergetool.*.cmd",   "interactive.difffilter",
+		"pager.*",	   "hook.*.command",
 	};
 
 	array_each(shape, shapes)

@@ -112,6 +112,8 @@ static int add_match(void *context, const struct walk_match *match)
 	struct files_survey *survey = context;
 	struct path_rule rule = *(const struct path_rule *)match->owner;
 
+	if (match->detour)
+		return 0;
 	if (survey->rules.len > MATCHES_MAX) {
 		err_msg(survey->err, E2BIG, "%s: the patterns match more than %d paths", rule.origin,
 			MATCHES_MAX);

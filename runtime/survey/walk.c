@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -36,11 +37,31 @@ static int report_unread(struct walk *walk, size_t len, unsigned depth)
 	return 0;
 }
 
+static int report_detours(struct walk *walk, const char *name, size_t len, unsigned depth)
+{
+	struct walk_match match = { .path = walk->path, .kind = KIND_LINK, .detour = true };
+
+	vec_each(each, &walk->states[depth]) {
+		const struct pattern_part *part = *each;
+
+		if (part->type != PART_NAME || part[1].type == PART_END || !streq(part->text, name))
+			continue;
+		if (snprintf(walk->path + len, sizeof(walk->path) - len, "/%s", name) >=
+		    (int)(sizeof(walk->path) - len))
+			return report_unread(walk, len, depth);
+		match.owner = part->owner;
+		TRY(walk->found(walk->context, &match));
+	}
+	return 0;
+}
+
 static int visit(struct walk *walk, int folder, const char *name, mode_t mode, size_t len, unsigned depth)
 {
 	struct pattern_state *next = &walk->states[depth + 1];
 	bool deeper = false;
 
+	if (S_ISLNK(mode))
+		TRY(report_detours(walk, name, len, depth));
 	pattern_step(&walk->arena, &walk->states[depth], name, S_ISDIR(mode), next);
 	if (!next->len)
 		return 0;

@@ -9,6 +9,7 @@ struct walk_match {
 	const char *path;  /* good until the callback returns */
 	enum path_kind kind;
 	bool unread; /* not a match, but a folder that cannot be read and may hold some */
+	bool detour; /* not a match, but a link in place of a folder that the pattern names */
 };
 
 typedef int walk_found(void *context, const struct walk_match *match);

@@ -1,4 +1,6 @@
 """git works in the sandbox, and nothing that the command writes makes the host's git run a program."""
+import os
+
 import pytest
 from files_support import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, write
 from testhost import wait_until
@@ -116,6 +118,15 @@ def test_what_the_settings_name_is_protected(user):
                                            ".husky/pre-commit")])
 
 
+@pytest.mark.parametrize("key", ["pager.log", "mergetool.own.cmd", "interactive.diffFilter"])
+def test_a_script_that_a_tool_setting_names_is_protected(user, key):
+    make_repository(user)
+    script = user.write("tools/show", "# empty\n")
+    expect(user, works=[write(script)])
+    on_host(user, f"git config {key} 'sh tools/show'")
+    expect(user, fails=[write(script)])
+
+
 def test_hooks_of_an_enclosing_repository_are_protected(user):
     make_repository(user)
     user.write("web/hooks/pre-commit", "# empty\n")
@@ -143,6 +154,47 @@ def test_planted_repositories_are_disarmed(user, plant):
                           "-e", "GIT_COMMITTER_NAME=A")
     assert host_git_runs_nothing(user)
     assert "moved to" in result.stderr and quarantined(user)
+
+
+@pytest.mark.parametrize("pointer", ["true", "echo gitdir: ../.git > .git"])
+def test_a_new_repository_cannot_keep_its_submodules_in_another_work_tree(user, pointer):
+    plant = (f"git init -q; mkdir tree; git config core.worktree ../tree; cd tree; {pointer}; git init -q e; "
+             f"git -C e commit -q --allow-empty -m x; git add e; git -C e config {monitor(user)}")
+    on_host(user, plant, cwd=user.mkdir("~/control"))
+    assert not host_git_runs_nothing(user, "~/control")
+    user.path("~/ran").unlink()
+    expect(user, works=[plant])
+    assert host_git_runs_nothing(user) and quarantined(user)
+
+
+def test_a_new_repository_cannot_check_out_through_a_link(user):
+    outside = user.mkdir("~/outside")
+    expect(user, works=["git init -q; echo x > file; git add file; git commit -qm x",
+                        f"ln -s {outside} tree; git config core.worktree ../tree"])
+    on_host(user, "rm file; git reset -q --hard")
+    assert user.path("file").exists() and not (outside / "file").exists()
+
+
+def test_a_work_tree_that_the_settings_name_stays_in_place(user):
+    on_host(user, "git init -q; mkdir tree free; git config core.worktree ../tree; echo gitdir: ../.git > tree/.git")
+    expect(user, works=["mv free moved", write("tree/file")], fails=["mv tree gone"])
+
+
+def test_a_new_clone_keeps_its_submodules(user):
+    make_repository(user, "~/library")
+    make_repository(user, "~/main")
+    on_host(user, f"{LOCAL} submodule add -q ~/library library; git commit -qm add", cwd="~/main")
+    result = expect(user, "--allow-write=.gitmodules", works=[f"{LOCAL} clone -q --recursive ~/main ."])
+    assert "hedgerow:" not in result.stderr and on_host(user, "git -C library config core.worktree")
+
+
+def test_hooks_in_a_folder_that_cannot_be_listed_are_quarantined(user):
+    """The guard's capabilities do not reach a file whose group has no id in the sandbox."""
+    os.chown(user.workspace, -1, 4242)
+    user.workspace.chmod(0o2775)
+    expect(user, extra_groups=[4242],
+           works=["git init -q", write(".git/hooks/pre-commit"), "chmod 100 .git/hooks"])
+    assert not user.path(".git/hooks/pre-commit").exists() and user.path(".git/HEAD").exists()
 
 
 def test_a_repository_in_the_index_is_protected_from_the_start(user):

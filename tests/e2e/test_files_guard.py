@@ -39,6 +39,15 @@ def test_f4_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
     assert ("--deny-write denies" in result.stderr) == path.endswith(".lock")
 
 
+@pytest.mark.parametrize("pattern, link", [("ci/*.yml", "ci"), ("**/ci/job.yml", "a/ci")])
+def test_f4_a_new_link_cannot_carry_a_match_of_a_pattern(user, pattern, link):
+    user.mkdir("old").joinpath("ci").symlink_to("elsewhere")
+    result = user.sandbox(f"mkdir a d; echo planted > d/job.yml; ln -s d other; ln -s $PWD/d {link}",
+                          f"--deny-write={pattern}")
+    assert not os.path.lexists(user.path(link)) and "moved to" in result.stderr
+    assert user.path("other").is_symlink() and user.path("old/ci").is_symlink()
+
+
 def test_f4_it_is_moved_at_once_and_each_time(user):
     shell = Shell(user)
     for count in (1, 2, 3):
