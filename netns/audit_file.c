@@ -68,6 +68,10 @@ int audit_file_open(const char *path, struct err *err)
 		fd = (fd = open(path, LOG_FLAGS, 0600)) < 0 ? -errno : fd;
 	else
 		fd = open_stepwise(path);
+	if (fd == -ENXIO) {
+		err_msg(err, ENXIO, "the audit log %s is a socket, or a pipe that nothing reads", path);
+		return err_remedy(err, "name a file, or a pipe that has a reader");
+	}
 	if (fd != -ELOOP)
 		return fd < 0 ? err_set(err, -fd, "open the audit log %s", path) : fd;
 	err_msg(err, ELOOP, "the audit log's path %s goes through a symbolic link", path);

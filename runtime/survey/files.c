@@ -10,10 +10,11 @@ static int (*const steps[])(struct files_survey *) = {
 	files_update_view,     /* what follows depends on what is granted */
 	files_check_grants,    /* before anything is made on the host */
 	files_survey_projects, /* start-up files and git */
+	files_survey_dotfiles, /* credential stores */
 	files_update_view,     /* a linked worktree brings grants of its own */
-	files_survey_dotfiles, /* caches and credential stores */
+	files_survey_caches,   /* none that links into what is denied */
 	files_survey_own,      /* state, policy files and the audit log */
-	files_survey_aliases,  /* of all that is hidden by now */
+	files_survey_aliases,  /* of all that is denied by now */
 	files_survey_sockets,  /* those in sight */
 	files_survey_root,     /* last, as it looks at every rule */
 	files_update_view,     /* the final one */

@@ -41,8 +41,8 @@ void files_add_each(struct files_survey *survey, const char *folder, const char 
 /* A built-in protection. */
 struct resolved files_protect(struct files_survey *survey, const char *path, const char *origin);
 
-/* Adds RULE for each other name under which the sandbox would see the link-free PATH. */
-void files_hide_aliases(struct files_survey *survey, const char *path, struct path_rule rule);
+/* Adds the denial RULE for each other name under which the link-free PATH would be open. */
+void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule);
 
 /* Brings files->view up to date with the rules. */
 int files_update_view(struct files_survey *survey);
@@ -70,6 +70,7 @@ int files_survey_policy(struct files_survey *survey);
 int files_check_grants(struct files_survey *survey);
 int files_survey_projects(struct files_survey *survey);
 int files_survey_dotfiles(struct files_survey *survey);
+int files_survey_caches(struct files_survey *survey);
 int files_survey_own(struct files_survey *survey);
 int files_survey_aliases(struct files_survey *survey);
 int files_survey_sockets(struct files_survey *survey);

@@ -6,15 +6,21 @@
 #include "base/text.h"
 #include "runtime/survey/files.h"
 
+static bool workspace_holds_home(const struct files_survey *survey)
+{
+	const char *workspace = survey->files->workspace;
+
+	return path_within(survey->home, workspace) ||
+	       (survey->account_home && path_within(survey->account_home, workspace));
+}
+
 /* The workspace's own rule is one grant; a second is the user's word. */
 static int check_workspace(struct files_survey *survey)
 {
 	const char *workspace = survey->files->workspace;
-	bool holds_home = path_within(survey->home, workspace) ||
-			  (survey->account_home && path_within(survey->account_home, workspace));
 	size_t grants = 0;
 
-	if (!holds_home || files_access(survey, workspace) != ACCESS_WRITE)
+	if (!workspace_holds_home(survey) || files_access(survey, workspace) != ACCESS_WRITE)
 		return 0;
 	vec_each(rule, &survey->rules)
 		grants += rule->effect == EFFECT_WRITE && path_within(workspace, rule->path);
@@ -28,10 +34,12 @@ static int check_workspace(struct files_survey *survey)
 
 int files_check_link(struct files_survey *survey, const char *link, const char *origin)
 {
-	if (files_access(survey, path_parent(survey->arena, link)) != ACCESS_WRITE)
+	/* A workspace that is read-only in this run may have been writable in the last. */
+	bool in_project = path_within(link, survey->files->workspace) && !workspace_holds_home(survey);
+
+	if (!in_project && files_access(survey, path_parent(survey->arena, link)) != ACCESS_WRITE)
 		return 0;
-	err_msg(survey->err, ELOOP, "%s: %s is a link in a writable folder, so a command may have made it",
-		origin, link);
+	err_msg(survey->err, ELOOP, "%s: %s is a link that a command may have made", origin, link);
 	return err_remedy(survey->err, "remove the link, or name the path that it leads to");
 }
 

@@ -8,18 +8,35 @@
 #include "base/text.h"
 #include "runtime/survey/files.h"
 #include "spec/files/builtin.h"
+#include "spec/oci/bundle.h"
+
+/* Under sudo, $HOME may be another account's. */
+static bool is_ours(const struct files_survey *survey, const char *path)
+{
+	struct stat about;
+
+	return stat(path, &about) == 0 && about.st_uid == survey->facts->uid;
+}
+
+static const char *scratch_obstacle(struct files_survey *survey, const char *path, bool stacked)
+{
+	if (survey->facts->real_root && !streq(survey->facts->bundle_dir, BUNDLE_STAGE))
+		return "the command could not write to a bundle that root owns";
+	return files_overlay_obstacle(survey, path, stacked);
+}
 
 static int add_home(struct files_survey *survey, const struct resolved *home)
 {
 	enum home_mode mode = survey->request->policy.filesystem.home;
 	struct path_rule rule = { .effect = EFFECT_SHOW, .origin = "built in: the home folder" };
 
-	rule.idmap = survey->facts->real_root && !files_idmap_obstacle(survey, home->path);
+	rule.idmap = survey->facts->real_root && is_ours(survey, home->path) &&
+		     !files_idmap_obstacle(survey, home->path);
 	if (mode == HOME_EMPTY) {
 		rule.effect = EFFECT_PRIVATE;
 		rule.origin = "home: empty";
 	} else if (mode == HOME_SCRATCH) {
-		const char *obstacle = files_overlay_obstacle(survey, home->path, true);
+		const char *obstacle = scratch_obstacle(survey, home->path, true);
 
 		rule.effect = EFFECT_SCRATCH;
 		rule.origin = "home: scratch";
@@ -116,22 +133,23 @@ static void add_cache(struct files_survey *survey, const char *path)
 	    effect_denies(place->rule->effect) || path_within(survey->home, found.path))
 		return;
 	/* With nothing to show, a tmpfs does the same at a third of the cost. */
-	if (files_overlay_obstacle(survey, found.path, false) ||
-	    (survey->facts->real_root && !place->idmap) || folder_is_empty(found.path))
+	if (scratch_obstacle(survey, found.path, false) || (survey->facts->real_root && !place->idmap) ||
+	    folder_is_empty(found.path))
 		rule.effect = EFFECT_PRIVATE;
 	files_add(survey, path, rule);
 }
 
-static void add_caches(struct files_survey *survey)
+int files_survey_caches(struct files_survey *survey)
 {
 	static const char *const made_on_first_use[] = { ".cache", ".npm" };
 
 	if (files_access(survey, survey->home) != ACCESS_READ || streq(survey->home, "/"))
-		return;
+		return 0;
 	/* A read-only home has no room for a new mount point. If this fails, the host has no cache either. */
-	array_each(name, made_on_first_use)
-		if (!survey->dry)
+	if (!survey->dry && is_ours(survey, survey->home))
+		array_each(name, made_on_first_use)
 			mkdir(path_join(survey->arena, survey->home, *name), 0700);
+	survey->resolver.absent = NULL;
 	for (const char *const *name = cache_folders; *name; name++) {
 		const char *moved = moved_path(survey, *name);
 
@@ -139,11 +157,11 @@ static void add_caches(struct files_survey *survey)
 		if (moved)
 			add_cache(survey, moved);
 	}
+	return 0;
 }
 
 int files_survey_dotfiles(struct files_survey *survey)
 {
-	add_caches(survey);
 	add_in_home(survey, credential_stores,
 		    (struct path_rule){ .effect = EFFECT_HIDE, .origin = "built in: a credential store" });
 	/* Even in a read-only home, one of these may be a link into the workspace. */

@@ -68,15 +68,8 @@ static int hide_audit_log(struct files_survey *survey)
 	const char *path = from_cwd(survey, survey->request->audit_log);
 	struct resolved found = resolve_path(&survey->resolver, path);
 
-	bool by_descriptor = false;
-
-	vec_each(link, &found.links) {
+	vec_each(link, &found.links)
 		TRY(files_check_link(survey, link->key, "--audit-log"));
-		by_descriptor |= files_is_kernel_path(link->key);
-	}
-	/* The link of a descriptor may name a file that has been deleted. */
-	if (found.kind == KIND_ABSENT && by_descriptor)
-		return 0;
 	if (found.kind == KIND_ABSENT && !survey->dry && !files_is_kernel_path(found.path)) {
 		auto_fd int fd = open_no_links(AT_FDCWD, found.path, O_WRONLY | O_CREAT | O_NONBLOCK, 0600);
 

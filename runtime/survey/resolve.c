@@ -52,6 +52,14 @@ static void go_up(struct progress *done)
 	done->path[done->len] = '\0';
 }
 
+/* A descriptor's link in /proc gives a deleted file, or a memfd, as "NAME (deleted)". */
+static bool leads_to_nameless(const char *link)
+{
+	struct stat about;
+
+	return path_within(link, "/proc") && stat(link, &about) == 0 && about.st_nlink == 0;
+}
+
 /* Notes the link at DONE and returns what is then left to resolve. */
 static char *follow(struct resolver *resolver, struct resolved *result, struct progress *done,
 		    const char *rest)
@@ -59,7 +67,7 @@ static char *follow(struct resolver *resolver, struct resolved *result, struct p
 	char text[PATH_MAX];
 	ssize_t len = readlink(done->path, text, sizeof(text));
 
-	if (len <= 0 || result->links.len == LINKS_MAX) {
+	if (len <= 0 || result->links.len == LINKS_MAX || leads_to_nameless(done->path)) {
 		result->loops = true;
 		result->kind = KIND_ABSENT;
 		return NULL;

@@ -9,7 +9,7 @@ struct resolved {
 	const char *path; /* link-free. If it is absent, where it would be */
 	enum path_kind kind;
 	bool blocked;	       /* `path` is a folder on the way that cannot be searched */
-	bool loops;	       /* the links never end, so `path` means nothing */
+	bool loops;	       /* the links end at no name, or never, so `path` means nothing */
 	struct pairlist links; /* each link passed: its link-free path, and its text */
 };
 

@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 import pytest
-from files_support import Shell, expect, listing, policy, read, write
+from files_support import Shell, expect, listing, make_repository, policy, quarantined, read, write
 from testhost import wait_until
 
 
@@ -81,6 +81,45 @@ def test_a_second_mount_of_the_home_hides_the_same(user):
         expect(user, "--deny-read=~/private", works=[read("/home/again/note")],
                fails=[read("/home/again/.ssh/key"), read("/home/again/private/file"),
                       connect("/home/again/socket")])
+
+
+def test_a_second_mount_that_is_granted_protects_the_same(user):
+    make_repository(user)
+    names = [".bashrc", "locked/file", "policy.yaml", "work/.git/config"]
+    for name in names[:2]:
+        user.write(f"~/{name}", "x\n")
+    with mounted("/home/again", "bind", str(user.home)):
+        expect(user, *policy(user, filesystem={"allow_write": ["/home/again"], "deny_write": ["~/locked"]}),
+               works=[write("/home/again/note"), write("/home/again/.zshenv"), "mkdir /home/again/.aws"],
+               fails=[write(f"/home/again/{name}") for name in names])
+    assert user.path("~/note").exists() and len(quarantined(user)) == 2
+
+
+def test_a_cache_that_links_into_a_credential_store_shows_nothing(user):
+    token, module = user.write("~/.aws/sso/token", "token\n"), user.write("~/modules/module", "module\n")
+    (user.mkdir("~/go") / "pkg").symlink_to(token.parent)
+    user.path("~/.npm").symlink_to(module.parent)
+    expect(user, works=[read(module), write(module)], fails=[read(token)])
+
+
+@pytest.mark.parametrize("mode", [0o755, 0o700], ids=oct)
+def test_root_with_another_users_home_has_caches_and_makes_none(root, user, mode):
+    user.write("~/.cache/tool/old", "old\n")
+    user.home.chmod(mode)
+    expect(root, env={"HOME": user.home}, works=["mkdir -p ~/.cache/tool/new"])
+    assert listing(user.home) == [".cache", ".cache/tool", ".cache/tool/old", "work"]
+
+
+def test_caches_are_writable_in_a_bundle(anyone):
+    old = anyone.write("~/.cache/tool/old", "old\n")
+    bundle = f"/home/shared/bundle-{anyone.name}"
+    os.mkdir(bundle)
+    os.chown(bundle, anyone.uid, anyone.gid)
+    anyone.hedgerow("spec", "--bundle", bundle, "--", "sh", "-ec", f"mkdir -p {old.parent}/new; {write(old)}",
+                    check=True)
+    anyone.run("hedgerow-oci", "run", "--bundle", bundle, "box", check=True)
+    assert old.read_text() == "old\n"
+    shutil.rmtree(bundle)
 
 
 def test_caches_are_scratch_space(anyone):
@@ -213,6 +252,23 @@ def test_f8_host_sockets_need_a_grant(anyone):
                 servers[path].accept()
 
 
+def test_f8_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
+    """As ssh makes its control sockets."""
+    path = user.mkdir("~/.ansible/cp") / "control"
+    with listener(user, f"{path}.passing"):
+        os.rename(f"{path}.passing", path)
+        expect(user, works=["ls ~/.ansible/cp/control"], fails=[connect(path)])
+        expect(user, *policy(user, filesystem={"allow_sockets": [str(path)]}), works=[connect(path)])
+
+
+def test_f9_a_grant_follows_no_link_in_a_read_only_workspace(user):
+    key = user.write("~/.ssh/key", "key\n")
+    user.mkdir("out")
+    expect(user, "--deny-write=.", "--allow-write=out", works=[write("out/made")], fails=[write("made")])
+    user.path("link").symlink_to(key.parent)
+    assert "link" in refused(user, "--deny-write=.", "--allow-write=link")
+
+
 def test_f9_links_in_the_workspace_lead_nowhere_new(anyone):
     key, note = anyone.write("~/.ssh/key", "key\n"), anyone.write("~/outside/note", "note\n")
     for name, target in [("key", key), ("note", note), ("out", note.parent), ("log", note)]:
@@ -339,6 +395,12 @@ def test_patterns(anyone):
            fails=["chmod 700 closed; grep -q . closed/.env", *map(read, hidden), write("data/new")])
 
 
+def test_a_path_may_hold_spaces_and_commas(user):
+    listed, flagged = user.write("a, b/file", "x\n"), user.write("c d/file", "x\n")
+    expect(user, *policy(user, filesystem={"deny_read": ["a, b"]}), "--deny-write", "c d", works=[read(flagged)],
+           fails=[read(listed), write(flagged)])
+
+
 def test_f12_one_walk_and_one_mount(user):
     for name in ("data/a/file", "src/a/.env", "src/b/file"):
         user.write(name, "x\n")
@@ -402,9 +464,28 @@ def test_root_starts_although_its_home_cannot_be_idmapped(root):
         expect(root, works=[write("made"), "mkdir ~/.cache/new"], fails=[read(key)])
 
 
-def test_an_audit_log_on_a_deleted_file_leaves_no_namesake(user):
-    user.run("sh", "-c", "exec 3> log; rm log; hedgerow run --audit-log /dev/fd/3 -- true", check=True)
-    assert listing(user.workspace) == []
+@pytest.mark.parametrize("where", [["--"], ["-v", ".:/work", "--rootfs", "../rootfs"]], ids=["host", "image"])
+@pytest.mark.parametrize("memfd", [False, True])
+def test_an_audit_log_on_a_file_with_no_name_leaves_no_namesake(anyone, where, memfd):
+    with anyone.acting():
+        shutil.copy(shutil.which("busybox"), anyone.mkdir("~/rootfs/bin"))
+        fd = os.memfd_create("log") if memfd else os.open(anyone.path("log"), os.O_RDWR | os.O_CREAT, 0o600)
+    anyone.path("log").unlink(missing_ok=True)
+    with open(fd) as log:
+        result = anyone.hedgerow("run", "--allow=ok.test", f"--audit-log=/dev/fd/{fd}", *where, "busybox",
+                                 "nslookup", "no.test", pass_fds=[fd])
+        assert '"no.test"' in log.read(), result.stderr
+    assert listing(anyone.workspace) == []
+
+
+def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
+    """systemd and node give a child sockets for its output."""
+    ours, theirs = socket.socketpair()
+    flags = ["--allow=ok.test", "--audit-log=/dev/stdout"]
+    with ours, theirs:
+        result = user.sandbox("true", *flags, stdout=theirs)
+    assert result.returncode == 125 and "is a socket" in result.stderr
+    assert '"no.test"' in user.sandbox("getent hosts no.test", *flags).stdout
 
 
 def test_nested_sandboxes_keep_the_outer_rules(user):
