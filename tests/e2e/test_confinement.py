@@ -1,7 +1,9 @@
 """What other runtimes' advisories teach about a sandbox's processes."""
 import os
+import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +113,21 @@ def test_our_binary_cannot_be_written_through_proc(user):
     for program in ("/proc/self/exe", "./script"):
         result = user.run(binary, "run", "--", program, "--version")
         assert result.returncode in (125, 126, 127) and result.stdout == "", result
+
+
+@pytest.mark.xfail(strict=True, reason="execvpe runs the image's /bin/sh unchecked")
+def test_an_images_shell_cannot_lead_to_our_binary(user):
+    """A script with no "#!" line goes to /bin/sh, and our binary would run with the image's libraries."""
+    rootfs = user.mkdir("~/rootfs")
+    for word in user.run("ldd", PREFIX / "bin/hedgerow").stdout.split():
+        if word.startswith("/"):
+            user.write(f"{rootfs}{word}", Path(word).read_bytes(), 0o755)
+    user.write(rootfs / "script", "echo control\n", 0o755)
+    shell = user.write(rootfs / "bin/sh", Path(shutil.which("busybox")).read_bytes(), 0o755)
+    assert user.hedgerow("run", "--rm", "--rootfs", rootfs, "/bin/sh", "/script").stdout == "control\n"
+    shell.unlink()
+    shell.symlink_to("/proc/self/exe")
+    assert user.hedgerow("run", "--rm", "--rootfs", rootfs, "/script").returncode == 126
 
 
 def test_the_launchers_session_keyring_is_left_behind(user):
