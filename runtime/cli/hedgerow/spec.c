@@ -49,7 +49,7 @@ static void name_what_is_left_out(const struct request *request, const struct pl
 			say("the bundle leaves out %s, which only 'hedgerow run' provides", feature->what);
 }
 
-/* runc refuses a user namespace with no id 0. So in a bundle the one id is called 0; it gains no capability. */
+/* runc refuses a user namespace with no id 0, so a bundle calls its one id 0. It gains no capability. */
 static void name_only_id_zero(struct id_map *map, uint32_t *id)
 {
 	if (map->len == 1 && map->items[0].count == 1 && map->items[0].inside == *id)
