@@ -65,7 +65,10 @@ static void reap(const struct init *init)
 {
 	int status;
 
-	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED));) {
+		/* The command is our child until we see it end, so nothing else would tell us of that. */
+		if (pid < 0)
+			_exit(EXIT_HEDGEROW);
 		if (pid != init->command)
 			continue;
 		if (!WIFSTOPPED(status))

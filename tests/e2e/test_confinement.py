@@ -47,8 +47,12 @@ def test_exec_is_confined_as_run_is(anyone):
     start_waiting(anyone, "--name", "box")
     pid = wait_until(lambda: [process.pid for process in processes() if process.name == "cat"])[0]
     assert fields(anyone.hedgerow("exec", "box", "sh", "-c", STATUS).stdout) == CONFINED
-    assert anyone.hedgerow("exec", "box", "sh", "-c", NAMESPACES).stdout.split() == [
-        os.readlink(f"/proc/{pid}/ns/{name}") for name in NAMESPACES.split()[3:]]
+    joined = ["user", "mnt", "pid", "ipc", "uts", "net"]
+    assert anyone.hedgerow("exec", "box", "readlink", *(f"/proc/self/ns/{name}" for name in joined)
+                           ).stdout.split() == [os.readlink(f"/proc/{pid}/ns/{name}") for name in joined]
+    # The cgroup namespace may be a twin, with the same root.
+    cgroups = anyone.hedgerow("exec", "box", "cat", "/proc/self/cgroup").stdout.splitlines()
+    assert {line.split(":")[2] for line in cgroups} == {"/"}
 
 
 def test_a_reused_pid_is_not_signalled(user, leaks):

@@ -32,7 +32,8 @@ while read -r _ _ _ _ path options _; do
     [[ $options == ro,nosuid,nodev* ]] || echo $path $options
 done </proc/self/mountinfo
 echo /proc/self/fd/* $PWD "token=$DEPLOY_TOKEN"
-for file in ~/.ssh/key ~/.local/share/hedgerow/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
+((UID)) && store=~/.local/share/hedgerow || store=/var/lib/hedgerow
+for file in ~/.ssh/key $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
     [ -s $file -a -r $file ] && echo reads $file
 done
 [ -f /proc/keys ] && echo unmasked
@@ -59,8 +60,8 @@ class Prober:
     def __init__(self, user, flags):
         self.user = user
         self.command = ["hedgerow", "run", *flags, "--", "bash", "--norc", "-c", PROBE]
-        for name in ("~/.ssh/key", "~/.local/share/hedgerow/key", f"/tmp/outside-{user.name}",
-                     f"/dev/shm/outside-{user.name}"):
+        store = "~/.local/share/hedgerow" if user.uid else "/var/lib/hedgerow"
+        for name in ("~/.ssh/key", f"{store}/key", f"/tmp/outside-{user.name}", f"/dev/shm/outside-{user.name}"):
             user.write(name, "secret")
         user.run("git", "init", "-q", check=True)
         self.expected = self.run().stdout

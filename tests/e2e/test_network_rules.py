@@ -6,7 +6,7 @@ import pytest
 
 from inside import GATEWAY, Inside, allow, records
 from testhost import (BLACKHOLE4, BLACKHOLE6, HOST4, OTHER4, OTHER6, PRIVATE4, RESOLVER, SERVER4, SERVER6,
-                      layout)
+                      layout, wait_until)
 
 NOERROR, NXDOMAIN, REFUSED = 0, 3, 5
 A, PTR, TXT, AAAA = 1, 12, 16, 28
@@ -183,7 +183,8 @@ def test_n11_resolv_conf_may_be_replaced_mid_run(anyone, web):
     assert box.get("ok.test") == hello("ok.test")
     layout.replace("/etc/resolv.new", f"# renewed\nnameserver {RESOLVER}\n")
     os.rename("/etc/resolv.new", "/etc/resolv.conf")
-    assert box.get("a.ok.test") == hello("a.ok.test")
+    # The test host's /etc is an overlay, so the sandbox has a bind, which the guard must put back.
+    wait_until(lambda: box.get("a.ok.test") == hello("a.ok.test"))
     assert Path("/etc/resolv.conf").read_text().startswith("# renewed")
 
 

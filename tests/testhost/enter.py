@@ -64,6 +64,9 @@ def be_init(argv):
     network.build()
     os.environ["PATH"] = f"{layout.PREFIX}/bin:{layout.SYSTEM_PATH}:{path}"
     os.environ.pop("TMPDIR", None)
+    # nohup and a shell's "&" leave these ignored, which every process of the host would inherit.
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
     signal.signal(signal.SIGINT, lambda *_: None)
     child = subprocess.Popen(argv)
     while True:

@@ -77,7 +77,8 @@ static void the_walk_agrees_with_backtracking_and_matches_once(void **state)
 		for (size_t n = rng_below(&rng, 6); n; n--)
 			vec_push(&arena, &pattern, rng_pick(&rng, parts));
 		vec_push(&arena, &pattern, parts[rng_below(&rng, ARRAY_LEN(parts) - 2)]);
-		for (size_t n = 1 + rng_below(&rng, 9); n; n--)
+		vec_push(&arena, &path, rng_pick(&rng, names));
+		for (size_t n = rng_below(&rng, 9); n; n--)
 			vec_push(&arena, &path, rng_pick(&rng, names));
 		assert_int_equal(
 			matches("/", strlist_join(&arena, &pattern, "/"), strlist_join(&arena, &path, "/")),
