@@ -21,7 +21,8 @@ static int tether(struct started *started, struct err *err)
 	if (setsid() >= 0 && fd_close_others(0, ends, ARRAY_LEN(ends)) == 0)
 		TEMP_FAILURE_RETRY(poll((struct pollfd[]){ { ends[0], POLLIN }, { ends[1], POLLIN } },
 					ARRAY_LEN(ends), -1));
-	_exit(process_signal(ends[1], SIGKILL) < 0);
+	/* While we run, nothing in the container can open our program for writing. */
+	_exit(process_signal(ends[1], SIGKILL) < 0 || !process_ended(ends[1], -1));
 }
 
 static int prepare(const struct start_options *options, struct started *started, struct err *err)

@@ -1,5 +1,6 @@
 /* Finds the program as a shell would, and runs it. */
 #include <linux/seccomp.h>
+#include <paths.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -142,7 +143,11 @@ int program_run(struct child *child)
 		fd_close(&child->channel);
 		_exit(child->launch->probe(child->launch->context));
 	}
+	execve(child->program, argv, envp);
+	int code = errno;
+
 	/* execvpe hands a script with no "#!" line to the shell, as the user's own shell would. */
-	(child->launch->native ? execvpe : execve)(child->program, argv, envp);
-	return cannot_run(child, errno);
+	if (code == ENOEXEC && child->launch->native && !leads_through_proc(_PATH_BSHELL, 0))
+		execvpe(child->program, argv, envp);
+	return cannot_run(child, code);
 }

@@ -32,11 +32,11 @@ static int read_only_mount(int program)
 
 static int sealed_copy(int program)
 {
-	auto_fd int copy = memfd_create("hedgerow-oci", MFD_CLOEXEC | MFD_ALLOW_SEALING | MEMFD_EXECUTABLE);
+	auto_fd int copy = memfd_create("hedgerow", MFD_CLOEXEC | MFD_ALLOW_SEALING | MEMFD_EXECUTABLE);
 
 	/* Before Linux 6.3 the flag is unknown, and every memfd is executable. */
 	if (copy < 0 && errno == EINVAL)
-		copy = memfd_create("hedgerow-oci", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+		copy = memfd_create("hedgerow", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	ssize_t sent = copy < 0 ? -1 : 1;
 
 	while (sent > 0)

@@ -5,7 +5,7 @@
 
 /*
  * Runs this program again, with ARGV, from a read-only mount or a sealed copy, unless it does already. A
- * container whose root is the machine's, and which outlives us, could otherwise write to the file behind
+ * container that has the id of the file's owner, and outlives us, could otherwise write to it through
  * /proc/PID/exe.
  */
 int self_exe_seal(char **argv, struct err *err);

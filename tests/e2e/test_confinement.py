@@ -1,4 +1,5 @@
 """What other runtimes' advisories teach about a sandbox's processes."""
+import fcntl
 import os
 import shutil
 import signal
@@ -119,7 +120,6 @@ def test_our_binary_cannot_be_written_through_proc(user):
         assert result.returncode in (125, 126, 127) and result.stdout == "", result
 
 
-@pytest.mark.xfail(strict=True, reason="execvpe runs the image's /bin/sh unchecked")
 def test_an_images_shell_cannot_lead_to_our_binary(user):
     """A script with no "#!" line goes to /bin/sh, and our binary would run with the image's libraries."""
     rootfs = user.mkdir("~/rootfs")
@@ -132,6 +132,15 @@ def test_an_images_shell_cannot_lead_to_our_binary(user):
     shell.unlink()
     shell.symlink_to("/proc/self/exe")
     assert user.hedgerow("run", "--rm", "--rootfs", rootfs, "/script").returncode == 126
+
+
+def test_exec_runs_from_a_copy_that_cannot_be_written(anyone):
+    start_waiting(anyone, "--name", "box")
+    visitor = anyone.popen("hedgerow", "exec", "-i", "box", "sh", "-c", "echo in; exec cat", stdin=subprocess.PIPE)
+    assert visitor.stdout.readline() == "in\n"
+    with open(f"/proc/{visitor.pid}/exe", "rb") as program:
+        assert (os.fstatvfs(program.fileno()).f_flag & os.ST_RDONLY
+                or fcntl.fcntl(program, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE)
 
 
 def test_the_launchers_session_keyring_is_left_behind(user):

@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/cli/command.h"
+#include "runtime/sandbox/self_exe.h"
 
 int main(int argc, char **argv)
 {
@@ -16,6 +17,9 @@ int main(int argc, char **argv)
 		return EXIT_HEDGEROW;
 	/* An inherited SIG_IGN would reap our children before we could wait for them. */
 	signal(SIGCHLD, SIG_DFL);
+	/* A running container can swap the program after we have checked that it does not lead to ours. */
+	if (argv[1] && streq(argv[1], "exec") && self_exe_seal(argv, &err) < 0)
+		return err_report(&err);
 	process_note_origin(argc, argv);
 	int status = command_dispatch(&arena, "hedgerow",
 				      argv[1] && streq(argv[1], "--version") ? version : argv + 1, &err);
