@@ -12,6 +12,7 @@
 #include "runtime/lifecycle/container_store.h"
 #include "runtime/lifecycle/container_summary.h"
 #include "runtime/lifecycle/log.h"
+#include "spec/compile/inspect_facts.h"
 
 /* While the supervisor lives it alone writes the state, so it takes no lock. */
 struct container_store {
@@ -135,6 +136,18 @@ static int on_running(void *context, const struct started *started, struct err *
 	return 0;
 }
 
+static struct strlist list_stand_ins(struct arena *arena, const struct inspect_facts *inspect)
+{
+	struct strlist items = { 0 };
+
+	if (inspect)
+		vec_each(stand_in, &inspect->stand_ins)
+			strlist_add_all(arena, &items,
+					(const char *[]){ stand_in->credential->env ?: "", stand_in->text,
+							  stand_in->value ?: "", NULL });
+	return items;
+}
+
 int container_record(struct container *container, const struct facts *facts, const struct plan *plan,
 		     const struct cgroup *cgroup, struct supervision *supervision, struct err *err)
 {
@@ -151,6 +164,7 @@ int container_record(struct container *container, const struct facts *facts, con
 		.env_deny = request->policy.env.deny,
 		.cap_add = request->podman.cap_add,
 		.cap_drop = request->podman.cap_drop,
+		.stand_ins = list_stand_ins(store->arena, facts->inspect),
 		.output = plan->output,
 		.quiet = request->quiet,
 		.native = supervision->start.launch.native,

@@ -22,7 +22,7 @@
 
 enum {
 	MSG_ASK = MSG_FIRST, /* with the asker's user namespace */
-	MSG_ANSWER, /* with files in memory: the config, the settings, the secrets, and cwd and env */
+	MSG_ANSWER,	     /* with files in memory: config, settings, secrets, cwd and env, stand-ins */
 };
 
 enum {
@@ -114,6 +114,7 @@ static int send_answer(int peer, const struct handoff *handoff)
 		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, handoff), false)));
 	TRY(add_file(&answer, packed(&arena, &handoff->secrets)));
 	TRY(add_file(&answer, packed(&arena, &place)));
+	TRY(add_file(&answer, packed(&arena, &handoff->stand_ins)));
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 
@@ -218,6 +219,7 @@ int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct 
 	TRY(record_read(arena, PEER, &settings_shape, root, handoff, err));
 	TRY(unpack(process_secrets(), reply.fds[2], &handoff->secrets, err));
 	TRY(unpack(arena, reply.fds[3], &place, err));
+	TRY(unpack(process_secrets(), reply.fds[4], &handoff->stand_ins, err));
 	if (!place.len)
 		return err_msg(err, EPROTO, PEER " named no working directory");
 	handoff->config.process.cwd = place.items[0];

@@ -11,6 +11,9 @@
 struct handoff {
 	struct oci_config config; /* only `process` and `os` are handed over */
 	struct strlist secrets, env_deny, cap_add, cap_drop;
+	/* Three items for each credential that stays outside: its variable or "", its stand-in, and its
+	 * value. */
+	struct strlist stand_ins;
 	struct output_policy output;
 	bool quiet, native;
 };
@@ -25,5 +28,5 @@ struct handoff_server {
 int handoff_serve(struct handoff_server *server, int dir, struct err *err);
 void handoff_stop(struct handoff_server *server);
 
-/* The secrets go in process_secrets. */
+/* The secrets and the stand-ins go in process_secrets. */
 int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err);

@@ -74,6 +74,26 @@ def test_exec_gets_the_container_s_secrets_and_redacts_them(user):
         assert result.stdout == f"[REDACTED] {len(SECRET)} [REDACTED]\n"
 
 
+def test_exec_gives_only_the_stand_in_of_a_credential_with_hosts(user):
+    policy = user.write("~/p.yaml", "network: [ok.test]\ncredentials: [{env: TOKEN, hosts: [ok.test]}]")
+    host = {"TOKEN": SECRET, "TOKEN_URL": f"https://{SECRET}@ok.test/{SECRET}", "TOKEN_KIND": "plain"}
+    user.write("~/vars", f"FROM_FILE={SECRET}\n")
+    with box(user, "--policy", policy, env={"TOKEN": SECRET}) as execute:
+        stand_in = execute("echo $TOKEN", check=True).stdout.strip()
+        assert stand_in not in ("", SECRET)
+        result = execute("echo $TOKEN $TOKEN_URL $TOKEN_KIND $FROM_FILE", "-e", "TOKEN*", "--env-file",
+                         user.path("~/vars"), env=host)
+        assert result.stdout.split() == [stand_in, f"https://{stand_in}@ok.test/{stand_in}", "plain", stand_in]
+        assert execute("echo $TOKEN", "-e", "TOKEN=a-newer-value").stdout.strip() == stand_in
+
+
+def test_a_detached_exec_shows_no_value_on_its_command_line(user):
+    with box(user) as execute:
+        execute("echo $KEY >seen; sleep 500", "-d", "-e", f"KEY={SECRET}", check=True)
+        wait_until(lambda: user.path("seen").exists() and SECRET in user.path("seen").read_text())
+        assert not [process for process in processes() if SECRET in " ".join(process.argv)]
+
+
 def test_exec_with_a_terminal(anyone):
     with box(anyone):
         terminal = anyone.terminal("hedgerow", "exec", "-it", "box", "bash", "--norc", rows=31, columns=97)

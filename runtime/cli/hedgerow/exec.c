@@ -1,4 +1,5 @@
 #include "base/cleanup.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/hedgerow/exec_process.h"
@@ -33,6 +34,9 @@ static int on_running(void *context, const struct started *started, struct err *
 
 	(void)started;
 	(void)err;
+	/* Anyone can read a command line, and ours may hold -e NAME=VALUE. */
+	if (session->options->detach)
+		process_retitle("hedgerow: exec");
 	detach_succeeded(&session->caller, session->id);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/inroot.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "spec/env/env_file.h"
 #include "spec/env/names.h"
@@ -28,6 +29,32 @@ static const char **find_variable(const struct strlist *env, const char *name)
 	return NULL;
 }
 
+static const char *with_text_replaced(const char *text, const char *old, const char *new)
+{
+	struct arena *arena = process_secrets();
+	struct strlist pieces = { 0 };
+
+	for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
+		vec_push(arena, &pieces, arena_copy(arena, text, (size_t)(found - text)));
+	vec_push(arena, &pieces, text);
+	return strlist_join(arena, &pieces, new);
+}
+
+/* As in run, a credential with hosts enters neither under its own name nor inside another variable. */
+static const char *value_inside(const struct strlist *stand_ins, const char *name, const char *value)
+{
+	for (size_t at = 0; at + 2 < stand_ins->len; at += 3) {
+		const char *variable = stand_ins->items[at], *stand_in = stand_ins->items[at + 1],
+			   *real = stand_ins->items[at + 2];
+
+		if (streq(name, variable))
+			return stand_in;
+		if (strlen(real) >= SECRET_LEN_MIN)
+			value = with_text_replaced(value, real, stand_in);
+	}
+	return value;
+}
+
 static void set_variable(struct arena *arena, struct handoff *handoff, const char *name, const char *value)
 {
 	struct strlist *env = &handoff->config.process.env;
@@ -37,9 +64,10 @@ static void set_variable(struct arena *arena, struct handoff *handoff, const cha
 		say("dropped %s, which is in the container's env.deny", name);
 		return;
 	}
-	*(entry ? entry : vec_add(arena, env)) = arena_printf(arena, "%s=%s", name, value);
+	*(entry ? entry : vec_add(arena, env)) =
+		arena_printf(arena, "%s=%s", name, value_inside(&handoff->stand_ins, name, value));
 	if (name_looks_secret(name) && strlen(value) >= SECRET_LEN_MIN)
-		vec_push(arena, &handoff->secrets, arena_strdup(arena, value));
+		vec_push(arena, &handoff->secrets, arena_strdup(process_secrets(), value));
 }
 
 /* Without a value, the key is a pattern of our own variables. */
@@ -67,11 +95,11 @@ static int apply_env(struct arena *arena, const struct exec_options *options, st
 	if (options->tty && !find_variable(&handoff->config.process.env, "TERM"))
 		vec_push(arena, &given, { "TERM", "xterm" });
 	vec_each(path, &options->env_files) {
-		TRY(file_read(arena, AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, err));
-		TRY(env_file_parse(arena, *path, text, &given, err));
+		TRY(file_read(process_secrets(), AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, err));
+		TRY(env_file_parse(process_secrets(), *path, text, &given, err));
 	}
 	vec_each(entry, &options->env) {
-		char *value = arena_strdup(arena, *entry);
+		char *value = arena_strdup(process_secrets(), *entry);
 		const char *name = strsep(&value, "=");
 
 		if (!*name)
