@@ -74,20 +74,16 @@ static int set_user(struct compiler *compiler, const struct image_facts *image)
 					    one_id ? (struct id_pair){ wanted->uid, wanted->gid }
 					    : kept ? own
 						   : root);
-	struct oci_user user = { wanted->uid, wanted->gid, .umask = { true, 022 } };
+	struct oci_config *config = compiler->config;
 
-	if (!id_map_lookup(&maps.uids, user.uid, NULL) || !id_map_lookup(&maps.gids, user.gid, NULL)) {
-		err_msg(compiler->err, EINVAL, "the user %u:%u is beyond the %u ids that the image has",
-			user.uid, user.gid, id_space_size(&image->ids));
-		return err_remedy(compiler->err, "choose another with -u");
-	}
-	vec_each(gid, &wanted->additional_gids)
-		if (!one_id && id_map_lookup(&maps.gids, *gid, NULL))
-			vec_push(compiler->arena, &user.additional_gids, *gid);
-	compiler->config->process.user = user;
-	compiler->config->os.uid_mappings = maps.uids;
-	compiler->config->os.gid_mappings = maps.gids;
-	return 0;
+	config->os.uid_mappings = maps.uids;
+	config->os.gid_mappings = maps.gids;
+	config->process.user.umask = (struct opt_uint){ true, 022 };
+	if (account_assume(compiler->arena, &image->account, &config->os, &config->process.user))
+		return 0;
+	err_msg(compiler->err, EINVAL, "the user %u:%u is beyond the %u ids that the image has", wanted->uid,
+		wanted->gid, id_space_size(&image->ids));
+	return err_remedy(compiler->err, "choose another with -u");
 }
 
 static const char *link_in_bundle(struct compiler *compiler, const char *name, const char *target)

@@ -99,3 +99,17 @@ int account_resolve(struct arena *arena, const char *text, const char *passwd, c
 		add_memberships(arena, &groups, user_row->field[FIELD_NAME], user);
 	return 0;
 }
+
+bool account_assume(struct arena *arena, const struct account *account, const struct oci_linux *os,
+		    struct oci_user *user)
+{
+	const struct id_map *gids = &os->gid_mappings;
+	/* A namespace with one id forbids setgroups. */
+	bool one_id = gids->len == 1 && gids->items[0].count == 1;
+
+	*user = (struct oci_user){ account->user.uid, account->user.gid, user->umask };
+	vec_each(gid, &account->user.additional_gids)
+		if (!one_id && id_map_lookup(gids, *gid, NULL))
+			vec_push(arena, &user->additional_gids, *gid);
+	return id_map_lookup(&os->uid_mappings, user->uid, NULL) && id_map_lookup(gids, user->gid, NULL);
+}

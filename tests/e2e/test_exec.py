@@ -118,11 +118,12 @@ def test_what_exec_started_ends_with_the_container(user):
 
 @pytest.mark.parametrize("flags", [[], ["--init"]])
 def test_exec_as_another_user_of_the_image(subuid_user, flags):
-    setup = "echo 'eve:x:7:8::/eve:/bin/sh' >> /etc/passwd; echo ready"
+    setup = ("echo 'eve:x:7:8::/eve:/bin/sh' >> /etc/passwd;"
+             "printf 'near:x:9:eve\\nbeyond:x:900000:eve\\n' >> /etc/group; echo ready")
     with box(subuid_user, *flags, image=busybox(subuid_user), script=setup) as execute:
         wait_until(lambda: subuid_user.hedgerow("logs", "box").stdout)
-        result = execute("id -u; id -g; echo $HOME; grep CapEff /proc/self/status", "-u", "eve")
-        assert result.stdout.split() == ["7", "8", "/eve", "CapEff:", "0" * 16], result.stderr
+        result = execute("id -u; id -G; echo $HOME; grep CapEff /proc/self/status", "-u", "eve")
+        assert result.stdout.split() == ["7", "8", "9", "/eve", "CapEff:", "0" * 16], result.stderr
         assert execute("true", "-u", "nobody-here").returncode == 125
 
 

@@ -162,7 +162,7 @@ static int apply_user(struct arena *arena, const char *user, const struct state 
 		      struct handoff *handoff, struct err *err)
 {
 	struct oci_process *process = &handoff->config.process;
-	const struct oci_linux *os = &handoff->config.os;
+	uint32_t first_uid = process->user.uid;
 	struct account account = { 0 };
 
 	if (!state->image)
@@ -170,20 +170,14 @@ static int apply_user(struct arena *arena, const char *user, const struct state 
 			       "--user needs an image, and container %s runs on the host's files",
 			       state->name);
 	TRY(find_account(arena, user, state, &account, err));
-	if (!id_map_lookup(&os->uid_mappings, account.user.uid, NULL) ||
-	    !id_map_lookup(&os->gid_mappings, account.user.gid, NULL)) {
+	if (!account_assume(arena, &account, &handoff->config.os, &process->user)) {
 		err_msg(err, EINVAL, "container %s has no ids %u:%u", state->name, account.user.uid,
 			account.user.gid);
 		return err_remedy(
 			err, "give your account a range in /etc/subuid and /etc/subgid, and start it again");
 	}
-	if (account.user.uid != process->user.uid)
+	if (account.user.uid != first_uid)
 		set_variable(arena, handoff, "HOME", account.home ? account.home : "/");
-	process->user = (struct oci_user){ account.user.uid, account.user.gid, process->user.umask };
-	vec_each(gid, &account.user.additional_gids)
-		if (os->gid_mappings.len > 1 || os->gid_mappings.items[0].count > 1)
-			vec_push(arena, &process->user.additional_gids, *gid);
-	process->capabilities = (struct oci_capabilities){ 0 };
 	return capabilities_choose(arena, &handoff->cap_add, &handoff->cap_drop, account.user.uid == 0,
 				   &process->capabilities, err);
 }
