@@ -67,7 +67,7 @@ int podman_check_image(const struct bundle *bundle, const char *id, struct err *
 		return err_remedy(err, "pull the image into podman's own store");
 	}
 	vec_each(pair, &manifest.annotations)
-		if (text_after(pair->key, "hedgerow.")) {
+		if (text_after(pair->key, ANNOTATION_OWN)) {
 			err_msg(err, EINVAL, "the image sets %s, and an image may not choose its own rules",
 				pair->key);
 			return err_remedy(err, "build it without that annotation");

@@ -172,7 +172,7 @@ int compile_podman(struct compiler *compiler)
 	vec_each(limit, &options->ulimits)
 		set_rlimit(compiler, limit);
 	vec_each(annotation, &options->annotations) {
-		if (text_after(annotation->key, "hedgerow."))
+		if (text_after(annotation->key, ANNOTATION_OWN))
 			return err_msg(compiler->err, EINVAL, "the annotation %s is hedgerow's own",
 				       annotation->key);
 		vec_push(compiler->arena, &compiler->config->annotations, *annotation);

@@ -1,7 +1,9 @@
 #include "spec/oci/check.h"
 
+#include <strings.h>
+
 #include "base/text.h"
-#include "spec/oci/codec.h"
+#include "spec/rules/net_config.h"
 
 enum {
 	RLIMITS_MAX = 64,
@@ -173,17 +175,21 @@ static int check_hooks(const struct oci_hooks *hooks, struct err *err)
 	return 0;
 }
 
-static int check_version(const char *version, struct err *err)
+/* One that was passed over could leave the network open. net_config.h checks those under its own prefix. */
+static int check_annotation(const char *key, struct err *err)
 {
-	if (text_after(version, "1."))
+	if (strncasecmp(key + strspn(key, " \t"), ANNOTATION_OWN, strlen(ANNOTATION_OWN)) != 0 ||
+	    text_after(key, ANNOTATION_NETWORK) || streq(key, ANNOTATION_CANONICAL_SOURCES))
 		return 0;
-	err_msg(err, EINVAL, "ociVersion '%s' is not supported", version);
-	return err_remedy(err, "use a 1.x version, such as " OCI_VERSION);
+	err_msg(err, EINVAL, "unknown annotation '%s'", key);
+	return err_remedy(err, "spell it as in " ANNOTATION_NETWORK
+			       "allow, or use the newer hedgerow that wrote it");
 }
 
 int oci_check_config(struct oci_config *config, struct err *err)
 {
-	TRY(check_version(config->version, err));
+	vec_each(annotation, &config->annotations)
+		TRY(check_annotation(annotation->key, err));
 	if (!config->root.path[0])
 		return err_msg(err, EINVAL, "root.path is empty");
 	drop_empty(&config->hostname);

@@ -2,14 +2,34 @@
 
 #include <strings.h>
 
+#include "base/text.h"
 #include "spec/doc/json.h"
 #include "spec/oci/check.h"
 #include "spec/oci/shapes.h"
+
+/* A key counts in any case, as it does for the engines. */
+static const struct doc *member_of(const struct doc *map, const char *key)
+{
+	doc_each(member, map)
+		if (member->key && strcasecmp(member->key, key) == 0 && member->type != DOC_NULL)
+			return member;
+	return NULL;
+}
+
+/* This comes first, since another version may have other shapes. */
+static int check_version(const char *name, const struct doc *version, struct err *err)
+{
+	if (!version || version->type != DOC_STRING || text_after(version->text, "1."))
+		return 0;
+	err_msg(err, EINVAL, "%s: ociVersion '%s' is not supported", name, version->text);
+	return err_remedy(err, "use a 1.x version, such as " OCI_VERSION);
+}
 
 int oci_config_from_doc(struct arena *arena, const char *name, const struct doc *node,
 			struct oci_config *config, struct err *err)
 {
 	*config = (struct oci_config){ 0 };
+	TRY(check_version(name, member_of(node, "ociVersion"), err));
 	TRY(record_read(arena, name, oci_config_shape, node, config, err));
 	return oci_check_config(config, err) < 0 ? err_prefix(err, "%s", name) : 0;
 }
@@ -31,15 +51,6 @@ struct doc *oci_config_to_doc(struct arena *arena, const struct oci_config *conf
 	return record_write(arena, NULL, NULL, oci_config_shape, &copy);
 }
 
-/* An empty object means no capability at all, which the model cannot tell from silence. */
-static bool names_capabilities(const struct doc *process)
-{
-	doc_each(member, process)
-		if (strcasecmp(member->key, "capabilities") == 0 && member->type != DOC_NULL)
-			return true;
-	return false;
-}
-
 int oci_process_from_doc(struct arena *arena, const char *name, const struct doc *node,
 			 const struct oci_process *first, struct oci_process *process, struct err *err)
 {
@@ -47,7 +58,8 @@ int oci_process_from_doc(struct arena *arena, const char *name, const struct doc
 	TRY(record_read(arena, name, oci_process_shape, node, process, err));
 	if (oci_check_process(process, err) < 0)
 		return err_prefix(err, "%s", name);
-	if (!names_capabilities(node))
+	/* An empty object means no capability at all, which the model cannot tell from silence. */
+	if (!member_of(node, "capabilities"))
 		process->capabilities = first->capabilities;
 	if (!process->rlimits.len)
 		process->rlimits = first->rlimits;

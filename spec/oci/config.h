@@ -174,5 +174,6 @@ struct oci_config {
 	struct oci_linux os; /* "linux", which is a macro in GNU C */
 };
 
+#define ANNOTATION_OWN "hedgerow."
 /* If "true": every bind source is a canonical path, and the runtime refuses to follow a link in it. */
 #define ANNOTATION_CANONICAL_SOURCES "hedgerow.mounts.canonical"

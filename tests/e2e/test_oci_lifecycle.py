@@ -213,7 +213,7 @@ def test_create_names_a_bad_program_as_engines_expect(container, program, status
     pytest.param('{"ociVersion": "1.0.0",\n]', "config.json:2", id="malformed"),
     pytest.param("[" * 999, "deeper than", id="deep"),
     pytest.param(" " * (17 << 20), "larger than", id="oversized"),
-    pytest.param('{"ociVersion":"2.0","root":{"path":"r"},"process":{"args":["a"],"cwd":"/"}}', "'2.0'", id="newer"),
+    pytest.param('{"root":"another shape","ociVersion":"2.0"}', "'2.0'", id="newer"),
 ])
 def test_a_bad_config_gives_one_line_and_leaves_nothing(container, text, words):
     box = container()
