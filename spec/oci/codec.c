@@ -61,6 +61,10 @@ int oci_process_from_doc(struct arena *arena, const char *name, const struct doc
 	/* An empty object means no capability at all, which the model cannot tell from silence. */
 	if (!member_of(node, "capabilities"))
 		process->capabilities = first->capabilities;
+	if (!member_of(node, "user"))
+		process->user = first->user;
+	if (!member_of(node, "noNewPrivileges"))
+		process->no_new_privileges = first->no_new_privileges;
 	if (!process->rlimits.len)
 		process->rlimits = first->rlimits;
 	if (!process->apparmor_profile)

@@ -21,7 +21,7 @@ int oci_config_from_doc(struct arena *arena, const char *name, const struct doc 
 			struct oci_config *config, struct err *err);
 struct doc *oci_config_to_doc(struct arena *arena, const struct oci_config *config);
 
-/* A process for exec. Where it is silent on capabilities, limits and labels, it gets those of FIRST. */
+/* A process for exec. Where it is silent on its user, privileges, limits or labels, it gets FIRST's. */
 int oci_process_from_doc(struct arena *arena, const char *name, const struct doc *node,
 			 const struct oci_process *first, struct oci_process *process, struct err *err);
 

@@ -6,8 +6,8 @@
 RECORD_LIST(gids, record_u32);
 
 RECORD(user, struct oci_user,
-	RECORD_FIELD(struct oci_user, uid, "uid", .always = true),
-	RECORD_FIELD(struct oci_user, gid, "gid", .always = true),
+	RECORD_FIELD(struct oci_user, uid, "uid", .required = true),
+	RECORD_FIELD(struct oci_user, gid, "gid", .required = true),
 	RECORD_FIELD(struct oci_user, umask, "umask"),
 	RECORD_NESTED(struct oci_user, additional_gids, "additionalGids", gids));
 

@@ -32,6 +32,23 @@ def test_ids_umask_capabilities_and_limits(rootful):
     assert box.run().stdout.splitlines() == ["7", "8 9", "0027", "50", "60", "321", "ok", *sets, "0"]
 
 
+def test_a_process_file_gains_nothing_by_silence(rootful):
+    box = rootful("sleep 99")
+    box.process["user"] = {"uid": 7, "gid": 8}
+    box.start()
+
+    def execute(**more):
+        script = "id -u; id -g; awk '/^NoNewPrivs/ { print $2 }' /proc/self/status"
+        path = box.user.write("p.json", json.dumps({"args": ["/bin/sh", "-c", script], "cwd": "/", **more}))
+        return box.oci("exec", "--process", path, box.id)
+
+    assert execute().stdout.split() == ["7", "8", "1"]
+    assert execute(user={"uid": 0, "gid": 0}, noNewPrivileges=False).stdout.split() == ["0", "0", "0"]
+    for user, lacking in (({"uid": None, "gid": 8}, "uid"), ({"uid": 7}, "gid"), ({"username": "app"}, "uid")):
+        result = execute(user=user)
+        assert (result.returncode, result.stdout) == (125, "") and f'needs "{lacking}"' in result.stderr
+
+
 def test_an_unknown_capability_gives_a_warning(rootful):
     box = rootful()
     box.grant("CAP_NONSENSE")

@@ -74,7 +74,7 @@ static void bad_values_are_named(void **state)
 		{ "\"user\":{\"uid\":-1}", "",
 		  "process.user.uid must be a whole number from 0 to 4294967295" },
 		{ "\"user\":{\"uid\":4294967296}", "", "from 0 to 4294967295" },
-		{ "\"user\":{\"gid\":4294967295}", "", "which no one can have" },
+		{ "\"user\":{\"gid\":4294967295,\"uid\":0}", "", "which no one can have" },
 		{ "\"oomScoreAdj\":1.5", "", "must be a whole number" },
 		{ "\"CWD\":\"/x\"", "", "process.CWD is given twice" },
 		{ "\"scheduler\":{\"policy\":\"SCHED_IDLE\"}", "", "process.scheduler is not supported" },
