@@ -77,6 +77,20 @@ static int add_architecture(struct arena *arena, scmp_filter_ctx filter, const c
 	return r < 0 && r != -EEXIST && r != -EDOM ? err_set(err, -r, "filter the architecture %s", name) : 0;
 }
 
+static bool lets_through(uint32_t action)
+{
+	return action == SCMP_ACT_ALLOW || action == SCMP_ACT_LOG;
+}
+
+/* Profiles list the calls of every kernel. One that is unknown gets the default, unless that grants it. */
+static int pass_over(const char *name, uint32_t action, uint32_t fallback, struct err *err)
+{
+	if (lets_through(action) || !lets_through(fallback))
+		return 0;
+	err_msg(err, EINVAL, "cannot refuse the system call '%s': libseccomp does not know it", name);
+	return err_remedy(err, "correct the name, upgrade libseccomp, or remove it from the seccomp profile");
+}
+
 static int add_rule(struct arena *arena, scmp_filter_ctx filter, const struct oci_syscall *rule,
 		    uint32_t fallback, struct err *err)
 {
@@ -95,8 +109,8 @@ static int add_rule(struct arena *arena, scmp_filter_ctx filter, const struct oc
 	vec_each(name, &rule->names) {
 		int number = seccomp_syscall_resolve_name(*name);
 
-		/* Profiles list the calls of every kernel and architecture; one that is unknown gets the
-		 * default. */
+		if (number == __NR_SCMP_ERROR)
+			TRY(pass_over(*name, action, fallback, err));
 		for (unsigned i = 0;
 		     action != fallback && number != __NR_SCMP_ERROR && i < (any_of ? count : 1); i++) {
 			int r = seccomp_rule_add_array(filter, action, number, any_of ? 1 : count, tests + i);

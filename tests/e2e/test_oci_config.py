@@ -132,7 +132,7 @@ def test_seccomp_follows_the_config_and_not_the_cache(container):
     box = container("mkdir /dev/shm/x 2>&1")
     for number, text in ((28, "No space left"), (13, "Permission denied"), (28, "No space left")):
         box.linux["seccomp"] = {"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
-            {"names": ["mkdir", "mkdirat", "not_a_call"], "action": "SCMP_ACT_ERRNO", "errnoRet": number}]}
+            {"names": ["mkdir", "mkdirat", "socketcall"], "action": "SCMP_ACT_ERRNO", "errnoRet": number}]}
         assert text in box.run().stdout
 
 
@@ -164,6 +164,8 @@ def test_every_mount_option_in_features_is_taken(rootful):
     (lambda box: box.process.update(cwd="/bin/sh"), "/bin/sh"),
     (lambda box: box.linux.update(sysctl={"vm.nonsense": "1"}), "vm.nonsense"),
     (lambda box: box.linux.update(seccomp={"defaultAction": "SCMP_ACT_NOTIFY"}), "SCMP_ACT_NOTIFY"),
+    (lambda box: box.linux.update(seccomp={"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
+        {"names": ["MKDIR"], "action": "SCMP_ACT_ERRNO"}]}), "'MKDIR'"),
     (lambda box: box.linux.update(intelRdt={"closID": "a"}), "intelRdt"),
     (lambda box: box.linux.update(rootfsPropagation="sideways"), "sideways"),
     (lambda box: box.config.update(annotations={"hedgerow.netwrok.allow": "ok.test"}), "netwrok"),
