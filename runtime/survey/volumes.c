@@ -25,8 +25,15 @@ static int resolve_source(const struct surveyor *surveyor, struct volume *volume
 
 static int resolve_sources(const struct surveyor *surveyor, struct volumes *volumes)
 {
+	const char *rootfs = surveyor->request->podman.rootfs;
 	struct pairlist links = { 0 };
 
+	if (rootfs) {
+		struct resolved found = resolve_from_cwd(surveyor, rootfs);
+
+		vec_each(link, &found.links)
+			vec_push(surveyor->arena, &links, { link->key, "--rootfs" });
+	}
 	vec_each(volume, volumes)
 		if (volume->source)
 			TRY(resolve_source(surveyor, volume, &links));

@@ -104,19 +104,30 @@ static struct strlist without(struct arena *arena, const struct strlist *paths,
 static int check_volume_holds(const struct compiler *compiler, const struct surveyed_volume *surveyed)
 {
 	const struct volume *volume = &surveyed->volume;
-	bool may_unmount = strlist_has(&compiler->config->process.capabilities.bounding, "CAP_SYS_ADMIN");
 
-	if (surveyed->protections.len && !volume->read_only) {
-		err_msg(compiler->err, EPERM,
-			"%s holds %s, which cannot be protected from a command that may nest", volume->origin,
-			surveyed->protections.items[surveyed->protections.len - 1].path);
-		return err_remedy(compiler->err,
-				  "keep that outside the volume, or make the volume read-only");
-	}
-	if (!may_unmount || !volume->source || !volume->read_only)
+	if (!surveyed->protections.len || volume->read_only)
 		return 0;
-	err_msg(compiler->err, EPERM, "with CAP_SYS_ADMIN the command could make %s writable",
-		volume->origin);
+	err_msg(compiler->err, EPERM, "%s holds %s, which cannot be protected from a command that may nest",
+		volume->origin, surveyed->protections.items[surveyed->protections.len - 1].path);
+	return err_remedy(compiler->err, "keep that outside the volume, or make the volume read-only");
+}
+
+/* For a command whose filter lets it mount. */
+static int check_mounts_hold(const struct compiler *compiler)
+{
+	const struct podman_options *options = &compiler->request->podman;
+	const char *flag = options->read_only  ? "--read-only"
+			   : options->mask.len ? "--security-opt mask"
+					       : NULL;
+
+	vec_each(surveyed, &compiler->facts->volumes->volumes) {
+		TRY(check_volume_holds(compiler, surveyed));
+		if (surveyed->volume.source && surveyed->volume.read_only)
+			flag = surveyed->volume.origin;
+	}
+	if (!flag || !strlist_has(&compiler->config->process.capabilities.bounding, "CAP_SYS_ADMIN"))
+		return 0;
+	err_msg(compiler->err, EPERM, "with CAP_SYS_ADMIN the command could undo %s", flag);
 	return err_remedy(compiler->err, "drop --cap-add; inner sandboxes need only --nested");
 }
 
@@ -129,10 +140,7 @@ static int check_security(const struct compiler *compiler)
 			compiler->facts->image ? "subprocess: false" : "a run on the host's files");
 		return err_remedy(compiler->err, "to let the command start sandboxes, use --nested");
 	}
-	if (request->podman.no_seccomp || request->policy.nested)
-		vec_each(volume, &compiler->facts->volumes->volumes)
-			TRY(check_volume_holds(compiler, volume));
-	return 0;
+	return request->podman.no_seccomp || request->policy.nested ? check_mounts_hold(compiler) : 0;
 }
 
 static int apply_security(struct compiler *compiler)

@@ -49,6 +49,7 @@ static const struct option_switch {
 struct parser {
 	struct arena *arena;
 	struct volume volume;
+	const char *set_by[sizeof(struct volume)]; /* by a switch's field: the option that set it */
 	struct err *err;
 };
 
@@ -60,7 +61,13 @@ static int set_switch(struct parser *parser, const struct option_switch *option,
 		return 0;
 	if (!on && strcasecmp(value, "false") != 0 && !streq(value, "0"))
 		return err_msg(parser->err, EINVAL, "'%s' is true or false, not '%s'", option->name, value);
-	*(bool *)((char *)&parser->volume + option->field) = on == option->value;
+	bool *field = (bool *)((char *)&parser->volume + option->field);
+	const char **earlier = &parser->set_by[option->field];
+
+	if (*earlier && *field != (on == option->value))
+		return err_msg(parser->err, EINVAL, "'%s' contradicts '%s'", option->name, *earlier);
+	*field = on == option->value;
+	*earlier = option->name;
 	return 0;
 }
 

@@ -111,11 +111,25 @@ def test_every_flag_of_podmans_run_is_honoured_or_refused_by_name(subuid_user):
     ("--ulimit files=3", "nofile"), ("--ulimit nofile=3:2", "soft limit"), ("-u nobody", "no user 'nobody'"),
     ("--annotation hedgerow.mounts.canonical=false", "hedgerow's own"), ("-P", "-p"),
     ("--deny-read .env", "cannot be enforced with an image"), ("--allow-write /x", "-v HOST:PATH"),
-    ("--nested --cap-add SYS_ADMIN -v .:/d:ro", "could make"), ("--entrypoint=", "no command")])
+    ("--nested --cap-add SYS_ADMIN -v .:/d:ro", "could undo -v"),
+    ("--nested --cap-add SYS_ADMIN --read-only", "could undo --read-only"),
+    ("--security-opt seccomp=unconfined --cap-add all --security-opt mask=/etc", "could undo --security-opt mask"),
+    ("-v .:/d:ro,rw", "'rw' contradicts 'ro'"), ("--tmpfs /t:noexec,exec", "contradicts"),
+    ("--mount type=bind,src=.,dst=/d,readonly,ro=false", "contradicts"), ("--entrypoint=", "no command")])
 def test_what_cannot_be_honoured_stops_the_run(user, flags, message):
     busybox(user, Env=[])
     result = user.hedgerow("run", *flags.split(), "busybox", *(["echo", "ran"] if "command" not in message else []))
     assert (result.returncode, result.stdout) == (125, "") and message in result.stderr
+
+
+@pytest.mark.parametrize("suffix", ["", ":O"])
+def test_a_root_folder_may_not_lead_through_a_link_in_a_writable_volume(user, suffix):
+    user.run("tar", "-C", user.mkdir("root"), "-x", input=busybox_layer(), check=True)
+    (user.mkdir("project") / "root").symlink_to("../root")
+    good, bad = (user.hedgerow("run", "--rm", "-v", f"./project:/p:{mode}", "--rootfs", f"project/root{suffix}",
+                               "echo", "ran") for mode in ("ro", "rw"))
+    assert good.stdout == "ran\n", good.stderr
+    assert (bad.returncode, bad.stdout) == (125, "") and "link in a writable volume" in bad.stderr
 
 
 def test_with_one_id_any_user_runs_and_owns_every_file(user):
