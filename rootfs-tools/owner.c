@@ -137,7 +137,7 @@ static struct id_space granted_range(void)
 	return id_space_from_subids(uids.data, gids.data, account ? account->pw_name : NULL, geteuid());
 }
 
-struct id_space owner_space(void)
+struct id_space owner_space(bool quiet)
 {
 	if (user_is_real_root())
 		return (struct id_space){ .stand_in = true };
@@ -149,6 +149,10 @@ struct id_space owner_space(void)
 	if (space.count && worker_start(&probe, &(struct work){ "a probe", &space, do_nothing }, &err) == 0 &&
 	    worker_finish(&probe, &err) == 0)
 		return space;
+	if (space.count && !quiet)
+		say("the image gets one id, because your range cannot be used: %s; check that newuidmap "
+		    "works here, and that /etc/subuid and /etc/subgid hold no stray space or carriage return",
+		    err.cause);
 	return (struct id_space){ 0 };
 }
 

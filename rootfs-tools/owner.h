@@ -3,8 +3,9 @@
 
 #include "spec/image/ids.h"
 
-/* Real root's stand-in ids; or the user's subordinate range, if newuidmap grants it; or one id. */
-struct id_space owner_space(void);
+/* Real root's stand-in ids; or the user's subordinate range, if newuidmap grants it; or one id.
+ * Unless QUIET, the user is told of a range that is listed and not granted. */
+struct id_space owner_space(bool quiet);
 
 /* A child process that dies with us, and reports a failure as a struct err. */
 struct worker {

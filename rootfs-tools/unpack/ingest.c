@@ -19,7 +19,7 @@ int ingest_open(struct arena *arena, struct ingest *ingest, struct err *err)
 	TRY(store_make_folder(ingest->store.dir, STORE_WORK, err));
 	TRY(dir_create(ingest->store.dir, STORE_CONFIGS, 0700, err));
 	sweep_work(&ingest->store);
-	ingest->space = owner_space();
+	ingest->space = owner_space(ingest->quiet);
 	return work_folder_create(&ingest->store, &ingest->work);
 }
 

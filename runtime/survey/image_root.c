@@ -119,7 +119,7 @@ static int use_folder(const struct surveyor *surveyor, struct image_facts *image
 	}
 	vec_push(surveyor->arena, &image->layers, arena_strdup(surveyor->arena, path));
 	image->direct = !options->rootfs_overlay;
-	image->ids = owner_space();
+	image->ids = owner_space(surveyor->request->quiet);
 	return 0;
 }
 

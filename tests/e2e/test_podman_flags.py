@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -143,6 +144,27 @@ def test_a_user_beyond_the_range_is_refused(subuid_user):
     busybox(subuid_user)
     results = [subuid_user.hedgerow("run", "--rm", "-u", uid, "busybox", "id", "-u") for uid in (65536, 65537)]
     assert results[0].stdout == "65536\n" and "beyond the 65537 ids" in results[1].stderr
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b" \n"])
+def test_a_range_that_newuidmap_cannot_read_is_reported(subuid_user, ending):
+    path = Path("/etc/subuid")
+    clean = path.read_bytes()
+    assert "one id" not in subuid_user.hedgerow("load", "-i", busybox_archive(), check=True).stderr
+    try:
+        path.write_bytes(clean.replace(b"\n", ending))
+        assert "carriage return" in subuid_user.hedgerow("load", "-i", busybox_archive(), check=True).stderr
+    finally:
+        path.write_bytes(clean)
+
+
+def test_other_users_cannot_enter_a_writable_layer(user, subuid_user):
+    store = user.mkdir("~/.local/share/hedgerow")
+    for path in (store, *store.parents[:3]):
+        path.chmod(0o755)
+    user.hedgerow("run", "--cidfile", "id", busybox(user), "touch", "/made", check=True)
+    made = store / "containers" / user.path("id").read_text() / "upper/made"
+    assert [account.run("cat", made).returncode for account in (user, subuid_user)] == [0, 1]
 
 
 def test_a_range_that_cannot_be_used_gives_one_id(subuid_user):
