@@ -30,14 +30,16 @@ struct rules {
 
 /* Making a node is harmless while opening it is not allowed, and the sandbox must make the config's. */
 static const struct rule standard[] = {
-	{ true, 'c', ANY, ANY, MKNOD }, { true, 'b', ANY, ANY, MKNOD }, { true, 'c', 1, 3, FULL }, /* null */
-	{ true, 'c', 1, 5, FULL },								   /* zero */
-	{ true, 'c', 1, 7, FULL },								   /* full */
-	{ true, 'c', 1, 8, FULL },     /* random */
-	{ true, 'c', 1, 9, FULL },     /* urandom */
-	{ true, 'c', 5, 0, FULL },     /* tty */
-	{ true, 'c', 5, 2, FULL },     /* ptmx */
-	{ true, 'c', 136, ANY, FULL }, /* pts */
+	{ true, 'c', ANY, ANY, MKNOD }, /* any character device */
+	{ true, 'b', ANY, ANY, MKNOD }, /* any block device */
+	{ true, 'c', 1, 3, FULL },	/* null */
+	{ true, 'c', 1, 5, FULL },	/* zero */
+	{ true, 'c', 1, 7, FULL },	/* full */
+	{ true, 'c', 1, 8, FULL },	/* random */
+	{ true, 'c', 1, 9, FULL },	/* urandom */
+	{ true, 'c', 5, 0, FULL },	/* tty */
+	{ true, 'c', 5, 2, FULL },	/* ptmx */
+	{ true, 'c', 136, ANY, FULL },	/* pts */
 };
 
 static int access_bits(const char *letters)
