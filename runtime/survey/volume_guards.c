@@ -66,6 +66,8 @@ struct guarded_list volume_guards_list(const struct surveyor *surveyor)
 		   holds_password ? PROTECT_HIDE_FILE : PROTECT_READ_ONLY, "a policy");
 	guard_each(surveyor, &list, &request->skills, PROTECT_READ_ONLY, "a skill");
 	guard_each(surveyor, &list, &request->podman.env_files, PROTECT_READ_ONLY, "an env file");
+	guard_each(surveyor, &list, &facts->env->hidden_files, PROTECT_HIDE_FILE,
+		   "an env file with a value that stays outside");
 	guard_each(surveyor, &list, &facts->credential_files, PROTECT_READ_ONLY, "a credential");
 	vec_each(credential, &request->policy.credentials)
 		if (credential->file && credential->hosts.len)

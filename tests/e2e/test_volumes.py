@@ -64,6 +64,18 @@ def test_the_policy_and_the_audit_log_stay_as_they_are(anyone, web):
     assert "connect" in [json.loads(line)["event"] for line in anyone.path("audit").read_text().splitlines()]
 
 
+@pytest.mark.parametrize("policy", ["env: {deny: [KEY]}", POLICY + "credentials: [{env: KEY, hosts: [ok.test]}]"])
+def test_an_env_file_with_a_value_that_stays_outside_is_hidden(anyone, policy):
+    busybox(anyone)
+    anyone.write("p.yaml", policy)
+    anyone.write("secret.env", "KEY=the-real-value\n")
+    anyone.write("plain.env", "COLOUR=green\n")
+    flags = ["--policy", "p.yaml", "--env-file", "secret.env", "--env-file", "plain.env"]
+    assert inside(anyone, "cat /w/secret.env /w/plain.env", *flags, "-v", ".:/w") == "COLOUR=green\n"
+    named = anyone.hedgerow("run", *flags, "-v", "./secret.env:/e", "busybox", "cat", "/e")
+    assert (named.returncode, named.stdout) == (125, "") and "stays outside" in named.stderr
+
+
 def test_an_audit_log_through_a_link_in_a_volume_is_refused(user):
     busybox(user)
     user.path("audit").symlink_to(user.home / "victim")
