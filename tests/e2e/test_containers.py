@@ -154,7 +154,8 @@ def test_logs_by_tail_and_time(user):
     stamped = [line.split() for line in user.hedgerow("logs", "-t", "box").stdout.splitlines()]
     assert [words[1] for words in stamped] == ["one", "two", "three"]
     assert [user.hedgerow("logs", "--since", since, "box").stdout
-            for since in ("1h", "2001-01-01T00:00:00+01:00", "2100-01-01T00:00:00.5Z")] == ["one\ntwo\nthree"] * 2 + [""]
+            for since in ("1h", "2001-01-01T00:00:00+01:00", "2100-01-01T00:00:00.5Z")
+            ] == ["one\ntwo\nthree"] * 2 + [""]
 
 
 def test_the_log_keeps_its_last_ten_mebibytes(user):
