@@ -22,7 +22,6 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', '-Wl,--gc-secti
 
 top = include_directories('.')
 helper_dir = 'libexec' / 'hedgerow'
-list_sources = [find_program('sh'), '-c', 'find "$@" -maxdepth 1 -name "*.c" 2>/dev/null | sort', '-']
 
 subdir('base')
 subdir('spec')

@@ -1,3 +1,7 @@
-base_lib = static_library('base', run_command(list_sources, '.', check: true).stdout().split(),
-  include_directories: top)
+base_sources = files(
+  'arena.c', 'dirs.c', 'err.c', 'fd.c', 'file.c', 'idmap.c', 'inroot.c', 'msg.c', 'path.c', 'process.c', 'text.c',
+  'units.c', 'vec.c',
+)
+
+base_lib = static_library('base', base_sources, include_directories: top)
 base_dep = declare_dependency(link_with: base_lib, include_directories: top)

@@ -133,7 +133,7 @@ static void add_parsed(struct rule_set *set, const struct host_rule *host, enum 
 		break;
 	case HOST_TREE:
 		pattern_add(set, name_pattern(set, TAG_APEX, &host->name), list, link);
-		/* fall through */
+		__attribute__((fallthrough));
 	case HOST_BELOW:
 		pattern_add(set, name_pattern(set, TAG_BELOW, &host->name), list, link);
 		break;
