@@ -11,9 +11,9 @@
 _Static_assert((int)OPENING_MAX <= (int)PEEK_MAX, "a whole opening can be peeked at");
 
 /*
- * Bytes such as "PING" may yet become HTTP, or be all that the client says until it is answered. After a
- * short wait they go to the server, which cannot act on half a request line, and are kept to be read with the
- * rest.
+ * Bytes such as "hello" may yet become HTTP, or be all that the client says until it is answered. They go to
+ * the server, which cannot act on half a request line, and are kept to be read with the rest. Those that are
+ * likely to be TLS or HTTP wait briefly first, so that a refused message reaches the server not even in part.
  */
 struct partial {
 	struct connection *connection;
@@ -101,20 +101,23 @@ static bool pass_prefix(struct partial *partial, size_t len)
 		return false;
 	partial->passed = memcpy(kept, peeked, len);
 	partial->passed_len = len;
+	/* No event would tell of the bytes after an urgent one, at which the peek stopped. */
+	if (relay->client.urgent)
+		loop_requeue(&relay->client.watch);
 	return end_skip(&relay->client, fresh) && half_queue(&relay->up, peeked + len - fresh, fresh);
 }
 
-static bool await_rest(struct connection *connection, enum opening_kind kind, size_t len)
+static bool await_rest(struct connection *connection, const struct opening *opening, size_t len)
 {
 	struct partial *partial = connection->partial;
 
 	if (!partial && !(partial = connection->partial = calloc(1, sizeof(*partial))))
 		return refuse(connection, "out of memory");
 	partial->connection = connection;
-	if (kind != OPENING_OTHER) {
+	if (opening->kind != OPENING_OTHER) {
 		if (partial->timer.expired != on_too_slow)
 			timer_start(&partial->timer, DELAY_HANDSHAKE, on_too_slow);
-	} else if (partial->waited && !connection->relay.up.queued) {
+	} else if (partial->waited || !opening->likely) {
 		return pass_prefix(partial, len) || refuse(connection, "its first bytes could not be read");
 	} else if (!timer_running(&partial->timer)) {
 		timer_start(&partial->timer, DELAY_BRIEF, on_waited);
@@ -150,7 +153,7 @@ bool name_check(struct connection *connection)
 	if (result == PARSE_DONE || (result == PARSE_MORE && ended && opening.kind == OPENING_OTHER))
 		return judge(connection, &opening);
 	if (result == PARSE_MORE && !ended)
-		return await_rest(connection, opening.kind, len);
+		return await_rest(connection, &opening, len);
 	return refuse(connection, opening.kind == OPENING_TLS ? "its TLS hello is malformed or too long"
 							      : "its HTTP head is malformed or too long");
 }

@@ -46,12 +46,16 @@ bool end_say(const struct end *end, const void *bytes, size_t len)
 
 bool half_queue(struct half *half, const void *bytes, size_t len)
 {
-	half->spill = malloc(len);
 	if (!half->spill)
+		half->spill_sent = 0;
+
+	char *spill = realloc(half->spill, half->spill_sent + half->queued + len);
+
+	if (!spill)
 		return false;
-	memcpy(half->spill, bytes, len);
-	half->queued = len;
-	half->spill_sent = 0;
+	memcpy(spill + half->spill_sent + half->queued, bytes, len);
+	half->spill = spill;
+	half->queued += len;
 	return true;
 }
 

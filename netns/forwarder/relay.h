@@ -46,7 +46,7 @@ bool end_skip(struct end *end, size_t len);
 /* For a short answer on a socket that has sent nothing much: it all fits, or the socket is no good. */
 bool end_say(const struct end *end, const void *bytes, size_t len);
 
-/* Queues a copy of BYTES on a direction that has nothing queued. */
+/* Adds a copy of BYTES to the queue of a direction that holds no pipe. */
 bool half_queue(struct half *half, const void *bytes, size_t len);
 
 static inline bool half_drained(const struct half *half)

@@ -4,9 +4,7 @@
 #include "netns/proto/http_text.h"
 #include "netns/proto/tls.h"
 
-enum {
-	METHOD_MAX = 24
-};
+#define HTTP2_PREFACE "PRI * HTTP/2.0\r\n"
 
 /* Each sniff gives PARSE_DONE for yes, PARSE_BAD for no, and PARSE_MORE while it cannot tell. */
 
@@ -23,41 +21,93 @@ static enum parse sniff_tls(const uint8_t *bytes, size_t len)
 	return size <= 2 || (bytes[0] == 22 && bytes[5] == 1) ? PARSE_DONE : PARSE_BAD;
 }
 
-/* Waiting for the end of any word would stall a client that sends "hello" and waits for an answer. */
-static bool may_be_method(struct bytes word, bool whole)
+/*
+ * Servers may disregard a record's version. Other protocols can start with this byte too, so with an odd
+ * version it takes a whole hello to count as TLS.
+ */
+static enum parse sniff_odd_tls(const uint8_t *bytes, size_t len)
+{
+	struct tls_hello hello;
+
+	return len > 5 && bytes[5] != 1 ? PARSE_BAD : tls_parse_hello(bytes, len, &hello);
+}
+
+/* RFC 9112 lets a server take any of these for the space in a request line. */
+static bool is_gap(char byte)
+{
+	return byte != '\n' && isspace((unsigned char)byte);
+}
+
+static struct bytes skip_space(struct bytes text)
+{
+	while (text.len > 0 && isspace((unsigned char)text.data[0]))
+		text = http_skip(text, 1);
+	return text;
+}
+
+/* The first line as a lenient server would read it, as far as it has come. */
+struct first_line {
+	struct bytes method, rest;
+	bool whole;
+};
+
+static struct first_line first_line_of(struct bytes text)
+{
+	struct first_line line;
+
+	text = skip_space(text);
+	line.method = (struct bytes){ text.data, http_token_len(text) };
+	text = http_skip(text, line.method.len);
+
+	size_t left = text.len;
+
+	line.rest = http_cut(&text, '\n');
+	line.whole = line.rest.len < left;
+	return line;
+}
+
+static bool has_url(const struct first_line *line)
+{
+	struct bytes target = skip_space(line->rest);
+
+	return http_starts(target, "http://") || http_starts(target, "https://");
+}
+
+static bool has_common_method(const struct first_line *line)
 {
 	static const char *const common[] = { "GET",   "HEAD",	  "POST",    "PUT",   "PATCH",
 					      "TRACE", "OPTIONS", "CONNECT", "DELETE" };
-	size_t upper = 0;
+	size_t len = line->method.len;
 
-	while (upper < word.len && (isupper((unsigned char)word.data[upper]) || word.data[upper] == '-'))
-		upper++;
-	if (upper == word.len)
-		return word.len <= METHOD_MAX && (word.len > 0 || !whole);
 	array_each(method, common)
-		if (strncasecmp(*method, word.data, word.len) == 0 && (!whole || !(*method)[word.len]))
+		if (len > 0 && strncmp(*method, line->method.data, len) == 0 &&
+		    (line->rest.len == 0 || !(*method)[len]))
 			return true;
 	return false;
 }
 
-static enum parse sniff_http(struct bytes text)
+/* Any token is a method, so it is the version that tells. HTTP/0.9 has none, but its URL can name a host. */
+static enum parse sniff_http(struct bytes text, const struct first_line *line)
 {
-	while (text.len > 0 && text.data[0] && strchr("\r\n \t", text.data[0]))
-		text = http_skip(text, 1);
+	size_t preface = strlen(HTTP2_PREFACE);
 
-	struct bytes method = { text.data, http_token_len(text) }, rest = http_skip(text, method.len), line;
-
-	if (!may_be_method(method, rest.len > 0) || (rest.len > 0 && !isblank((unsigned char)rest.data[0])))
+	if (memcmp(text.data, HTTP2_PREFACE, text.len < preface ? text.len : preface) == 0)
+		return text.len < preface ? PARSE_MORE : PARSE_BAD;
+	if (line->rest.len > 0 && !is_gap(line->rest.data[0]))
 		return PARSE_BAD;
+	if (http_is(line->method, "GET") && has_url(line))
+		return PARSE_DONE;
+	for (struct bytes rest = line->rest; rest.len > 0; rest = http_skip(rest, 1))
+		if (is_gap(rest.data[0]) && http_starts(http_skip(rest, 1), "HTTP/"))
+			return PARSE_DONE;
+	return line->whole ? PARSE_BAD : PARSE_MORE;
+}
 
-	struct reader reader = reader_of(rest.data, rest.len);
-
-	if (!http_read_line(&reader, &line))
-		return PARSE_MORE;
-	for (; line.len > 0; line = http_skip(line, 1))
-		if (isspace((unsigned char)line.data[0]) && http_starts(http_skip(line, 1), "HTTP/"))
-			return http_is(line, " HTTP/2.0") && http_is(method, "PRI") ? PARSE_BAD : PARSE_DONE;
-	return PARSE_BAD;
+/* For a first line that is past the limit, and has shown no version. */
+static bool resembles_request(struct bytes text, const struct first_line *line)
+{
+	return line->method.data != text.data || has_common_method(line) || has_url(line) ||
+	       http_starts(skip_space(line->rest), "/");
 }
 
 static void add_host(struct opening *opening, struct endpoint host)
@@ -97,13 +147,20 @@ enum parse opening_parse(const void *bytes, size_t len, struct opening *opening)
 		return PARSE_MORE;
 	len = len < OPENING_MAX ? len : OPENING_MAX;
 
-	enum parse tls = sniff_tls(bytes, len), http = sniff_http((struct bytes){ bytes, len });
+	struct bytes text = { bytes, len };
+	struct first_line line = first_line_of(text);
+	enum parse tls = sniff_tls(bytes, len), http = sniff_http(text, &line);
 
+	opening->likely = tls == PARSE_MORE || has_common_method(&line);
+	if (tls == PARSE_BAD && len > 1 && text.data[1] != 3)
+		tls = sniff_odd_tls(bytes, len);
 	if (tls == PARSE_DONE)
 		return read_tls(bytes, len, opening);
 	if (http == PARSE_DONE)
 		return read_http(bytes, len, opening);
 	if (tls == PARSE_BAD && http == PARSE_BAD)
 		return PARSE_DONE;
-	return len < OPENING_MAX ? PARSE_MORE : PARSE_BAD;
+	if (len < OPENING_MAX)
+		return PARSE_MORE;
+	return resembles_request(text, &line) ? PARSE_BAD : PARSE_DONE;
 }

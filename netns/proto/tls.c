@@ -4,7 +4,6 @@
 
 enum {
 	RECORD_HANDSHAKE = 22,
-	VERSION_MAJOR = 3,
 	HANDSHAKE_CLIENT_HELLO = 1,
 	EXTENSION_SERVER_NAME = 0,
 	NAME_TYPE_HOST = 0,
@@ -46,8 +45,7 @@ static bool read_hello(struct reader body, struct tls_hello *hello)
 
 static enum parse read_record(struct reader *wire, struct writer *joined)
 {
-	if ((wire->left > 0 && wire->at[0] != RECORD_HANDSHAKE) ||
-	    (wire->left > 1 && wire->at[1] != VERSION_MAJOR))
+	if (wire->left > 0 && wire->at[0] != RECORD_HANDSHAKE)
 		return PARSE_BAD;
 	read_part(wire, 3);
 

@@ -19,6 +19,12 @@ def in_records(name):
 def head(name):
     return f"GET / HTTP/1.1\\r\\nAccept: */*\\r\\nhOsT:  {name}:80 \\r\\n\\r\\n".encode()
 
+def odd_method(name):
+    return b"\\r\\nprop_" + head(name)
+
+def odd_version(name):
+    return b"\\x16\\x02" + hello(name)[2:]
+
 def absolute(name):
     return f"GET http://{name}/ HTTP/1.1\\r\\nHost: ok.test\\r\\n\\r\\n".encode()
 
@@ -57,6 +63,23 @@ def test_a_refused_name_never_reaches_a_shared_server(box, tcp_server, message):
     assert received(server) == b""
     assert passes("ok.test", 9999) and passes("A.ok.test", 23)
     assert box.finish() == [f"refused no.test:{server.port} (no rule; add --allow no.test:{server.port})"]
+
+
+@pytest.mark.parametrize("message", ["odd_method", "odd_version"])
+@pytest.mark.parametrize("piece", [9999, 7])
+def test_an_unusual_opening_is_checked_too(box, tcp_server, message, piece):
+    server = tcp_server()
+    script = "data = {}('{}')\noutcome(comes_back, 'ok.test', {}, data, {})"
+    assert box(script.format(message, "no.test", server.port, piece)) is not True
+    assert len(received(server)) < box("len(data)") and b"HTTP/" not in received(server)
+    assert box(script.format(message, "ok.test", server.port, piece)) is True
+
+
+@pytest.mark.parametrize("data", ["b'hello'", "b'x' * 200000", "b'SET key ' + b'x' * 200000"])
+def test_words_that_never_become_http_pass(box, tcp_server, data):
+    port = tcp_server().port
+    assert box(f"sock = dial('ok.test', {port})\nall(echoed(sock, ({data})[:50]) for _ in range(3))")
+    assert box(f"comes_back('ok.test', {port}, {data}, 1400)")
 
 
 def test_curl_cannot_borrow_an_allowed_address(user, web):

@@ -40,10 +40,23 @@ static const struct sample {
 	{ of_opening, BYTES("get http://a.test/ HTTP/1.1\r\nHost: b.test:1\r\n\r\n"), "http b.test a.test" },
 	{ of_opening, BYTES("GET\t/\tHTTP/1.1\r\nHost: a.test\r\n\r\n"), NULL },
 	{ of_opening, BYTES("\x15\3\1\0\2\1\x5a"), NULL },
-	{ of_opening, BYTES("SSH-2.0-OpenSSH"), "other - -" },
+	{ of_opening, BYTES("SSH-2.0-OpenSSH\r\n"), "other - -" },
 	{ of_opening, BYTES("EHLO me\r\n"), "other - -" },
-	{ of_opening, BYTES("hello"), "other - -" },
-	{ of_opening, BYTES("0032git-upload-pack /app"), "other - -" },
+	{ of_opening, BYTES("hello\n"), "other - -" },
+	{ of_opening, BYTES("get key\r\n"), "other - -" },
+	{ of_opening, BYTES("propfind / HTTP/1.1\r\nHost: a.test\r\n\r\n"), "http a.test -" },
+	{ of_opening, BYTES("\n\r\nX_1.y! / HTTP/1.1\r\nHost: a.test\r\n\r\n"), "http a.test -" },
+	{ of_opening, BYTES("AMETHODOFMORETHANTWENTYFOURBYTES / HTTP/1.1\nHost: a.test\n\n"),
+	  "http a.test -" },
+	{ of_opening, BYTES("GET\v/\vHTTP/1.1\r\nHost: a.test\r\n\r\n"), NULL },
+	{ of_opening, BYTES("\fGET / HTTP/1.1\r\nHost: a.test\r\n\r\n"), NULL },
+	{ of_opening, BYTES("GET http://a.test/\r\n"), NULL },
+	{ of_opening, BYTES("pri / HTTP/2.0\r\nHost: a.test\r\n\r\n"), NULL },
+	{ of_opening, BYTES("\x16\1\0\0\7\0\0\0"), "other - -" },
+	{ of_opening,
+	  BYTES("0019git-upload-pack /app\0"
+		"0009done\n"),
+	  "other - -" },
 	{ of_opening, BYTES("\0\0\0\x08\4\xd2\x16\x2f"), "other - -" },
 	{ of_opening, BYTES("PRI * HTTP/2.0\r\n"), "other - -" },
 	{ of_greeting, BYTES("\5\2\2\0"), "4 0" },
@@ -129,12 +142,41 @@ static void a_hello_names_its_server_however_it_is_cut(void **state)
 	}
 }
 
+static void a_hello_is_read_whatever_its_records_version(void **state)
+{
+	uint8_t bytes[1024];
+	struct bytes hello = make_hello(writer_of(bytes, sizeof(bytes)), 1, 200);
+
+	(void)state;
+	for (bytes[1] = 0; bytes[1] < 16; bytes[1]++)
+		expect(&(struct sample){ of_opening, hello, "tls ok.test -" });
+}
+
+static void only_the_start_of_usual_tls_or_http_is_worth_a_wait(void **state)
+{
+	static const char *const likely[] = { "GE", "\r\nPOST /a", "\x16\3" };
+	static const char *const unlikely[] = { "hello", "PING", "get key", "0032git-upload-pack /app",
+						"\r\n" };
+	struct opening opening;
+
+	(void)state;
+	array_each(text, likely)
+		assert_true(opening_parse(*text, strlen(*text), &opening) == PARSE_MORE && opening.likely);
+	array_each(text, unlikely)
+		assert_true(opening_parse(*text, strlen(*text), &opening) == PARSE_MORE && !opening.likely);
+}
+
 static void input_past_the_limits_is_refused(void **state)
 {
 	static char bytes[HTTP_HEAD_MAX];
 
 	(void)state;
 	memset(bytes, 'a', sizeof(bytes));
+	assert_string_equal(of_opening(bytes, HTTP_HEAD_MAX).text, "other - -");
+	put_text(&(struct writer){ (uint8_t *)bytes, 32 }, "SET ");
+	assert_string_equal(of_opening(bytes, HTTP_HEAD_MAX).text, "other - -");
+	put_text(&(struct writer){ (uint8_t *)bytes, 32 }, "any /");
+	assert_int_equal(of_opening(bytes, HTTP_HEAD_MAX).result, PARSE_BAD);
 	put_text(&(struct writer){ (uint8_t *)bytes, 32 }, "GET / HTTP/1.1\r\nA: ");
 	assert_int_equal(of_opening(bytes, HTTP_HEAD_MAX - 1).result, PARSE_MORE);
 	assert_int_equal(of_opening(bytes, HTTP_HEAD_MAX).result, PARSE_BAD);
@@ -189,6 +231,8 @@ int main(void)
 		cmocka_unit_test(each_sample_reads_the_same_wherever_it_is_split),
 		cmocka_unit_test(damaged_samples_read_the_same_wherever_they_are_split),
 		cmocka_unit_test(a_hello_names_its_server_however_it_is_cut),
+		cmocka_unit_test(a_hello_is_read_whatever_its_records_version),
+		cmocka_unit_test(only_the_start_of_usual_tls_or_http_is_worth_a_wait),
 		cmocka_unit_test(input_past_the_limits_is_refused),
 		cmocka_unit_test(a_dns_answer_repeats_the_question_as_sent),
 		cmocka_unit_test(the_proxy_builds_heads_for_servers_and_proxies),
