@@ -1,11 +1,17 @@
 #include "spec/doc/yaml.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 #include <yaml.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "spec/doc/yaml_node.h"
+
+enum {
+	CACHED_CHUNKS = 16,
+	CACHED_SIZE_MAX = 1032,
+};
 
 struct anchor {
 	const char *name;
@@ -214,6 +220,20 @@ static int read_stream(struct reader *reader, struct doc **root)
 	}
 }
 
+/* M_PERTURB has glibc overwrite what is freed, but for the few small chunks of each size that it caches. */
+static void wipe_cached_chunks(void)
+{
+	void *chunks[CACHED_CHUNKS];
+
+	for (size_t size = 24; size <= CACHED_SIZE_MAX; size += 16) {
+		array_each(chunk, chunks)
+			if ((*chunk = malloc(size)))
+				explicit_bzero(*chunk, size);
+		array_each(chunk, chunks)
+			free(*chunk);
+	}
+}
+
 int yaml_parse(struct arena *arena, const char *name, struct bytes text, struct doc **root, struct err *err)
 {
 	struct reader reader = { .arena = arena, .name = name, .text = text, .err = err };
@@ -223,10 +243,19 @@ int yaml_parse(struct arena *arena, const char *name, struct bytes text, struct 
 	if (!yaml_parser_initialize(&reader.parser))
 		return err_set(err, ENOMEM, "read %s", name);
 	yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.len);
+	/* libyaml leaves copies in freed memory, which forks inherit, and has no hook for an allocator. */
+	bool may_hold_login = text.len && memchr(text.data, '@', text.len);
+
+	if (may_hold_login)
+		mallopt(M_PERTURB, 0xff);
 	int r = read_stream(&reader, root);
 
 	yaml_event_delete(&reader.event);
 	yaml_parser_delete(&reader.parser);
+	if (may_hold_login) {
+		wipe_cached_chunks();
+		mallopt(M_PERTURB, 0);
+	}
 	return r;
 }
 

@@ -136,6 +136,7 @@ int net_config_to_annotations(struct arena *arena, const struct net_config *conf
 	if (!config->upstream_proxy)
 		return 0;
 	TRY(upstream_parse(config->upstream_proxy, &upstream, err));
+	explicit_bzero(upstream.login, sizeof(upstream.login));
 	vec_push(arena, annotations,
 		 { ANNOTATION_NETWORK "upstream_proxy",
 		   arena_strdup(arena, upstream_format(&upstream).text) });
