@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/report.h"
+#include "netns/forwarder/rules.h"
 #include "netns/inspect/handoff.h"
 
 enum {
@@ -47,9 +48,17 @@ int inspector_start(int channel)
 	return channel < 0 ? 0 : loop_add(&inspector, channel, EPOLLIN, on_inspector);
 }
 
+static struct endpoint judged_target(const struct connection *connection)
+{
+	if (rules_is_localhost(&connection->target) && connection->resolved)
+		return (struct endpoint){ .address = connection->peer.address,
+					  .port = connection->target.port };
+	return connection->target;
+}
+
 int inspector_take(struct connection *connection, bool restricted)
 {
-	struct inspect_connection handed = { connection->target, restricted };
+	struct inspect_connection handed = { connection->target, judged_target(connection), restricted };
 	struct end *server = &connection->relay.server;
 	int pair[2];
 

@@ -19,7 +19,8 @@ enum {
 
 struct inspect_connection {
 	struct endpoint target;
-	bool restricted; /* as in struct decision */
+	struct endpoint judged; /* as in struct route */
+	bool restricted;	/* as in struct decision */
 };
 
 /* The body of INSPECT_REQUEST, and of INSPECT_FAILURE without method and path. The texts are printable. */

@@ -118,7 +118,7 @@ static void check_host(struct judging *judging)
 static void check_rules(struct judging *judging)
 {
 	struct inspect_record *record = &judging->verdict->record;
-	struct question question = question_about(&judging->route->target);
+	struct question question = question_about(&judging->route->judged);
 	const char *fault = request_path_normalise(judging->path.data, judging->path.len, judging->normal);
 
 	if (fault) {

@@ -22,7 +22,7 @@ bool route_agrees(const struct route *route, const struct endpoint *host)
 bool route_receives(const struct route *route, const struct secret *secret)
 {
 	vec_each(host, &secret->hosts)
-		if (route->secure && host_rule_covers(host, &route->target))
+		if (route->secure && host_rule_covers(host, &route->judged))
 			return true;
 	return false;
 }

@@ -6,6 +6,8 @@
 struct route {
 	const struct setup *setup;
 	struct endpoint target;
+	/* For rules and credentials: the target, but on the loopback the address that was dialled. */
+	struct endpoint judged;
 	bool restricted; /* methods and paths apply */
 	bool secure;	 /* TLS on both sides, and the server's is verified before a byte is sent */
 };

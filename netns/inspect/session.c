@@ -296,7 +296,8 @@ void session_start(const struct setup *setup, const struct inspect_connection *c
 
 	struct exchange *exchange = &session->exchange;
 
-	exchange->route = (struct route){ setup, connection->target, connection->restricted };
+	exchange->route =
+		(struct route){ setup, connection->target, connection->judged, connection->restricted };
 	exchange->report = report;
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };

@@ -218,3 +218,19 @@ def test_n4_a_rule_in_unicode_matches_the_name_that_clients_send(user, web, dns)
     result = user.sandbox("curl -s http://bücher.test/ http://XN--BCHER-KVA.test./", "--allow", "BÜCHER.test")
     assert result.stdout.lower().count("hello from xn--bcher-kva.test") == 2, result.stderr
     assert "xn-- form" in user.sandbox("true", "--allow", "ü\u200d.test").stderr
+
+
+@pytest.mark.parametrize("rules, dialled", [
+    (["[::1]"], "::1"),
+    (["[::1]", "localhost"], "localhost"),
+], ids=["by the server name", "by the fallback address"])
+def test_another_spelling_of_the_loopback_keeps_the_rules(runner, web, rules, dialled):
+    port = web.listen(tls=True, address="::1", on_host=True)
+    network = [{**READ_ONLY, "host": f"{rules[0]}:{port}"}, *(f"{host}:{port}" for host in rules[1:])]
+    result = runner.python({"network": network}, f"""
+for method in (b"DELETE", b"GET"):
+    plain = socket.create_connection(("{dialled}", {port}))
+    sock = ssl.create_default_context().wrap_socket(plain, server_hostname="localhost")
+    sock.sendall(method + b" /repos/acme/x HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n")
+    print(until(sock, b"\\n").split()[1].decode())""")
+    assert result.stdout.split() == ["403", "200"] and seen(web) == ["GET /repos/acme/x"]

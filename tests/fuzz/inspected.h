@@ -36,6 +36,7 @@ static inline struct inspected inspected_new(const char *target, bool secure, bo
 	if ((!setup.rules && setup_parse(&arena, (struct bytes){ text, sizeof(text) }, &setup, &err) < 0) ||
 	    !endpoint_parse(target, strlen(target), &made.exchange.route.target))
 		abort();
+	made.exchange.route.judged = made.exchange.route.target;
 	return made;
 }
 
