@@ -72,6 +72,15 @@ static const char *with_escaped_slashes(struct arena *arena, const char *text)
 	return out;
 }
 
+static const char *lower_case(struct arena *arena, const char *text)
+{
+	char *out = arena_strdup(arena, text);
+
+	for (char *at = out; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return out;
+}
+
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in)
 {
 	const char *json = escaped(arena, value, false);
@@ -80,6 +89,7 @@ void needles_add(struct arena *arena, struct needles *needles, const char *value
 	if (len < NEEDLE_MIN)
 		return;
 	add_needle(arena, needles, value, stand_in);
+	add_needle(arena, needles, lower_case(arena, value), stand_in);
 	add_needle(arena, needles, escaped(arena, value, true), stand_in);
 	add_needle(arena, needles, json, stand_in);
 	add_needle(arena, needles, with_escaped_slashes(arena, json), stand_in);
@@ -96,13 +106,26 @@ static void overwrite(const struct needle *needle, struct buffer *window)
 		at = mempcpy(at, needle->cover, needle->len);
 }
 
-/* The longest end of the window that is a start of the needle. */
+static bool may_be_in(const struct needle *needle, char byte)
+{
+	return byte &&
+	       (isalnum((unsigned char)byte) || strchr("-._~+/=%\\", byte) || strchr(needle->text, byte));
+}
+
+/*
+ * The longest end of the window that may be a start of the needle. The client sees what is held back, in the
+ * sizes of chunks and records. Were all the bytes compared, it could have the server echo guesses, and learn
+ * the value byte by byte. So past the first few, any byte that a value might hold counts as a match.
+ */
 static size_t open_match(const struct needle *needle, const struct buffer *window)
 {
-	size_t len = window->len < needle->len ? window->len : needle->len - 1;
 	const char *end = window->data + window->len;
+	size_t len = 0, compared = needle->harmless + 1;
 
-	while (len > 0 && (*(end - len) != needle->text[0] || memcmp(end - len, needle->text, len) != 0))
+	while (len < window->len && len < needle->len - 1 && may_be_in(needle, *(end - len - 1)))
+		len++;
+	while (len > 0 && (*(end - len) != needle->text[0] ||
+			   memcmp(end - len, needle->text, len < compared ? len : compared) != 0))
 		len--;
 	return len;
 }

@@ -15,7 +15,7 @@ struct needle {
 
 struct needles VEC_OF(struct needle);
 
-/* Adds VALUE as it is, URL-encoded, JSON-escaped, and at each of the three places that it can have in base64.
+/* Adds VALUE as it is, in lower case, URL-encoded, JSON-escaped, and at each of its three places in base64.
  */
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in);
 

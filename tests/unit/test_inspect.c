@@ -180,6 +180,46 @@ static void an_echo_is_covered_across_chunks_and_encodings(void **state)
 	assert_contains(it.at_client.data, "\r\n0\r\n\r\n");
 }
 
+static size_t passed_on_of(const char *piece)
+{
+	auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+
+	client(&it, GET "\r\n");
+	server(&it, "HTTP/1.1 200 OK\r\n\r\n");
+
+	size_t head = it.at_client.len;
+
+	server(&it, piece);
+	return it.at_client.len - head;
+}
+
+static void what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one(void **state)
+{
+	char guess[sizeof(REAL)];
+
+	(void)state;
+	for (size_t len = strlen("ghp_Re"); len < strlen(REAL); len++) {
+		snprintf(guess, sizeof(guess), "%.*s", (int)len, REAL);
+
+		size_t right = passed_on_of(guess);
+
+		guess[len - 1] = 'Z';
+		assert_int_equal(passed_on_of(guess), right);
+	}
+	assert_int_equal(passed_on_of("ghp_Real is a word"), strlen("ghp_Real is a word"));
+}
+
+/* Servers do this to the names that a CORS preflight lists. */
+static void an_echo_in_lower_case_is_covered(void **state)
+{
+	auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+
+	(void)state;
+	client(&it, GET TOKEN "\r\n");
+	server(&it, "HTTP/1.1 204 OK\r\nEcho: ghp_real/value+0123456789abc\r\n\r\n");
+	assert_contains(it.at_client.data, "Echo: " STAND_IN);
+}
+
 static char *basic(char out[80], size_t user_len, const char *password)
 {
 	struct writer writer = writer_of(out, 79);
@@ -255,6 +295,8 @@ int main(void)
 		cmocka_unit_test(only_an_accepted_websocket_becomes_a_tunnel),
 		cmocka_unit_test(an_echo_is_covered_wherever_it_is_split),
 		cmocka_unit_test(an_echo_is_covered_across_chunks_and_encodings),
+		cmocka_unit_test(what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one),
+		cmocka_unit_test(an_echo_in_lower_case_is_covered),
 		cmocka_unit_test(basic_logins_are_filled_in_and_covered),
 		cmocka_unit_test(a_compressed_echo_is_withheld),
 		cmocka_unit_test(a_stand_in_shows_only_the_kind_and_the_length),
