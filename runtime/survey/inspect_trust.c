@@ -1,4 +1,6 @@
 /* Finds the certificates that the host trusts, and the trust stores that the sandbox's clients will read. */
+#include <dirent.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -81,6 +83,33 @@ static void find_upstream_trust(struct search *search)
 		vec_push(search->surveyor->arena, &search->seen, path);
 }
 
+/* As OpenSSL does, it takes only the names that "openssl rehash" makes, and passes over what is missing. */
+static void add_upstream_folder(const struct search *search, const char *path)
+{
+	DIR *folder = opendir(path);
+	struct stat about;
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (strspn(entry->d_name, "0123456789abcdef") == 8 &&
+		    fnmatch(".[0-9]*", entry->d_name + 8, 0) == 0 &&
+		    fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 && S_ISREG(about.st_mode) &&
+		    faccessat(dirfd(folder), entry->d_name, R_OK, 0) == 0)
+			add_host_file(search, SETUP_TRUST_UPSTREAM,
+				      path_join(search->surveyor->arena, path, entry->d_name));
+	closedir(folder);
+}
+
+static void find_upstream_folders(const struct search *search)
+{
+	const char *list = env_launcher_value(search->surveyor->facts, "SSL_CERT_DIR");
+	struct strlist folders = strlist_split(search->surveyor->arena, list ? list : "", ':');
+
+	vec_each(folder, &folders)
+		add_upstream_folder(search, *folder);
+}
+
 static void find_store(const struct search *search, const char *path, struct strlist *stores)
 {
 	const char *found = find_inside(search, path);
@@ -113,6 +142,7 @@ int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts,
 	if (search.image)
 		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
 	find_upstream_trust(&search);
+	find_upstream_folders(&search);
 	array_each(path, bundle_paths)
 		find_store(&search, *path, &facts->system_bundles);
 	array_each(path, java_paths)

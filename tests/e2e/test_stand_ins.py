@@ -8,7 +8,7 @@ from subprocess import PIPE
 
 import pytest
 
-from inspected import CREDENTIAL, TOKEN, WITH_CREDENTIAL, Runner, authorizations
+from inspected import CREDENTIAL, TOKEN, WITH_CREDENTIAL, Runner, authorizations, memory_holds
 from testhost import SERVER4, wait_until
 from testhost.images import busybox, file, folder, link, tar
 from testhost.tls import Authority
@@ -20,6 +20,9 @@ print(u.urlopen(u.Request("https://ok.test/", headers={"Authorization": "Bearer 
 """,
     "node": """node -e 'fetch("https://ok.test/", {headers: {Authorization: "Bearer " + process.env.TOKEN}})
 .then(answer => answer.text()).then(console.log)'""",
+    "node with one variable": """env -i NODE_EXTRA_CA_CERTS=/run/hedgerow-ca/extra.pem "$(command -v node)" -e '
+fetch("https://ok.test/", {headers: {Authorization: "Bearer " + process.argv[1]}})
+.then(answer => answer.text()).then(console.log)' $TOKEN""",
     "java": "java Get.java",
     "curl": f"{CURL} https://ok.test/",
     "curl with no variables": f"env -i {CURL} https://ok.test/",
@@ -60,6 +63,28 @@ def test_git_logs_in_over_https(runner, web, git_server):
     result = runner.sh(WITH_CREDENTIAL, 'git clone -q "https://x:$TOKEN@ok.test/app.git" && cat app/README')
     assert result.stdout == "app\n", result.stderr
     assert TOKEN not in runner.user.path("app/.git/config").read_text()
+
+
+GITHUB = {"github.com": True, "api.github.com": True, "uploads.github.com": True, "raw.githubusercontent.com": True,
+          "codeload.github.com": False, "objects.githubusercontent.com": False, "ok.test": False}
+
+
+@pytest.mark.parametrize("preset, name, hosts", [
+    ("github", "GITHUB_TOKEN", GITHUB),
+    ("github", "GH_TOKEN", GITHUB),
+    ("gitlab", "GITLAB_TOKEN", {"gitlab.com": True, "ok.test": False}),
+])
+def test_a_forges_preset_gives_the_key_to_its_own_hosts_alone(user, ca, dns, web, preset, name, hosts):
+    for host in hosts:
+        dns.set(host, SERVER4)
+    web.routes["/"] = lambda handler: handler.reply(str(handler.headers))
+    script = "env; " + "; ".join(f'curl -sSf -H "X-Key: ${name}" -u "x:${name}" https://{host}/' for host in hosts)
+    result = user.sandbox(script, "--preset", preset, "--allow", "ok.test", check=True,
+                          env={name: TOKEN, "SSL_CERT_FILE": ca.path})
+    login = base64.b64encode(f"x:{TOKEN}".encode()).decode()
+    assert {request.host: request.headers["X-Key"] == TOKEN for request in web.requests} == hosts
+    assert {request.host: request.headers["Authorization"] == f"Basic {login}" for request in web.requests} == hosts
+    assert TOKEN not in result.stdout and login[16:40] not in result.stdout
 
 
 def test_the_value_goes_nowhere_else(anyone, ca, web):
@@ -106,16 +131,6 @@ def test_a_file_holds_a_stand_in(runner, web, saved):
 def family(pid):
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return [pid] + [member for child in children for member in family(int(child))]
-
-
-def memory_holds(pid, text):
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            start, end = (int(edge, 16) for edge in line.split()[0].split("-"))
-            if line.split()[1].startswith("rw") and end - start < 2**28:
-                if text.encode() in os.pread(memory.fileno(), end - start, start):
-                    return True
-    return False
 
 
 @pytest.mark.parametrize("source", ["env", "file"])
@@ -173,6 +188,15 @@ def test_the_system_store_verifies_servers_by_default(runner, web, ca):
         assert runner.sh(WITH_CREDENTIAL, script, env={"SSL_CERT_FILE": None}).stdout == "hello from ok.test\n"
     finally:
         store.write_bytes(before)
+
+
+def test_a_hashed_folder_verifies_servers_too(runner, web, ca):
+    certs = runner.user.write("~/certs/company.pem", ca.path.read_bytes()).parent
+    (certs / "0123abcd.0").symlink_to("absent.pem")
+    env, script = {"SSL_CERT_FILE": None, "SSL_CERT_DIR": f"/absent:{certs}"}, f"{CURL} https://ok.test/"
+    assert "not trusted" in runner.sh(WITH_CREDENTIAL, script, env=env).stdout and not web.requests
+    runner.user.run("openssl", "rehash", certs, check=True)
+    assert runner.sh(WITH_CREDENTIAL, script, env=env).stdout == "hello from ok.test\n"
 
 
 def test_a_clients_own_authorities_stay_trusted_and_its_keys_stay_out(runner, web, ca):
