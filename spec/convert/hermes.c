@@ -19,7 +19,7 @@ static int convert_container(struct converter *converter, const struct doc *term
 	TRY(convert_put(converter, "image", image));
 	TRY(convert_put(converter, "env.set", convert_get(terminal, "docker_env")));
 	TRY(convert_put(converter, "limits.cpus", convert_get(terminal, "container_cpu")));
-	if (memory && memory->type != DOC_NUMBER)
+	if (memory && (!memory->text || !*memory->text || memory->text[strspn(memory->text, "0123456789.")]))
 		return convert_refuse(converter, memory, "expected a number of megabytes", "");
 	if (memory)
 		TRY(convert_put_text(converter, "limits.memory", memory,
@@ -32,6 +32,9 @@ static int convert_terminal(struct converter *converter, const struct doc *termi
 	const char *backend = doc_get_string(terminal, "backend");
 	bool local = !backend || strcasecmp(backend, "local") == 0, network = true;
 
+	if (!backend && doc_get(terminal, "backend"))
+		return convert_refuse(converter, doc_get(terminal, "backend"), "expected a backend's name",
+				      "write local or docker");
 	convert_note_unknown(converter, terminal, local ? TERMINAL_KEYS : CONTAINER_KEYS);
 	converter->policy->env.inherit = INHERIT_FILTERED;
 	if (local)

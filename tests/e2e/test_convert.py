@@ -108,6 +108,12 @@ def test_hermes(user, web):
     assert policy.run(SHOW).stdout == "token-value no\n"
 
 
+@pytest.mark.parametrize("megabytes", [512, "512"])
+def test_hermes_memory_may_be_quoted(user, megabytes):
+    policy = Converted(user, "hermes", {"terminal": {"backend": "docker", "container_memory": megabytes}})
+    assert policy.policy["limits"] == {"memory": "512m"}
+
+
 def test_srt_network(user, web):
     policy = Converted(user, "srt", {"network": {
         "allowedDomains": ["*.ok.test", "no.test", "localhost"], "deniedDomains": ["b.ok.test"],
@@ -168,6 +174,8 @@ def test_claude(user, web):
     ("reyn", "sandbox:\n  mode:", "f:2: mode: the value is missing"),
     ("reyn", "sandbox: {policy: {timeout_seconds: 0}}", "above 0"),
     ("hermes", "", "the file is empty"),
+    ("hermes", "terminal:\n  backend:\n  docker_network: false", "f:2: backend: expected a backend's name"),
+    ("hermes", "terminal: {backend: docker, container_memory: 5g}", "expected a number of megabytes"),
     ("srt", '{"network": {"allowedDomains": [\n"a*b.test"]}}', "f:2: "),
     ("srt", '{"filesystem": {"denyRead": ["a"],\n"denyRead": []}}', "f:2: repeated key 'denyRead'"),
     ("claude", '{\n"sandbox": ', "f:2: invalid JSON"),
