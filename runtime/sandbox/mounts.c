@@ -115,6 +115,9 @@ int mount_new(struct child *child, const struct oci_mount *mount, const struct m
 		return 0;
 	int r = err_set(child->err, errno, "mount %s on %s", type, mount->destination);
 
+	/* The options are not shown, as a network file system takes its password there. */
+	if (r == -EINVAL && *data)
+		return err_remedy(child->err, "check the names and values of its options");
 	if (r != -EPERM || !has_type(mount, "proc"))
 		return r;
 	err_msg(child->err, EPERM,

@@ -163,6 +163,8 @@ def test_every_mount_option_in_features_is_taken(rootful):
     (lambda box: box.process.update(apparmorProfile="absent-profile"), "absent-profile"),
     (lambda box: box.process.update(cwd="/bin/sh"), "/bin/sh"),
     (lambda box: box.linux.update(sysctl={"vm.nonsense": "1"}), "vm.nonsense"),
+    (lambda box: box.config["mounts"].append({"type": "tmpfs", "destination": "/dev/x", "options": ["size=big"]}),
+     "values of its options"),
     (lambda box: box.linux.update(seccomp={"defaultAction": "SCMP_ACT_NOTIFY"}), "SCMP_ACT_NOTIFY"),
     (lambda box: box.linux.update(seccomp={"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
         {"names": ["MKDIR"], "action": "SCMP_ACT_ERRNO"}]}), "'MKDIR'"),
