@@ -1,4 +1,6 @@
 """What a launcher's own processes cost while the command sleeps."""
+import os
+import signal
 import time
 from pathlib import Path
 
@@ -24,7 +26,11 @@ def observe(user, launcher, seconds):
         pids = [p.pid for p in started.new() if p.name != "sleep"]
         before = cpu_microseconds(pids)
         time.sleep(seconds)
-        return pss_mib(pids), (cpu_microseconds(pids) - before) / seconds
+        result = pss_mib(pids), (cpu_microseconds(pids) - before) / seconds
+        # podman cannot start again if it is killed while its container runs.
+        os.kill(next(p.pid for p in started.new() if p.name == "sleep"), signal.SIGKILL)
+        process.wait(60)
+        return result
     finally:
         started.kill()
 
