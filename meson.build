@@ -19,6 +19,10 @@ if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
   add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
 endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', '-Wl,--gc-sections', language: 'c')
+# Fewer pages to load at each start. The loader reads this form from glibc 2.36.
+if cc.compiles('#include <features.h>\n_Static_assert(__GLIBC_PREREQ(2, 36), "");', name: 'glibc 2.36')
+  add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
+endif
 
 top = include_directories('.')
 helper_dir = 'libexec' / 'hedgerow'
