@@ -43,7 +43,7 @@ static inline void cleanup_dir(DIR **dir)
 		closedir(*dir);
 }
 
-#define auto_fd __attribute__((cleanup(fd_close)))
+#define auto_fd __attribute__((cleanup(fd_close), unused))
 #define auto_free __attribute__((cleanup(cleanup_free)))
 #define auto_file __attribute__((cleanup(cleanup_file)))
 #define auto_dir __attribute__((cleanup(cleanup_dir)))
