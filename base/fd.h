@@ -1,7 +1,14 @@
 /* Descriptors. These return a negative errno and leave the wording to the caller. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* Writes everything, and waits if FD is non-blocking and full. */
 int fd_write_all(int fd, const void *bytes, size_t len);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -202,6 +203,36 @@ static void note_absence(struct warden *warden, const struct guarded_path *path,
 			    path->path);
 }
 
+static void check_appeared(struct warden *warden, size_t index, int on_host)
+{
+	if (!placeholder_settle(warden, index, on_host))
+		quarantine(warden, warden->plan->paths.items[index].path,
+			   "is protected, and appeared during the run");
+}
+
+/* A second mount can give a new file a writable name too. Once covered under any name, it cannot be moved. */
+static bool moved_by_another_name(struct warden *warden, const char *path, int on_host)
+{
+	struct stat ours, theirs;
+
+	if (fstat(on_host, &ours) < 0)
+		return false;
+	for (size_t i = 0; i < warden->plan->paths.len; i++) {
+		const struct guarded_path *other = &warden->plan->paths.items[i];
+
+		if (!other->writable || warden->watched[i].present ||
+		    !streq(strrchr(other->path, '/'), strrchr(path, '/')))
+			continue;
+		auto_fd int twin = open_path(AT_FDCWD, other->path);
+
+		if (twin >= 0 && fstat(twin, &theirs) == 0 && same_file(&ours, &theirs)) {
+			check_appeared(warden, i, twin);
+			return lstat(path, &theirs) < 0 && errno == ENOENT;
+		}
+	}
+	return false;
+}
+
 void warden_check(struct warden *warden, size_t index)
 {
 	const struct guarded_path *path = &warden->plan->paths.items[index];
@@ -215,14 +246,14 @@ void warden_check(struct warden *warden, size_t index)
 	if (is_absent(on_host)) {
 		note_absence(warden, path, watched);
 	} else if (!path->writable) {
-		if (on_host >= 0)
+		if (on_host >= 0 && (watched->present || !moved_by_another_name(warden, path->path, on_host)))
 			check_present(warden, index, on_host, events);
 	} else if (on_host == -ELOOP) {
 		quarantine_detour(warden, path->path);
 	} else if (on_host >= 0 && watched->present) {
 		check_present(warden, index, on_host, events);
-	} else if (!placeholder_settle(warden, index, on_host)) {
-		quarantine(warden, path->path, "is protected, and appeared during the run");
+	} else {
+		check_appeared(warden, index, on_host);
 	}
 }
 

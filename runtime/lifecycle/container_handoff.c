@@ -54,8 +54,7 @@ static bool from_outside(int peer, const struct msg *ask)
 
 	return getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &credentials, &len) == 0 &&
 	       credentials.uid == geteuid() && ask->type == MSG_ASK && fstat(ask->fds[0], &theirs) == 0 &&
-	       stat(OWN_USER_NAMESPACE, &ours) == 0 && ours.st_dev == theirs.st_dev &&
-	       ours.st_ino == theirs.st_ino;
+	       stat(OWN_USER_NAMESPACE, &ours) == 0 && same_file(&ours, &theirs);
 }
 
 static int add_file(struct msg *answer, struct bytes content)

@@ -25,8 +25,7 @@ static bool outputs_are_one(void)
 {
 	struct stat out, err;
 
-	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-	       out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+	return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && same_file(&out, &err);
 }
 
 static int make_pipe(int *read_end, int *write_end, struct err *err)

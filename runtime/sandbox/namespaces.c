@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
 
@@ -89,8 +90,7 @@ static void aim_at(struct child *child, struct targets *targets, const struct ki
 	auto_fd int own = open_of(getpid(), "ns/", kind->file);
 	struct stat ours, theirs;
 
-	if (own >= 0 && fstat(own, &ours) == 0 && fstat(*fd, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
-	    ours.st_ino == theirs.st_ino)
+	if (own >= 0 && fstat(own, &ours) == 0 && fstat(*fd, &theirs) == 0 && same_file(&ours, &theirs))
 		return;
 	targets->fds[kind - kinds] = fd_take(fd);
 	child->joined |= kind->flag;

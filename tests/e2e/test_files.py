@@ -95,6 +95,14 @@ def test_a_second_mount_that_is_granted_protects_the_same(user):
     assert user.path("~/note").exists() and len(quarantined(user)) == 2
 
 
+@pytest.mark.parametrize("second", ["/home/again", "/home/later"])
+def test_a_hidden_folder_made_through_a_second_mount_is_moved_during_the_run(user, second):
+    with mounted(second, "bind", str(user.home)):
+        result = user.sandbox(f"mkdir {second}/.aws; while [ -e {second}/.aws ]; do sleep 0.01; done; echo on",
+                              "--allow-write", second)
+    assert (result.stdout, len(quarantined(user))) == ("on\n", 1), result.stderr
+
+
 def test_a_cache_that_links_into_a_credential_store_shows_nothing(user):
     token, module = user.write("~/.aws/sso/token", "token\n"), user.write("~/modules/module", "module\n")
     (user.mkdir("~/go") / "pkg").symlink_to(token.parent)
