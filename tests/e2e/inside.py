@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 from subprocess import PIPE
 
-from testhost import processes
+from testhost import processes, sanitized
 
 PYTHON = "/usr/bin/python3"
 GATEWAY = "198.18.0.1"
@@ -120,8 +120,7 @@ class Inside:
 
     def memory_kib(self):
         """The forwarder's own memory; under ASan, whose bookkeeping would drown it, 0."""
-        sanitized = "asan" in Path(f"/proc/{self.pid()}/maps").read_text()
-        return 0 if sanitized else int(self.status()["RssAnon"][0])
+        return 0 if sanitized() else int(self.status()["RssAnon"][0])
 
 
 def allow(*rules):

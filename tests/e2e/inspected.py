@@ -1,7 +1,5 @@
 """Shared by the tests of credentials with hosts, and of method and path rules."""
 import json
-import os
-from pathlib import Path
 
 TOKEN = "ghp_R3alT0kenValue0123456789abcdefghijkl"
 CREDENTIAL = {"env": "TOKEN", "hosts": ["ok.test"]}
@@ -46,13 +44,3 @@ class Runner:
 
 def authorizations(web):
     return [request.headers["Authorization"] for request in web.requests]
-
-
-def memory_holds(pid, text):
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            start, end = (int(edge, 16) for edge in line.split()[0].split("-"))
-            if line.split()[1].startswith("rw") and end - start < 2**28:
-                if text.encode() in os.pread(memory.fileno(), end - start, start):
-                    return True
-    return False

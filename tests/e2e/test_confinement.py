@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testhost import OTHER4, PREFIX, SERVER4, processes, sanitized, wait_until
+from testhost import OTHER4, PREFIX, SERVER4, memory_holds, processes, sanitized, wait_until
 
 STATUS = "grep -E '^(Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk)' /proc/self/status"
 NAMESPACES = "cd /proc/self/ns; readlink user mnt pid ipc uts cgroup net"
@@ -94,17 +94,10 @@ def test_our_processes_inside_show_nothing(anyone):
 def test_the_memory_of_pid_1_holds_no_filtered_value(user):
     if sanitized():
         pytest.skip("ASan keeps a copy of the environment")
-
-    def holds(pid, value):
-        with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-            ranges = [[int(end, 16) for end in line.split()[0].split("-")] for line in maps if " rw" in line]
-            return any(value in os.pread(memory.fileno(), end - start, start)
-                       for start, end in ranges if end - start < 1 << 26)
-
     launcher = start_waiting(user, env={"DEPLOY_TOKEN": "hush-hush-0123456789"})
     command = wait_until(lambda: [process for process in processes() if process.name == "cat"])[0]
-    assert holds(launcher.pid, b"hush-hush-0123456789")
-    assert not holds(command.parent, b"hush-hush-0123456789")
+    assert memory_holds(launcher.pid, "hush-hush-0123456789")
+    assert not memory_holds(command.parent, "hush-hush-0123456789")
 
 
 def test_our_binary_cannot_be_written_through_proc(user):

@@ -2,12 +2,13 @@
 import contextlib
 import json
 import os
-import re
 import socket
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from testhost import memory_holds, sanitized
 
 HOST = {"EDITOR": "vi", "LC_TIME": "C", "GIT_AUTHOR_NAME": "A", "NPM_TOKEN": "npm-value-1", "MY_KEY": "key-value-1"}
 
@@ -100,28 +101,23 @@ def test_no_process_inside_shows_a_dropped_value(anyone):
     assert "EDITOR=vi" in result.stdout and "-value-1" not in result.stdout
 
 
-def memory_of(pid):
-    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", 0) as memory:
-        for span, mode, *_ in map(str.split, maps):
-            start, end = (int(edge, 16) for edge in span.split("-"))
-            if mode.startswith("rw") and end - start < 1 << 26:
-                yield os.pread(memory.fileno(), end - start, start)
-
-
 def test_pid_1_holds_no_value_that_stays_outside(user):
+    if sanitized():
+        pytest.skip("ASan keeps a copy of the environment")
     user.write("a.env", 'FILE_KEY="outside-file-1"\nSEEN=entered-value\n')
     user.write("p.yaml", "network: [ok.test]\noutput: {redact: true}\ncredentials:\n" + "".join(
         f"- {{env: {name}, hosts: [ok.test]}}\n" for name in ("FILE_KEY", "FLAG_KEY", "HOST_KEY")))
     process = user.popen("hedgerow", "run", "--policy", "p.yaml", "--env-file", "a.env", "-e",
                          "FLAG_KEY=outside-flag-1", "--", "sh", "-c", "readlink /proc/self/ns/pid; read _",
                          stdin=subprocess.PIPE, env={"HOST_KEY": "outside-host-1", "MY_KEY": "outside-dropped-1"})
-    namespace, found = process.stdout.readline().strip(), []
+    namespace, found = process.stdout.readline().strip(), set()
+    values = ["entered-value", *(f"outside-{kind}-1" for kind in ("file", "flag", "host", "dropped"))]
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             if os.readlink(folder / "ns/pid") == namespace:
-                found += [re.findall(rb"outside-[a-z]+-1|entered-value", part) for part in memory_of(folder.name)]
+                found |= {value for value in values if memory_holds(folder.name, value)}
     process.communicate("\n", timeout=60)
-    assert set(sum(found, [])) == {b"entered-value"}
+    assert found == {"entered-value"}
 
 
 TICKET = {"TASK": "a b", "TASK_TOKEN": "ticket-own", "LD_PRELOAD": "/evil.so", "PATH": "/evil", "CI": "evil",

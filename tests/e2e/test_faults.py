@@ -128,6 +128,8 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
     assert prober.run(*strace).stdout == prober.expected
     calls = system_calls(log.read_text())
     assert {"pivot_root", "capset"} <= {name for name, _ in calls}
+    if sanitized():  # ASan aborts when its own calls fail
+        calls = [call for call in calls if call[0] not in ("mmap", "prlimit64")]
     if not LONG:
         calls = sorted({call for call in calls if call[0] in ESSENTIAL and call[1] == 1} | {*rng.sample(calls, 40)})
     faults = {}

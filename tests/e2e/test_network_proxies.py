@@ -1,12 +1,10 @@
 """The proxy inside, and a company's proxy outside."""
 import hashlib
-from pathlib import Path
 
 import pytest
 
 from inside import GATEWAY, Inside, allow
-from inspected import memory_holds
-from testhost import OTHER4, PRIVATE4, SERVER4, SHARED, layout
+from testhost import OTHER4, PRIVATE4, SERVER4, SHARED, layout, memory_holds, sanitized
 
 PROXIES = [f"http://{GATEWAY}:3128", f"socks5h://{GATEWAY}:1080", f"socks5://{GATEWAY}:1080"]
 COMPANY = f"{PRIVATE4}:8888"
@@ -98,7 +96,7 @@ def test_the_sandboxs_first_process_holds_no_proxy_password(user, source, length
                                      "variable": "version: 1"}[source])
     box = Inside(user, "--policy", policy, *allow("ok.test"),
                  env={"HTTPS_PROXY": url} if source == "variable" else {})
-    if "asan" in Path(f"/proc/{box.process.pid}/maps").read_text():
+    if sanitized():
         pytest.skip("ASan's allocator does not overwrite what libyaml frees")
     assert memory_holds(box.process.pid, password)
     assert not [at for at in range(0, length - 7, 4) if memory_holds(box.pid("init"), password[at:at + 8])]

@@ -8,8 +8,8 @@ from subprocess import PIPE
 
 import pytest
 
-from inspected import CREDENTIAL, TOKEN, WITH_CREDENTIAL, Runner, authorizations, memory_holds
-from testhost import SERVER4, wait_until
+from inspected import CREDENTIAL, TOKEN, WITH_CREDENTIAL, Runner, authorizations
+from testhost import SERVER4, memory_holds, sanitized, wait_until
 from testhost.images import busybox, file, folder, link, tar
 from testhost.tls import Authority
 
@@ -135,6 +135,8 @@ def family(pid):
 
 @pytest.mark.parametrize("source", ["env", "file"])
 def test_only_the_launcher_and_the_confined_inspector_hold_the_value(runner, web, source):
+    if source == "env" and sanitized():
+        pytest.skip("ASan keeps a copy of the environment")
     path = runner.user.write("~/token", TOKEN)
     runner.env.update({"MIRROR": f"https://x:{TOKEN}@ok.test/"} if source == "env" else {"TOKEN": None})
     credential = CREDENTIAL if source == "env" else {"file": str(path), "hosts": ["ok.test"]}

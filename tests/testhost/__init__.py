@@ -2,8 +2,8 @@
 from .layout import CHECKOUT, PREFIX, SHARED, sanitized
 from .network import (BLACKHOLE4, BLACKHOLE6, HOST4, HOST6, OTHER4, OTHER6, PRIVATE4, PRIVATE6, RESOLVER,
                       SERVER4, SERVER6, in_servers)
-from .processes import processes, wait_until
+from .processes import memory_holds, processes, wait_until
 
 __all__ = ["BLACKHOLE4", "BLACKHOLE6", "CHECKOUT", "HOST4", "HOST6", "OTHER4", "OTHER6", "PREFIX", "PRIVATE4",
-           "PRIVATE6", "RESOLVER", "SERVER4", "SERVER6", "SHARED", "in_servers", "processes", "sanitized",
-           "wait_until"]
+           "PRIVATE6", "RESOLVER", "SERVER4", "SERVER6", "SHARED", "in_servers", "memory_holds", "processes",
+           "sanitized", "wait_until"]

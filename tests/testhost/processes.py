@@ -20,6 +20,17 @@ def wait_until(condition, timeout=20, what=None):
     return value
 
 
+def memory_holds(pid, text):
+    """Whether TEXT is anywhere in the writable memory of that process, ASan's shadow aside."""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for span, mode, *_ in map(str.split, Path(f"/proc/{pid}/maps").read_text().splitlines()):
+            start, end = (int(edge, 16) for edge in span.split("-"))
+            if mode.startswith("rw") and end - start < 2**28:
+                if text.encode() in os.pread(memory.fileno(), end - start, start):
+                    return True
+    return False
+
+
 def processes(below=None):
     """The living processes of this test host, or only the descendants of pid BELOW."""
     found = []
