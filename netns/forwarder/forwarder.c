@@ -105,7 +105,9 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 	TRY(listeners_start(&setup->published, err));
 	vec_each(rule, &setup->config->allow)
 		TRY(listeners_open_local(rule->text, err));
-	msg_send(setup->launcher, NETWORK_READY, NULL, 0);
+	r = msg_send(setup->launcher, NETWORK_READY, NULL, 0);
+	if (r < 0)
+		return err_set(err, -r, "tell the launcher that the network is ready");
 	listeners_announce();
 	return 0;
 }

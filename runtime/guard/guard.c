@@ -1,6 +1,7 @@
 #include "runtime/guard/guard.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/dirs.h"
@@ -73,6 +74,7 @@ int guard_begin(struct guard *guard, struct err *err)
 
 void guard_finish(struct guard *guard)
 {
-	if (guard->channel >= 0)
-		msg_send(guard->channel, GUARD_FINISH, NULL, 0);
+	/* The end of its channel also has it sweep and exit. */
+	if (guard->channel >= 0 && msg_send(guard->channel, GUARD_FINISH, NULL, 0) < 0)
+		shutdown(guard->channel, SHUT_WR);
 }

@@ -44,8 +44,8 @@ echo ended
 # A failure of one of these is never worked around.
 ESSENTIAL = {"unshare", "mount", "mount_setattr", "move_mount", "fsmount", "pivot_root", "umount2",
              "capset", "seccomp", "setresuid", "setresgid", "setsid"}
-# These cannot fail, or belong to the loader and libc.
-INFALLIBLE = re.compile(r"exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|set_tid_address|"
+# These cannot fail, belong to the loader and libc, or follow the set-up. A real close always frees its descriptor.
+INFALLIBLE = re.compile(r"close|epoll_wait|exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|set_tid_address|"
                         r"set_robust_list|rseq|futex|execve|munmap|mprotect|madvise|clock_gettime")
 
 
@@ -131,7 +131,8 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
     if sanitized():  # ASan aborts when its own calls fail
         calls = [call for call in calls if call[0] not in ("mmap", "prlimit64")]
     if not LONG:
-        calls = sorted({call for call in calls if call[0] in ESSENTIAL and call[1] == 1} | {*rng.sample(calls, 40)})
+        always = {(name, nth) for name, nth in calls if name in ESSENTIAL and nth == 1 or name == "sendmsg"}
+        calls = sorted(always | {*rng.sample(calls, 40)})
     faults = {}
     for name, nth in calls:
         try:
