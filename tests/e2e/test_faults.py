@@ -45,8 +45,8 @@ echo ended
 ESSENTIAL = {"unshare", "mount", "mount_setattr", "move_mount", "fsmount", "pivot_root", "umount2",
              "capset", "seccomp", "setresuid", "setresgid", "setsid"}
 # These cannot fail, belong to the loader and libc, or follow the set-up. A real close always frees its descriptor.
-INFALLIBLE = re.compile(r"close|epoll_wait|exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|set_tid_address|"
-                        r"set_robust_list|rseq|futex|execve|munmap|mprotect|madvise|clock_gettime")
+INFALLIBLE = re.compile(r"close|epoll_wait|exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|"
+                        r"set_tid_address|set_robust_list|rseq|futex|execve|munmap|mprotect|madvise|clock_gettime")
 
 
 @pytest.fixture
