@@ -146,11 +146,14 @@ static double rate(void *(*client)(void *), double seconds, int clients)
 
 static double hold(int count)
 {
+	static const struct linger reset = { .l_onoff = 1 };
 	static int socks[MAX_COUNT];
 	double start = now();
 
 	for (int i = 0; i < count; i++) {
 		socks[i] = dial();
+		/* They end by reset, so that TIME_WAIT does not use up the next round's ports. */
+		setsockopt(socks[i], SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 		get(socks[i], "/");
 	}
 	for (int i = 0; i < count; i++)
