@@ -7,7 +7,8 @@ import signal
 from pathlib import Path
 from subprocess import PIPE
 
-from testhost import wait_until
+import pytest
+from testhost import layout, wait_until
 
 GIT = {"GIT_AUTHOR_NAME": "A", "GIT_AUTHOR_EMAIL": "a@ok.test", "GIT_COMMITTER_NAME": "A",
        "GIT_COMMITTER_EMAIL": "a@ok.test"}
@@ -26,6 +27,12 @@ def make_repository(user, path="."):
     user.write(f"{path}/README", "first\n")
     on_host(user, "git init -qb main; git add -A; git commit -qm first", cwd=path)
     return user.path(path)
+
+
+def grants_tmpfs(user):
+    """For a test in which USER grants a path on a tmpfs."""
+    if user.uid == 0 and not layout.tmpfs_takes_id_maps():
+        pytest.skip("root can grant a path on a tmpfs only from Linux 6.3")
 
 
 def read(path):

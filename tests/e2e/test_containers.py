@@ -220,9 +220,13 @@ def test_a_killed_supervisor_takes_its_container_along_and_is_cleared_up(user, l
 
 def test_a_kill_at_any_moment_of_a_short_run_leaves_nothing_stored(user, leaks):
     image, rng = busybox(user), random.Random(1)
+    command = ["hedgerow", "run", "--rm", "--name", "box", image, "touch", "/file"]
+    start = time.monotonic()
+    user.run(*command, check=True)
+    whole_run = time.monotonic() - start
     for _ in range(60):
-        process = user.popen("hedgerow", "run", "--rm", "--name", "box", image, "touch", "/file")
-        time.sleep(rng.uniform(0, 0.02))
+        process = user.popen(*command)
+        time.sleep(rng.uniform(0, whole_run))
         process.kill()
         assert "hedgerow:" not in process.communicate(timeout=30)[1]
     leaks.assert_none()

@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 import pytest
-from files_support import Shell, expect, listing, make_repository, policy, quarantined, read, write
+from files_support import Shell, expect, grants_tmpfs, listing, make_repository, policy, quarantined, read, write
 from testhost import wait_until
 
 
@@ -244,6 +244,7 @@ def connect(address):
 
 
 def test_f8_host_sockets_need_a_grant(anyone):
+    grants_tmpfs(anyone)
     granted = [anyone.runtime_dir / "granted", anyone.home / "granted", anyone.mkdir("~/.cache") / "granted"]
     others = [anyone.home / "a socket", anyone.path("socket"), anyone.runtime_dir / "other", "\0abstract"]
     inner = '''python3 -c "from socket import *; s = socket(AF_UNIX); s.bind('own'); s.listen(); ''' \
@@ -388,6 +389,8 @@ def test_n11_resolv_conf_may_be_absent(anyone, etc):
 
 @pytest.mark.parametrize("etc", ["overlay"], indirect=True)
 def test_a_grant_of_etc_to_root_leaves_its_secrets_hidden(root, etc):
+    if etc == "overlay":
+        grants_tmpfs(root)
     private = root.write("/etc/private", "x\n", 0o600)
     expect(root, "--allow-read", "/etc", works=[read(private)], fails=[read("/etc/shadow")])
 

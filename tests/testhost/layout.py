@@ -1,5 +1,6 @@
 """The test host's files. Whatever a test changes in /etc, /home, /root, /run, /tmp or /var/lib is private."""
 import os
+import re
 import shutil
 import subprocess
 from collections import namedtuple
@@ -25,6 +26,10 @@ ON_DISK = {"/home": 0o755, "/root": 0o700, "/tmp": 0o1777, "/var/lib/hedgerow": 
 
 def installed_prefix():
     return Path(os.environ.get("HEDGEROW_PREFIX", CHECKOUT / "build/prefix")).resolve()
+
+
+def tmpfs_takes_id_maps():
+    return [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]] >= [6, 3]
 
 
 def sanitized():
