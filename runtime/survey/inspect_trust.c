@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/image_files.h"
@@ -86,7 +87,7 @@ static void find_upstream_trust(struct search *search)
 /* As OpenSSL does, it takes only the names that "openssl rehash" makes, and passes over what is missing. */
 static void add_upstream_folder(const struct search *search, const char *path)
 {
-	DIR *folder = opendir(path);
+	auto_dir DIR *folder = opendir(path);
 	struct stat about;
 
 	if (!folder)
@@ -98,7 +99,6 @@ static void add_upstream_folder(const struct search *search, const char *path)
 		    faccessat(dirfd(folder), entry->d_name, R_OK, 0) == 0)
 			add_host_file(search, SETUP_TRUST_UPSTREAM,
 				      path_join(search->surveyor->arena, path, entry->d_name));
-	closedir(folder);
 }
 
 static void find_upstream_folders(const struct search *search)

@@ -389,8 +389,7 @@ def test_n11_resolv_conf_may_be_absent(anyone, etc):
 
 @pytest.mark.parametrize("etc", ["overlay"], indirect=True)
 def test_a_grant_of_etc_to_root_leaves_its_secrets_hidden(root, etc):
-    if etc == "overlay":
-        grants_tmpfs(root)
+    grants_tmpfs(root)
     private = root.write("/etc/private", "x\n", 0o600)
     expect(root, "--allow-read", "/etc", works=[read(private)], fails=[read("/etc/shadow")])
 
