@@ -1,5 +1,4 @@
 /* The home folder: its three modes, its credential stores, its caches and its start-up files. */
-#include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -7,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
+#include "runtime/survey/own_paths.h"
 #include "spec/files/builtin.h"
 #include "spec/oci/bundle.h"
 
@@ -51,29 +51,13 @@ static int add_home(struct files_survey *survey, const struct resolved *home)
 	return 0;
 }
 
-/* Setting $HOME must not lay the real one's keys open. A look-up through NSS would take a millisecond. */
-static const char *find_account_home(struct files_survey *survey)
-{
-	auto_file FILE *accounts = fopen("/etc/passwd", "re");
-
-	for (const struct passwd *account; accounts && (account = fgetpwent(accounts));) {
-		if (account->pw_uid != survey->facts->uid || !account->pw_dir || account->pw_dir[0] != '/')
-			continue;
-		struct resolved home = resolve_path(&survey->resolver, account->pw_dir);
-		bool other = home.kind == KIND_FOLDER && !home.blocked && !streq(home.path, survey->home);
-
-		return other && !streq(home.path, "/") ? home.path : NULL;
-	}
-	return NULL;
-}
-
 int files_survey_home(struct files_survey *survey)
 {
 	struct resolved home = resolve_path(&survey->resolver, survey->facts->home);
 	bool usable = home.kind == KIND_FOLDER && !home.blocked;
 
 	survey->home = usable ? home.path : path_absolute(survey->arena, "/", survey->facts->home);
-	survey->account_home = find_account_home(survey);
+	survey->account_home = own_account_home(&survey->resolver, survey->facts);
 	if (usable && !streq(home.path, "/"))
 		return add_home(survey, &home);
 	if (survey->request->policy.filesystem.home == HOME_READ_ONLY)

@@ -1,13 +1,9 @@
-/* hedgerow's own files: its state, the audit log, and whatever shapes the next run. */
-#include <sys/stat.h>
-
+/* The path rules for hedgerow's own files. */
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/inroot.h"
-#include "base/path.h"
-#include "base/text.h"
 #include "runtime/survey/files.h"
-#include "spec/env/env.h"
+#include "runtime/survey/own_paths.h"
 
 static struct path_rule locked_rule(enum path_effect effect, const char *origin)
 {
@@ -18,7 +14,7 @@ static struct path_rule locked_rule(enum path_effect effect, const char *origin)
  * What later runs put in the folder can be hidden only if there is a folder to mount on. So it is made if
  * NEEDED and in sight, or if the command could make it first. A nested hedgerow gets an empty one of its own.
  */
-static void hide_folder(struct files_survey *survey, const char *path, bool needed)
+static void hide_folder(struct files_survey *survey, const char *path, bool needed, const char *origin)
 {
 	struct resolved found = resolve_path(&survey->resolver, path);
 	enum path_access access = files_access(survey, found.path);
@@ -33,39 +29,11 @@ static void hide_folder(struct files_survey *survey, const char *path, bool need
 	bool own = survey->request->policy.nested && found.kind == KIND_FOLDER && !found.blocked &&
 		   access_shows_host(access);
 
-	files_add(survey, path,
-		  locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, "built in: hedgerow's own state"));
+	files_add(survey, path, locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, origin));
 }
 
-static void hide_state(struct files_survey *survey)
+static int hide_audit_log(struct files_survey *survey, const char *path, const char *origin)
 {
-	struct arena *arena = survey->arena;
-	const char *homes[] = { survey->home, survey->account_home };
-
-	hide_folder(survey, user_dir_path(arena, USER_DIR_RUNTIME), true);
-	hide_folder(survey, user_dir_path(arena, USER_DIR_DATA), true);
-	hide_folder(survey, env_state_root(arena, survey->facts), survey->request->policy.nested);
-	if (survey->facts->real_root)
-		return;
-	/* Where a launcher with other variables keeps the same things. */
-	hide_folder(survey, arena_printf(arena, "/tmp/hedgerow-%u", survey->facts->uid), false);
-	hide_folder(survey, arena_printf(arena, "/run/user/%u/hedgerow", survey->facts->uid), false);
-	array_each(home, homes) {
-		if (!*home)
-			continue;
-		hide_folder(survey, path_join(arena, *home, ".local/share/hedgerow"), false);
-		hide_folder(survey, path_join(arena, *home, ".local/state/hedgerow"), false);
-	}
-}
-
-static const char *from_cwd(struct files_survey *survey, const char *path)
-{
-	return path[0] == '/' ? path : path_join(survey->arena, survey->facts->cwd, path);
-}
-
-static int hide_audit_log(struct files_survey *survey)
-{
-	const char *path = from_cwd(survey, survey->request->audit_log);
 	struct resolved found = resolve_path(&survey->resolver, path);
 
 	vec_each(link, &found.links)
@@ -78,32 +46,36 @@ static int hide_audit_log(struct files_survey *survey)
 		survey->resolver.absent = NULL;
 	}
 	if (found.kind != KIND_FOLDER)
-		files_add(survey, path, locked_rule(EFFECT_HIDE, "built in: the audit log"));
+		files_add(survey, path, locked_rule(EFFECT_HIDE, origin));
 	return 0;
-}
-
-static void protect_inputs(struct files_survey *survey)
-{
-	const struct request *request = survey->request;
-	const char *proxy = request->policy.network.upstream_proxy;
-	const struct strlist *inputs[] = { &request->skills, &request->podman.env_files };
-	bool holds_password = proxy && strchr(proxy, '@');
-
-	vec_each(source, &request->policy.sources)
-		files_add(survey, *source,
-			  locked_rule(holds_password ? EFFECT_HIDE : EFFECT_PROTECT,
-				      "built in: a policy file"));
-	vec_each(path, &survey->facts->env->hidden_files)
-		files_add(survey, from_cwd(survey, *path),
-			  locked_rule(EFFECT_HIDE, "built in: it holds a value that stays outside"));
-	array_each(list, inputs)
-		vec_each(path, *list)
-			files_protect(survey, from_cwd(survey, *path), "built in: it shapes the next run");
 }
 
 int files_survey_own(struct files_survey *survey)
 {
-	hide_state(survey);
-	protect_inputs(survey);
-	return survey->request->audit_log ? hide_audit_log(survey) : 0;
+	struct own_paths paths =
+		own_paths_list(survey->arena, survey->request, survey->facts, survey->account_home);
+
+	vec_each(own, &paths) {
+		const char *origin = arena_printf(survey->arena, "built in: %s", own->what);
+
+		switch (own->kind) {
+		case OWN_FOLDER:
+		case OWN_OPTIONAL_FOLDER:
+			hide_folder(survey, own->path, own->kind == OWN_FOLDER, origin);
+			break;
+		case OWN_AUDIT_LOG:
+			TRY(hide_audit_log(survey, own->path, origin));
+			break;
+		case OWN_SECRET:
+			files_add(survey, own->path, locked_rule(EFFECT_HIDE, origin));
+			break;
+		case OWN_POLICY:
+			files_add(survey, own->path, locked_rule(EFFECT_PROTECT, origin));
+			break;
+		case OWN_INPUT:
+			files_protect(survey, own->path, origin);
+			break;
+		}
+	}
+	return 0;
 }

@@ -5,9 +5,8 @@
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/inroot.h"
+#include "runtime/survey/own_paths.h"
 #include "spec/env/env.h"
-
-#define AUDIT_LOG "the audit log"
 
 struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path)
 {
@@ -17,64 +16,42 @@ struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *pa
 			    *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
 }
 
-static void guard(const struct surveyor *surveyor, struct guarded_list *list, const char *path,
-		  enum protection how, const char *what)
+static void guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)
 {
-	struct resolved found = resolve_from_cwd(surveyor, path);
-
-	/* Its owner can open a closed folder again from inside, so the whole of that is hidden. */
-	if (!found.loops)
-		vec_push(surveyor->arena, list, { what, found.blocked ? PROTECT_HIDE_FOLDER : how, found });
-}
-
-static void guard_each(const struct surveyor *surveyor, struct guarded_list *list,
-		       const struct strlist *paths, enum protection how, const char *what)
-{
-	vec_each(path, paths)
-		guard(surveyor, list, *path, how, what);
-}
-
-static void guard_state(const struct surveyor *surveyor, struct guarded_list *list)
-{
-	struct arena *arena = surveyor->arena;
-	const struct facts *facts = surveyor->facts;
-	const char *folders[] = {
-		user_dir_path(arena, USER_DIR_DATA),
-		user_dir_path(arena, USER_DIR_RUNTIME),
-		env_state_root(arena, facts),
-		/* Where a launcher with other XDG variables keeps the same things. */
-		arena_printf(arena, "/tmp/hedgerow-%u", facts->uid),
-		arena_printf(arena, "/run/user/%u/hedgerow", facts->uid),
-		path_join(arena, facts->home, ".local/share/hedgerow"),
+	static const enum protection protections[] = {
+		[OWN_FOLDER] = PROTECT_HIDE_FOLDER,  [OWN_OPTIONAL_FOLDER] = PROTECT_HIDE_FOLDER,
+		[OWN_AUDIT_LOG] = PROTECT_HIDE_FILE, [OWN_SECRET] = PROTECT_HIDE_FILE,
+		[OWN_POLICY] = PROTECT_READ_ONLY,    [OWN_INPUT] = PROTECT_READ_ONLY,
 	};
+	struct resolved found = resolve_from_cwd(surveyor, own.path);
+	/* Its owner can open a closed folder again from inside, so the whole of that is hidden. */
+	enum protection how = found.blocked ? PROTECT_HIDE_FOLDER : protections[own.kind];
 
-	for (size_t i = 0; i < (facts->real_root ? 3 : ARRAY_LEN(folders)); i++)
-		guard(surveyor, list, folders[i], PROTECT_HIDE_FOLDER, "hedgerow's own state");
+	if (!found.loops)
+		vec_push(surveyor->arena, list, { own.what, own.kind == OWN_AUDIT_LOG, how, found });
 }
 
 struct guarded_list volume_guards_list(const struct surveyor *surveyor)
 {
 	const struct request *request = surveyor->request;
 	const struct facts *facts = surveyor->facts;
-	bool holds_password = strchr(request->policy.network.upstream_proxy ?: "", '@');
+	const char *account_home = own_account_home(&(struct resolver){ .arena = surveyor->arena }, facts);
+	struct own_paths paths = own_paths_list(surveyor->arena, request, facts, account_home);
 	struct guarded_list list = { 0 };
 
-	guard_state(surveyor, &list);
-	if (request->audit_log)
-		guard(surveyor, &list, request->audit_log, PROTECT_HIDE_FILE, AUDIT_LOG);
-	guard_each(surveyor, &list, &request->policy.sources,
-		   holds_password ? PROTECT_HIDE_FILE : PROTECT_READ_ONLY, "a policy");
-	guard_each(surveyor, &list, &request->skills, PROTECT_READ_ONLY, "a skill");
-	guard_each(surveyor, &list, &request->podman.env_files, PROTECT_READ_ONLY, "an env file");
-	guard_each(surveyor, &list, &facts->env->hidden_files, PROTECT_HIDE_FILE,
-		   "an env file with a value that stays outside");
-	guard_each(surveyor, &list, &facts->credential_files, PROTECT_READ_ONLY, "a credential");
-	vec_each(credential, &request->policy.credentials)
-		if (credential->file && credential->hosts.len)
-			guard(surveyor, &list,
-			      policy_path(surveyor->arena, &request->policy, facts->home, facts->cwd,
-					  credential->file),
-			      PROTECT_HIDE_FILE, "a credential that stays outside");
+	vec_each(own, &paths)
+		guard(surveyor, &list, *own);
+	vec_each(path, &facts->credential_files)
+		guard(surveyor, &list, (struct own_path){ OWN_INPUT, *path, "a credential" });
+	vec_each(credential, &request->policy.credentials) {
+		if (!credential->file || !credential->hosts.len)
+			continue;
+		const char *path = policy_path(surveyor->arena, &request->policy, facts->home, facts->cwd,
+					       credential->file);
+
+		guard(surveyor, &list,
+		      (struct own_path){ OWN_SECRET, path, "a credential that stays outside" });
+	}
 	return list;
 }
 
@@ -105,7 +82,7 @@ static int create_absent(const struct surveyor *surveyor, const struct guarded *
 {
 	const char *path = guarded->found.path;
 
-	if (surveyor->dry || (guarded->how != PROTECT_HIDE_FOLDER && !streq(guarded->what, AUDIT_LOG)))
+	if (surveyor->dry || (guarded->how != PROTECT_HIDE_FOLDER && !guarded->audit_log))
 		return false;
 	if (guarded->how == PROTECT_HIDE_FOLDER) {
 		int r = dir_create(AT_FDCWD, path, surveyor->facts->real_root ? 0711 : 0700, surveyor->err);
@@ -128,8 +105,7 @@ static int apply(const struct surveyor *surveyor, const struct guarded *guarded,
 		return err_remedy(surveyor->err, "mount another path");
 	}
 	vec_each(link, &guarded->found.links) {
-		if (streq(guarded->what, AUDIT_LOG) && !volume->read_only &&
-		    path_within(link->key, volume->source))
+		if (guarded->audit_log && !volume->read_only && path_within(link->key, volume->source))
 			return err_msg(surveyor->err, EPERM, "--audit-log leads through %s, a link in %s",
 				       link->key, volume->origin);
 		protect_route(surveyor->arena, surveyed, (struct protected_path){ link->key, PROTECT_LINK });

@@ -9,6 +9,7 @@ struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *pa
 
 struct guarded {
 	const char *what; /* for messages */
+	bool audit_log;
 	enum protection how;
 	struct resolved found;
 };

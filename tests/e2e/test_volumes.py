@@ -36,6 +36,17 @@ def test_a_volume_that_holds_hedgerows_state_hides_it(user):
     ], "-v", f"{user.home}:/h", "-v", f"{user.runtime_dir}:/r") == ["touch /h/.local/share/other"]
 
 
+@pytest.mark.parametrize("moved", ["HOME", "XDG_STATE_HOME"])
+def test_a_volume_hides_the_state_of_a_launcher_with_other_variables(user, moved):
+    busybox(user)
+    user.write("~/.local/state/hedgerow/claude/login", "secret\n")
+    user.write("~/.local/state/other", "plain\n")
+    env = {"XDG_DATA_HOME": user.path("~/.local/share"), moved: user.mkdir("~/elsewhere")}
+    result = user.hedgerow("run", "--rm", "-v", f"{user.home}/.local/state:/s", "busybox",
+                           "cat", "/s/hedgerow/claude/login", "/s/other", env=env)
+    assert result.stdout == "plain\n", result.stderr
+
+
 def test_the_whole_host_as_a_volume_hides_the_state_too(user):
     busybox(user)
     script = f"cd /host{user.home}; ls; ls .local/share/hedgerow"
