@@ -54,6 +54,14 @@ int msg_send_err(int channel, const struct err *err)
 	return msg_send(channel, MSG_FAILED, err, sizeof(*err));
 }
 
+int msg_tell(int channel, const char *peer, uint32_t type, const void *body, size_t len, int fd,
+	     struct err *err)
+{
+	int r = msg_send_fds(channel, type, body, len, &fd, fd >= 0);
+
+	return r < 0 ? err_set(err, -r, "write to %s", peer) : 0;
+}
+
 int msg_receive(int channel, struct msg *msg)
 {
 	struct iovec parts[] = { { &msg->type, sizeof(msg->type) }, { msg->body, MSG_BODY_MAX } };

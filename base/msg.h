@@ -37,6 +37,11 @@ int msg_send(int channel, uint32_t type, const void *body, size_t len);
 int msg_send_err(int channel, const struct err *err);
 int msg_receive(int channel, struct msg *msg);
 
+/* Sends a message, and words a failure. FD goes with it, unless it is -1. PEER names the receiver for the
+ * user. */
+int msg_tell(int channel, const char *peer, uint32_t type, const void *body, size_t len, int fd,
+	     struct err *err);
+
 /* Receives the next message; the peer's MSG_FAILED, or its end, becomes ERR. PEER names it for the user. */
 int msg_next(int channel, const char *peer, struct msg *msg, struct err *err);
 

@@ -22,6 +22,23 @@ char *text_trim(char *text)
 	return text;
 }
 
+static char *change_case(char *text, int (*change)(int))
+{
+	for (char *at = text; *at; at++)
+		*at = (char)change((unsigned char)*at);
+	return text;
+}
+
+char *text_lower(char *text)
+{
+	return change_case(text, tolower);
+}
+
+char *text_upper(char *text)
+{
+	return change_case(text, toupper);
+}
+
 /* mbrtowc would need a UTF-8 locale, which our confined processes cannot load. */
 static size_t decode(const unsigned char *bytes, size_t len, unsigned *point)
 {

@@ -23,6 +23,10 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 
+/* These change ASCII letters in place, and return TEXT. */
+char *text_lower(char *text);
+char *text_upper(char *text);
+
 /* The length of the well-formed UTF-8 character at TEXT, or 0. */
 size_t text_utf8_len(const char *text, size_t len);
 

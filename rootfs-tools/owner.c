@@ -20,20 +20,13 @@ enum {
 	SUBIDS_MAX = 16 << 20
 };
 
-static int tell(int channel, uint32_t type, struct err *err)
-{
-	int r = msg_send(channel, type, NULL, 0);
-
-	return r < 0 ? err_set(err, -r, "agree on the image's ids") : 0;
-}
-
 static int become_root(const struct id_space *space, int channel, struct err *err)
 {
 	if (unshare(CLONE_NEWUSER) < 0) {
 		err_set(err, errno, "create a user namespace");
 		return err_remedy(err, "'hedgerow check' tells why");
 	}
-	TRY(tell(channel, MSG_UNSHARED, err));
+	TRY(msg_tell(channel, "hedgerow", MSG_UNSHARED, NULL, 0, -1, err));
 	TRY(msg_expect(channel, "hedgerow", MSG_MAPPED, NULL, err));
 	if ((space->stand_in && setgroups(0, NULL) < 0) || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
 		return err_set(err, errno, "take on the image's ids");
@@ -64,7 +57,7 @@ static int map_ids(const struct worker *worker, const struct id_space *space, st
 
 	TRY(msg_expect(worker->channel, worker->name, MSG_UNSHARED, NULL, err));
 	TRY(id_map_write(worker->pid, &maps.uids, &maps.gids, err));
-	return tell(worker->channel, MSG_MAPPED, err);
+	return msg_tell(worker->channel, worker->name, MSG_MAPPED, NULL, 0, -1, err);
 }
 
 int worker_start(struct worker *worker, const struct work *work, struct err *err)

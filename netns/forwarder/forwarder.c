@@ -105,9 +105,7 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 	TRY(listeners_start(&setup->published, err));
 	vec_each(rule, &setup->config->allow)
 		TRY(listeners_open_local(rule->text, err));
-	r = msg_send(setup->launcher, NETWORK_READY, NULL, 0);
-	if (r < 0)
-		return err_set(err, -r, "tell the launcher that the network is ready");
+	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, err));
 	listeners_announce();
 	return 0;
 }

@@ -14,10 +14,8 @@ void peers_init(int broker, int porter)
 int peer_call(enum peer peer, uint32_t type, const struct place *place, struct err *err)
 {
 	auto_msg struct msg answer = { 0 };
-	int r = msg_send(channels[peer], type, place, sizeof(*place));
 
-	if (r < 0)
-		return err_set(err, -r, "call %s", names[peer]);
+	TRY(msg_tell(channels[peer], names[peer], type, place, sizeof(*place), -1, err));
 	TRY(msg_expect(channels[peer], names[peer], CALL_DONE, &answer, err));
 	if (type == CALL_ROUTE)
 		return 0;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "netns/proto/base64.h"
 
 enum {
@@ -72,15 +73,6 @@ static const char *with_escaped_slashes(struct arena *arena, const char *text)
 	return out;
 }
 
-static const char *lower_case(struct arena *arena, const char *text)
-{
-	char *out = arena_strdup(arena, text);
-
-	for (char *at = out; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return out;
-}
-
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in)
 {
 	const char *json = escaped(arena, value, false);
@@ -89,7 +81,7 @@ void needles_add(struct arena *arena, struct needles *needles, const char *value
 	if (len < NEEDLE_MIN)
 		return;
 	add_needle(arena, needles, value, stand_in);
-	add_needle(arena, needles, lower_case(arena, value), stand_in);
+	add_needle(arena, needles, text_lower(arena_strdup(arena, value)), stand_in);
 	add_needle(arena, needles, escaped(arena, value, true), stand_in);
 	add_needle(arena, needles, json, stand_in);
 	add_needle(arena, needles, with_escaped_slashes(arena, json), stand_in);

@@ -67,9 +67,10 @@ int guard_start(struct guard *guard, const struct guard_plan *plan, pid_t pid, i
 
 int guard_begin(struct guard *guard, struct err *err)
 {
-	int r = guard->channel < 0 ? 0 : msg_send(guard->channel, GUARD_BEGIN, NULL, 0);
-
-	return r < 0 ? err_set(err, -r, "reach the process that guards protected files") : 0;
+	if (guard->channel < 0)
+		return 0;
+	return msg_tell(guard->channel, "the process that guards protected files", GUARD_BEGIN, NULL, 0, -1,
+			err);
 }
 
 void guard_finish(struct guard *guard)

@@ -10,8 +10,6 @@
 #include "base/fd.h"
 #include "base/process.h"
 
-#define LAUNCHER "the launcher"
-
 _Noreturn void child_fail(const struct child *child)
 {
 	msg_send_err(child->channel, child->err);
@@ -64,10 +62,7 @@ static int step_await_maps(struct child *child)
 
 static int wait_for_launcher(struct child *child)
 {
-	int r = msg_send(child->channel, SANDBOX_WAITING, NULL, 0);
-
-	if (r < 0)
-		return err_set(child->err, -r, "write to " LAUNCHER);
+	TRY(msg_tell(child->channel, LAUNCHER, SANDBOX_WAITING, NULL, 0, -1, child->err));
 	return msg_expect(child->channel, LAUNCHER, SANDBOX_PROCEED, NULL, child->err);
 }
 

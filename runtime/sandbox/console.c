@@ -68,7 +68,5 @@ int step_console(struct child *child)
 			return err_set(child->err, errno, "put the terminal on descriptor %d", fd);
 	if (child->process.terminal && child->created & CLONE_NEWNS)
 		TRY(bind_console(child));
-	int r = msg_send_fds(child->channel, SANDBOX_TERMINAL, NULL, 0, &master, 1);
-
-	return r < 0 ? err_set(child->err, -r, "pass the terminal to the launcher") : 0;
+	return msg_tell(child->channel, LAUNCHER, SANDBOX_TERMINAL, NULL, 0, master, child->err);
 }

@@ -30,10 +30,8 @@ int mount_bind_tree(struct child *child, const struct oci_mount *mount, const st
 
 	if (r != -EACCES || (!options->idmap && !child->changes_user))
 		return r;
-	r = msg_send(child->channel, SANDBOX_WANTS_SOURCE, &index, sizeof(index));
-	if (r < 0)
-		return err_set(child->err, -r, "write to the launcher");
-	TRY(msg_expect(child->channel, "the launcher", SANDBOX_SOURCE, &msg, child->err));
+	TRY(msg_tell(child->channel, LAUNCHER, SANDBOX_WANTS_SOURCE, &index, sizeof(index), -1, child->err));
+	TRY(msg_expect(child->channel, LAUNCHER, SANDBOX_SOURCE, &msg, child->err));
 	return fd_take(&msg.fds[0]);
 }
 

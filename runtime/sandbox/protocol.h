@@ -30,4 +30,5 @@ struct signal_order {
 };
 
 /* The launcher's name for the other side, in messages. */
+#define LAUNCHER "the launcher"
 #define SANDBOX_PEER "the sandbox's first process"

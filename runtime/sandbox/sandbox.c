@@ -105,9 +105,7 @@ static int serve_source(const struct sandbox *sandbox, const struct bundle *bund
 	auto_fd int tree = bind_clone_for(bundle, &bundle->config.mounts.items[index], sandbox->pid, err);
 
 	TRY(tree);
-	int r = msg_send_fds(sandbox->channel, SANDBOX_SOURCE, NULL, 0, &tree, 1);
-
-	return r < 0 ? err_set(err, -r, "pass a mount to the sandbox") : 0;
+	return msg_tell(sandbox->channel, SANDBOX_PEER, SANDBOX_SOURCE, NULL, 0, tree, err);
 }
 
 int sandbox_await(struct sandbox *sandbox, const struct launch *launch, struct err *err)

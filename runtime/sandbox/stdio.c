@@ -69,7 +69,5 @@ int step_protect_input(struct child *child)
 		err_set(child->err, errno, "make the file on standard input read-only");
 		return err_remedy(child->err, "send it through a pipe");
 	}
-	int r = msg_send_fds(child->channel, SANDBOX_INPUT, NULL, 0, &twin, 1);
-
-	return r < 0 ? err_set(child->err, -r, "write to the launcher") : 0;
+	return msg_tell(child->channel, LAUNCHER, SANDBOX_INPUT, NULL, 0, twin, child->err);
 }

@@ -1,7 +1,5 @@
 #include "spec/env/names.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -64,8 +62,8 @@ static bool to_upper(char upper[static JUDGED_MAX], const char *name)
 {
 	size_t len = strnlen(name, JUDGED_MAX);
 
-	for (size_t i = 0; len < JUDGED_MAX && i <= len; i++)
-		upper[i] = (char)toupper((unsigned char)name[i]);
+	if (len < JUDGED_MAX)
+		text_upper(memcpy(upper, name, len + 1));
 	return len < JUDGED_MAX;
 }
 

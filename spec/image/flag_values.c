@@ -1,7 +1,5 @@
 #include "spec/image/flag_values.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "spec/doc/json.h"
@@ -131,8 +129,7 @@ int podman_parse_ulimit(struct arena *arena, const char *text, struct podman_opt
 			      ' ');
 	char *hard = arena_strdup(arena, text);
 	const char *name = strsep(&hard, "="), *soft = strsep(&hard, ":");
-	char *type = arena_printf(arena, "RLIMIT_%s", name);
-	struct oci_rlimit limit = { .type = type };
+	struct oci_rlimit limit = { .type = text_upper(arena_printf(arena, "RLIMIT_%s", name)) };
 
 	if (streq(text, "host"))
 		return 0;
@@ -142,8 +139,6 @@ int podman_parse_ulimit(struct arena *arena, const char *text, struct podman_opt
 		return err_msg(err, EINVAL, "it takes NAME=SOFT[:HARD], with -1 for no limit");
 	if (limit.soft > limit.hard)
 		return err_msg(err, EINVAL, "the soft limit is above the hard one");
-	for (char *letter = type; *letter; letter++)
-		*letter = (char)toupper((unsigned char)*letter);
 	vec_push(arena, &options->ulimits, limit);
 	return 0;
 }

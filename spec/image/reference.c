@@ -1,7 +1,5 @@
 #include "spec/image/reference.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -54,10 +52,8 @@ static const char *take_registry(char **name)
 
 	if (!(*name)[len] || (strcspn(*name, ".:") > len && !text_after(*name, "localhost/")))
 		return NULL;
-	char *registry = strsep(name, "/");
+	char *registry = text_lower(strsep(name, "/"));
 
-	for (char *letter = registry; *letter; letter++)
-		*letter = (char)tolower((unsigned char)*letter);
 	return streq(registry, "index.docker.io") ? "docker.io" : registry;
 }
 

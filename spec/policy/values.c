@@ -1,6 +1,5 @@
 #include "spec/policy/values.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -23,12 +22,8 @@ int check_host_rule(struct arena *arena, const char **text, struct err *err)
 
 int check_method(struct arena *arena, const char **text, struct err *err)
 {
-	char *upper = arena_strdup(arena, *text);
-
-	for (char *at = upper; *at; at++)
-		*at = (char)toupper((unsigned char)*at);
-	*text = upper;
-	return request_method_check(upper, err);
+	*text = text_upper(arena_strdup(arena, *text));
+	return request_method_check(*text, err);
 }
 
 int check_request_path(struct arena *arena, const char **text, struct err *err)

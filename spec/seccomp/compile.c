@@ -1,6 +1,5 @@
 #include "spec/seccomp/compile.h"
 
-#include <ctype.h>
 #include <linux/filter.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -65,11 +64,7 @@ static int read_arg(const struct oci_syscall_arg *arg, struct scmp_arg_cmp *test
 
 static int add_architecture(struct arena *arena, scmp_filter_ctx filter, const char *name, struct err *err)
 {
-	char *plain =
-		arena_strdup(arena, text_after(name, "SCMP_ARCH_") ? text_after(name, "SCMP_ARCH_") : "");
-
-	for (char *at = plain; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	char *plain = text_lower(arena_strdup(arena, text_after(name, "SCMP_ARCH_") ?: ""));
 	uint32_t token = seccomp_arch_resolve_name(plain);
 	int r = token ? seccomp_arch_add(filter, token) : -EINVAL;
 
