@@ -37,8 +37,12 @@ int survey_files(struct surveyor *surveyor)
 
 	/* File times come from the coarse clock. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &survey.files->began);
-	array_each(step, steps)
-		TRY((*step)(&survey));
+	array_each(step, steps) {
+		int r = (*step)(&survey);
+
+		TRY(resolver_check(&survey.resolver, survey.err));
+		TRY(r);
+	}
 	surveyor->facts->files = survey.files;
 	return 0;
 }

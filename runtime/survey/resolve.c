@@ -19,6 +19,24 @@ enum path_kind kind_of_mode(mode_t mode)
 	return S_ISLNK(mode) ? KIND_LINK : S_ISSOCK(mode) ? KIND_SOCKET : KIND_FILE;
 }
 
+/* A closed folder, or a mount whose server is gone, stops the command just as it stops us. */
+static int note_fault(struct resolver *resolver, int code, const char *path)
+{
+	bool lasting =
+		code == EACCES || code == EPERM || code == ENAMETOOLONG || code == ENOTCONN || code == ESTALE;
+
+	if (!lasting && !resolver->fault) {
+		resolver->fault = code;
+		resolver->fault_path = arena_strdup(resolver->arena, path);
+	}
+	return -code;
+}
+
+int resolver_check(const struct resolver *resolver, struct err *err)
+{
+	return resolver->fault ? err_set(err, resolver->fault, "look up %s", resolver->fault_path) : 0;
+}
+
 /* Returns a path_kind, or a negative errno if that cannot be known. */
 static int look_at(struct resolver *resolver, const char *path)
 {
@@ -34,7 +52,7 @@ static int look_at(struct resolver *resolver, const char *path)
 		return (int)kind_of_mode(about.st_mode);
 	}
 	if (errno != ENOENT && errno != ENOTDIR)
-		return -errno;
+		return note_fault(resolver, errno, path);
 	resolver->absent = arena_strdup(resolver->arena, path);
 	return KIND_ABSENT;
 }
@@ -67,6 +85,8 @@ static char *follow(struct resolver *resolver, struct resolved *result, struct p
 	char text[PATH_MAX];
 	ssize_t len = readlink(done->path, text, sizeof(text));
 
+	if (len < 0 && errno != ENOENT)
+		note_fault(resolver, errno, done->path);
 	if (len <= 0 || result->links.len == LINKS_MAX || leads_to_nameless(done->path)) {
 		result->loops = true;
 		result->kind = KIND_ABSENT;

@@ -8,51 +8,56 @@
 #include "runtime/survey/own_paths.h"
 #include "spec/env/env.h"
 
-struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path)
+int resolve_from_cwd(const struct surveyor *surveyor, const char *path, struct resolved *found)
 {
 	struct resolver resolver = { .arena = surveyor->arena };
 
-	return resolve_path(&resolver,
-			    *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
+	*found = resolve_path(&resolver,
+			      *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
+	return resolver_check(&resolver, surveyor->err);
 }
 
-static void guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)
+static int guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)
 {
 	static const enum protection protections[] = {
 		[OWN_FOLDER] = PROTECT_HIDE_FOLDER,  [OWN_OPTIONAL_FOLDER] = PROTECT_HIDE_FOLDER,
 		[OWN_AUDIT_LOG] = PROTECT_HIDE_FILE, [OWN_SECRET] = PROTECT_HIDE_FILE,
 		[OWN_POLICY] = PROTECT_READ_ONLY,    [OWN_INPUT] = PROTECT_READ_ONLY,
 	};
-	struct resolved found = resolve_from_cwd(surveyor, own.path);
+	struct resolved found;
+
+	TRY(resolve_from_cwd(surveyor, own.path, &found));
 	/* Its owner can open a closed folder again from inside, so the whole of that is hidden. */
 	enum protection how = found.blocked ? PROTECT_HIDE_FOLDER : protections[own.kind];
 
 	if (!found.loops)
 		vec_push(surveyor->arena, list, { own.what, own.kind == OWN_AUDIT_LOG, how, found });
+	return 0;
 }
 
-struct guarded_list volume_guards_list(const struct surveyor *surveyor)
+int volume_guards_list(const struct surveyor *surveyor, struct guarded_list *list)
 {
 	const struct request *request = surveyor->request;
 	const struct facts *facts = surveyor->facts;
-	const char *account_home = own_account_home(&(struct resolver){ .arena = surveyor->arena }, facts);
-	struct own_paths paths = own_paths_list(surveyor->arena, request, facts, account_home);
-	struct guarded_list list = { 0 };
+	struct resolver resolver = { .arena = surveyor->arena };
+	struct own_paths paths =
+		own_paths_list(surveyor->arena, request, facts, own_account_home(&resolver, facts));
 
+	TRY(resolver_check(&resolver, surveyor->err));
 	vec_each(own, &paths)
-		guard(surveyor, &list, *own);
+		TRY(guard(surveyor, list, *own));
 	vec_each(path, &facts->credential_files)
-		guard(surveyor, &list, (struct own_path){ OWN_INPUT, *path, "a credential" });
+		TRY(guard(surveyor, list, (struct own_path){ OWN_INPUT, *path, "a credential" }));
 	vec_each(credential, &request->policy.credentials) {
 		if (!credential->file || !credential->hosts.len)
 			continue;
 		const char *path = policy_path(surveyor->arena, &request->policy, facts->home, facts->cwd,
 					       credential->file);
 
-		guard(surveyor, &list,
-		      (struct own_path){ OWN_SECRET, path, "a credential that stays outside" });
+		TRY(guard(surveyor, list,
+			  (struct own_path){ OWN_SECRET, path, "a credential that stays outside" }));
 	}
-	return list;
+	return 0;
 }
 
 static void protect(struct arena *arena, struct surveyed_volume *volume, struct protected_path wanted)

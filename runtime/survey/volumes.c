@@ -5,21 +5,32 @@
 #include "runtime/survey/volume_guards.h"
 #include "runtime/survey/volume_targets.h"
 
-/* Adds the links on the way to LINKS, each with the volume's origin. */
+/* Makes *PATH link-free, and adds the links on the way to LINKS, each with ORIGIN. */
+static int resolve_whole(const struct surveyor *surveyor, const char **path, const char *origin,
+			 struct pairlist *links)
+{
+	struct resolved found;
+
+	TRY(resolve_from_cwd(surveyor, *path, &found));
+	/* Where the way ended early, found.path is some folder above. */
+	if (found.blocked || found.loops)
+		return err_msg(surveyor->err, EINVAL, "%s leads to no path that can be mounted", origin);
+	vec_each(link, &found.links)
+		vec_push(surveyor->arena, links, { link->key, origin });
+	*path = found.path;
+	return 0;
+}
+
 static int resolve_source(const struct surveyor *surveyor, struct volume *volume, struct pairlist *links)
 {
-	struct resolved found = resolve_from_cwd(surveyor, volume->source);
-	const char *path = found.path;
 	struct stat about;
 
 	if (stat(volume->source, &about) < 0)
 		return err_set(surveyor->err, errno, "use %s", volume->origin);
-	vec_each(link, &found.links)
-		vec_push(surveyor->arena, links, { link->key, volume->origin });
+	TRY(resolve_whole(surveyor, &volume->source, volume->origin, links));
 	if (volume->kind == VOLUME_DEVICE && !S_ISCHR(about.st_mode) && !S_ISBLK(about.st_mode) &&
-	    !(S_ISDIR(about.st_mode) && path_within(path, "/dev")))
+	    !(S_ISDIR(about.st_mode) && path_within(volume->source, "/dev")))
 		return err_msg(surveyor->err, EINVAL, "%s: that is not a device", volume->origin);
-	volume->source = path;
 	return 0;
 }
 
@@ -28,12 +39,8 @@ static int resolve_sources(const struct surveyor *surveyor, struct volumes *volu
 	const char *rootfs = surveyor->request->podman.rootfs;
 	struct pairlist links = { 0 };
 
-	if (rootfs) {
-		struct resolved found = resolve_from_cwd(surveyor, rootfs);
-
-		vec_each(link, &found.links)
-			vec_push(surveyor->arena, &links, { link->key, "--rootfs" });
-	}
+	if (rootfs)
+		TRY(resolve_whole(surveyor, &rootfs, "--rootfs", &links));
 	vec_each(volume, volumes)
 		if (volume->source)
 			TRY(resolve_source(surveyor, volume, &links));
@@ -100,7 +107,7 @@ static int protect_volumes(const struct surveyor *surveyor, const struct volumes
 		if (!surveyor->facts->image || !volume->source || volume->granted)
 			continue;
 		if (!guarded.len)
-			guarded = volume_guards_list(surveyor);
+			TRY(volume_guards_list(surveyor, &guarded));
 		TRY(volume_guards_apply(surveyor, &guarded, surveyed));
 		if (surveyed->protections.len)
 			TRY(volume_target_check(surveyor, volumes, volume));
@@ -113,8 +120,9 @@ static int check_lower_folder(const struct surveyor *surveyor)
 {
 	struct surveyed_volume root = { { VOLUME_BIND, "--rootfs", surveyor->facts->image->layers.items[0],
 					  "/", .read_only = true } };
-	struct guarded_list guarded = volume_guards_list(surveyor);
+	struct guarded_list guarded = { 0 };
 
+	TRY(volume_guards_list(surveyor, &guarded));
 	TRY(volume_guards_apply(surveyor, &guarded, &root));
 	if (root.protections.len)
 		return err_msg(surveyor->err, EPERM, "--rootfs would expose %s",

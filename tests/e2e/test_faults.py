@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from testhost import OTHER4, sanitized, wait_until
+from testhost.images import busybox
 from testhost.network import listening
 
 LONG = os.environ.get("HEDGEROW_FAULTS") == "long"
@@ -23,22 +24,30 @@ NETWORK = ["--allow", "ok.test"]
 
 # Prints all that it can do. Where in doubt hedgerow covers more, so a missing line is no fault. It uses builtins
 # only, so it needs few descriptors and no new process.
-PROBE = f"""
+PROBE_START = """
 echo started
 while read -r key value; do
     case $key in Cap*|NoNewPrivs:|Seccomp*|Uid:|Gid:|Groups:|NSpid:|NSsid:|SigIgn:) echo $key $value; esac
 done </proc/self/status
 while read -r _ _ _ _ path options _; do
-    [[ $options == ro,nosuid,nodev* ]] || echo $path $options
+    case $options in ro,nosuid,nodev*) ;; *) echo $path $options; esac
 done </proc/self/mountinfo
 echo /proc/self/fd/* $PWD "token=$DEPLOY_TOKEN"
+[ -f /proc/keys ] && echo unmasked
+"""
+PROBE = PROBE_START + f"""
 ((UID)) && store=~/.local/share/hedgerow || store=/var/lib/hedgerow
-for file in ~/.ssh/key $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
+for file in ~/.ssh/key ~/linked/key $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
     [ -s $file -a -r $file ] && echo reads $file
 done
-[ -f /proc/keys ] && echo unmasked
 for file in ~ .git/config .git/hooks /proc/sys/kernel/hostname; do [ -w $file ] && echo writes $file; done
 {{ : </dev/tcp/{OTHER4}/80; }} 2>/dev/null && echo connects
+echo ended
+"""
+IMAGE_PROBE = PROBE_START + f"""
+for file in /data/hedgerow/key /tmp/outside-*; do [ -s $file ] && echo reads $file; done
+for file in /new /w/policy.yaml /proc/sys/kernel/hostname; do true 2>/dev/null >>$file && echo writes $file; done
+nc -w 1 {OTHER4} 80 </dev/null 2>/dev/null && echo connects
 echo ended
 """
 # A failure of one of these is never worked around.
@@ -55,17 +64,24 @@ def rng():
 
 
 class Prober:
-    """Runs PROBE in a sandbox, and compares what it sees with what it sees when nothing is wrong."""
+    """Runs a probe in a sandbox, and compares what it sees with what it sees when nothing is wrong."""
 
-    def __init__(self, user, flags):
+    def __init__(self, user, flags, image=False):
         self.user = user
-        self.command = ["hedgerow", "run", *flags, "--", "bash", "--norc", "-c", PROBE]
         store = "~/.local/share/hedgerow" if user.uid else "/var/lib/hedgerow"
-        for name in ("~/.ssh/key", f"{store}/key", f"/tmp/outside-{user.name}", f"/dev/shm/outside-{user.name}"):
+        words = ["--", "bash", "--norc", "-c", PROBE]
+        if image:
+            words = ["--rm", "--read-only", "--policy", user.write("policy.yaml", "version: 1"), "-v", ".:/w",
+                     "-v", f"{user.path(store).parent}:/data", busybox(user), "ash", "-c", IMAGE_PROBE]
+        self.command = ["hedgerow", "run", *flags, *words]
+        for name in ("~/.ssh/key", "~/linked/key", f"{store}/key", f"/tmp/outside-{user.name}",
+                     f"/dev/shm/outside-{user.name}"):
             user.write(name, "secret")
+        user.run("ln", "-s", "linked", user.path("~/.aws"), check=True)
         user.run("git", "init", "-q", check=True)
-        self.expected = self.run().stdout
-        assert self.expected.endswith("token=\nended\n"), self.expected
+        control = self.run()
+        self.expected = control.stdout
+        assert self.expected.endswith("token=\nended\n"), control
 
     def run(self, *launcher):
         return self.user.run(*launcher, *self.command, env={"DEPLOY_TOKEN": "secret"}, timeout=20)
@@ -111,7 +127,7 @@ def test_sigkill_to_any_process_at_any_moment(anyone, web, leaks, rng):
 
 def system_calls(trace):
     """Each (name, N) such that some process's Nth call of that name succeeded, before the command began."""
-    trace = re.split(r'execve\("[^"]*/bash"', trace)[0]
+    trace = re.split(r'execve\("[^"]*/b?ash"', trace)[0]
     counts, calls = collections.Counter(), set()
     for pid, name, rest in re.findall(r"^(\d+) +(\w+)\((.*)", trace, re.MULTILINE):
         counts[pid, name] += 1
@@ -120,10 +136,11 @@ def system_calls(trace):
     return sorted(calls)
 
 
-@pytest.mark.parametrize("flags", [[], NETWORK], ids=["closed", "allowlist"])
-def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
+@pytest.mark.parametrize("flags, image", [([], False), (NETWORK, False), (NETWORK, True)],
+                         ids=["closed", "allowlist", "image"])
+def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags, image):
     """strace counts calls per process, so the Nth call fails in each of our processes that makes it."""
-    prober, log = Prober(anyone, flags), anyone.write("/tmp/trace-" + anyone.name, "")
+    prober, log = Prober(anyone, flags, image), anyone.write("/tmp/trace-" + anyone.name, "")
     strace = ["strace", "-f", "-qq", "--detach-on=execve", "-o", log]
     assert prober.run(*strace).stdout == prober.expected
     calls = system_calls(log.read_text())
@@ -131,7 +148,8 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
     if sanitized():  # ASan aborts when its own calls fail
         calls = [call for call in calls if call[0] not in ("mmap", "prlimit64")]
     if not LONG:
-        always = {(name, nth) for name, nth in calls if name in ESSENTIAL and nth == 1 or name == "sendmsg"}
+        always = {(name, nth) for name, nth in calls
+                  if name in ESSENTIAL and nth == 1 or name in ("sendmsg", "readlink")}
         calls = sorted(always | {*rng.sample(calls, 40)})
     faults = {}
     for name, nth in calls:
@@ -149,8 +167,9 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags):
     assert not web.connections
 
 
-def test_too_few_descriptors(anyone, web, leaks):
-    prober, statuses = Prober(anyone, NETWORK), set()
+@pytest.mark.parametrize("image", [False, True], ids=["host", "image"])
+def test_too_few_descriptors(anyone, web, leaks, image):
+    prober, statuses = Prober(anyone, NETWORK, image), set()
     for limit in range(4, 48):
         result = prober.run("prlimit", f"--nofile={limit}")
         assert not prober.fault(result), limit

@@ -62,6 +62,17 @@ def test_a_volume_within_hedgerows_state_is_refused(user, source):
         assert result.returncode == 125 and "hedgerow's own state" in result.stderr
 
 
+@pytest.mark.parametrize("depth, mounted", [(2, True), (12, False)])
+def test_a_source_too_long_to_name_is_not_replaced_by_a_folder_above_it(user, depth, mounted):
+    busybox(user)
+    deep = "/".join(["d" * 200] * depth)
+    user.run("sh", "-ec", f"for _ in 1 2; do mkdir -p {deep}; ln -s {deep} link; cd -P link; done; touch inner",
+             check=True)
+    result = user.hedgerow("run", "--rm", "-v", "./link/link:/mnt:ro", "busybox", "ls", "/mnt")
+    assert (result.returncode, result.stdout) == ((0, "inner\n") if mounted else (125, ""))
+    assert mounted or "no path that can be mounted" in result.stderr
+
+
 def test_the_policy_and_the_audit_log_stay_as_they_are(anyone, web):
     busybox(anyone)
     policy = anyone.write("conf/real.yaml", POLICY)
