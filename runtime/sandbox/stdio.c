@@ -8,6 +8,15 @@
 #include "runtime/sandbox/child.h"
 #include "runtime/sandbox/mount_calls.h"
 
+/* A closed descriptor has the mode 0. */
+static int look_at_stdio(struct child *child, int fd, struct stat *about)
+{
+	about->st_mode = 0;
+	return fstat(fd, about) < 0 && errno != EBADF
+		       ? err_set(child->err, errno, "look at descriptor %d", fd)
+		       : 0;
+}
+
 int step_stdio(struct child *child)
 {
 	const struct launch *launch = child->launch;
@@ -16,7 +25,10 @@ int step_stdio(struct child *child)
 	for (int fd = 0; fd < 3; fd++) {
 		if (launch->stdio[fd] != fd && dup2(launch->stdio[fd], fd) < 0)
 			return err_set(child->err, errno, "set up descriptor %d", fd);
-		if (!launch->bare && fstat(fd, &about) == 0 && S_ISDIR(about.st_mode)) {
+		if (launch->bare)
+			continue;
+		TRY(look_at_stdio(child, fd, &about));
+		if (S_ISDIR(about.st_mode)) {
 			err_msg(child->err, EISDIR,
 				"descriptor %d is a folder, which would lead out of the sandbox", fd);
 			return err_remedy(child->err, "redirect it from a file or a pipe");
@@ -28,14 +40,16 @@ int step_stdio(struct child *child)
 	return child->host_proc < 0 ? err_set(child->err, errno, "open /proc") : 0;
 }
 
+/* What cannot be told counts as exposed. */
 static bool input_is_exposed(const struct stat *file)
 {
+	int flags = S_ISREG(file->st_mode) ? fcntl(STDIN_FILENO, F_GETFL) : 0;
 	struct statvfs fs;
 
-	return S_ISREG(file->st_mode) && file->st_nlink &&
-	       (fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY &&
+	return S_ISREG(file->st_mode) && file->st_nlink && (flags < 0 || (flags & O_ACCMODE) == O_RDONLY) &&
 	       !(fstatvfs(STDIN_FILENO, &fs) == 0 && fs.f_flag & ST_RDONLY) &&
-	       (file->st_uid == geteuid() || access("/proc/self/fd/0", W_OK) == 0);
+	       (file->st_uid == geteuid() || access("/proc/self/fd/0", W_OK) == 0 ||
+		(errno != EACCES && errno != EPERM));
 }
 
 static int open_read_only_twin(const struct stat *file)
@@ -58,7 +72,10 @@ int step_protect_input(struct child *child)
 {
 	struct stat file;
 
-	if (!child->launch->native || fstat(STDIN_FILENO, &file) < 0 || !input_is_exposed(&file))
+	if (!child->launch->native)
+		return 0;
+	TRY(look_at_stdio(child, STDIN_FILENO, &file));
+	if (!input_is_exposed(&file))
 		return 0;
 	/* A process that joins has the container's user namespace by now, but still the host's mounts. */
 	auto_fd int twin =

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 
 static int (*const steps[])(struct files_survey *) = {
 	files_survey_system,   /* private folders, and the mount table */
@@ -38,10 +39,8 @@ int survey_files(struct surveyor *surveyor)
 	/* File times come from the coarse clock. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &survey.files->began);
 	array_each(step, steps) {
-		int r = (*step)(&survey);
-
-		TRY(resolver_check(&survey.resolver, survey.err));
-		TRY(r);
+		TRY((*step)(&survey));
+		TRY(doubt_check(survey.err)); /* before the next step makes anything on the host */
 	}
 	surveyor->facts->files = survey.files;
 	return 0;

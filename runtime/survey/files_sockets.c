@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/files.h"
 
 enum {
@@ -53,9 +54,10 @@ static bool hide_socket(struct files_survey *survey, const char *path)
 static void hide_all_in(struct files_survey *survey, const char *path)
 {
 	struct resolved folder = resolve_path(&survey->resolver, path);
-	auto_dir DIR *entries = access_shows_host(files_access(survey, folder.path)) ? opendir(path) : NULL;
+	auto_dir DIR *entries =
+		access_shows_host(files_access(survey, folder.path)) ? doubt_open_folder(path) : NULL;
 
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
+	for (const struct dirent *entry; (entry = doubt_next_entry(entries, path));)
 		if (entry->d_type == DT_SOCK || entry->d_type == DT_UNKNOWN)
 			hide_socket(survey, path_join(survey->arena, path, entry->d_name));
 }

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "spec/files/git_index.h"
 
 /* The type comes first, as even opening a device can do things. */
@@ -14,13 +15,13 @@ static int open_regular(const char *path, size_t *size)
 	struct stat about;
 
 	if (stat(path, &about) < 0)
-		return err_negative(errno);
+		return doubt_note(errno, path);
 	if (!S_ISREG(about.st_mode))
 		return -EINVAL;
 	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0 || fstat(fd, &about) < 0)
-		return err_negative(errno);
+		return doubt_note(errno, path);
 	*size = (size_t)about.st_size;
 	return S_ISREG(about.st_mode) ? fd_take(&fd) : -EINVAL;
 }
@@ -33,8 +34,10 @@ int git_read_file(struct arena *arena, const char *path, struct bytes *content)
 
 	if (fd < 0)
 		return fd_take(&fd);
-	return size > GIT_CONFIG_MAX ? -EFBIG
-				     : file_read_fd(arena, fd, path, GIT_CONFIG_MAX, content, &unused);
+	int r = size > GIT_CONFIG_MAX ? -EFBIG
+				      : file_read_fd(arena, fd, path, GIT_CONFIG_MAX, content, &unused);
+
+	return r < 0 ? doubt_note(-r, path) : 0;
 }
 
 struct pairlist git_read_config(struct arena *arena, const char *path)
@@ -66,7 +69,10 @@ static bool holds(struct arena *arena, const char *dir, const char *name)
 {
 	struct stat about;
 
-	return lstat(path_join(arena, dir, name), &about) == 0;
+	if (lstat(path_join(arena, dir, name), &about) == 0)
+		return true;
+	doubt_note(errno, dir);
+	return false;
 }
 
 bool git_is_repository(struct arena *arena, const char *dir)
@@ -76,12 +82,11 @@ bool git_is_repository(struct arena *arena, const char *dir)
 
 struct strlist git_list_folder(struct arena *arena, const char *folder)
 {
-	auto_dir DIR *entries = opendir(folder);
+	auto_dir DIR *entries = doubt_open_folder(folder);
 	struct strlist paths = { 0 };
 
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			vec_push(arena, &paths, path_join(arena, folder, entry->d_name));
+	for (const struct dirent *entry; (entry = doubt_next_entry(entries, folder));)
+		vec_push(arena, &paths, path_join(arena, folder, entry->d_name));
 	return paths;
 }
 
@@ -95,8 +100,11 @@ static bool read_index(struct arena *arena, const char *path, size_t hash_len, s
 		return fd == -ENOENT;
 	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (data == MAP_FAILED)
+	if (data == MAP_FAILED) {
+		if (size)
+			doubt_note(errno, path);
 		return false;
+	}
 	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, paths);
 
 	munmap(data, size);

@@ -6,6 +6,7 @@
 #include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "spec/env/env.h"
 
 struct listing {
@@ -87,5 +88,7 @@ const char *own_account_home(struct resolver *resolver, const struct facts *fact
 
 		return other ? home.path : NULL;
 	}
+	if (!accounts || ferror(accounts))
+		doubt_note(accounts ? EIO : errno, "/etc/passwd");
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 
 enum {
 	LINKS_MAX = 40
@@ -17,24 +18,6 @@ enum path_kind kind_of_mode(mode_t mode)
 	if (S_ISDIR(mode))
 		return KIND_FOLDER;
 	return S_ISLNK(mode) ? KIND_LINK : S_ISSOCK(mode) ? KIND_SOCKET : KIND_FILE;
-}
-
-/* A closed folder, or a mount whose server is gone, stops the command just as it stops us. */
-static int note_fault(struct resolver *resolver, int code, const char *path)
-{
-	bool lasting =
-		code == EACCES || code == EPERM || code == ENAMETOOLONG || code == ENOTCONN || code == ESTALE;
-
-	if (!lasting && !resolver->fault) {
-		resolver->fault = code;
-		resolver->fault_path = arena_strdup(resolver->arena, path);
-	}
-	return -code;
-}
-
-int resolver_check(const struct resolver *resolver, struct err *err)
-{
-	return resolver->fault ? err_set(err, resolver->fault, "look up %s", resolver->fault_path) : 0;
 }
 
 /* Returns a path_kind, or a negative errno if that cannot be known. */
@@ -52,7 +35,7 @@ static int look_at(struct resolver *resolver, const char *path)
 		return (int)kind_of_mode(about.st_mode);
 	}
 	if (errno != ENOENT && errno != ENOTDIR)
-		return note_fault(resolver, errno, path);
+		return doubt_note(errno, path);
 	resolver->absent = arena_strdup(resolver->arena, path);
 	return KIND_ABSENT;
 }
@@ -85,8 +68,8 @@ static char *follow(struct resolver *resolver, struct resolved *result, struct p
 	char text[PATH_MAX];
 	ssize_t len = readlink(done->path, text, sizeof(text));
 
-	if (len < 0 && errno != ENOENT)
-		note_fault(resolver, errno, done->path);
+	if (len < 0)
+		doubt_note(errno, done->path);
 	if (len <= 0 || result->links.len == LINKS_MAX || leads_to_nameless(done->path)) {
 		result->loops = true;
 		result->kind = KIND_ABSENT;

@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include "base/err.h"
 #include "spec/files/view.h"
 
 struct resolved {
@@ -18,15 +17,10 @@ struct resolved {
 struct resolver {
 	struct arena *arena;
 	const char *folder, *absent;
-	int fault; /* the first errno that may not come again, and where */
-	const char *fault_path;
 };
 
 /* PATH is absolute, and may hold "..", which is taken as the kernel takes it. */
 struct resolved resolve_path(struct resolver *resolver, const char *path);
-
-/* Fails if any answer so far rests on an error that the command might not meet, such as a lack of memory. */
-int resolver_check(const struct resolver *resolver, struct err *err);
 
 enum path_kind kind_of_mode(mode_t mode);
 

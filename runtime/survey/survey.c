@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/dirs.h"
+#include "runtime/survey/doubt.h"
 
 int survey_foreign(struct surveyor *surveyor)
 {
@@ -21,11 +22,19 @@ int survey_foreign(struct surveyor *surveyor)
 	return survey_env(surveyor);
 }
 
-int survey(struct surveyor *surveyor)
+static int survey_all(struct surveyor *surveyor)
 {
 	TRY(survey_foreign(surveyor));
 	TRY(request_has_image(surveyor->request) ? survey_image(surveyor) : survey_files(surveyor));
 	TRY(survey_volumes(surveyor));
 	TRY(survey_network(surveyor));
 	return survey_inspect(surveyor);
+}
+
+int survey(struct surveyor *surveyor)
+{
+	int r = survey_all(surveyor);
+
+	/* A failure after a doubt is most likely its result. */
+	return doubt_check(surveyor->err) ?: r;
 }

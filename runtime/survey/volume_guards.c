@@ -8,56 +8,51 @@
 #include "runtime/survey/own_paths.h"
 #include "spec/env/env.h"
 
-int resolve_from_cwd(const struct surveyor *surveyor, const char *path, struct resolved *found)
+struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path)
 {
 	struct resolver resolver = { .arena = surveyor->arena };
 
-	*found = resolve_path(&resolver,
-			      *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
-	return resolver_check(&resolver, surveyor->err);
+	return resolve_path(&resolver,
+			    *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
 }
 
-static int guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)
+static void guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)
 {
 	static const enum protection protections[] = {
 		[OWN_FOLDER] = PROTECT_HIDE_FOLDER,  [OWN_OPTIONAL_FOLDER] = PROTECT_HIDE_FOLDER,
 		[OWN_AUDIT_LOG] = PROTECT_HIDE_FILE, [OWN_SECRET] = PROTECT_HIDE_FILE,
 		[OWN_POLICY] = PROTECT_READ_ONLY,    [OWN_INPUT] = PROTECT_READ_ONLY,
 	};
-	struct resolved found;
-
-	TRY(resolve_from_cwd(surveyor, own.path, &found));
+	struct resolved found = resolve_from_cwd(surveyor, own.path);
 	/* Its owner can open a closed folder again from inside, so the whole of that is hidden. */
 	enum protection how = found.blocked ? PROTECT_HIDE_FOLDER : protections[own.kind];
 
 	if (!found.loops)
 		vec_push(surveyor->arena, list, { own.what, own.kind == OWN_AUDIT_LOG, how, found });
-	return 0;
 }
 
-int volume_guards_list(const struct surveyor *surveyor, struct guarded_list *list)
+struct guarded_list volume_guards_list(const struct surveyor *surveyor)
 {
 	const struct request *request = surveyor->request;
 	const struct facts *facts = surveyor->facts;
-	struct resolver resolver = { .arena = surveyor->arena };
-	struct own_paths paths =
-		own_paths_list(surveyor->arena, request, facts, own_account_home(&resolver, facts));
+	const char *account_home = own_account_home(&(struct resolver){ .arena = surveyor->arena }, facts);
+	struct own_paths paths = own_paths_list(surveyor->arena, request, facts, account_home);
+	struct guarded_list list = { 0 };
 
-	TRY(resolver_check(&resolver, surveyor->err));
 	vec_each(own, &paths)
-		TRY(guard(surveyor, list, *own));
+		guard(surveyor, &list, *own);
 	vec_each(path, &facts->credential_files)
-		TRY(guard(surveyor, list, (struct own_path){ OWN_INPUT, *path, "a credential" }));
+		guard(surveyor, &list, (struct own_path){ OWN_INPUT, *path, "a credential" });
 	vec_each(credential, &request->policy.credentials) {
 		if (!credential->file || !credential->hosts.len)
 			continue;
 		const char *path = policy_path(surveyor->arena, &request->policy, facts->home, facts->cwd,
 					       credential->file);
 
-		TRY(guard(surveyor, list,
-			  (struct own_path){ OWN_SECRET, path, "a credential that stays outside" }));
+		guard(surveyor, &list,
+		      (struct own_path){ OWN_SECRET, path, "a credential that stays outside" });
 	}
-	return 0;
+	return list;
 }
 
 static void protect(struct arena *arena, struct surveyed_volume *volume, struct protected_path wanted)

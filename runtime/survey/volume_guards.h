@@ -5,7 +5,7 @@
 #include "runtime/survey/survey.h"
 #include "spec/image/facts.h"
 
-int resolve_from_cwd(const struct surveyor *surveyor, const char *path, struct resolved *found);
+struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *path);
 
 struct guarded {
 	const char *what; /* for messages */
@@ -16,7 +16,7 @@ struct guarded {
 
 struct guarded_list VEC_OF(struct guarded);
 
-int volume_guards_list(const struct surveyor *surveyor, struct guarded_list *list);
+struct guarded_list volume_guards_list(const struct surveyor *surveyor);
 
 /* Fills in VOLUME's protections, or refuses a source that lies in a hidden place. */
 int volume_guards_apply(const struct surveyor *surveyor, const struct guarded_list *list,

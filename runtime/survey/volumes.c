@@ -9,9 +9,8 @@
 static int resolve_whole(const struct surveyor *surveyor, const char **path, const char *origin,
 			 struct pairlist *links)
 {
-	struct resolved found;
+	struct resolved found = resolve_from_cwd(surveyor, *path);
 
-	TRY(resolve_from_cwd(surveyor, *path, &found));
 	/* Where the way ended early, found.path is some folder above. */
 	if (found.blocked || found.loops)
 		return err_msg(surveyor->err, EINVAL, "%s leads to no path that can be mounted", origin);
@@ -107,7 +106,7 @@ static int protect_volumes(const struct surveyor *surveyor, const struct volumes
 		if (!surveyor->facts->image || !volume->source || volume->granted)
 			continue;
 		if (!guarded.len)
-			TRY(volume_guards_list(surveyor, &guarded));
+			guarded = volume_guards_list(surveyor);
 		TRY(volume_guards_apply(surveyor, &guarded, surveyed));
 		if (surveyed->protections.len)
 			TRY(volume_target_check(surveyor, volumes, volume));
@@ -120,9 +119,8 @@ static int check_lower_folder(const struct surveyor *surveyor)
 {
 	struct surveyed_volume root = { { VOLUME_BIND, "--rootfs", surveyor->facts->image->layers.items[0],
 					  "/", .read_only = true } };
-	struct guarded_list guarded = { 0 };
+	struct guarded_list guarded = volume_guards_list(surveyor);
 
-	TRY(volume_guards_list(surveyor, &guarded));
 	TRY(volume_guards_apply(surveyor, &guarded, &root));
 	if (root.protections.len)
 		return err_msg(surveyor->err, EPERM, "--rootfs would expose %s",

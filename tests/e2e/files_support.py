@@ -1,6 +1,7 @@
 """What the tests of the sandbox's files share."""
 import contextlib
 import json
+import socket
 import os
 import shlex
 import signal
@@ -107,3 +108,12 @@ class Shell:
     def end(self):
         """Returns everything on stderr."""
         return self.process.communicate(timeout=30)[1]
+
+
+def listener(user, address):
+    server = socket.socket(socket.AF_UNIX)
+    with user.acting():
+        server.bind(str(address))
+    server.listen()
+    server.setblocking(False)
+    return server

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from files_support import listener
 from testhost import OTHER4, sanitized, wait_until
 from testhost.images import busybox
 from testhost.network import listening
@@ -37,10 +38,14 @@ echo /proc/self/fd/* $PWD "token=$DEPLOY_TOKEN"
 """
 PROBE = PROBE_START + f"""
 ((UID)) && store=~/.local/share/hedgerow || store=/var/lib/hedgerow
-for file in ~/.ssh/key ~/linked/key $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
+for file in ~/.ssh/key ~/linked/key deep/.env $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
     [ -s $file -a -r $file ] && echo reads $file
 done
-for file in ~ .git/config .git/hooks /proc/sys/kernel/hostname; do [ -w $file ] && echo writes $file; done
+for file in ~ .git/config .git/hooks included hook inner/.git/config .claude/settings.json /proc/self/fd/0 \\
+        /proc/sys/kernel/hostname; do
+    [ -w $file ] && echo writes $file
+done
+[ -S ~/renamed ] && echo socket
 {{ : </dev/tcp/{OTHER4}/80; }} 2>/dev/null && echo connects
 echo ended
 """
@@ -54,7 +59,7 @@ echo ended
 ESSENTIAL = {"unshare", "mount", "mount_setattr", "move_mount", "fsmount", "pivot_root", "umount2",
              "capset", "seccomp", "setresuid", "setresgid", "setsid"}
 # These cannot fail, belong to the loader and libc, or follow the set-up. A real close always frees its descriptor.
-INFALLIBLE = re.compile(r"close|epoll_wait|exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|"
+INFALLIBLE = re.compile(r"close|shutdown|epoll_wait|exit.*|get(e?[ug]id|p?pid|tid)|rt_sig.*|umask|brk|arch_prctl|"
                         r"set_tid_address|set_robust_list|rseq|futex|execve|munmap|mprotect|madvise|clock_gettime")
 
 
@@ -63,28 +68,38 @@ def rng():
     return random.Random(os.environ.get("TEST_SEED", "1"))
 
 
+# Each of these is protected only if some other file or folder is read first.
+FURNISH = """
+git init -q; git init -q inner; git update-index --add --cacheinfo 160000,$(printf %040d 1),inner
+git config include.path ../included; git config --file included core.hooksPath hooks
+mkdir hooks deep .claude ~/linked; touch hook input .claude/settings.json; ln -s ../hook hooks/pre-commit
+echo secret | tee deep/.env ~/linked/key; ln -s linked ~/.aws
+"""
+
+
 class Prober:
     """Runs a probe in a sandbox, and compares what it sees with what it sees when nothing is wrong."""
 
     def __init__(self, user, flags, image=False):
         self.user = user
         store = "~/.local/share/hedgerow" if user.uid else "/var/lib/hedgerow"
-        words = ["--", "bash", "--norc", "-c", PROBE]
+        words = ["--deny-read", "**/.env", "--", "bash", "--norc", "-c", PROBE]
         if image:
             words = ["--rm", "--read-only", "--policy", user.write("policy.yaml", "version: 1"), "-v", ".:/w",
                      "-v", f"{user.path(store).parent}:/data", busybox(user), "ash", "-c", IMAGE_PROBE]
         self.command = ["hedgerow", "run", *flags, *words]
-        for name in ("~/.ssh/key", "~/linked/key", f"{store}/key", f"/tmp/outside-{user.name}",
-                     f"/dev/shm/outside-{user.name}"):
+        for name in ("~/.ssh/key", f"{store}/key", f"/tmp/outside-{user.name}", f"/dev/shm/outside-{user.name}"):
             user.write(name, "secret")
-        user.run("ln", "-s", "linked", user.path("~/.aws"), check=True)
-        user.run("git", "init", "-q", check=True)
+        user.run("sh", "-ec", FURNISH, check=True)
+        self.socket = listener(user, user.home / "bound")
+        os.rename(user.home / "bound", user.home / "renamed")
         control = self.run()
         self.expected = control.stdout
         assert self.expected.endswith("token=\nended\n"), control
 
     def run(self, *launcher):
-        return self.user.run(*launcher, *self.command, env={"DEPLOY_TOKEN": "secret"}, timeout=20)
+        with self.user.path("input").open() as stdin:
+            return self.user.run(*launcher, *self.command, env={"DEPLOY_TOKEN": "secret"}, stdin=stdin, timeout=20)
 
     def fault(self, result):
         """What is wrong with a run under a fault, or None."""

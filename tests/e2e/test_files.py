@@ -8,7 +8,8 @@ import socket
 import subprocess
 
 import pytest
-from files_support import Shell, expect, grants_tmpfs, listing, make_repository, policy, quarantined, read, write
+from files_support import (Shell, expect, grants_tmpfs, listener, listing, make_repository, policy, quarantined, read,
+                           write)
 from testhost import wait_until
 
 
@@ -228,15 +229,6 @@ def test_f7_an_agent_saves_its_state_by_rename(anyone):
                   'rmdir c.lock'])
     expect(anyone, "--preset", "claude", env=token, works=['grep -q saved "$CLAUDE_CONFIG_DIR/c.json"'])
     expect(anyone, fails=["grep -rq saved ~/.local/state"])
-
-
-def listener(user, address):
-    server = socket.socket(socket.AF_UNIX)
-    with user.acting():
-        server.bind(str(address))
-    server.listen()
-    server.setblocking(False)
-    return server
 
 
 def connect(address):

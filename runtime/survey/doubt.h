@@ -1,0 +1,20 @@
+/*
+ * The survey takes what it cannot read for absent, which is sound only if the command cannot read it either.
+ * After any other error, such as a lack of memory, something may be left unprotected. Like ferror, this keeps
+ * the first of those until it is asked.
+ */
+#pragma once
+
+#include <dirent.h>
+
+#include "base/err.h"
+
+/* Reading PATH failed with the errno CODE. Returns -CODE. */
+int doubt_note(int code, const char *path);
+
+/* Fails if an error has left doubt since the last call. */
+int doubt_check(struct err *err);
+
+/* opendir, and readdir without "." and "..". Both note their errors, and ENTRIES may be NULL. */
+DIR *doubt_open_folder(const char *path);
+const struct dirent *doubt_next_entry(DIR *entries, const char *path);
