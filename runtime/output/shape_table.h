@@ -36,7 +36,7 @@ struct attempt {
 };
 
 struct shape {
-	const char *prefix; /* at least three bytes; '?' is any letter or digit */
+	const char *prefix; /* at least three bytes; after those, '?' is any letter or digit */
 	bool (*rest)(struct attempt *attempt, const struct shape *shape);
 	enum byte_class body;
 	unsigned body_min;

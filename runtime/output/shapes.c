@@ -1,15 +1,17 @@
 #include "runtime/output/shapes.h"
 
 #include "runtime/output/shape_table.h"
+#include "runtime/output/sieve.h"
 
 enum {
 	/* A key whose last line never comes is looked for this long. One of 16384 bits takes 13 KiB. */
-	KEY_BYTES_MAX = 16384
+	KEY_BYTES_MAX = 16384,
+	LEAP = 2 * SIEVE_BLOCK,
 };
 
 struct shapes {
-	struct sieve sieve;
-	uint64_t starting_with[256]; /* a bit for each row of the table */
+	struct sieve sieve;    /* three bytes of each prefix, from its first and from its second */
+	uint64_t with[3][256]; /* a bit for each row of the table that has this byte in this place */
 
 	uint64_t next, key_end;
 	/* For each class: how far a secret of that class is marked, and whether it may go on from there. */
@@ -28,9 +30,15 @@ struct shapes *shapes_new(struct arena *arena)
 
 	for (unsigned row = 0; shape_table[row].prefix; row++) {
 		const char *prefix = shape_table[row].prefix;
+		bool open_ended = !prefix[3] || prefix[3] == '?';
 
 		sieve_add(&shapes->sieve, sieve_word(prefix) | FOLD);
-		shapes->starting_with[(unsigned char)prefix[0] | 0x20] |= 1ULL << row;
+		for (unsigned fourth = 0; fourth < 256; fourth++)
+			if (open_ended || fourth == (unsigned char)prefix[3])
+				sieve_add(&shapes->sieve,
+					  sieve_word((char[4]){ prefix[1], prefix[2], (char)fourth }) | FOLD);
+		for (unsigned place = 0; place < 3; place++)
+			shapes->with[place][(unsigned char)prefix[place] | 0x20] |= 1ULL << row;
 	}
 	return shapes;
 }
@@ -77,16 +85,26 @@ static void try_shape(struct shapes *shapes, struct window *window, const struct
 	}
 }
 
+/* The rows whose prefix may start here, as far as the bytes before END tell. */
+static inline uint64_t rows_at(const struct shapes *shapes, const unsigned char *here,
+			       const unsigned char *end)
+{
+	uint64_t rows = shapes->with[0][here[0] | 0x20];
+
+	return end - here < 3 ? rows
+			      : rows & shapes->with[1][here[1] | 0x20] & shapes->with[2][here[2] | 0x20];
+}
+
 static uint64_t skip_ordinary(const struct shapes *shapes, const struct window *window, uint64_t at)
 {
 	const unsigned char *from = window_at(window, at), *end = window_at(window, window->end),
 			    *here = from;
 
 	for (;;) {
-		while (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&shapes->sieve, here, FOLD))
-			here += SIEVE_BLOCK;
-		for (unsigned i = 0; i < SIEVE_BLOCK; i++, here++)
-			if (end - here < 4 || sieve_has(&shapes->sieve, sieve_word(here) | FOLD))
+		while (end - here >= LEAP + 3 && !sieve_has_any(&shapes->sieve, here + 1, 2, FOLD))
+			here += LEAP;
+		for (unsigned i = 0; i < LEAP; i++, here++)
+			if (end - here < 4 || rows_at(shapes, here, end))
 				return at + (uint64_t)(here - from);
 	}
 }
@@ -103,8 +121,8 @@ struct progress shapes_scan(struct shapes *shapes, struct window *window)
 			at = skip_ordinary(shapes, window, at);
 		else if (at >= shapes->tails[CLASS_BASE64].end)
 			try_shape(shapes, window, &shape_key_line, at, &progress);
-		for (uint64_t rows = shapes->starting_with[*window_at(window, at) | 0x20]; rows;
-		     rows &= rows - 1)
+		for (uint64_t rows = rows_at(shapes, window_at(window, at), window_at(window, window->end));
+		     rows; rows &= rows - 1)
 			try_shape(shapes, window, &shape_table[__builtin_ctzll(rows)], at, &progress);
 	}
 	shapes->next = progress.keep;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "runtime/output/redact.h"
+#include "runtime/output/sieve.h"
 #include "runtime/output/spellings.h"
 
 enum {
@@ -14,6 +15,10 @@ enum {
 	PIECE_MAX = 256,
 	RETURNS_MAX = 2,     /* a terminal turns a file's CR LF into CR CR LF */
 	WRAP_WIDTH_MIN = 60, /* encoders wrap at 60, 64 or 76 */
+	/* The sieve has a pattern's first STRIDE words, so one look in STRIDE bytes finds it. */
+	STRIDE = 4,
+	LEAP = STRIDE * SIEVE_BLOCK,
+	LEAP_READS = LEAP + 16,
 };
 
 /* Nodes are named by index; 0 is the root, and so also stands for none. */
@@ -29,7 +34,8 @@ struct values {
 	VEC(struct node) nodes;
 	uint32_t first[256]; /* the root's children */
 	struct sieve sieve;
-	bool early_breaks; /* some pattern has a line break among its first four bytes */
+	bool short_patterns; /* some pattern has fewer than STRIDE words */
+	bool early_breaks;   /* some pattern has a line break among its first four bytes */
 
 	uint32_t node;
 	unsigned returns; /* carriage returns just passed over */
@@ -79,7 +85,9 @@ static void add_piece(struct arena *arena, struct values *values, const char *pi
 {
 	uint32_t node = 0;
 
-	sieve_add(&values->sieve, sieve_word(piece));
+	for (size_t at = 0; at < STRIDE && at + 4 <= len; at++)
+		sieve_add(&values->sieve, sieve_word(piece + at));
+	values->short_patterns |= len < STRIDE + 3;
 	sieve_add(&values->sieve, first_two(piece));
 	values->early_breaks |= memchr(piece, '\n', 4) != NULL;
 	for (size_t i = 0; i < len; i++) {
@@ -170,12 +178,30 @@ static inline uint64_t blanks_in(const unsigned char *bytes)
 	return (word - 0x2121212121212121ULL) & ~word & 0x8080808080808080ULL;
 }
 
+/* Whether a wrapped line may end within the next 36 bytes. */
+static inline bool may_wrap(const struct window *window, const unsigned char *here)
+{
+	return here - window->bytes < 24 ||
+	       !(blanks_in(here - 8) | blanks_in(here - 16) | blanks_in(here - 24));
+}
+
+/* Whether it is sure that no pattern starts in the next LEAP bytes. */
+static inline bool can_leap(const struct values *values, const struct window *window,
+			    const unsigned char *here)
+{
+	unsigned char returns = 0;
+
+	for (unsigned i = 0; i < LEAP_READS; i++)
+		returns |= here[i] == '\r';
+	return !returns && !may_wrap(window, here) &&
+	       !sieve_has_any(&values->sieve, here + STRIDE - 1, STRIDE, 0);
+}
+
 /* Whether a byte that is passed over may lie within the first four of a pattern that starts in this block. */
 static inline bool may_break(const struct values *values, const struct window *window,
 			     const unsigned char *block)
 {
-	if (!values->early_breaks && block - window->bytes >= 24 &&
-	    (blanks_in(block - 8) | blanks_in(block - 16) | blanks_in(block - 24)))
+	if (!values->early_breaks && !may_wrap(window, block))
 		return false;
 	return blanks_in(block) | blanks_in(block + 3);
 }
@@ -197,12 +223,18 @@ static uint64_t skip_ordinary(const struct values *values, const struct window *
 			    *here = from;
 
 	for (;;) {
-		while (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&values->sieve, here, 0) &&
-		       !may_break(values, window, here))
-			here += SIEVE_BLOCK;
-		for (unsigned i = 0; i < SIEVE_BLOCK; i++, here++)
-			if (end - here < 4 || may_start(values, here))
-				return at + (uint64_t)(here - from);
+		while (!values->short_patterns && end - here >= LEAP_READS && can_leap(values, window, here))
+			here += LEAP;
+		for (const unsigned char *stop = here + LEAP; here < stop;) {
+			if (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&values->sieve, here, 1, 0) &&
+			    !may_break(values, window, here)) {
+				here += SIEVE_BLOCK;
+				continue;
+			}
+			for (unsigned i = 0; i < SIEVE_BLOCK; i++, here++)
+				if (end - here < 4 || may_start(values, here))
+					return at + (uint64_t)(here - from);
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "runtime/output/redact.h"
+#include "runtime/output/shape_table.h"
 #include "tests/unit/unit.h"
 
 #define R REDACTED
@@ -137,6 +138,52 @@ static void test_each_case_at_every_split(void **state)
 		}
 }
 
+/* Long runs of ordinary text are passed over in leaps. */
+static void assert_found_at_every_offset(struct redactor *redactor, const char *text)
+{
+	static const char filler[] = "a b c d e f g h i j k l m n o p q r s t u v w x y z a b c d e f g h i "
+				     "j k l m n o p q r s t u v w x y z";
+	const char *expected = arena_strdup(&arena, whole(redactor, arena_printf(&arena, " %s\n", text)));
+
+	for (int before = 64; before < 96; before++) {
+		const char *padded = arena_printf(&arena, "%.*s %s\n%s", before, filler, text, filler);
+
+		assert_string_equal(whole(redactor, padded),
+				    arena_printf(&arena, "%.*s%s%s", before, filler, expected, filler));
+	}
+}
+
+static void test_secrets_amid_ordinary_text(void **state)
+{
+	(void)state;
+	for (size_t len = REDACT_SECRET_MIN; len < 12; len++) {
+		const char *secret = arena_copy(&arena, BODY, len);
+		struct redactor *redactor = REDACTOR(secret);
+
+		assert_string_equal(whole(redactor, secret), R);
+		assert_found_at_every_offset(redactor, secret);
+		for (int cut = 4; cut < (int)len; cut++)
+			assert_found_at_every_offset(
+				redactor, arena_printf(&arena, "%.*s\r%s", cut, secret, secret + cut));
+	}
+	struct redactor *redactor = REDACTOR(BODY);
+
+	for (int cut = 1; cut < 9; cut++) {
+		const char *wrapped =
+			arena_printf(&arena, "%0*d%.*s\n%s", 60 - cut, 0, cut, BODY, &BODY[cut]);
+
+		assert_string_equal(whole(redactor, wrapped), arena_printf(&arena, "%0*d" R, 60 - cut, 0));
+		assert_found_at_every_offset(redactor, wrapped);
+	}
+	for (const struct shape *shape = shape_table; shape->prefix; shape++) {
+		char *text = arena_printf(&arena, "%s" BODY, shape->prefix);
+
+		if (strchr(text, '?'))
+			*strchr(text, '?') = 'b';
+		assert_found_at_every_offset(redactor, text);
+	}
+}
+
 static void test_base64_at_every_alignment_and_line_break(void **state)
 {
 	static const char *const alphabets[] = { "+/", "-_" }, *const breaks[] = { "", "\n", "\r\n" };
@@ -271,6 +318,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_each_case_at_every_split),
+		cmocka_unit_test(test_secrets_amid_ordinary_text),
 		cmocka_unit_test(test_base64_at_every_alignment_and_line_break),
 		cmocka_unit_test(test_overlapping_and_long_secrets_leave_nothing),
 		cmocka_unit_test(test_prompts_and_whole_lines_are_not_held),
