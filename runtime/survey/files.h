@@ -28,6 +28,7 @@ struct files_survey {
 	const char *home;	  /* link-free */
 	const char *account_home; /* link-free, if $HOME names another folder; or NULL */
 	struct path_rules rules;
+	struct path_rules unread; /* the denials that fell on folders which cannot be listed */
 	struct host_mounts mounts;
 };
 

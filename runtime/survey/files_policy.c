@@ -119,6 +119,10 @@ static int add_match(void *context, const struct walk_match *match)
 			MATCHES_MAX);
 		return err_remedy(survey->err, "name whole folders in their place");
 	}
+	if (match->unread && effect_denies(rule.effect)) {
+		rule.path = arena_strdup(survey->arena, match->path);
+		vec_push(survey->arena, &survey->unread, rule);
+	}
 	/* The command may have made this link, so it grants nothing. */
 	if (effect_denies(rule.effect) || (!match->unread && match->kind != KIND_LINK))
 		files_add(survey, match->path, rule);
@@ -182,6 +186,25 @@ static int add_volumes(struct files_survey *survey)
 	return 0;
 }
 
+/* A denial falls on the whole of a folder that cannot be listed, but a grant further down would outrank it.
+ */
+static int check_unread(struct files_survey *survey, const struct path_rule *denial)
+{
+	vec_each(grant, &survey->rules) {
+		bool opens = grant->effect == EFFECT_WRITE ||
+			     (denial->effect == EFFECT_HIDE &&
+			      (grant->effect == EFFECT_SHOW || grant->effect == EFFECT_SOCKET));
+
+		if (!opens || grant->rank != RANK_POLICY || grant->kind != KIND_FOLDER ||
+		    !path_within(grant->path, denial->path) || streq(grant->path, denial->path))
+			continue;
+		err_msg(survey->err, EACCES, "%s: cannot look for matches in %s, as %s cannot be listed",
+			denial->origin, grant->path, denial->path);
+		return err_remedy(survey->err, "make that folder readable, or start the pattern below it");
+	}
+	return 0;
+}
+
 int files_survey_policy(struct files_survey *survey)
 {
 	struct path_rule state = policy_rule(EFFECT_WRITE, "a preset's state folder");
@@ -193,5 +216,7 @@ int files_survey_policy(struct files_survey *survey)
 	state.unlocks = true;
 	vec_each(dir, &survey->facts->state_dirs)
 		files_add(survey, *dir, state);
+	vec_each(denial, &survey->unread)
+		TRY(check_unread(survey, denial));
 	return 0;
 }

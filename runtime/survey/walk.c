@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/resolve.h"
 
 enum {
@@ -23,11 +24,12 @@ struct walk {
 
 static int walk_folder(struct walk *walk, int parent, const char *name, size_t len, unsigned depth);
 
-static int report_unread(struct walk *walk, size_t len, unsigned depth)
+static int report_unread(struct walk *walk, int code, size_t len, unsigned depth)
 {
 	struct walk_match match = { .path = len ? walk->path : "/", .kind = KIND_FOLDER, .unread = true };
 
 	walk->path[len] = '\0';
+	doubt_note(code, match.path);
 	vec_each(part, &walk->states[depth]) {
 		if ((*part)->type == PART_END || (*part)->owner == match.owner)
 			continue;
@@ -48,7 +50,7 @@ static int report_detours(struct walk *walk, const char *name, size_t len, unsig
 			continue;
 		if (snprintf(walk->path + len, sizeof(walk->path) - len, "/%s", name) >=
 		    (int)(sizeof(walk->path) - len))
-			return report_unread(walk, len, depth);
+			return report_unread(walk, ENAMETOOLONG, len, depth);
 		match.owner = part->owner;
 		TRY(walk->found(walk->context, &match));
 	}
@@ -66,7 +68,7 @@ static int visit(struct walk *walk, int folder, const char *name, mode_t mode, s
 	if (!next->len)
 		return 0;
 	if (len + strlen(name) + 2 > sizeof(walk->path))
-		return report_unread(walk, len, depth);
+		return report_unread(walk, ENAMETOOLONG, len, depth);
 	walk->path[len] = '/';
 	len = (size_t)(stpcpy(walk->path + len + 1, name) - walk->path);
 	if (streq(walk->path, "/proc") || streq(walk->path, "/sys"))
@@ -87,7 +89,7 @@ static int visit_unknown(struct walk *walk, int folder, const char *name, size_t
 
 	if (fstatat(folder, name, &about, AT_SYMLINK_NOFOLLOW) == 0)
 		return visit(walk, folder, name, about.st_mode, len, depth);
-	return errno == ENOENT ? 0 : report_unread(walk, len, depth);
+	return errno == ENOENT ? 0 : report_unread(walk, errno, len, depth);
 }
 
 /* The one name that can match in this folder, which then need not be read; or NULL. */
@@ -112,7 +114,7 @@ static int visit_all(struct walk *walk, DIR *entries, size_t len, unsigned depth
 		const struct dirent *entry = readdir(entries);
 
 		if (!entry)
-			return errno && errno != ENOENT ? report_unread(walk, len, depth) : 0;
+			return errno && errno != ENOENT ? report_unread(walk, errno, len, depth) : 0;
 		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
 			continue;
 		TRY(entry->d_type == DT_UNKNOWN
@@ -130,13 +132,13 @@ static int walk_folder(struct walk *walk, int parent, const char *name, size_t l
 	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
 		return 0;
 	if (fd < 0 || depth == DEPTH_MAX)
-		return report_unread(walk, len, depth);
+		return report_unread(walk, fd < 0 ? errno : ENAMETOOLONG, len, depth);
 	if (only)
 		return visit_unknown(walk, fd, only, len, depth);
 	auto_dir DIR *entries = fdopendir(fd);
 
 	if (!entries)
-		return report_unread(walk, len, depth);
+		return report_unread(walk, errno, len, depth);
 	fd_take(&fd);
 	return visit_all(walk, entries, len, depth);
 }

@@ -480,6 +480,15 @@ def test_an_audit_log_on_a_file_with_no_name_leaves_no_namesake(anyone, where, m
     assert listing(anyone.workspace) == []
 
 
+@pytest.mark.parametrize("denial, use", [("--deny-read", read), ("--deny-write", write)])
+def test_a_grant_below_a_folder_that_cannot_be_listed_does_not_escape_a_pattern(user, denial, use):
+    user.write("outer/inner/.env", "secret\n")
+    flags = [f"{denial}=**/.env", "--allow-write=outer/inner"]
+    expect(user, *flags, works=[write("outer/inner/new")], fails=[use("outer/inner/.env")])
+    user.path("outer").chmod(0o300)
+    assert "outer cannot be listed" in refused(user, *flags)
+
+
 def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
     """systemd and node give a child sockets for its output."""
     ours, theirs = socket.socketpair()
