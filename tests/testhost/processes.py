@@ -8,10 +8,13 @@ from pathlib import Path
 
 Process = namedtuple("Process", "pid parent state name argv")
 
+# Multiplies every wait, for an emulated machine.
+SLOWDOWN = int(os.environ.get("TEST_SLOWDOWN", "1"))
+
 
 def wait_until(condition, timeout=20, what=None):
     """Returns the first true value of condition()."""
-    deadline, pause = time.monotonic() + timeout, 0.002
+    deadline, pause = time.monotonic() + timeout * SLOWDOWN, 0.002
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout} s for {what or condition}")

@@ -9,7 +9,7 @@ from subprocess import DEVNULL, PIPE
 
 from .layout import PREFIX, SYSTEM_PATH
 from .network import in_servers, libc, listening
-from .processes import wait_until
+from .processes import SLOWDOWN, wait_until
 from .terminal import Terminal
 
 TIMEOUT = 60
@@ -89,7 +89,7 @@ class User:
             options = {"stdin": PIPE, "text": isinstance(input, str), **options}
         process = self.popen(*argv, **options)
         try:
-            stdout, stderr = process.communicate(input, timeout)
+            stdout, stderr = process.communicate(input, timeout * SLOWDOWN)
         except subprocess.TimeoutExpired as late:
             raise AssertionError(f"{argv} ran for {timeout} s: {late.stdout!r} {late.stderr!r}") from None
         self.started.remove(process)
