@@ -4,8 +4,13 @@
 
 char *path_join(struct arena *arena, const char *dir, const char *name)
 {
-	return arena_printf(arena, "%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/",
-			    name + strspn(name, "/"));
+	name += strspn(name, "/");
+	char *path = arena_alloc(arena, strlen(dir) + strlen(name) + 2), *end = stpcpy(path, dir);
+
+	if (end == path || end[-1] != '/')
+		*end++ = '/';
+	stpcpy(end, name);
+	return path;
 }
 
 char *path_absolute(struct arena *arena, const char *base, const char *path)
@@ -40,7 +45,11 @@ char *path_parent(struct arena *arena, const char *path)
 
 bool path_within(const char *path, const char *dir)
 {
-	const char *rest = text_after(path, dir);
+	size_t len = 0;
 
-	return rest && (!*rest || *rest == '/' || streq(dir, "/"));
+	/* A start asks this thousands of times, and most answers are clear after a byte or two. */
+	for (; dir[len]; len++)
+		if (dir[len] != path[len])
+			return false;
+	return !path[len] || path[len] == '/' || (len == 1 && dir[0] == '/');
 }

@@ -1,5 +1,8 @@
 #include "spec/files/mountinfo.h"
 
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+
 #include "base/path.h"
 #include "base/text.h"
 
@@ -26,6 +29,14 @@ static char *unescape(char *text)
 	return text;
 }
 
+static dev_t read_device(const char *text)
+{
+	char *colon;
+	unsigned major = (unsigned)strtoul(text, &colon, 10);
+
+	return makedev(major, *colon ? (unsigned)strtoul(colon + 1, NULL, 10) : 0);
+}
+
 struct host_mounts mountinfo_parse(struct arena *arena, const char *text)
 {
 	struct host_mounts mounts = { 0 };
@@ -41,8 +52,8 @@ struct host_mounts mountinfo_parse(struct arena *arena, const char *text)
 			continue;
 		type += strlen(" - ");
 		vec_push(arena, &mounts,
-			 { fields[FIELD_DEVICE], unescape(fields[FIELD_ROOT]), unescape(fields[FIELD_PATH]),
-			   strsep(&type, " ") });
+			 { read_device(fields[FIELD_DEVICE]), unescape(fields[FIELD_ROOT]),
+			   unescape(fields[FIELD_PATH]), strsep(&type, " ") });
 	}
 	return mounts;
 }
@@ -85,7 +96,7 @@ struct strlist mountinfo_aliases(struct arena *arena, const struct host_mounts *
 	struct strlist aliases = { 0 };
 
 	vec_each(other, mounts) {
-		if (!holder || other == holder || !streq(other->device, holder->device))
+		if (!holder || other == holder || other->device != holder->device)
 			continue;
 		inner = inner ? inner : moved(arena, path, holder->path, holder->root);
 		const char *alias = path_within(inner, other->root)

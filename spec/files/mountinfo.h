@@ -1,10 +1,13 @@
 /* The host's mount table, as /proc/self/mountinfo gives it. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/vec.h"
 
 struct host_mount {
-	const char *device, *root; /* the file system, and the folder of it that is mounted */
+	dev_t device;
+	const char *root; /* the folder of that file system which is mounted */
 	const char *path, *type;
 };
 
