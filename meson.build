@@ -24,6 +24,9 @@ if cc.compiles('#include <features.h>\n_Static_assert(__GLIBC_PREREQ(2, 36), "")
   add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 endif
 
+# Most of our code runs once in a start, so its size costs more than its speed gains.
+for_size = get_option('optimization') == '2' ? ['optimization=s'] : []
+
 top = include_directories('.')
 helper_dir = 'libexec' / 'hedgerow'
 

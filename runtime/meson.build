@@ -13,8 +13,6 @@ runtime_sources = files(
   'survey/volume_targets.c', 'survey/volumes.c', 'survey/walk.c',
   'guard/changes.c', 'guard/check.c', 'guard/copy.c', 'guard/cover.c', 'guard/guard.c', 'guard/patterns.c',
   'guard/placeholder.c', 'guard/quarantine.c', 'guard/screen.c', 'guard/settings.c', 'guard/warden.c',
-  'output/pump.c', 'output/redact.c', 'output/shape_table.c', 'output/shapes.c', 'output/spellings.c',
-  'output/table.c', 'output/template.c', 'output/thread.c', 'output/values.c',
   'lifecycle/cgroup.c', 'lifecycle/cgroup_devices.c', 'lifecycle/cgroup_enter.c', 'lifecycle/cgroup_fs.c',
   'lifecycle/cgroup_place.c', 'lifecycle/cgroup_settings.c', 'lifecycle/cgroup_systemd.c', 'lifecycle/cgroup_tasks.c',
   'lifecycle/container.c', 'lifecycle/container_detach.c', 'lifecycle/container_handoff.c',
@@ -25,6 +23,10 @@ runtime_sources = files(
   'lifecycle/streams.c', 'lifecycle/supervise.c', 'lifecycle/terminal.c',
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
+)
+output_sources = files(
+  'output/pump.c', 'output/redact.c', 'output/shape_table.c', 'output/shapes.c', 'output/spellings.c',
+  'output/table.c', 'output/template.c', 'output/thread.c', 'output/values.c',
 )
 hedgerow_sources = files(
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
@@ -47,8 +49,13 @@ filter_generator = executable('generate-filters',
   'sandbox/generate/filters.c', 'sandbox/filter_key.c',
   dependencies: spec_dep)
 built_filters = custom_target(output: 'built_filters.c', command: filter_generator, capture: true)
-runtime_lib = static_library('runtime', runtime_sources, built_filters, dependencies: runtime_needs)
+# Redaction reads every byte of output, so it stays optimized for speed.
+output_lib = static_library('output', output_sources, dependencies: runtime_needs)
+runtime_lib = static_library('runtime', runtime_sources, built_filters, dependencies: runtime_needs,
+  link_with: output_lib, override_options: for_size)
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 
-hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true)
-hedgerow_oci = executable('hedgerow-oci', oci_sources, dependencies: runtime_dep, install: true)
+hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,
+  override_options: for_size)
+hedgerow_oci = executable('hedgerow-oci', oci_sources, dependencies: runtime_dep, install: true,
+  override_options: for_size)

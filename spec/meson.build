@@ -22,6 +22,6 @@ spec_sources = files(
 spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp')]
 spec_generated = []
 subdir('presets')
-spec_lib = static_library('spec', spec_sources, spec_generated, dependencies: spec_needs)
+spec_lib = static_library('spec', spec_sources, spec_generated, dependencies: spec_needs, override_options: for_size)
 spec_dep = declare_dependency(link_with: spec_lib, dependencies: spec_needs)
 subdir('idna')

@@ -1,8 +1,16 @@
 #include "runtime/survey/files.h"
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/doubt.h"
+
+static int keep_view(struct files_survey *survey)
+{
+	arena_free(survey->draft);
+	survey->files->view = view_build(survey->arena, &survey->rules);
+	return 0;
+}
 
 static int (*const steps[])(struct files_survey *) = {
 	files_survey_system,   /* private folders, and the mount table */
@@ -18,7 +26,7 @@ static int (*const steps[])(struct files_survey *) = {
 	files_survey_aliases,  /* of all that is denied by now */
 	files_survey_sockets,  /* those in sight */
 	files_survey_root,     /* last, as it looks at every rule */
-	files_update_view,     /* the final one */
+	keep_view,	       /* the final one */
 	files_check_locked,    /* grants that did not take */
 	files_survey_etc,      /* copies only what stays visible */
 	files_check_program,   /* it may have ended up hidden */
@@ -26,8 +34,10 @@ static int (*const steps[])(struct files_survey *) = {
 
 int survey_files(struct surveyor *surveyor)
 {
+	auto_arena struct arena draft = { 0 };
 	struct files_survey survey = {
 		.arena = surveyor->arena,
+		.draft = &draft,
 		.request = surveyor->request,
 		.facts = surveyor->facts,
 		.files = arena_new(surveyor->arena, struct files_facts),
@@ -99,7 +109,8 @@ struct resolved files_protect(struct files_survey *survey, const char *path, con
 
 int files_update_view(struct files_survey *survey)
 {
-	survey->files->view = view_build(survey->arena, &survey->rules);
+	arena_free(survey->draft);
+	survey->files->view = view_build(survey->draft, &survey->rules);
 	return 0;
 }
 

@@ -18,6 +18,7 @@ struct path_verdict files_explain(struct arena *arena, const struct facts *facts
 
 struct files_survey {
 	struct arena *arena;
+	struct arena *draft; /* holds the view until the last update */
 	const struct request *request;
 	const struct facts *facts;
 	struct files_facts *files;
@@ -45,7 +46,7 @@ struct resolved files_protect(struct files_survey *survey, const char *path, con
 /* Adds the denial RULE for each other name under which the link-free PATH would be open. */
 void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule);
 
-/* Brings files->view up to date with the rules. */
+/* Brings files->view up to date with the rules. The old one's places are freed. */
 int files_update_view(struct files_survey *survey);
 /* By the view as last updated. */
 enum path_access files_access(const struct files_survey *survey, const char *path);

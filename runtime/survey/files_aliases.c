@@ -1,11 +1,13 @@
 /* Where the host has mounted one file system twice, what is denied under one name must be under the other. */
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/files.h"
 
 void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule)
 {
-	struct strlist aliases = mountinfo_aliases(survey->arena, &survey->mounts, path);
+	auto_arena struct arena scratch = { 0 };
+	struct strlist aliases = mountinfo_aliases(&scratch, &survey->mounts, path);
 
 	/* A grant that names the other path itself is the user's word. */
 	if (rule.rank == RANK_POLICY)

@@ -13,7 +13,8 @@ static int print_variant(unsigned variant, struct err *err)
 
 	if (!key)
 		return err_set(err, ENOMEM, "describe the filter");
-	printf("{ \"%s\",\n", key);
+	/* As an array it lies with the programs, apart from the strings that every start reads. */
+	printf("{ (const char[]){ \"%s\" },\n", key);
 	TRY(filter_print(&seccomp, err));
 	puts("},");
 	return 0;
