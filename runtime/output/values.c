@@ -18,7 +18,7 @@ enum {
 	/* The sieve has a pattern's first STRIDE words, so one look in STRIDE bytes finds it. */
 	STRIDE = 4,
 	LEAP = STRIDE * SIEVE_BLOCK,
-	LEAP_READS = LEAP + 16,
+	LEAP_READS = LEAP + 3,
 };
 
 /* Nodes are named by index; 0 is the root, and so also stands for none. */
@@ -185,16 +185,11 @@ static inline bool may_wrap(const struct window *window, const unsigned char *he
 	       !(blanks_in(here - 8) | blanks_in(here - 16) | blanks_in(here - 24));
 }
 
-/* Whether it is sure that no pattern starts in the next LEAP bytes. */
+/* Whether it is sure that no pattern starts in the next LEAP bytes, in text without carriage returns. */
 static inline bool can_leap(const struct values *values, const struct window *window,
 			    const unsigned char *here)
 {
-	unsigned char returns = 0;
-
-	for (unsigned i = 0; i < LEAP_READS; i++)
-		returns |= here[i] == '\r';
-	return !returns && !may_wrap(window, here) &&
-	       !sieve_has_any(&values->sieve, here + STRIDE - 1, STRIDE, 0);
+	return !may_wrap(window, here) && !sieve_has_any(&values->sieve, here + STRIDE - 1, STRIDE, 0);
 }
 
 /* Whether a byte that is passed over may lie within the first four of a pattern that starts in this block. */
@@ -217,13 +212,14 @@ static inline bool may_start(const struct values *values, const unsigned char *h
 }
 
 /* The first offset from AT at which a pattern could start. */
-static uint64_t skip_ordinary(const struct values *values, const struct window *window, uint64_t at)
+static uint64_t skip_ordinary(const struct values *values, const struct window *window, uint64_t at,
+			      bool leaps)
 {
 	const unsigned char *from = window_at(window, at), *end = window_at(window, window->end),
 			    *here = from;
 
 	for (;;) {
-		while (!values->short_patterns && end - here >= LEAP_READS && can_leap(values, window, here))
+		while (leaps && end - here >= LEAP_READS && can_leap(values, window, here))
 			here += LEAP;
 		for (const unsigned char *stop = here + LEAP; here < stop;) {
 			if (end - here >= SIEVE_BLOCK_READS && !sieve_has_any(&values->sieve, here, 1, 0) &&
@@ -294,9 +290,12 @@ static void step(struct values *values, struct window *window, uint64_t at)
 
 struct progress values_scan(struct values *values, struct window *window)
 {
+	bool leaps = !values->short_patterns &&
+		     !memchr(window_at(window, values->next), '\r', window->end - values->next);
+
 	for (uint64_t at = values->next; at < window->end; at++) {
 		if (!values->node)
-			at = skip_ordinary(values, window, at);
+			at = skip_ordinary(values, window, at, leaps);
 		if (!passes_over(values, window, at))
 			step(values, window, at);
 		/* Nearly every letter starts some pattern, so the root would otherwise seldom come again. */
