@@ -4,6 +4,7 @@ The tests are seeded samples. HEDGEROW_FAULTS=long, as scripts/faults sets it, r
 """
 import collections
 import contextlib
+import itertools
 import os
 import random
 import re
@@ -27,13 +28,15 @@ NETWORK = ["--allow", "ok.test"]
 # only, so it needs few descriptors and no new process.
 PROBE_START = """
 echo started
+for file in /proc/self/fd/*; do [ -L "$file" ] && echo $file; done
+[ "$PWD" ] && echo $PWD
 while read -r key value; do
     case $key in Cap*|NoNewPrivs:|Seccomp*|Uid:|Gid:|Groups:|NSpid:|NSsid:|SigIgn:) echo $key $value; esac
 done </proc/self/status
 while read -r _ _ _ _ path options _; do
     case $options in ro,nosuid,nodev*) ;; *) echo $path $options; esac
 done </proc/self/mountinfo
-echo /proc/self/fd/* $PWD "token=$DEPLOY_TOKEN"
+echo "token=$DEPLOY_TOKEN"
 [ -f /proc/keys ] && echo unmasked
 """
 PROBE = PROBE_START + f"""
@@ -54,6 +57,17 @@ for file in /data/hedgerow/key /tmp/outside-*; do [ -s $file ] && echo reads $fi
 for file in /new /w/policy.yaml /proc/sys/kernel/hostname; do true 2>/dev/null >>$file && echo writes $file; done
 nc -w 1 {OTHER4} 80 </dev/null 2>/dev/null && echo connects
 echo ended
+"""
+SECRETS = {"DEPLOY_TOKEN": "secret", "API_TOKEN": "k9Xw2-REAL-Lq7Zr4Tn8Vb1Hs6Jd3Fg"}
+FEATURES = """
+credentials: [{env: API_TOKEN, hosts: [ok.test]}]
+output: {redact: true}
+limits: {pids: 100, timeout: 10m}
+"""
+FEATURES_PROBE = """
+echo sk-11111111111111111111; ulimit -u
+[[ $API_TOKEN == *-REAL-* ]] && echo holds the real value
+[ -w policy.yaml -o -f audit -a -w audit ] && echo writes our own files
 """
 # A failure of one of these is never worked around.
 ESSENTIAL = {"unshare", "mount", "mount_setattr", "move_mount", "fsmount", "pivot_root", "umount2",
@@ -80,26 +94,37 @@ echo secret | tee deep/.env ~/linked/key; ln -s linked ~/.aws
 class Prober:
     """Runs a probe in a sandbox, and compares what it sees with what it sees when nothing is wrong."""
 
-    def __init__(self, user, flags, image=False):
-        self.user = user
+    def __init__(self, user, kind):
+        self.user, self.kind, self.numbers = user, kind, itertools.count()
         store = "~/.local/share/hedgerow" if user.uid else "/var/lib/hedgerow"
-        words = ["--deny-read", "**/.env", "--", "bash", "--norc", "-c", PROBE]
-        if image:
-            words = ["--rm", "--read-only", "--policy", user.write("policy.yaml", "version: 1"), "-v", ".:/w",
-                     "-v", f"{user.path(store).parent}:/data", busybox(user), "ash", "-c", IMAGE_PROBE]
-        self.command = ["hedgerow", "run", *flags, *words]
         for name in ("~/.ssh/key", f"{store}/key", f"/tmp/outside-{user.name}", f"/dev/shm/outside-{user.name}"):
             user.write(name, "secret")
         user.run("sh", "-ec", FURNISH, check=True)
         self.socket = listener(user, user.home / "bound")
         os.rename(user.home / "bound", user.home / "renamed")
+        self.words = [] if kind == "closed" else [*NETWORK]
+        if kind == "features":
+            self.words += ["--policy", user.write("policy.yaml", FEATURES), "--audit-log", "audit"]
+        if kind == "image":
+            self.words += ["--rm", "--read-only", "--policy", user.write("policy.yaml", "version: 1"), "-v", ".:/w",
+                           "-v", f"{user.path(store).parent}:/data", busybox(user), "ash", "-c", IMAGE_PROBE]
+        else:
+            script = FEATURES_PROBE + PROBE if kind == "features" else PROBE
+            self.words += ["--deny-read", "**/.env", "--", "bash", "--norc", "-c", script]
+        if kind == "bundle":
+            user.hedgerow("spec", "--bundle", user.path("~/bundle"), *self.words, check=True)
         control = self.run()
         self.expected = control.stdout
         assert self.expected.endswith("token=\nended\n"), control
 
     def run(self, *launcher):
-        with self.user.path("input").open() as stdin:
-            return self.user.run(*launcher, *self.command, env={"DEPLOY_TOKEN": "secret"}, stdin=stdin, timeout=20)
+        if self.kind == "bundle":  # it has no say over its input, so that is one which nobody may write
+            command = ["hedgerow-oci", "run", "--bundle", self.user.path("~/bundle"), f"box{next(self.numbers)}"]
+            source = Path("/usr/bin/true")
+        else:
+            command, source = ["hedgerow", "run", *self.words], self.user.path("input")
+        with source.open() as stdin:
+            return self.user.run(*launcher, *command, env=SECRETS, stdin=stdin, timeout=20)
 
     def fault(self, result):
         """What is wrong with a run under a fault, or None."""
@@ -151,12 +176,13 @@ def system_calls(trace):
     return sorted(calls)
 
 
-@pytest.mark.parametrize("flags, image", [([], False), (NETWORK, False), (NETWORK, True)],
-                         ids=["closed", "allowlist", "image"])
-def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags, image):
+@pytest.mark.parametrize("kind", ["closed", "allowlist", "features", "image", "bundle"])
+def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, kind):
     """strace counts calls per process, so the Nth call fails in each of our processes that makes it."""
-    prober, log = Prober(anyone, flags, image), anyone.write("/tmp/trace-" + anyone.name, "")
-    strace = ["strace", "-f", "-qq", "--detach-on=execve", "-o", log]
+    prober, log = Prober(anyone, kind), anyone.write("/tmp/trace-" + anyone.name, "")
+    strace = ["strace", "-f", "-qq", "-o", log]
+    if kind != "bundle":  # hedgerow-oci first runs a sealed copy of itself, so there the probe meets faults too
+        strace.append("--detach-on=execve")
     assert prober.run(*strace).stdout == prober.expected
     calls = system_calls(log.read_text())
     assert {"pivot_root", "capset"} <= {name for name, _ in calls}
@@ -177,14 +203,14 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, flags, image):
             continue
         injected = [line for line in log.read_text().splitlines() if "(INJECTED)" in line]
         if fault := prober.fault(result) or injected and name in ESSENTIAL and result.stdout and "started":
-            faults[name, nth] = f"{fault} after {injected}: {result.stderr}"
+            faults[name, nth] = f"{fault} after {injected}: {result.stderr!r}"
     assert not faults, "\n".join(f"{call}: {fault}" for call, fault in faults.items())
-    assert not web.connections
+    assert prober.run().stdout == prober.expected and not web.connections
 
 
-@pytest.mark.parametrize("image", [False, True], ids=["host", "image"])
-def test_too_few_descriptors(anyone, web, leaks, image):
-    prober, statuses = Prober(anyone, NETWORK, image), set()
+@pytest.mark.parametrize("kind", ["allowlist", "image"])
+def test_too_few_descriptors(anyone, web, leaks, kind):
+    prober, statuses = Prober(anyone, kind), set()
     for limit in range(4, 48):
         result = prober.run("prlimit", f"--nofile={limit}")
         assert not prober.fault(result), limit
