@@ -171,7 +171,9 @@ def test_a_client_that_insists_on_http2_is_told(runner, web, script):
 
 
 def test_many_connections_at_once(runner, web):
-    result = runner.sh(WITH_CREDENTIAL, "curl -s -Z --parallel-immediate https://ok.test/[1-60]", check=True)
+    """curl reads its roots anew for each, and with all of them a slow machine misses the handshake's deadline."""
+    script = 'curl -s --cacert "$NODE_EXTRA_CA_CERTS" -Z --parallel-immediate https://ok.test/[1-60]'
+    result = runner.sh(WITH_CREDENTIAL, script, check=True)
     assert result.stdout == "hello from ok.test\n" * 60
 
 
