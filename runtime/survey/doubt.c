@@ -1,7 +1,11 @@
 #include "runtime/survey/doubt.h"
 
+#include <unistd.h>
+
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "runtime/survey/resolve.h"
 
 static struct err first;
 
@@ -19,6 +23,25 @@ int doubt_note(int code, const char *path)
 	return err_negative(code);
 }
 
+void doubt_if_closed(const char *path, mode_t needed)
+{
+	auto_arena struct arena arena = { 0 };
+	struct resolved found = resolve_path(&(struct resolver){ .arena = &arena }, path);
+	struct stat about;
+
+	if (lstat(found.path, &about) < 0) {
+		doubt_note(errno, found.path);
+		return;
+	}
+	if (first.code || about.st_uid != geteuid() || !((found.blocked ? S_IXUSR : needed) & ~about.st_mode))
+		return;
+	err_msg(&first, EACCES,
+		"%s is closed, which keeps hedgerow from protecting files but not the command from opening "
+		"it",
+		found.path);
+	err_remedy(&first, "open it with chmod u+rwX");
+}
+
 int doubt_check(struct err *err)
 {
 	if (!first.code)
@@ -32,8 +55,8 @@ DIR *doubt_open_folder(const char *path)
 {
 	DIR *entries = opendir(path);
 
-	if (!entries)
-		doubt_note(errno, path);
+	if (!entries && doubt_note(errno, path) == -EACCES)
+		doubt_if_closed(path, S_IRUSR);
 	return entries;
 }
 

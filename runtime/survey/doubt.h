@@ -6,11 +6,18 @@
 #pragma once
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "base/err.h"
 
 /* Reading PATH failed with the errno CODE. Returns -CODE. */
 int doubt_note(int code, const char *path);
+
+/*
+ * A mode is no bar to the file's owner, and so none to the command. Notes a doubt if we own the absolute PATH
+ * and lack the mode bits NEEDED there, or own a folder on the way to it and cannot search that.
+ */
+void doubt_if_closed(const char *path, mode_t needed);
 
 /* Fails if an error has left doubt since the last call. */
 int doubt_check(struct err *err);

@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/files.h"
 
 void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule)
@@ -17,8 +18,11 @@ void files_deny_aliases(struct files_survey *survey, const char *path, struct pa
 		bool open = rule.effect == EFFECT_HIDE ? access_shows_host(place->access)
 						       : place->access == ACCESS_WRITE;
 
-		if (open && !(rule.kind == KIND_SOCKET && place->sockets) &&
-		    !resolve_path(&survey->resolver, *alias).blocked)
+		if (!open || (rule.kind == KIND_SOCKET && place->sockets))
+			continue;
+		if (resolve_path(&survey->resolver, *alias).blocked)
+			doubt_if_closed(*alias, 0);
+		else
 			files_add(survey, *alias, rule);
 	}
 }

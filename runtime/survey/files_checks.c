@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/files.h"
 
 static bool workspace_holds_home(const struct files_survey *survey)
@@ -53,6 +54,16 @@ static void warn_if_absent(struct files_survey *survey, const struct path_rule *
 			      rule->origin, rule->path));
 }
 
+/*
+ * Built-in denials below a closed folder fall on the folder itself, where a grant lifts them, and a nested
+ * user namespace reads through any mode. A writable folder is checked when it is searched for a repository.
+ */
+static bool is_nested_read_grant(const struct files_survey *survey, const struct path_rule *rule)
+{
+	return survey->request->policy.nested && rule->rank == RANK_POLICY && rule->kind == KIND_FOLDER &&
+	       (rule->effect == EFFECT_SHOW || rule->effect == EFFECT_SOCKET);
+}
+
 int files_check_grants(struct files_survey *survey)
 {
 	vec_each(rule, &survey->rules) {
@@ -60,6 +71,8 @@ int files_check_grants(struct files_survey *survey)
 			TRY(files_check_link(survey, rule->path, rule->origin));
 		if (rule->effect == EFFECT_WRITE || rule->effect == EFFECT_SOCKET)
 			warn_if_absent(survey, rule);
+		if (is_nested_read_grant(survey, rule))
+			doubt_if_closed(rule->path, S_IXUSR);
 	}
 	return check_workspace(survey);
 }

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/git_files.h"
 #include "spec/files/git_index.h"
 
@@ -20,11 +21,21 @@ static const char *below(struct git_survey *git, const char *folder, const char 
 	return path_join(git->survey->arena, folder, name);
 }
 
+static bool is_writable(const struct git_survey *git, const char *path)
+{
+	vec_each(granted, &git->granted)
+		if (path_within(path, *granted))
+			return true;
+	return files_access(git->survey, path) == ACCESS_WRITE;
+}
+
 /* The link-free path of what PATH leads to, if that is of KIND; or NULL. */
 static const char *find(struct git_survey *git, const char *path, enum path_kind kind)
 {
 	struct resolved found = path ? resolve_path(&git->survey->resolver, path) : (struct resolved){ 0 };
 
+	if (found.blocked && is_writable(git, found.path))
+		doubt_if_closed(found.path, S_IXUSR);
 	return path && found.kind == kind && !found.blocked ? found.path : NULL;
 }
 
@@ -33,14 +44,6 @@ static bool is_plain_folder(struct git_survey *git, const char *path)
 	const char *found = find(git, path, KIND_FOLDER);
 
 	return found && streq(found, path);
-}
-
-static bool is_writable(const struct git_survey *git, const char *path)
-{
-	vec_each(granted, &git->granted)
-		if (path_within(path, *granted))
-			return true;
-	return files_access(git->survey, path) == ACCESS_WRITE;
 }
 
 static void grant(struct git_survey *git, const char *path, enum path_effect effect)
@@ -240,6 +243,8 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 		files_add(survey, dot_git, keep);
 		found = target ? files_add_links(survey, target, &keep) : (struct resolved){ 0 };
 	}
+	if (found.blocked)
+		doubt_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return 0;
 	if (streq(checkout, survey->files->workspace) && !streq(found.path, dot_git) &&

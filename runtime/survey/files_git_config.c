@@ -1,8 +1,10 @@
 /* What a repository's settings and hooks make git run. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/files_git.h"
 #include "runtime/survey/git_files.h"
 #include "spec/files/builtin.h"
@@ -21,8 +23,11 @@ void git_protect_config(struct files_survey *survey, const char *path, struct pa
 	vec_push(survey->arena, &files, path);
 	for (size_t i = 0; i < files.len && i < INCLUDED_FILES_MAX; i++) {
 		const char *file = files.items[i];
+		struct resolved found = files_add(survey, file, rule);
 
-		if (files_add(survey, file, rule).kind != KIND_FILE)
+		if (found.blocked)
+			doubt_if_closed(found.path, S_IXUSR);
+		if (found.kind != KIND_FILE)
 			continue;
 		struct pairlist settings = git_read_config(survey->arena, file);
 
@@ -64,11 +69,16 @@ static void protect_hooks(struct files_survey *survey, const char *folder, const
 	struct resolved found = files_protect(survey, folder, ORIGIN);
 	bool installed = false;
 
+	if (found.blocked)
+		doubt_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return;
 	/* husky's hooks, in "_", run the scripts in the folder above. */
 	if (text_ends_with(found.path, "/_"))
 		files_protect(survey, path_parent(survey->arena, found.path), ORIGIN);
+	/* Closing the folder turns its hooks off, and being read-only it stays closed. */
+	if (access(found.path, X_OK) < 0 && errno == EACCES)
+		return;
 	struct strlist hooks = git_list_folder(survey->arena, found.path);
 
 	vec_each(hook, &hooks) {
@@ -106,12 +116,15 @@ static void protect_command(struct files_survey *survey, const char *command, co
 	char *rest = arena_strdup(survey->arena, command);
 
 	for (const char *word; (word = strsep(&rest, " \t!\"';&|"));) {
-		const char *path = strpbrk(word, "/.")
-					   ? files_expand(survey->arena, survey->facts, checkout, word)
-					   : NULL;
+		if (!strpbrk(word, "/."))
+			continue;
+		const char *path = files_expand(survey->arena, survey->facts, checkout, word);
+		struct resolved found = resolve_path(&survey->resolver, path);
 
-		if (path && resolve_path(&survey->resolver, path).kind == KIND_FILE)
+		if (found.kind == KIND_FILE)
 			files_protect(survey, path, ORIGIN);
+		else if (found.blocked && files_access(survey, found.path) == ACCESS_WRITE)
+			doubt_if_closed(found.path, S_IXUSR);
 	}
 }
 

@@ -42,6 +42,8 @@ static bool hide_socket(struct files_survey *survey, const char *path)
 	struct path_rule rule = { found.path, KIND_SOCKET, EFFECT_HIDE, RANK_POLICY,
 				  "built in: a socket of the host" };
 
+	if (found.blocked && !place->sockets && access_shows_host(place->access))
+		doubt_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_SOCKET || place->sockets)
 		return found.kind == KIND_SOCKET;
 	if (access_shows_host(place->access))

@@ -9,19 +9,26 @@
 #include "runtime/survey/doubt.h"
 #include "spec/files/git_index.h"
 
+static int note_unread(int code, const char *path)
+{
+	if (code == EACCES)
+		doubt_if_closed(path, S_IRUSR);
+	return doubt_note(code, path);
+}
+
 /* The type comes first, as even opening a device can do things. */
 static int open_regular(const char *path, size_t *size)
 {
 	struct stat about;
 
 	if (stat(path, &about) < 0)
-		return doubt_note(errno, path);
+		return note_unread(errno, path);
 	if (!S_ISREG(about.st_mode))
 		return -EINVAL;
 	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0 || fstat(fd, &about) < 0)
-		return doubt_note(errno, path);
+		return note_unread(errno, path);
 	*size = (size_t)about.st_size;
 	return S_ISREG(about.st_mode) ? fd_take(&fd) : -EINVAL;
 }
@@ -37,7 +44,9 @@ int git_read_file(struct arena *arena, const char *path, struct bytes *content)
 	int r = size > GIT_CONFIG_MAX ? -EFBIG
 				      : file_read_fd(arena, fd, path, GIT_CONFIG_MAX, content, &unused);
 
-	return r < 0 ? doubt_note(-r, path) : 0;
+	if (r < 0)
+		doubt_note(-r, path);
+	return r;
 }
 
 struct pairlist git_read_config(struct arena *arena, const char *path)
@@ -71,7 +80,8 @@ static bool holds(struct arena *arena, const char *dir, const char *name)
 
 	if (lstat(path_join(arena, dir, name), &about) == 0)
 		return true;
-	doubt_note(errno, dir);
+	if (doubt_note(errno, dir) == -EACCES)
+		doubt_if_closed(dir, S_IXUSR);
 	return false;
 }
 

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/inroot.h"
+#include "runtime/survey/doubt.h"
 #include "runtime/survey/own_paths.h"
 #include "spec/env/env.h"
 
@@ -77,8 +78,15 @@ static void protect_route(struct arena *arena, struct surveyed_volume *volume, s
 		protect(arena, volume, (struct protected_path){ above, PROTECT_PLACE });
 }
 
+static const char *nearest_present(const struct surveyor *surveyor, const char *path)
+{
+	while (resolve_from_cwd(surveyor, path).kind == KIND_ABSENT)
+		path = path_parent(surveyor->arena, path);
+	return path;
+}
+
 /* A mount needs something to stand on. Returns whether the path now exists. */
-static int create_absent(const struct surveyor *surveyor, const struct guarded *guarded)
+static int create_absent(const struct surveyor *surveyor, const struct guarded *guarded, bool writable)
 {
 	const char *path = guarded->found.path;
 
@@ -87,6 +95,8 @@ static int create_absent(const struct surveyor *surveyor, const struct guarded *
 	if (guarded->how == PROTECT_HIDE_FOLDER) {
 		int r = dir_create(AT_FDCWD, path, surveyor->facts->real_root ? 0711 : 0700, surveyor->err);
 
+		if (r == -EACCES && writable)
+			doubt_if_closed(nearest_present(surveyor, path), S_IWUSR);
 		return r == -EACCES || r == -EROFS ? false : r ?: true;
 	}
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_WRONLY | O_CREAT | O_NONBLOCK, 0600);
@@ -112,7 +122,9 @@ static int apply(const struct surveyor *surveyor, const struct guarded *guarded,
 	}
 	if (!path_within(path, volume->source))
 		return 0;
-	int exists = guarded->found.kind != KIND_ABSENT ? true : create_absent(surveyor, guarded);
+	int exists = guarded->found.kind != KIND_ABSENT
+			     ? true
+			     : create_absent(surveyor, guarded, !volume->read_only);
 
 	if (exists > 0)
 		protect_route(surveyor->arena, surveyed, (struct protected_path){ path, guarded->how });

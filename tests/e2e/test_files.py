@@ -489,6 +489,45 @@ def test_a_grant_below_a_folder_that_cannot_be_listed_does_not_escape_a_pattern(
     assert "outer cannot be listed" in refused(user, *flags)
 
 
+@pytest.mark.parametrize("granted, name, use", [("~/.config", "gh/hosts.yml", read), ("~/project", ".envrc", write)])
+def test_a_granted_folder_that_an_earlier_command_closed_stops_the_run(user, granted, name, use):
+    path, flag = user.write(f"{granted}/{name}", "secret\n"), f"--allow-write={granted}"
+    expect(user, flag, works=[write(user.path(granted) / "new")], fails=[use(path)])
+    expect(user, flag, works=[f"chmod 0 {granted}"])
+    result = user.sandbox(f"chmod 700 {granted}; {use(path)}", flag)
+    assert result.returncode == 125 and f"{user.path(granted)} is closed" in result.stderr
+
+
+def test_a_closed_folder_that_is_granted_for_reading_stops_a_nested_run(user):
+    """In a user namespace of its own, the command is not bound by the modes of its files."""
+    token, flags = user.write("~/.config/gh/hosts.yml", "secret\n"), ["--nested", "--allow-read=~/.config"]
+    expect(user, *flags, works=["unshare -Ur true"], fails=[f"unshare -Ur {read(token)}"])
+    user.path("~/.config").chmod(0)
+    result = user.sandbox(f"unshare -Ur {read(token)}", *flags)
+    assert result.returncode == 125 and ".config is closed" in result.stderr
+
+
+@pytest.mark.parametrize("mode, name", [("0", "bound"), ("300", "renamed")])
+def test_a_socket_in_a_folder_that_an_earlier_command_closed_stops_the_run(user, mode, name):
+    folder = user.mkdir("sockets")
+    with listener(user, folder / "bound"):
+        (folder / "bound").rename(folder / name)
+        expect(user, works=[f"chmod {mode} sockets", "chmod 700 sockets"], fails=[connect(folder / name)])
+        expect(user, works=[f"chmod {mode} sockets"])
+        result = user.sandbox(f"chmod 700 sockets; {connect(folder / name)}")
+        assert result.returncode == 125 and f"{folder} is closed" in result.stderr
+        expect(user, "--deny-read=sockets", fails=[connect(folder / name)])
+
+
+def test_a_second_mount_below_a_folder_that_an_earlier_command_closed_stops_the_run(user):
+    key, twin = user.write("~/.ssh/key", "key\n"), user.mkdir("outer") / "twin"
+    with mounted(str(twin), "bind", str(key.parent)):
+        expect(user, fails=[read(twin / "key")])
+        expect(user, works=["chmod 0 outer"])
+        result = user.sandbox(f"chmod 700 outer; {read(twin / 'key')}")
+        assert result.returncode == 125 and f"{twin.parent} is closed" in result.stderr
+
+
 def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
     """systemd and node give a child sockets for its output."""
     ours, theirs = socket.socketpair()

@@ -134,6 +134,43 @@ def test_hooks_of_an_enclosing_repository_are_protected(user):
     expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
 
 
+@pytest.mark.parametrize("closed, mode, protected", [
+    ("tools", "0", "tools/clean.sh"),
+    (".git", "0", "tools/clean.sh"),
+    ("conf", "0", "bin/hook"),
+    ("shared", "0", "bin/hook"),
+    (".git/index", "0", "embedded/.git/config"),
+    (".git/worktrees", "300", ".git/worktrees/outside/commondir"),
+    ("store", "0", "store/apart/config"),
+    (".claude", "300", ".claude/settings.team.json"),
+])
+def test_what_an_earlier_command_closed_stops_the_run(user, closed, mode, protected):
+    """The guard reopens some of these when that command ends, but it may still be running."""
+    make_repository(user, "embedded")
+    user.write("tools/clean.sh", "# empty\n")
+    user.write("bin/hook", "# empty\n")
+    user.write("conf/more", "[core]\nhooksPath = shared/hooks\n")
+    user.write(".claude/settings.team.json", "{}\n")
+    on_host(user, "mkdir store; git init -q --separate-git-dir=store/apart apart; "
+                  "git -C apart commit -q --allow-empty -m x; git init -q; git add embedded apart; git commit -qm x; "
+                  "git worktree add -q ~/outside; git config filter.x.clean 'sh tools/clean.sh'; "
+                  "git config include.path ../conf/more; mkdir -p shared/hooks; ln -s ../../bin/hook shared/hooks")
+    expect(user, works=[write("other")], fails=[write(protected)])
+    user.path(closed).chmod(int(mode, 8))
+    result = user.sandbox(f"chmod 700 {closed}; {write(protected)}")
+    assert result.returncode == 125 and f"{user.path(closed)} is closed" in result.stderr
+
+
+def test_closed_folders_that_the_command_cannot_open_do_not_stop_the_run(user):
+    make_repository(user)
+    user.path(".git/hooks").chmod(0)
+    user.write("tools/clean.sh", "# empty\n")
+    on_host(user, "git config filter.x.clean 'sh tools/clean.sh'")
+    os.chown(user.path("tools"), 0, 0)
+    user.path("tools").chmod(0o700)
+    expect(user, works=[COMMIT], fails=["chmod 700 .git/hooks", "chmod 777 tools", write("tools/clean.sh")])
+
+
 @pytest.mark.parametrize("plant", [
     "mkdir e && cp -r .git/objects .git/refs .git/config e && git config -f e/config {0} && "
     "echo ../e > .git/commondir",

@@ -47,6 +47,18 @@ def test_a_volume_hides_the_state_of_a_launcher_with_other_variables(user, moved
     assert result.stdout == "plain\n", result.stderr
 
 
+def test_a_state_folder_that_only_the_command_could_make_stops_the_run(user):
+    busybox(user)
+    state = user.mkdir("~/.local/state")
+    plant = ["busybox", "sh", "-c", "chmod 700 /s; mkdir -p /s/hedgerow/planted"]
+    state.chmod(0o500)
+    assert user.hedgerow("run", "--rm", "-v", f"{state}:/s:ro", "busybox", "true").returncode == 0
+    result = user.hedgerow("run", "--rm", "-v", f"{state}:/s", *plant)
+    assert result.returncode == 125 and f"{state} is closed" in result.stderr
+    state.chmod(0o700)
+    assert user.hedgerow("run", "--rm", "-v", f"{state}:/s", *plant).returncode == 1
+
+
 def test_the_whole_host_as_a_volume_hides_the_state_too(user):
     busybox(user)
     script = f"cd /host{user.home}; ls; ls .local/share/hedgerow"
