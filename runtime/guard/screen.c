@@ -155,7 +155,7 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 	struct strlist paths = { 0 };
 
 	make_listable(screen, dir);
-	if (!git_read_submodules(&screen->arena, dir, &config, &paths))
+	if (git_read_submodules(&screen->arena, dir, &config, &paths) < 0 || strlist_has(&paths, ""))
 		warden_tell(screen->warden,
 			    "cannot list the submodules in %s/index; until you have checked them, use git "
 			    "with --ignore-submodules",

@@ -151,8 +151,14 @@ static int survey_modules(struct git_survey *git, const char *folder, unsigned d
 	struct strlist modules = git_list_folder(git->survey->arena, folder);
 
 	vec_each(module, &modules) {
-		if (!is_plain_folder(git, *module) || depth == MODULE_NAME_DEPTH_MAX)
+		if (!is_plain_folder(git, *module))
 			continue;
+		if (depth == MODULE_NAME_DEPTH_MAX) {
+			err_msg(git->survey->err, E2BIG, "a submodule's name has more than %d parts: %s",
+				MODULE_NAME_DEPTH_MAX, *module);
+			return err_remedy(git->survey->err,
+					  "remove that folder, or give the submodule a shorter name");
+		}
 		if (!git_is_repository(git->survey->arena, *module)) {
 			TRY(survey_modules(git, *module, depth + 1));
 			continue;
@@ -172,11 +178,16 @@ static int survey_submodules(struct git_survey *git, const char *dir, const char
 {
 	struct strlist paths = { 0 };
 
-	git_read_submodules(git->survey->arena, dir, config, &paths);
+	if (git_read_submodules(git->survey->arena, dir, config, &paths) == -EBADMSG) {
+		err_msg(git->survey->err, EBADMSG,
+			"cannot list the submodules in %s/index: it is damaged, or has more than %d", dir,
+			GIT_LINKS_MAX);
+		return err_remedy(git->survey->err, "remove it, and have 'git reset' write a new one");
+	}
 	vec_each(path, &paths) {
 		const char *inner = path_absolute(git->survey->arena, checkout, *path);
 
-		if (path_within(inner, checkout) && is_writable(git, inner))
+		if (**path && path_within(inner, checkout) && is_writable(git, inner))
 			TRY(survey_checkout(git, inner));
 	}
 	return 0;
@@ -213,9 +224,9 @@ static int survey_git_dir(struct git_survey *git, const char *dir, const char *c
 	vec_push(survey->arena, &git->seen, dir);
 	const char *common = common_dir(git, dir), *shared = common ? common : dir;
 
-	git_protect_config(survey, below(git, shared, "config"), &config);
-	git_protect_config(survey, below(git, dir, "config.worktree"), &config);
-	git_protect_programs(git, shared, checkout ? checkout : dir, &config);
+	TRY(git_protect_config(survey, below(git, shared, "config"), &config));
+	TRY(git_protect_config(survey, below(git, dir, "config.worktree"), &config));
+	TRY(git_protect_programs(git, shared, checkout ? checkout : dir, &config));
 	TRY(survey_work_tree(git, dir, checkout ? checkout : dir, &config));
 	if (checkout)
 		TRY(survey_submodules(git, dir, checkout, &config));

@@ -15,9 +15,9 @@ struct git_survey {
 int git_survey_folder(struct git_survey *git, const char *folder);
 
 /* Protects the settings file at PATH and those that it includes, and appends their settings to CONFIG. */
-void git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config);
+int git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config);
 
 /* Protects the hooks of the git folder DIR, and the programs that CONFIG names. CHECKOUT is where git runs.
  */
-void git_protect_programs(struct git_survey *git, const char *dir, const char *checkout,
-			  const struct pairlist *config);
+int git_protect_programs(struct git_survey *git, const char *dir, const char *checkout,
+			 const struct pairlist *config);

@@ -15,13 +15,32 @@ enum {
 	INCLUDED_FILES_MAX = 256
 };
 
-void git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config)
+static int read_settings(struct files_survey *survey, const char *file, struct pairlist *settings)
+{
+	struct bytes text;
+
+	if (git_read_file(survey->arena, file, &text) < 0 || git_config_parse(survey->arena, text, settings))
+		return 0;
+	err_msg(survey->err, EINVAL, "cannot read all of %s as git settings, to protect what they name",
+		file);
+	return err_remedy(survey->err,
+			  "look in it for a syntax error, a NUL byte or a very long section name");
+}
+
+static int too_many_includes(struct files_survey *survey, const char *path)
+{
+	err_msg(survey->err, E2BIG, "the git settings in %s come from more than %d files", path,
+		INCLUDED_FILES_MAX);
+	return err_remedy(survey->err, "include fewer, and none that includes itself");
+}
+
+int git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config)
 {
 	struct path_rule rule = { .effect = EFFECT_PROTECT, .origin = ORIGIN, .git_config = true };
 	struct strlist files = { 0 };
 
 	vec_push(survey->arena, &files, path);
-	for (size_t i = 0; i < files.len && i < INCLUDED_FILES_MAX; i++) {
+	for (size_t i = 0; i < files.len; i++) {
 		const char *file = files.items[i];
 		struct resolved found = files_add(survey, file, rule);
 
@@ -29,8 +48,9 @@ void git_protect_config(struct files_survey *survey, const char *path, struct pa
 			doubt_if_closed(found.path, S_IXUSR);
 		if (found.kind != KIND_FILE)
 			continue;
-		struct pairlist settings = git_read_config(survey->arena, file);
+		struct pairlist settings = { 0 };
 
+		TRY(read_settings(survey, file, &settings));
 		vec_each(setting, &settings) {
 			vec_push(survey->arena, config, *setting);
 			if (!streq(setting->key, "include.path") &&
@@ -39,13 +59,17 @@ void git_protect_config(struct files_survey *survey, const char *path, struct pa
 			const char *included = files_expand(survey->arena, survey->facts,
 							    path_parent(survey->arena, file), setting->value);
 
-			if (files.len < INCLUDED_FILES_MAX && !strlist_has(&files, included))
-				vec_push(survey->arena, &files, included);
+			if (strlist_has(&files, included))
+				continue;
+			if (files.len == INCLUDED_FILES_MAX)
+				return too_many_includes(survey, path);
+			vec_push(survey->arena, &files, included);
 		}
 	}
+	return 0;
 }
 
-static const struct pairlist *global_config(struct git_survey *git)
+static int read_global_config(struct git_survey *git)
 {
 	struct files_survey *survey = git->survey;
 	const char *xdg = getenv("XDG_CONFIG_HOME");
@@ -59,9 +83,9 @@ static const struct pairlist *global_config(struct git_survey *git)
 
 	array_each(file, files)
 		if (!git->has_global && *file && **file == '/')
-			git_protect_config(survey, *file, &git->global);
+			TRY(git_protect_config(survey, *file, &git->global));
 	git->has_global = true;
-	return &git->global;
+	return 0;
 }
 
 static void protect_hooks(struct files_survey *survey, const char *folder, const char *checkout)
@@ -146,10 +170,12 @@ static void protect_named(struct files_survey *survey, const struct pairlist *co
 	}
 }
 
-void git_protect_programs(struct git_survey *git, const char *dir, const char *checkout,
-			  const struct pairlist *config)
+int git_protect_programs(struct git_survey *git, const char *dir, const char *checkout,
+			 const struct pairlist *config)
 {
 	protect_hooks(git->survey, path_join(git->survey->arena, dir, "hooks"), checkout);
 	protect_named(git->survey, config, checkout);
-	protect_named(git->survey, global_config(git), checkout);
+	TRY(read_global_config(git));
+	protect_named(git->survey, &git->global, checkout);
+	return 0;
 }

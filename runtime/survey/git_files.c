@@ -101,36 +101,42 @@ struct strlist git_list_folder(struct arena *arena, const char *folder)
 }
 
 /* An index can be tens of megabytes, and is read at every start. */
-static bool read_index(struct arena *arena, const char *path, size_t hash_len, struct strlist *paths)
+static int read_index(struct arena *arena, const char *path, size_t hash_len, struct strlist *paths)
 {
 	size_t size = 0;
 	auto_fd int fd = open_regular(path, &size);
 
 	if (fd < 0)
-		return fd == -ENOENT;
+		return fd == -ENOENT ? 0 : fd_take(&fd);
 	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	if (data == MAP_FAILED) {
-		if (size)
-			doubt_note(errno, path);
-		return false;
-	}
-	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, paths);
+	if (data == MAP_FAILED)
+		return size ? doubt_note(errno, path) : -EBADMSG;
+	struct strlist found = { 0 };
+	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, &found);
 
 	munmap(data, size);
-	return whole;
+	/* The older halves of a split index stay for weeks, and repeat the same paths. */
+	vec_each(each, &found) {
+		if (strlist_has(paths, *each))
+			continue;
+		if (paths->len == GIT_LINKS_MAX)
+			return -EBADMSG;
+		vec_push(arena, paths, *each);
+	}
+	return whole ? 0 : -EBADMSG;
 }
 
-bool git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
-			 struct strlist *paths)
+int git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
+			struct strlist *paths)
 {
 	const char *format = pairlist_get(config, "extensions.objectformat");
 	size_t hash_len = format && streq(format, "sha256") ? GIT_SHA256_LEN : GIT_SHA1_LEN;
 	struct strlist entries = git_list_folder(arena, dir);
-	bool whole = read_index(arena, path_join(arena, dir, "index"), hash_len, paths);
+	int r = read_index(arena, path_join(arena, dir, "index"), hash_len, paths);
 
 	vec_each(entry, &entries)
 		if (text_after(strrchr(*entry, '/'), "/sharedindex."))
-			whole &= read_index(arena, *entry, hash_len, paths);
-	return whole;
+			r = read_index(arena, *entry, hash_len, paths) ?: r;
+	return r;
 }

@@ -19,6 +19,9 @@ bool git_is_repository(struct arena *arena, const char *dir);
 /* The paths of the entries in FOLDER; none if it cannot be read. */
 struct strlist git_list_folder(struct arena *arena, const char *folder);
 
-/* Appends the submodule paths in DIR's index, whose settings are CONFIG. False if some may be missing. */
-bool git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
-			 struct strlist *paths);
+/*
+ * Appends the submodule paths in DIR's index, whose settings are CONFIG; see git_index_links. Fails if some
+ * may be missing: with EBADMSG if the index was read, but not to its end.
+ */
+int git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
+			struct strlist *paths);

@@ -107,8 +107,7 @@ bool git_index_links(struct arena *arena, struct bytes index, size_t hash_len, s
 			return false;
 		if ((mode & MODE_TYPE) != MODE_SUBMODULE)
 			continue;
-		/* A split index leaves the name of a replaced entry to its shared half. */
-		if (!in.name_len || in.name_len >= PATH_MAX || paths->len == GIT_LINKS_MAX)
+		if (in.name_len >= PATH_MAX || paths->len == GIT_LINKS_MAX)
 			return false;
 		vec_push(arena, paths, arena_copy(arena, in.name, in.name_len));
 	}

@@ -19,6 +19,12 @@ def host_git_runs_nothing(user, cwd="."):
     return not user.path("~/ran").exists()
 
 
+def refusal(user, **options):
+    result = user.sandbox("echo started", **options)
+    assert (result.returncode, result.stdout) == (125, ""), result.stderr
+    return result.stderr
+
+
 def test_the_monitor_setting_runs_a_program(user):
     make_repository(user)
     on_host(user, f"git config {monitor(user)}")
@@ -169,6 +175,52 @@ def test_closed_folders_that_the_command_cannot_open_do_not_stop_the_run(user):
     os.chown(user.path("tools"), 0, 0)
     user.path("tools").chmod(0o700)
     expect(user, works=[COMMIT], fails=["chmod 700 .git/hooks", "chmod 777 tools", write("tools/clean.sh")])
+
+
+@pytest.mark.parametrize("before, cause", [
+    ("[include]\n" + "".join(f"path = {number}.inc\n" for number in range(256)), "more than 256 files"),
+    (f'[branch "{"long/" * 250}name"]\nremote = origin\n', "as git settings"),
+    ("# \0\n", "as git settings"),
+], ids=["includes", "section", "nul"])
+def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause):
+    make_repository(user)
+    hook = user.write("hooks/pre-commit", "# empty\n")
+    user.write("~/last.inc", "[core]\nhooksPath = hooks\n")
+    user.write("~/.gitconfig", "[include]\npath = last.inc\n")
+    expect(user, works=[write("other")], fails=[write(hook)])
+    user.write("~/.gitconfig", before + "[include]\npath = last.inc\n")
+    assert on_host(user, "git config core.hooksPath") == "hooks\n"
+    assert cause in refusal(user)
+
+
+@pytest.mark.parametrize("spoil", [
+    "truncate -s 100 .git/index",
+    "seq -f \"160000 $(git rev-parse HEAD) 0\ta%g\" 4096 | git update-index --index-info",
+], ids=["truncated", "too-many"])
+def test_an_index_that_is_not_read_to_the_end_stops_the_run(user, spoil):
+    make_repository(user, "embedded")
+    make_repository(user)
+    expect(user, works=[write("other")], fails=[write("embedded/.git/config")])
+    on_host(user, spoil)
+    assert "cannot list the submodules" in refusal(user)
+
+
+def test_a_split_index_is_read_past_a_replaced_submodule(user):
+    make_repository(user, "first")
+    make_repository(user)
+    on_host(user, "git config splitIndex.maxPercentChange 100; git update-index --split-index; "
+                  "git -C first commit -q --allow-empty -m x")
+    make_repository(user, "second")
+    on_host(user, "git add first second")
+    expect(user, works=[write("other")], fails=[write("first/.git/config"), write("second/.git/config")])
+
+
+def test_a_submodule_name_of_too_many_parts_stops_the_run(user):
+    make_repository(user)
+    on_host(user, f"git init -q --bare .git/modules/{'a/' * 15}z")
+    expect(user, works=[write("other")], fails=[write(f".git/modules/{'a/' * 15}z/config")])
+    on_host(user, f"git init -q --bare .git/modules/{'a/' * 16}z")
+    assert "more than 16 parts" in refusal(user)
 
 
 @pytest.mark.parametrize("plant", [
