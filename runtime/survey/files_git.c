@@ -245,6 +245,9 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 	struct files_survey *survey = git->survey;
 	const struct path_rule keep = { .effect = EFFECT_PROTECT, .origin = ORIGIN };
 	const char *dot_git = below(git, checkout, ".git");
+
+	if (strlist_has(&survey->files->checkouts, checkout))
+		return 0;
 	struct resolved found = files_add_links(survey, dot_git, &keep);
 
 	vec_push(git->survey->arena, &survey->files->checkouts, checkout);
@@ -264,7 +267,7 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 	return survey_git_dir(git, found.path, checkout);
 }
 
-/* The settings of a repository around the workspace may name hooks inside it. */
+/* Any repository around the workspace may name hooks inside it, and a nearer .git may be a command's. */
 static int survey_enclosing(struct git_survey *git, const char *folder)
 {
 	while (!streq(folder, "/")) {
@@ -279,7 +282,8 @@ static int survey_enclosing(struct git_survey *git, const char *folder)
 					  : dot_git;
 
 		dir = find(git, dir, KIND_FOLDER);
-		return dir ? survey_git_dir(git, dir, folder) : 0;
+		if (dir)
+			TRY(survey_git_dir(git, dir, folder));
 	}
 	return 0;
 }
@@ -287,13 +291,12 @@ static int survey_enclosing(struct git_survey *git, const char *folder)
 int git_survey_folder(struct git_survey *git, const char *folder)
 {
 	struct arena *arena = git->survey->arena;
-	size_t before = git->seen.len;
 
 	if (git_is_repository(arena, folder))
 		TRY(survey_git_dir(git, folder,
 				   text_ends_with(folder, "/.git") ? path_parent(arena, folder) : NULL));
 	TRY(survey_checkout(git, folder));
-	if (git->seen.len == before && streq(folder, git->survey->files->workspace))
+	if (streq(folder, git->survey->files->workspace))
 		return survey_enclosing(git, folder);
 	return 0;
 }

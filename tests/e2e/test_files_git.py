@@ -140,6 +140,15 @@ def test_hooks_of_an_enclosing_repository_are_protected(user):
     expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
 
 
+@pytest.mark.parametrize("plant", ["mkdir .git", "git init -q"])
+def test_a_new_git_folder_does_not_hide_the_enclosing_repository(user, plant):
+    make_repository(user)
+    user.write("web/hooks/pre-commit", "# empty\n")
+    on_host(user, "git config core.hooksPath web/hooks")
+    expect(user, cwd="web", works=[plant], fails=[write("hooks/pre-commit")])
+    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+
+
 @pytest.mark.parametrize("closed, mode, protected", [
     ("tools", "0", "tools/clean.sh"),
     (".git", "0", "tools/clean.sh"),
