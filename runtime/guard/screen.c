@@ -147,6 +147,19 @@ static void screen_git_dir(struct screen *screen, const char *dir)
 	queue_inner(screen, dir, "worktrees");
 }
 
+/* Opens each folder on the way that the command has closed. */
+static struct resolved resolve_reopening(struct screen *screen, const char *path)
+{
+	for (const char *reopened = "";;) {
+		struct resolved found = resolve_path(&(struct resolver){ &screen->arena }, path);
+
+		if (!found.blocked || streq(found.path, reopened))
+			return found;
+		reopened = found.path;
+		reopen_way(screen->warden, reopened);
+	}
+}
+
 static void queue_submodules(struct screen *screen, const char *dir, const char *checkout)
 {
 	const char *common = git_read_pointer(&screen->arena, below(screen, dir, "commondir"), "");
@@ -161,8 +174,7 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 			    "with --ignore-submodules",
 			    dir);
 	vec_each(path, &paths) {
-		struct resolved inner =
-			resolve_path(&(struct resolver){ &screen->arena }, below(screen, checkout, *path));
+		struct resolved inner = resolve_reopening(screen, below(screen, checkout, *path));
 
 		if (inner.kind == KIND_FOLDER &&
 		    view_lookup(&screen->files->view, inner.path)->access == ACCESS_WRITE)

@@ -295,6 +295,17 @@ def test_hooks_in_a_folder_that_cannot_be_listed_are_quarantined(user):
     assert not user.path(".git/hooks/pre-commit").exists() and user.path(".git/HEAD").exists()
 
 
+def test_a_new_repository_below_a_closed_folder_is_disarmed(user):
+    os.chown(user.workspace, -1, 4242)
+    user.workspace.chmod(0o2775)
+    make_repository(user)
+    expect(user, extra_groups=[4242],
+           works=["git init -q a/b/e && git -C a/b/e commit -q --allow-empty -m x && git add a/b/e",
+                  f"git -C a/b/e config {monitor(user)}", "chmod 0 a/b a"])
+    on_host(user, "chmod 700 a a/b")
+    assert host_git_runs_nothing(user) and quarantined(user)
+
+
 def test_a_repository_in_the_index_is_protected_from_the_start(user):
     make_repository(user, "embedded")
     make_repository(user)
