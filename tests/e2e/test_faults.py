@@ -187,7 +187,7 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, kind):
     calls = system_calls(log.read_text())
     assert {"pivot_root", "capset"} <= {name for name, _ in calls}
     if sanitized():  # ASan aborts when its own calls fail
-        calls = [call for call in calls if call[0] not in ("mmap", "prlimit64")]
+        calls = [call for call in calls if call[0] not in ("mmap", "prlimit64", "sigaltstack")]
     if not LONG:
         always = {(name, nth) for name, nth in calls
                   if name in ESSENTIAL and nth == 1 or name in ("sendmsg", "readlink")}
