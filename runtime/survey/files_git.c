@@ -182,7 +182,8 @@ static int survey_submodules(struct git_survey *git, const char *dir, const char
 		err_msg(git->survey->err, EBADMSG,
 			"cannot list the submodules in %s/index: it is damaged, or has more than %d", dir,
 			GIT_LINKS_MAX);
-		return err_remedy(git->survey->err, "remove it, and have 'git reset' write a new one");
+		return err_remedy(git->survey->err,
+				  "if 'git status' fails too, remove the index and run 'git reset'");
 	}
 	vec_each(path, &paths) {
 		const char *inner = path_absolute(git->survey->arena, checkout, *path);
@@ -267,6 +268,15 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 	return survey_git_dir(git, found.path, checkout);
 }
 
+/* Anyone can put a damaged .git in /tmp, and git takes no notice of another user's. */
+static bool is_strangers(const struct git_survey *git, const char *folder, const char *dot_git)
+{
+	struct stat outer, inner;
+
+	return stat(folder, &outer) == 0 && outer.st_mode & S_IWOTH && outer.st_mode & S_ISVTX &&
+	       lstat(dot_git, &inner) == 0 && inner.st_uid != git->survey->facts->uid;
+}
+
 /* Any repository around the workspace may name hooks inside it, and a nearer .git may be a command's. */
 static int survey_enclosing(struct git_survey *git, const char *folder)
 {
@@ -275,7 +285,7 @@ static int survey_enclosing(struct git_survey *git, const char *folder)
 		const char *dot_git = below(git, folder, ".git");
 		struct resolved found = resolve_path(&git->survey->resolver, dot_git);
 
-		if (found.kind == KIND_ABSENT)
+		if (found.kind == KIND_ABSENT || is_strangers(git, folder, dot_git))
 			continue;
 		const char *dir = found.kind == KIND_FILE
 					  ? git_read_pointer(git->survey->arena, dot_git, "gitdir: ")

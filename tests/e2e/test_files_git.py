@@ -190,7 +190,8 @@ def test_closed_folders_that_the_command_cannot_open_do_not_stop_the_run(user):
     ("[include]\n" + "".join(f"path = {number}.inc\n" for number in range(256)), "more than 256 files"),
     (f'[branch "{"long/" * 250}name"]\nremote = origin\n', "as git settings"),
     ("# \0\n", "as git settings"),
-], ids=["includes", "section", "nul"])
+    ("#" * (4 << 20) + "\n", "File too large"),
+], ids=["includes", "section", "nul", "size"])
 def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause):
     make_repository(user)
     hook = user.write("hooks/pre-commit", "# empty\n")
@@ -212,6 +213,15 @@ def test_an_index_that_is_not_read_to_the_end_stops_the_run(user, spoil):
     expect(user, works=[write("other")], fails=[write("embedded/.git/config")])
     on_host(user, spoil)
     assert "cannot list the submodules" in refusal(user)
+
+
+def test_a_strangers_repository_in_a_shared_folder_cannot_stop_the_run(user):
+    inner = user.mkdir("shared/inner")
+    user.write("shared/.git/config", "[damaged\n")
+    inner.parent.chmod(0o1777)
+    assert "as git settings" in refusal(user, cwd=inner)
+    os.chown(inner.parent / ".git", 4242, 4242)
+    expect(user, cwd=inner, works=[write("other")])
 
 
 def test_a_split_index_is_read_past_a_replaced_submodule(user):
