@@ -72,11 +72,16 @@ static int copy_folder(int from, int to, unsigned depth)
 		errno = ENAMETOOLONG;
 		return -1;
 	}
-	for (struct dirent *entry; (entry = readdir(entries));)
+	for (;;) {
+		errno = 0;
+		const struct dirent *entry = readdir(entries);
+
+		if (!entry)
+			return errno ? -1 : 0;
 		if (!streq(entry->d_name, ".") && !streq(entry->d_name, "..") &&
 		    copy_entry(from, to, entry->d_name, depth) < 0)
 			return -1;
-	return 0;
+	}
 }
 
 int copy_up(int from, int to, struct err *err)

@@ -110,8 +110,9 @@ static int read_index(struct arena *arena, const char *path, size_t hash_len, st
 		return fd == -ENOENT ? 0 : fd_take(&fd);
 	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
+	/* Here ENODEV means no dead mount, but one that cannot map files. */
 	if (data == MAP_FAILED)
-		return size ? doubt_note(errno, path) : -EBADMSG;
+		return size ? doubt_note(errno == ENODEV ? ENOTSUP : errno, path) : -EBADMSG;
 	struct strlist found = { 0 };
 	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, &found);
 
