@@ -27,7 +27,7 @@ struct files_survey {
 
 	struct resolver resolver;
 	const char *home;	  /* link-free */
-	const char *account_home; /* link-free, if $HOME names another folder; or NULL */
+	const char *account_home; /* from own_account_home */
 	struct path_rules rules;
 	struct path_rules unread; /* the denials that fell on folders which cannot be listed */
 	struct host_mounts mounts;

@@ -83,7 +83,11 @@ const char *own_account_home(struct resolver *resolver, const struct facts *fact
 		if (streq(account->pw_dir, facts->home))
 			return NULL;
 		struct resolved home = resolve_path(resolver, account->pw_dir);
-		bool other = home.kind == KIND_FOLDER && !home.blocked && !streq(home.path, "/") &&
+
+		/* The denials then fall on the closed folder, which its owner could open from inside. */
+		if (home.blocked)
+			return path_absolute(resolver->arena, "/", account->pw_dir);
+		bool other = home.kind == KIND_FOLDER && !streq(home.path, "/") &&
 			     !streq(home.path, resolve_path(resolver, facts->home).path);
 
 		return other ? home.path : NULL;

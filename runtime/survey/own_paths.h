@@ -26,5 +26,5 @@ struct own_paths VEC_OF(struct own_path);
 struct own_paths own_paths_list(struct arena *arena, const struct request *request, const struct facts *facts,
 				const char *account_home);
 
-/* The link-free home folder in /etc/passwd, if $HOME names another; or NULL. */
+/* The home folder in /etc/passwd, if $HOME names another; or NULL. Link-free unless the way is closed. */
 const char *own_account_home(struct resolver *resolver, const struct facts *facts);

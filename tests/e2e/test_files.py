@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 from files_support import (Shell, expect, grants_tmpfs, listener, listing, make_repository, policy, quarantined, read,
@@ -73,6 +74,19 @@ def test_credential_stores_are_hidden_until_granted(anyone):
 def test_another_home_variable_leaves_the_accounts_keys_hidden(user):
     key, note = user.write("~/.ssh/key", "key\n"), user.write("~/note", "note\n")
     expect(user, env={"HOME": user.mkdir("~/other")}, works=[read(note)], fails=[read(key)])
+
+
+def test_the_accounts_keys_stay_hidden_behind_a_closed_folder(user):
+    key, outer = user.write("outer/home/.ssh/key", "key\n"), user.path("outer")
+    note, env = user.write("note", "note\n"), {"HOME": user.mkdir("~/other")}
+    accounts = Path("/etc/passwd")
+    before = accounts.read_text()
+    try:
+        accounts.write_text(before.replace(f":{user.home}:", f":{outer}/home:"))
+        expect(user, "--allow-write=.", env=env, works=[read(note), "chmod 0 outer"], fails=[read(key)])
+        expect(user, "--allow-write=.", env=env, works=[read(note)], fails=[f"chmod 700 outer; {read(key)}"])
+    finally:
+        accounts.write_text(before)
 
 
 def test_a_second_mount_of_the_home_hides_the_same(user):
