@@ -276,6 +276,16 @@ def test_f8_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
         expect(user, *policy(user, filesystem={"allow_sockets": [str(path)]}), works=[connect(path)])
 
 
+@pytest.mark.parametrize("name", ["a\nb/s", "a\n\n/s", "plain\nmore", "a\n00000000: 0 0 0 0 0 0 /s"])
+def test_f8_a_socket_with_a_line_break_in_its_path_is_hidden(user, name):
+    path = user.path(name)
+    user.mkdir(path.parent)
+    user.write("reach.py", f"import socket; socket.socket(socket.AF_UNIX).connect({str(path)!r})")
+    with listener(user, user.path("plain")), listener(user, path):
+        expect(user, *policy(user, filesystem={"allow_sockets": ["."]}), works=["python3 reach.py"])
+        expect(user, fails=["python3 reach.py"])
+
+
 def test_f9_a_grant_follows_no_link_in_a_read_only_workspace(user):
     key = user.write("~/.ssh/key", "key\n")
     user.mkdir("out")
