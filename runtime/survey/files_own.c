@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/dirs.h"
 #include "base/inroot.h"
+#include "base/path.h"
 #include "runtime/survey/files.h"
 #include "runtime/survey/own_paths.h"
 
@@ -50,6 +51,20 @@ static int hide_audit_log(struct files_survey *survey, const char *path, const c
 	return 0;
 }
 
+/* The command may change these files, and so could have a hidden one read out to it in the next run. */
+static int check_untrusted_files(struct files_survey *survey)
+{
+	vec_each(path, &survey->request->untrusted_env_files) {
+		struct resolved found = resolve_path(
+			&survey->resolver,
+			**path == '/' ? *path : path_join(survey->arena, survey->facts->cwd, *path));
+
+		vec_each(link, &found.links)
+			TRY(files_check_link(survey, link->key, "--untrusted-env-file"));
+	}
+	return 0;
+}
+
 int files_survey_own(struct files_survey *survey)
 {
 	struct own_paths paths =
@@ -77,5 +92,5 @@ int files_survey_own(struct files_survey *survey)
 			break;
 		}
 	}
-	return 0;
+	return check_untrusted_files(survey);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "runtime/survey/files.h"
 #include "runtime/survey/volume_guards.h"
 #include "runtime/survey/volume_targets.h"
 
@@ -33,11 +34,39 @@ static int resolve_source(const struct surveyor *surveyor, struct volume *volume
 	return 0;
 }
 
+static void add_links(const struct surveyor *surveyor, const char *path, const char *origin,
+		      struct pairlist *links)
+{
+	struct resolved found = resolve_from_cwd(surveyor, path);
+
+	vec_each(link, &found.links)
+		if (!files_is_kernel_path(link->key))
+			vec_push(surveyor->arena, links, { link->key, origin });
+}
+
+/* These files are not mounted, but what they hold reaches the command or its hosts. */
+static void add_input_links(const struct surveyor *surveyor, struct pairlist *links)
+{
+	const struct policy *policy = &surveyor->request->policy;
+	const struct facts *facts = surveyor->facts;
+
+	vec_each(path, &surveyor->request->untrusted_env_files)
+		add_links(surveyor, *path, "--untrusted-env-file", links);
+	vec_each(credential, &policy->credentials)
+		if (credential->file && credential->hosts.len)
+			add_links(surveyor,
+				  policy_path(surveyor->arena, policy, facts->home, facts->cwd,
+					      credential->file),
+				  credential->origin, links);
+}
+
 static int resolve_sources(const struct surveyor *surveyor, struct volumes *volumes)
 {
 	const char *rootfs = surveyor->request->podman.rootfs;
 	struct pairlist links = { 0 };
 
+	if (surveyor->facts->image)
+		add_input_links(surveyor, &links);
 	if (rootfs)
 		TRY(resolve_whole(surveyor, &rootfs, "--rootfs", &links));
 	vec_each(volume, volumes)

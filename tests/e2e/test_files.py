@@ -552,6 +552,16 @@ def test_a_second_mount_below_a_folder_that_an_earlier_command_closed_stops_the_
         assert result.returncode == 125 and f"{twin.parent} is closed" in result.stderr
 
 
+def test_an_untrusted_env_file_cannot_be_turned_into_a_link_to_a_hidden_file(user):
+    hidden, flag = user.write("~/.hermes/.env", "TICKET=hidden\n"), "--untrusted-env-file=ticket.env"
+    user.path("~/outside.env").symlink_to(user.write("ticket.env", "TICKET=7\n"))
+    expect(user, "--untrusted-env-file", user.path("~/outside.env"), works=["test $TICKET = 7"])
+    assert user.sandbox("echo $TICKET", "--untrusted-env-file=/dev/stdin", input="TICKET=8\n").stdout == "8\n"
+    expect(user, flag, works=["test $TICKET = 7", f"ln -sf {hidden} ticket.env"], fails=[read(hidden)])
+    result = user.sandbox("echo $TICKET", flag)
+    assert (result.returncode, result.stdout) == (125, "") and "ticket.env is a link" in result.stderr
+
+
 def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
     """systemd and node give a child sockets for its output."""
     ours, theirs = socket.socketpair()

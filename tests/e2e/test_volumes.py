@@ -158,6 +158,19 @@ def test_a_protected_volume_is_not_mounted_through_another_volumes_link(user):
     assert results[0].stdout == POLICY and "leads through a link" in results[1].stderr
 
 
+@pytest.mark.parametrize("flag", ["--untrusted-env-file=work/input", "--policy=p.yaml"])
+def test_a_link_in_a_writable_volume_does_not_choose_what_is_read_for_the_command(user, flag):
+    busybox(user)
+    user.write("p.yaml", POLICY + "credentials: [{file: work/input, hosts: [ok.test]}]\n")
+    user.write("work/input", "NAME=named\n")
+    other = user.write("~/other", "NAME=never-named\n")
+    inside(user, "true", flag, "-v", "./work:/w")
+    inside(user, f"ln -sf {other} /w/input", "-v", "./work:/w")
+    result = user.hedgerow("run", "--rm", flag, "-v", "./work:/w", "busybox", "env")
+    assert (result.returncode, result.stdout) == (125, "") and "link in a writable volume" in result.stderr
+    inside(user, "true", flag, "-v", "./work:/w:ro")
+
+
 def test_credential_files_are_read_only_and_state_folders_writable(anyone):
     busybox(anyone)
     token = anyone.write("~/.config/tool/token", "value", 0o600)
