@@ -110,8 +110,12 @@ int volume_target_check(const struct surveyor *surveyor, const struct volumes *v
 		path_join(surveyor->arena, outer->source, text_after(volume->target, outer->target) + 1);
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_PATH, 0);
 
-	if (fd != -ELOOP)
+	if (fd >= 0 || fd == -ENOENT || fd == -ENOTDIR)
 		return 0;
+	/* The sandbox's set-up passes through a folder that is closed to us, and follows a link behind it. */
+	if (fd != -ELOOP)
+		return err_set(surveyor->err, -fd, "look for links in %s, the target of %s", path,
+			       volume->origin);
 	err_msg(surveyor->err, ELOOP, "%s holds protected files, and its target leads through a link",
 		volume->origin);
 	return err_remedy(surveyor->err, "choose a target with no link in it");

@@ -158,6 +158,17 @@ def test_a_protected_volume_is_not_mounted_through_another_volumes_link(user):
     assert results[0].stdout == POLICY and "leads through a link" in results[1].stderr
 
 
+def test_a_closed_folder_does_not_hide_a_link_in_a_target(user):
+    busybox(user)
+    user.write("inner/p.yaml", POLICY)
+    user.mkdir("outer/closed/real")
+    user.path("outer/closed/link").symlink_to("real")
+    flags = ["--policy", "inner/p.yaml", "-v", "./outer:/w", "-v"]
+    inside(user, "chmod 0 /w/closed", *flags, "./inner:/w/closed/real")
+    result = user.hedgerow("run", "--rm", *flags, "./inner:/w/closed/link", "busybox", "cat", "/w/closed/real/p.yaml")
+    assert (result.returncode, result.stdout) == (125, "") and "look for links" in result.stderr
+
+
 @pytest.mark.parametrize("flag", ["--untrusted-env-file=work/input", "--policy=p.yaml"])
 def test_a_link_in_a_writable_volume_does_not_choose_what_is_read_for_the_command(user, flag):
     busybox(user)
