@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out,
@@ -41,6 +42,26 @@ int file_read(struct arena *arena, int dir, const char *path, size_t limit, stru
 	if (fd < 0)
 		return err_set(err, errno, "read %s", path);
 	return file_read_fd(arena, fd, path, limit, out, err);
+}
+
+int file_check_dots(const char *path, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct stat opened, written;
+
+	if (!strstr(path, "/../"))
+		return 0;
+	auto_free char *cwd = path[0] == '/' ? NULL : getcwd(NULL, 0);
+
+	if (path[0] != '/' && !cwd)
+		return err_set(err, errno, "find the current folder");
+	const char *plain = path_absolute(&arena, cwd, path);
+
+	if (stat(path, &opened) < 0 || stat(plain, &written) < 0 ||
+	    (opened.st_dev == written.st_dev && opened.st_ino == written.st_ino))
+		return 0;
+	err_msg(err, ELOOP, "%s is not %s, since its '..' follows a link", path, plain);
+	return err_remedy(err, "name the file without '..'");
 }
 
 int file_poke(int dir, const char *path, const char *text, struct err *err)

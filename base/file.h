@@ -19,6 +19,12 @@ int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, st
 int file_read(struct arena *arena, int dir, const char *path, size_t limit, struct bytes *out,
 	      struct err *err);
 
+/*
+ * Fails if PATH names one file as it is written and another to the kernel, where ".." follows a link. The
+ * folder that ".." leaves is not protected with the file, so a command can put a link in its place.
+ */
+int file_check_dots(const char *path, struct err *err);
+
 /* Writes TEXT to a file that exists, in one write, as /proc and cgroup files require. */
 int file_poke(int dir, const char *path, const char *text, struct err *err);
 

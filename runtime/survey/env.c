@@ -46,6 +46,7 @@ static int read_env_file(const struct surveyor *surveyor, const char *path)
 	size_t first = env->given.len;
 	bool hide = false;
 
+	TRY(file_check_dots(path, surveyor->err));
 	TRY(read_variables(surveyor, path, env_file_parse, &env->given));
 	for (size_t i = first; i < env->given.len; i++)
 		hide |= env->given.items[i].value &&
@@ -165,6 +166,7 @@ static int read_skills(const struct surveyor *surveyor)
 	vec_each(path, &surveyor->request->skills) {
 		struct bytes text;
 
+		TRY(file_check_dots(*path, surveyor->err));
 		TRY(file_read(surveyor->arena, AT_FDCWD, *path, YAML_SIZE_MAX, &text, surveyor->err));
 		TRY(skill_parse(surveyor->arena, *path, text, skills, surveyor->err));
 	}

@@ -131,8 +131,14 @@ static int load_file(struct load load, const char *path)
 
 	if (fd < 0 || fstat(fd, &about) < 0)
 		return err_set(load.decoder.err, errno, "read the policy %s", path);
+	TRY(file_check_dots(path, load.decoder.err));
 	TRY(file_read_fd(&wiped, fd, path, YAML_SIZE_MAX, &text, load.decoder.err));
 	const char *real = S_ISREG(about.st_mode) ? real_path(arena, path) : NULL;
+
+	/* A descriptor's file may be deleted, or lie in another user's folder. */
+	if (S_ISREG(about.st_mode) && !real && !path_within(path, "/dev/fd") && !streq(path, "/dev/stdin") &&
+	    !path_within(path, "/proc"))
+		return err_set(load.decoder.err, errno, "resolve the policy %s, to protect it", path);
 	const char *cwd = path[0] == '/' && real ? "/" : real_path(arena, ".");
 
 	if (!cwd)
@@ -141,8 +147,10 @@ static int load_file(struct load load, const char *path)
 	/* /dev/stdin and /dev/fd/N name no lasting file. */
 	bool lasting = real && !path_within(named, "/dev/fd") && !streq(named, "/dev/stdin");
 
+	/* With its ".." kept, so that a link before one is protected too. */
 	if (lasting && !streq(named, real))
-		vec_push(arena, &load.decoder.policy->sources, named);
+		vec_push(arena, &load.decoder.policy->sources,
+			 strstr(path, "/../") ? path_join(arena, path[0] == '/' ? "/" : cwd, path) : named);
 	if (real)
 		vec_push(arena, &load.decoder.policy->sources, real);
 	load.identity = real ? real : named;

@@ -562,6 +562,36 @@ def test_an_untrusted_env_file_cannot_be_turned_into_a_link_to_a_hidden_file(use
     assert (result.returncode, result.stdout) == (125, "") and "ticket.env is a link" in result.stderr
 
 
+@pytest.mark.parametrize("flag, content", [("--policy", "version: 1"), ("--env-file", "A=1"), ("--skill", "text")])
+def test_an_input_cannot_be_swapped_by_a_link_before_its_two_dots(user, flag, content):
+    user.write("input", f"{content}\n")
+    user.mkdir("scripts")
+    expect(user, flag, "scripts/../input", fails=[write("input")],
+           works=["mkdir -p own/below; cp input own; rmdir scripts; ln -s own/below scripts"])
+    assert "follows a link" in refused(user, flag, "scripts/../input")
+    user.path("input").unlink()
+    expect(user, flag, "scripts/../input", works=[write("other")], fails=[write("own/input"), "rm scripts"])
+
+
+def test_a_policy_behind_a_folder_that_an_earlier_command_closed_stops_the_run(user):
+    path = user.write("outer/inner/p.yaml", f"filesystem: {{workspace: {user.workspace}}}\n")
+    expect(user, "--policy=p.yaml", cwd=path.parent, works=[write("other")], fails=[write(path)])
+    run = f"chmod 0 ..; hedgerow run --policy=p.yaml -w / -- sh -c 'chmod 700 {path.parent.parent}; {write(path)}'"
+    result = user.run("sh", "-c", run, cwd=path.parent)
+    assert result.returncode == 125 and "resolve the policy" in result.stderr, (result, path.read_text())
+
+
+def test_a_policy_whose_real_path_is_too_long_to_protect_stops_the_run(user):
+    half = "/".join(["x" * 250] * 9)
+    user.run("sh", "-ec", f"mkdir -p {half}; ln -s {half} a; mkdir -p a/{half}; ln -s {half} a/b; "
+                          "echo 'version: 1' | tee a/p.yaml > a/b/p.yaml", check=True)
+    try:
+        expect(user, "--policy=a/p.yaml", works=[write("other")], fails=[write("a/p.yaml")])
+        assert "too long" in refused(user, "--policy=a/b/p.yaml")
+    finally:
+        user.run("rm", "-r", "x" * 250, check=True)
+
+
 def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
     """systemd and node give a child sockets for its output."""
     ours, theirs = socket.socketpair()
