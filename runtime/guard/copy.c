@@ -49,11 +49,11 @@ static int copy_folder(int folder, int to, const char *new_name, struct budget *
 	if (copy < 0)
 		return -errno;
 	left->levels--;
-	for (const struct dirent *entry; (entry = readdir(entries));)
+	for (const struct dirent *entry; errno = 0, (entry = readdir(entries));)
 		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
 			TRY(copy_entry(folder, entry->d_name, copy, entry->d_name, left));
 	left->levels++;
-	return 0;
+	return -errno;
 }
 
 static int copy_entry(int from, const char *name, int to, const char *new_name, struct budget *left)
