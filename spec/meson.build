@@ -10,7 +10,7 @@ spec_sources = files(
   'rules/request_rule.c', 'rules/rule_set.c', 'rules/rule_table.c', 'rules/stand_in_range.c', 'rules/upstream.c',
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
   'files/builtin.c', 'files/git_config.c', 'files/git_index.c', 'files/guard_plan.c', 'files/mountinfo.c',
-  'files/mounts.c', 'files/pattern.c', 'files/view.c',
+  'files/mounts.c', 'files/pattern.c', 'files/socket_table.c', 'files/view.c',
   'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/flag_values.c',
   'image/ids.c', 'image/index.c', 'image/manifest.c', 'image/mounts.c', 'image/reference.c', 'image/volume.c',
   'seccomp/compile.c', 'seccomp/profile.c', 'seccomp/rules.c',
