@@ -206,7 +206,7 @@ static inline bool may_start(const struct values *values, const unsigned char *h
 {
 	bool breaks_late = (here[2] <= '\r') | (here[3] <= '\r');
 
-	return sieve_has(&values->sieve, sieve_word(here)) |
+	return (int)sieve_has(&values->sieve, sieve_word(here)) |
 	       ((here[1] <= '\r') & (values->first[*here] != 0)) |
 	       (breaks_late & sieve_has(&values->sieve, first_two(here)));
 }

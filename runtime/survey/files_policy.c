@@ -161,8 +161,8 @@ static void add_credentials(struct files_survey *survey)
 	vec_each(credential, &survey->request->policy.credentials) {
 		if (!credential->file || !credential->hosts.len)
 			continue;
-		const char *path = files_expand(survey->arena, survey->facts, survey->files->workspace,
-						credential->file);
+		const char *path = policy_path(survey->arena, &survey->request->policy, survey->facts->home,
+					       survey->facts->cwd, credential->file);
 		struct path_rule way = policy_rule(EFFECT_SHOW, credential->origin);
 
 		/* The stand-in is mounted where the links lead. */

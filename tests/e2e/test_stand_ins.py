@@ -128,6 +128,16 @@ def test_a_file_holds_a_stand_in(runner, web, saved):
     assert path.read_bytes() == saved.encode()
 
 
+def test_the_file_that_is_read_is_the_one_that_is_hidden(runner):
+    user = runner.user
+    path = user.write("~/links/token", TOKEN)
+    user.path("~/links/project").symlink_to(user.workspace)
+    policy = {"network": ["ok.test"], "filesystem": {"workspace": "~/links/project"},
+              "credentials": [{"file": "../token", "hosts": ["ok.test"]}]}
+    assert runner.sh(policy, f"cat {path}").stdout.startswith("ghp_")
+    assert ": hidden" in user.hedgerow("explain", *runner.flags(policy), path).stdout
+
+
 def family(pid):
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return [pid] + [member for child in children for member in family(int(child))]
