@@ -90,7 +90,9 @@ CAUSES = {
     "sysctl": (under("unshare", "-r", "sh", "-c", NO_MORE.format("user"), "-"), "", "max_user_namespaces", "sysctl"),
     "net_sysctl": (under("unshare", "-r", "sh", "-c", NO_MORE.format("net"), "-"), "", "_namespaces", "sysctl"),
     "seccomp": (under("hedgerow", "run", "--"), "", "seccomp", "seccomp=unconfined"),
-    "masked_proc": (after("mount --bind /dev/null /proc/uptime"), "", "/proc", "unmask"),
+    # Any whole /proc, such as a chroot's, is enough for the kernel.
+    "masked_proc": (after("for at in $(findmnt -rno TARGET -t proc); do "
+                          "[ ! -e $at/uptime ] || mount --bind /dev/null $at/uptime; done"), "", "/proc", "unmask"),
     "no_veth": (under(), "veth", "veth", "modprobe veth"),
 }
 
