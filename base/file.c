@@ -57,8 +57,7 @@ int file_check_dots(const char *path, struct err *err)
 		return err_set(err, errno, "find the current folder");
 	const char *plain = path_absolute(&arena, cwd, path);
 
-	if (stat(path, &opened) < 0 || stat(plain, &written) < 0 ||
-	    (opened.st_dev == written.st_dev && opened.st_ino == written.st_ino))
+	if (stat(path, &opened) < 0 || stat(plain, &written) < 0 || same_file(&opened, &written))
 		return 0;
 	err_msg(err, ELOOP, "%s is not %s, since its '..' follows a link", path, plain);
 	return err_remedy(err, "name the file without '..'");

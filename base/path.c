@@ -13,6 +13,11 @@ char *path_join(struct arena *arena, const char *dir, const char *name)
 	return path;
 }
 
+const char *path_from(struct arena *arena, const char *base, const char *path)
+{
+	return path[0] == '/' ? path : path_join(arena, base, path);
+}
+
 char *path_absolute(struct arena *arena, const char *base, const char *path)
 {
 	char *rest = path_join(arena, path[0] == '/' ? "/" : base, path);

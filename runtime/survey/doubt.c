@@ -42,6 +42,13 @@ void doubt_if_closed(const char *path, mode_t needed)
 	err_remedy(&first, "open it with chmod u+rwX");
 }
 
+int doubt_note_needing(int code, const char *path, mode_t needed)
+{
+	if (code == EACCES)
+		doubt_if_closed(path, needed);
+	return doubt_note(code, path);
+}
+
 int doubt_check(struct err *err)
 {
 	if (!first.code)
@@ -55,8 +62,8 @@ DIR *doubt_open_folder(const char *path)
 {
 	DIR *entries = opendir(path);
 
-	if (!entries && doubt_note(errno, path) == -EACCES)
-		doubt_if_closed(path, S_IRUSR);
+	if (!entries)
+		doubt_note_needing(errno, path, S_IRUSR);
 	return entries;
 }
 

@@ -19,6 +19,9 @@ int doubt_note(int code, const char *path);
  */
 void doubt_if_closed(const char *path, mode_t needed);
 
+/* doubt_note, and doubt_if_closed too where CODE is EACCES. */
+int doubt_note_needing(int code, const char *path, mode_t needed);
+
 /* Fails if an error has left doubt since the last call. */
 int doubt_check(struct err *err);
 

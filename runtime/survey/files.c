@@ -123,7 +123,7 @@ const char *files_expand(struct arena *arena, const struct facts *facts, const c
 {
 	if (text[0] == '~' && (!text[1] || text[1] == '/'))
 		return path_join(arena, facts->home, text + 1);
-	return text[0] == '/' ? text : path_join(arena, base, text);
+	return path_from(arena, base, text);
 }
 
 struct path_verdict files_explain(struct arena *arena, const struct facts *facts, const char *path)

@@ -55,9 +55,8 @@ static int hide_audit_log(struct files_survey *survey, const char *path, const c
 static int check_untrusted_files(struct files_survey *survey)
 {
 	vec_each(path, &survey->request->untrusted_env_files) {
-		struct resolved found = resolve_path(
-			&survey->resolver,
-			**path == '/' ? *path : path_join(survey->arena, survey->facts->cwd, *path));
+		struct resolved found =
+			resolve_path(&survey->resolver, path_from(survey->arena, survey->facts->cwd, *path));
 
 		vec_each(link, &found.links)
 			TRY(files_check_link(survey, link->key, "--untrusted-env-file"));

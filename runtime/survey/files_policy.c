@@ -179,8 +179,7 @@ static int add_volumes(struct files_survey *survey)
 			continue;
 		const char *source = volume->source;
 
-		TRY(add_path(survey,
-			     source[0] == '/' ? source : path_join(survey->arena, survey->facts->cwd, source),
+		TRY(add_path(survey, path_from(survey->arena, survey->facts->cwd, source),
 			     policy_rule(volume->read_only ? EFFECT_SHOW : EFFECT_WRITE, volume->origin)));
 	}
 	return 0;

@@ -9,26 +9,19 @@
 #include "runtime/survey/doubt.h"
 #include "spec/files/git_index.h"
 
-static int note_unread(int code, const char *path)
-{
-	if (code == EACCES)
-		doubt_if_closed(path, S_IRUSR);
-	return doubt_note(code, path);
-}
-
 /* The type comes first, as even opening a device can do things. */
 static int open_regular(const char *path, size_t *size)
 {
 	struct stat about;
 
 	if (stat(path, &about) < 0)
-		return note_unread(errno, path);
+		return doubt_note_needing(errno, path, S_IRUSR);
 	if (!S_ISREG(about.st_mode))
 		return -EINVAL;
 	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0 || fstat(fd, &about) < 0)
-		return note_unread(errno, path);
+		return doubt_note_needing(errno, path, S_IRUSR);
 	*size = (size_t)about.st_size;
 	return S_ISREG(about.st_mode) ? fd_take(&fd) : -EINVAL;
 }
@@ -71,7 +64,7 @@ const char *git_read_pointer(struct arena *arena, const char *path, const char *
 
 	if (!target || !*target)
 		return NULL;
-	return *target == '/' ? target : path_join(arena, path_parent(arena, path), target);
+	return path_from(arena, path_parent(arena, path), target);
 }
 
 static bool holds(struct arena *arena, const char *dir, const char *name)
@@ -80,8 +73,7 @@ static bool holds(struct arena *arena, const char *dir, const char *name)
 
 	if (lstat(path_join(arena, dir, name), &about) == 0)
 		return true;
-	if (doubt_note(errno, dir) == -EACCES)
-		doubt_if_closed(dir, S_IXUSR);
+	doubt_note_needing(errno, dir, S_IXUSR);
 	return false;
 }
 

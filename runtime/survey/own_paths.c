@@ -17,8 +17,7 @@ struct listing {
 
 static void add(struct listing *listing, enum own_kind kind, const char *path, const char *what)
 {
-	if (path[0] != '/')
-		path = path_join(listing->arena, listing->facts->cwd, path);
+	path = path_from(listing->arena, listing->facts->cwd, path);
 	vec_push(listing->arena, &listing->paths, { kind, path, what });
 }
 

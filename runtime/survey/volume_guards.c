@@ -13,8 +13,7 @@ struct resolved resolve_from_cwd(const struct surveyor *surveyor, const char *pa
 {
 	struct resolver resolver = { .arena = surveyor->arena };
 
-	return resolve_path(&resolver,
-			    *path == '/' ? path : path_join(surveyor->arena, surveyor->facts->cwd, path));
+	return resolve_path(&resolver, path_from(surveyor->arena, surveyor->facts->cwd, path));
 }
 
 static void guard(const struct surveyor *surveyor, struct guarded_list *list, struct own_path own)

@@ -117,3 +117,9 @@ def listener(user, address):
     server.listen()
     server.setblocking(False)
     return server
+
+
+def refused(user, *flags, **options):
+    result = user.sandbox("echo started", *flags, **options)
+    assert (result.returncode, result.stdout) == (125, ""), result.stderr
+    return result.stderr

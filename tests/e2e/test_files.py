@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from files_support import (Shell, expect, grants_tmpfs, listener, listing, make_repository, policy, quarantined, read,
-                           write)
+                           refused, write)
 from testhost import wait_until
 
 
@@ -22,12 +22,6 @@ def mounted(path, options, kind="tmpfs"):
         yield path
     finally:
         subprocess.run(["umount", "-l", path], check=True)
-
-
-def refused(user, *flags, **options):
-    result = user.sandbox("echo started", *flags, **options)
-    assert (result.returncode, result.stdout) == (125, ""), result.stderr
-    return result.stderr
 
 
 def test_only_the_workspace_and_grants_are_writable(anyone):

@@ -2,7 +2,7 @@
 import os
 
 import pytest
-from files_support import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, write
+from files_support import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, refused, write
 from testhost import wait_until
 
 COMMIT = "echo more >> README && git commit -qam more"
@@ -17,12 +17,6 @@ def monitor(user):
 def host_git_runs_nothing(user, cwd="."):
     user.run("git", "status", cwd=cwd)
     return not user.path("~/ran").exists()
-
-
-def refusal(user, **options):
-    result = user.sandbox("echo started", **options)
-    assert (result.returncode, result.stdout) == (125, ""), result.stderr
-    return result.stderr
 
 
 def test_the_monitor_setting_runs_a_program(user):
@@ -200,7 +194,7 @@ def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause)
     expect(user, works=[write("other")], fails=[write(hook)])
     user.write("~/.gitconfig", before + "[include]\npath = last.inc\n")
     assert on_host(user, "git config core.hooksPath") == "hooks\n"
-    assert cause in refusal(user)
+    assert cause in refused(user)
 
 
 @pytest.mark.parametrize("spoil", [
@@ -212,14 +206,14 @@ def test_an_index_that_is_not_read_to_the_end_stops_the_run(user, spoil):
     make_repository(user)
     expect(user, works=[write("other")], fails=[write("embedded/.git/config")])
     on_host(user, spoil)
-    assert "cannot list the submodules" in refusal(user)
+    assert "cannot list the submodules" in refused(user)
 
 
 def test_a_strangers_repository_in_a_shared_folder_cannot_stop_the_run(user):
     inner = user.mkdir("shared/inner")
     user.write("shared/.git/config", "[damaged\n")
     inner.parent.chmod(0o1777)
-    assert "as git settings" in refusal(user, cwd=inner)
+    assert "as git settings" in refused(user, cwd=inner)
     os.chown(inner.parent / ".git", 4242, 4242)
     expect(user, cwd=inner, works=[write("other")])
 
@@ -239,7 +233,7 @@ def test_a_submodule_name_of_too_many_parts_stops_the_run(user):
     on_host(user, f"git init -q --bare .git/modules/{'a/' * 15}z")
     expect(user, works=[write("other")], fails=[write(f".git/modules/{'a/' * 15}z/config")])
     on_host(user, f"git init -q --bare .git/modules/{'a/' * 16}z")
-    assert "more than 16 parts" in refusal(user)
+    assert "more than 16 parts" in refused(user)
 
 
 @pytest.mark.parametrize("plant", [
