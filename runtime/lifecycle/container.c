@@ -59,6 +59,8 @@ static int describe(struct arena *arena, const struct request *request, struct s
 	if (!podman->name)
 		return 0;
 	TRY(state_check_id(podman->name, err));
+	if (podman->host_network)
+		return 0;
 	auto_fd int folder = user_dir_open(USER_DIR_RUNTIME, err);
 
 	state->control_path =

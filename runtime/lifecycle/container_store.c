@@ -200,7 +200,7 @@ int container_control_path(struct arena *arena, const char *name, const char **p
 	if (*path)
 		return 0;
 	err_msg(err, ENOTSUP, "container %s takes no live rules", name);
-	return err_remedy(err, "start it with --name");
+	return err_remedy(err, "start it with --name, and without --network=host");
 }
 
 static int free_name(struct arena *arena, const char *name, struct err *err)

@@ -25,6 +25,17 @@ static int tether(struct started *started, struct err *err)
 	_exit(process_signal(ends[1], SIGKILL) < 0 || !process_ended(ends[1], -1));
 }
 
+/* A gateway adds a link and default routes to whichever namespace it is given. */
+static int attach_network(struct started *started, struct err *err)
+{
+	const struct sandbox *sandbox = &started->sandbox;
+
+	if (started->network.channel < 0 || sandbox->own_network)
+		return network_attach(&started->network, sandbox->pid, sandbox->pidfd, err);
+	err_msg(err, EINVAL, "network rules cannot be enforced in the host's network namespace");
+	return err_remedy(err, "give the sandbox one of its own in linux.namespaces");
+}
+
 static int prepare(const struct start_options *options, struct started *started, struct err *err)
 {
 	const struct launch *launch = &options->launch;
@@ -47,8 +58,7 @@ static int prepare(const struct start_options *options, struct started *started,
 	if (options->cgroup)
 		TRY(cgroup_enter(options->cgroup, sandbox->pid, err));
 	TRY(sandbox_map(sandbox, launch, err));
-	if (networked)
-		TRY(network_attach(&started->network, sandbox->pid, sandbox->pidfd, err));
+	TRY(attach_network(started, err));
 	TRY(guard_start(&started->guard, options->guard, sandbox->pid, sandbox->pidfd, err));
 	if (launch->tied && !launch->init && launch->join < 0)
 		TRY(tether(started, err));

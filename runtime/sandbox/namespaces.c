@@ -244,6 +244,7 @@ int namespaces_spawn(struct child *child, struct sandbox *sandbox)
 	if (joins)
 		TRY(pid = hear_go_between(pid, sandbox, child->err));
 	sandbox->pid = pid;
+	sandbox->own_network = child->launch->join < 0 && (child->created | child->joined) & CLONE_NEWNET;
 	sandbox->pidfd = process_open(pid);
 	return sandbox->pidfd < 0 ? err_set(child->err, -sandbox->pidfd, "open a pidfd for the sandbox") : 0;
 }

@@ -64,8 +64,9 @@ struct launch {
 struct sandbox {
 	pid_t pid; /* a child of the caller */
 	int pidfd, channel;
-	int terminal; /* the pty master, or -1 */
-	int input;    /* the read-only twin of a file on stdin, which has its own offset; or -1 */
+	bool own_network; /* its network namespace is new, or one that the config names; never ours */
+	int terminal;	  /* the pty master, or -1 */
+	int input;	  /* the read-only twin of a file on stdin, which has its own offset; or -1 */
 };
 
 #define SANDBOX_INIT                                                    \

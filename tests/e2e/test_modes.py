@@ -44,6 +44,20 @@ def test_custom_runs_its_config_unchanged(user):
     assert not user.path("~/outside").exists()
 
 
+def test_a_gateway_is_never_attached_to_the_hosts_network(user, web):
+    user.hedgerow("spec", "--bundle", user.home / "bundle", "--allow", "ok.test", "--", "curl", "-s", "ok.test",
+                  check=True)
+    flags = "--policy", user.write("~/bundle/policy.yaml", "security: custom\nconfig: ./config.json")
+    assert user.hedgerow("run", *flags).stdout == "hello from ok.test\n"
+    config = json.loads(user.path("~/bundle/config.json").read_text())
+    others = [space for space in config["linux"]["namespaces"] if space["type"] != "network"]
+    for network in [], [{"type": "network", "path": "/proc/self/ns/net"}]:
+        config["linux"]["namespaces"] = others + network
+        user.write("~/bundle/config.json", json.dumps(config))
+        result = user.hedgerow("run", *flags)
+        assert (result.returncode, result.stdout) == (125, "") and "host's network namespace" in result.stderr
+
+
 @pytest.mark.parametrize("text, word", [
     ("security: sandboxed", "sandbox"),
     ("skip_permissions: true", "yolo"),

@@ -1,5 +1,6 @@
 """hedgerow allow and hedgerow deny."""
 import stat
+import subprocess
 
 from inside import Inside, allow
 from testhost import SERVER6
@@ -75,3 +76,15 @@ def test_the_control_socket_is_out_of_every_sandboxs_reach(user):
     assert box(SPEAK.format(control)) in ("ENOENT", "EACCES")
     assert "outside any sandbox" in earlier(SPEAK.format(control))
     assert box.get("ok.test") == "no name"
+
+
+def links_and_routes():
+    return [subprocess.check_output(["ip", *words.split()]) for words in ("link", "route", "-6 route")]
+
+
+def test_a_named_run_on_the_hosts_network_leaves_that_network_alone(anyone, web):
+    before = links_and_routes()
+    box = Inside(anyone, "--network", "host", "--name", "agent")
+    assert box.get("ok.test") == "hello from ok.test" and links_and_routes() == before
+    refused = anyone.hedgerow("deny", "agent", "ok.test")
+    assert refused.returncode == 125 and "--network=host" in refused.stderr
