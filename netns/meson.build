@@ -1,18 +1,25 @@
 netns_sources = files(
-  'audit_file.c', 'audit_summary.c', 'network.c', 'privilege.c', 'sockets.c',
-  'proto/dns.c', 'proto/http.c', 'proto/http_build.c', 'proto/opening.c', 'proto/socks.c', 'proto/tls.c',
-  'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/tap_filter.c', 'gateway/visit.c',
-  'broker/broker.c', 'broker/calls.c', 'broker/control_socket.c', 'broker/outside.c', 'broker/porter.c',
-  'broker/published.c', 'broker/resolver.c',
+  'audit/file.c', 'audit/summary.c',
+
+  'broker/broker.c', 'broker/calls.c', 'broker/control_socket.c', 'broker/network.c', 'broker/outside.c',
+  'broker/porter.c', 'broker/published.c', 'broker/resolver.c',
+
+  'confine/privilege.c',
+
   'forwarder/audit.c', 'forwarder/confine.c', 'forwarder/connection.c', 'forwarder/control.c', 'forwarder/dial.c',
   'forwarder/dns_stub.c', 'forwarder/forwarder.c', 'forwarder/inspector.c', 'forwarder/listeners.c',
   'forwarder/lookup.c', 'forwarder/loop.c', 'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/peers.c',
   'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c', 'forwarder/rules.c',
   'forwarder/stand_ins.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
+
+  'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
+  'gateway/visit.c',
+
+  'wire/dns.c', 'wire/http.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
 )
 
 netns_needs = [spec_dep, dependency('libmnl'), dependency('threads')]
-subdir('filter')
+subdir('confine')
 netns_lib = static_library('netns', netns_sources, forwarder_filter, dependencies: netns_needs)
 netns_dep = declare_dependency(link_with: netns_lib, dependencies: netns_needs)
-subdir('inspect')
+subdir('intercept')

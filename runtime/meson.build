@@ -1,32 +1,53 @@
 runtime_sources = files(
+  'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
+  'cgroup/systemd.c', 'cgroup/tasks.c',
+
+  'changes/check.c', 'changes/copy.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c',
+  'changes/patterns.c', 'changes/placeholder.c', 'changes/quarantine.c', 'changes/screen.c', 'changes/settings.c',
+  'changes/watch.c',
+
+  'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
+  'cli/request_flags.c',
+
+  'cli/format/table.c', 'cli/format/template.c',
+
+  'container/container.c', 'container/detach.c', 'container/exec_context.c', 'container/run.c', 'container/stop.c',
+  'container/store.c', 'container/summary.c',
+
+  'hostfs/git_files.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
+
+  'launch/modes.c',
+
+  'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
+
   'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c', 'sandbox/copy_up.c',
   'sandbox/credentials.c', 'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c',
   'sandbox/init.c', 'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
   'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
   'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
-  'survey/doubt.c', 'survey/env.c', 'survey/files.c', 'survey/files_aliases.c', 'survey/files_checks.c',
-  'survey/files_etc.c', 'survey/files_git.c', 'survey/files_git_config.c', 'survey/files_home.c',
-  'survey/files_own.c', 'survey/files_policy.c', 'survey/files_projects.c', 'survey/files_root.c',
-  'survey/files_sockets.c', 'survey/files_system.c', 'survey/git_files.c', 'survey/image.c', 'survey/image_files.c',
-  'survey/image_root.c', 'survey/inspect.c', 'survey/inspect_credentials.c', 'survey/inspect_trust.c',
-  'survey/network.c', 'survey/own_paths.c', 'survey/resolve.c', 'survey/survey.c', 'survey/volume_guards.c',
-  'survey/volume_targets.c', 'survey/volumes.c', 'survey/walk.c',
-  'guard/changes.c', 'guard/check.c', 'guard/copy.c', 'guard/cover.c', 'guard/guard.c', 'guard/patterns.c',
-  'guard/placeholder.c', 'guard/quarantine.c', 'guard/screen.c', 'guard/settings.c', 'guard/warden.c',
-  'lifecycle/cgroup.c', 'lifecycle/cgroup_devices.c', 'lifecycle/cgroup_enter.c', 'lifecycle/cgroup_fs.c',
-  'lifecycle/cgroup_place.c', 'lifecycle/cgroup_settings.c', 'lifecycle/cgroup_systemd.c', 'lifecycle/cgroup_tasks.c',
-  'lifecycle/container.c', 'lifecycle/container_detach.c', 'lifecycle/container_handoff.c',
-  'lifecycle/container_stop.c', 'lifecycle/container_store.c', 'lifecycle/container_summary.c', 'lifecycle/feed.c',
-  'lifecycle/hooks.c', 'lifecycle/job.c', 'lifecycle/log.c', 'lifecycle/modes.c', 'lifecycle/notices.c',
-  'lifecycle/oci_container.c', 'lifecycle/oci_launch.c', 'lifecycle/oci_network.c', 'lifecycle/oci_podman.c',
-  'lifecycle/oci_sockets.c', 'lifecycle/run.c', 'lifecycle/start.c', 'lifecycle/state.c', 'lifecycle/state_codec.c',
-  'lifecycle/streams.c', 'lifecycle/supervise.c', 'lifecycle/terminal.c',
-  'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
-  'cli/request_flags.c',
+
+  'state/codec.c', 'state/log.c', 'state/state.c',
+
+  'supervise/feed.c', 'supervise/job.c', 'supervise/notices.c', 'supervise/start.c', 'supervise/streams.c',
+  'supervise/supervise.c', 'supervise/terminal.c',
+
+  'survey/credentials/env.c', 'survey/credentials/intercept.c', 'survey/credentials/stand_ins.c',
+  'survey/credentials/trust.c',
+
+  'survey/git/config.c', 'survey/git/git.c',
+
+  'survey/image/files.c', 'survey/image/image.c', 'survey/image/root.c', 'survey/image/volume_targets.c',
+
+  'survey/network.c', 'survey/survey.c',
+
+  'survey/paths/aliases.c', 'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c',
+  'survey/paths/own.c', 'survey/paths/own_paths.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
+  'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/sockets.c', 'survey/paths/system.c',
+  'survey/paths/volume_guards.c', 'survey/paths/volumes.c',
 )
-output_sources = files(
-  'output/pump.c', 'output/redact.c', 'output/shape_table.c', 'output/shapes.c', 'output/spellings.c',
-  'output/table.c', 'output/template.c', 'output/thread.c', 'output/values.c',
+redact_sources = files(
+  'redact/pump.c', 'redact/redact.c', 'redact/shape_table.c', 'redact/shapes.c', 'redact/spellings.c',
+  'redact/thread.c', 'redact/values.c',
 )
 hedgerow_sources = files(
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
@@ -50,9 +71,9 @@ filter_generator = executable('generate-filters',
   dependencies: spec_dep)
 built_filters = custom_target(output: 'built_filters.c', command: filter_generator, capture: true)
 # Redaction reads every byte of output, so it stays optimized for speed.
-output_lib = static_library('output', output_sources, dependencies: runtime_needs)
+redact_lib = static_library('redact', redact_sources, dependencies: runtime_needs)
 runtime_lib = static_library('runtime', runtime_sources, built_filters, dependencies: runtime_needs,
-  link_with: output_lib, override_options: for_size)
+  link_with: redact_lib, override_options: for_size)
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 
 hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,

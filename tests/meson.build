@@ -1,10 +1,10 @@
-# Every unit/test_NAME.c and fuzz/fuzz_NAME.c is a program, linked with runtime_dep. One that needs more, such as
-# a helper's code, names meson dependency variables in a comment of its own line:  /* links: inspect_dep */
+# Every test_NAME.c under unit/ and fuzz_NAME.c under fuzz/ is a program, linked with runtime_dep. One that needs more,
+# such as a helper's code, names meson dependency variables in a comment of its own line:  /* links: inspect_dep */
 # Without -Dtests=true a program is built only when named:  ninja -C build tests/test_NAME
 cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 list_programs = [find_program('sh'), '-c', '''
-  for file in unit/test_*.c fuzz/fuzz_*.c; do
-    [ ! -f "$file" ] || echo "$file" $(sed -n 's|^/[*] links: \(.*\) [*]/$|\1|p' "$file")
+  for file in $(find unit fuzz -name 'test_*.c' -o -name 'fuzz_*.c' | sort); do
+    echo "$file" $(sed -n 's|^/[*] links: \(.*\) [*]/$|\1|p' "$file")
   done''']
 replay = static_library('replay', 'fuzz/replay.c', dependencies: base_dep, build_by_default: false)
 fuzz_main = (get_option('libfuzzer') ? declare_dependency(link_args: '-fsanitize=fuzzer')
@@ -18,7 +18,7 @@ foreach line : run_command(list_programs, check: true).stdout().strip().split('\
   endif
   source = line.split()[0]
   suite = source.split('/')[0]
-  name = source.split('/')[1].split('.')[0]
+  name = source.split('/')[-1].split('.')[0]
   needs = []
   foreach word : line.split()
     needs += word == source ? [] : get_variable(word)

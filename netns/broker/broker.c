@@ -15,10 +15,10 @@
 #include "netns/broker/porter.h"
 #include "netns/broker/published.h"
 #include "netns/broker/resolver.h"
+#include "netns/confine/privilege.h"
 #include "netns/forwarder/forwarder.h"
 #include "netns/gateway/gateway.h"
-#include "netns/privilege.h"
-#include "spec/rules/host_rule.h"
+#include "spec/net/host_rule.h"
 
 struct broker {
 	struct arena arena;

@@ -1,7 +1,7 @@
 /* The answering side of the forwarder's calls, which the broker and the porter share. */
 #pragma once
 
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 /* Carries a call out. It may set *FD, which goes back with the answer. */
 typedef int call_handler(void *context, uint32_t type, const struct place *place, int *fd, struct err *err);

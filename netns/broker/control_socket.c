@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "netns/sockets.h"
+#include "netns/gateway/sockets.h"
 
 enum {
 	STATUS_MAX = 1 << 20

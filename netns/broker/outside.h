@@ -1,8 +1,8 @@
 /* The side that connections are dialled from: its namespace, its resolver settings and its proxies. */
 #pragma once
 
+#include "netns/broker/network.h"
 #include "netns/forwarder/forwarder.h"
-#include "netns/network.h"
 
 /* From CONFIG or, failing that, from the environment. */
 int outside_read_proxies(struct arena *arena, const struct net_config *config, struct proxies *proxies,

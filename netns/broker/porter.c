@@ -6,9 +6,9 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "netns/broker/calls.h"
+#include "netns/confine/privilege.h"
+#include "netns/gateway/sockets.h"
 #include "netns/gateway/visit.h"
-#include "netns/privilege.h"
-#include "netns/sockets.h"
 
 static int act(void *context, uint32_t type, const struct place *place, int *fd, struct err *err)
 {

@@ -1,4 +1,4 @@
-/* The process that makes sockets in the sandbox's network namespace: see netns/protocol.h. */
+/* The process that makes sockets in the sandbox's network namespace: see netns/wire/protocol.h. */
 #pragma once
 
 #include "base/err.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/sockets.h"
-#include "spec/rules/publish.h"
+#include "netns/gateway/sockets.h"
+#include "spec/net/publish.h"
 
 struct opener {
 	struct arena *arena;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 enum {
 	THREAD_STACK = 512 * 1024

@@ -1,7 +1,7 @@
 /* The audit log, in JSON Lines. Refusals are rationed, so that a flood of them cannot fill the disk. */
 #pragma once
 
-#include "spec/rules/endpoint.h"
+#include "spec/net/endpoint.h"
 
 #define AUDIT_DNS "dns"
 #define AUDIT_CONNECT "connect"

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "netns/filter/filter.h"
-#include "netns/privilege.h"
+#include "netns/confine/filter.h"
+#include "netns/confine/privilege.h"
 
 int confine(struct err *err)
 {

@@ -9,7 +9,7 @@
 #include "netns/forwarder/outbound.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/sockets.h"
+#include "netns/gateway/sockets.h"
 
 enum {
 	KEEPALIVE_SECONDS = 60

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "netns/forwarder/relay.h"
-#include "netns/protocol.h"
-#include "spec/rules/rule_set.h"
+#include "netns/wire/protocol.h"
+#include "spec/net/rule_set.h"
 
 enum {
 	CONNECTIONS_MAX = 16384,

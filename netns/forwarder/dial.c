@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/peers.h"
-#include "netns/sockets.h"
+#include "netns/gateway/sockets.h"
 
 static void advance(struct dial *dial);
 

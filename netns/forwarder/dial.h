@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netns/forwarder/loop.h"
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 struct dial {
 	/* The caller's to set. */

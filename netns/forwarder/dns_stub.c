@@ -7,8 +7,8 @@
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
 #include "netns/forwarder/stand_ins.h"
-#include "netns/proto/dns.h"
-#include "spec/rules/stand_in_range.h"
+#include "netns/wire/dns.h"
+#include "spec/net/stand_in_range.h"
 
 enum {
 	TTL_SECONDS = 5,

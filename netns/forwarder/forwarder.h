@@ -10,10 +10,10 @@
  */
 #pragma once
 
-#include "netns/protocol.h"
-#include "spec/rules/host_rule.h"
-#include "spec/rules/net_config.h"
-#include "spec/rules/upstream.h"
+#include "netns/wire/protocol.h"
+#include "spec/net/host_rule.h"
+#include "spec/net/net_config.h"
+#include "spec/net/upstream.h"
 
 struct proxies {
 	struct upstream http, other; /* for port 80 and for the rest; both are set or neither */

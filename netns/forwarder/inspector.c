@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/inspect/handoff.h"
+#include "netns/intercept/handoff.h"
 
 enum {
 	RECORDS_PER_TURN = 256

@@ -1,4 +1,4 @@
-/* The forwarder's side of netns/inspect/handoff.h. */
+/* The forwarder's side of netns/intercept/handoff.h. */
 #pragma once
 
 #include "netns/forwarder/connection.h"

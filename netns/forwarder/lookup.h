@@ -5,7 +5,7 @@
 #pragma once
 
 #include "netns/forwarder/loop.h"
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 enum {
 	LOOKUPS_MAX = 128 /* names that are being resolved at once; more wait their turn */

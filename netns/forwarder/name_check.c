@@ -5,8 +5,8 @@
 #include "base/cleanup.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/proto/opening.h"
-#include "netns/proto/tls.h"
+#include "netns/wire/opening.h"
+#include "netns/wire/tls.h"
 
 _Static_assert((int)OPENING_MAX <= (int)PEEK_MAX, "a whole opening can be peeked at");
 

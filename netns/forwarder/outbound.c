@@ -11,7 +11,7 @@
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
 #include "netns/forwarder/tunnel.h"
-#include "spec/rules/stand_in_range.h"
+#include "spec/net/stand_in_range.h"
 
 struct attempt {
 	struct connection *connection;

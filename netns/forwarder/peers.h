@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 enum peer {
 	PEER_BROKER,

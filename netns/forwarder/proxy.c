@@ -4,8 +4,8 @@
 #include "netns/forwarder/outbound.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/stand_ins.h"
-#include "netns/proto/http.h"
-#include "netns/proto/socks.h"
+#include "netns/wire/http.h"
+#include "netns/wire/socks.h"
 
 static bool say_socks(const struct connection *connection, enum socks_code code)
 {

@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/pipes.h"
-#include "netns/sockets.h"
+#include "netns/gateway/sockets.h"
 
 enum {
 	COPY_MAX = 16 * 1024,

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "netns/forwarder/audit.h"
-#include "netns/inspect/handoff.h"
-#include "spec/rules/rule_set.h"
+#include "netns/intercept/handoff.h"
+#include "spec/net/rule_set.h"
 
 enum {
 	NOTICES_MAX = 100 /* targets */

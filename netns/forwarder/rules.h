@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "spec/rules/rule_set.h"
+#include "spec/net/rule_set.h"
 
 enum {
 	LIVE_RULES_MAX = 4096

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "netns/forwarder/rules.h"
-#include "spec/rules/stand_in_range.h"
+#include "spec/net/stand_in_range.h"
 
 struct stand_in {
 	const char *name; /* first: the tree's key */

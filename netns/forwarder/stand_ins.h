@@ -1,8 +1,8 @@
 /* The addresses that stand for names inside the sandbox. A name keeps its own for the whole run. */
 #pragma once
 
-#include "spec/rules/endpoint.h"
-#include "spec/rules/net_config.h"
+#include "spec/net/endpoint.h"
+#include "spec/net/net_config.h"
 
 int stand_ins_init(const struct net_config *config, struct err *err);
 

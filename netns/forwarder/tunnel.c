@@ -1,7 +1,7 @@
 #include "netns/forwarder/tunnel.h"
 
 #include "netns/forwarder/connection.h"
-#include "netns/proto/http.h"
+#include "netns/wire/http.h"
 
 bool tunnel_request(const struct end *server, const struct upstream *proxy, const struct endpoint *target)
 {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "netns/forwarder/relay.h"
-#include "spec/rules/endpoint.h"
-#include "spec/rules/upstream.h"
+#include "spec/net/endpoint.h"
+#include "spec/net/upstream.h"
 
 bool tunnel_request(const struct end *server, const struct upstream *proxy, const struct endpoint *target);
 

@@ -9,9 +9,9 @@
 #include "base/cleanup.h"
 #include "netns/gateway/link.h"
 #include "netns/gateway/netlink.h"
+#include "netns/gateway/sockets.h"
 #include "netns/gateway/tap_filter.h"
 #include "netns/gateway/visit.h"
-#include "netns/sockets.h"
 
 enum {
 	LOOPBACK_INDEX = 1,

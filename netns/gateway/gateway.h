@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 struct gateway {
 	int namespace, netlink;

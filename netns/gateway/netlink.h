@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/err.h"
-#include "spec/rules/address.h"
+#include "spec/net/address.h"
 
 /* Start from { .socket = FD }. Nothing happens until netlink_commit, which empties it again. */
 struct netlink_batch {

@@ -6,7 +6,7 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-#include "netns/proto/reader.h"
+#include "netns/wire/reader.h"
 
 enum {
 	HOP_LIMIT = 61, /* no system's default, so it marks our own packets */

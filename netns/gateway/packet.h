@@ -1,7 +1,7 @@
 /* The IP packets that the gateway's tap sees, and the answers to them. All is pure. */
 #pragma once
 
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 enum {
 	PACKET_MAX = 256 /* what the builders may write */

@@ -1,7 +1,7 @@
 /* What the gateway's packet socket sees: SYNs, and whatever is neither TCP nor DNS. */
 #pragma once
 
-#include "netns/protocol.h"
+#include "netns/wire/protocol.h"
 
 enum {
 	TAP_SNAP = 192, /* bytes of each packet */

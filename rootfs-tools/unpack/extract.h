@@ -1,7 +1,7 @@
 /* Writes a layer's tar file out as a folder that overlayfs can stack. */
 #pragma once
 
-#include "rootfs-tools/layers.h"
+#include "rootfs-tools/store/layers.h"
 #include "rootfs-tools/unpack/tar.h"
 #include "spec/image/ids.h"
 

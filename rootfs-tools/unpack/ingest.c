@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "rootfs-tools/owner.h"
+#include "rootfs-tools/store/owner.h"
 
 #define SIZE_XATTR "user.hedgerow.size"
 

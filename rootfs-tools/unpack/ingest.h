@@ -1,7 +1,7 @@
 /* Adding images to the store. All goes into a work folder first, and moves in only once it is whole. */
 #pragma once
 
-#include "rootfs-tools/sweep.h"
+#include "rootfs-tools/store/sweep.h"
 #include "rootfs-tools/unpack/pipeline.h"
 
 struct new_image {

@@ -7,7 +7,7 @@
 #include "base/msg.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "rootfs-tools/owner.h"
+#include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/confine.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "rootfs-tools/unpack/pipeline.h"
 
 #include "base/cleanup.h"
-#include "rootfs-tools/owner.h"
+#include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/confine.h"
 
 enum {

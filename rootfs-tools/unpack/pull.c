@@ -5,7 +5,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "rootfs-tools/owner.h"
+#include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/verbs.h"
 #include "spec/image/reference.h"
 

@@ -1,7 +1,7 @@
 /* The helper's jobs. Each ends by committing, and then prints its result. */
 #pragma once
 
-#include "rootfs-tools/helper.h"
+#include "rootfs-tools/store/helper.h"
 #include "rootfs-tools/unpack/ingest.h"
 
 int verb_load(struct ingest *ingest, const struct helper_job *job);

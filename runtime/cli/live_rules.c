@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/sockets.h"
-#include "runtime/lifecycle/container_store.h"
-#include "spec/rules/host_rule.h"
+#include "netns/gateway/sockets.h"
+#include "runtime/container/store.h"
+#include "spec/net/host_rule.h"
 
 static int connect_to(const char *path)
 {

@@ -1,7 +1,7 @@
 /* The flags of podman's run: those that hedgerow honours, and the rest, which it refuses by name. */
 #include "runtime/cli/request_flags.h"
 #include "spec/image/capabilities.h"
-#include "spec/image/flag_values.h"
+#include "spec/request/flag_values.h"
 
 static int name_flag(const struct flag_use *use, int result)
 {

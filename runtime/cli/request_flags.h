@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cli/command.h"
-#include "spec/compile/request.h"
+#include "spec/request/request.h"
 
 struct request_options {
 	struct request request; /* first, so that a table's offsets into it hold */

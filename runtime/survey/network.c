@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "runtime/survey/survey.h"
-#include "spec/compile/network_facts.h"
+#include "spec/request/network_facts.h"
 
 enum {
 	RESOLVER_FILE_MAX = 64 << 20 /* a hosts file that blocks advertisers has a million lines */

@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/dirs.h"
-#include "runtime/survey/doubt.h"
+#include "runtime/hostfs/unread.h"
 
 int survey_foreign(struct surveyor *surveyor)
 {

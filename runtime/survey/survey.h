@@ -1,8 +1,8 @@
 /* Looks at the host on the compiler's behalf. */
 #pragma once
 
-#include "spec/compile/facts.h"
-#include "spec/compile/request.h"
+#include "spec/request/facts.h"
+#include "spec/request/request.h"
 
 struct surveyor {
 	struct arena *arena;

@@ -1,9 +1,9 @@
 /* The pure compiler: a request and facts about the host in, a plan out. */
 #pragma once
 
-#include "spec/compile/facts.h"
-#include "spec/compile/request.h"
 #include "spec/oci/bundle.h"
+#include "spec/request/facts.h"
+#include "spec/request/request.h"
 
 /* A generated file that the sandbox sees, read-only, at `path`. */
 struct shown_file {

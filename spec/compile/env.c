@@ -1,8 +1,8 @@
 #include "spec/env/env.h"
 #include "base/text.h"
 #include "spec/compile/compile.h"
-#include "spec/env/names.h"
-#include "spec/env/secrets.h"
+#include "spec/secrets/in_file.h"
+#include "spec/secrets/names.h"
 
 enum {
 	NAMES_SHOWN_MAX = 20

@@ -4,8 +4,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/compile/compile.h"
-#include "spec/files/guard_plan.h"
-#include "spec/files/mounts.h"
+#include "spec/paths/guard_plan.h"
+#include "spec/paths/mounts.h"
 
 /* A host that renames a file over a mount point detaches the mount. A layer over /etc is safe from that. */
 static bool fits_etc_layer(const struct files_facts *files, const char *path)

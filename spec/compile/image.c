@@ -1,8 +1,8 @@
 /* A run in an image: its root, its mounts, and its process. */
 #include <sys/stat.h>
 
+#include "spec/compile/volumes.h"
 #include "spec/image/capabilities.h"
-#include "spec/image/mounts.h"
 
 /* With one id apt cannot become its own user, and stops. */
 #define APT_AS_ROOT "APT::Sandbox::User \"root\";\n"

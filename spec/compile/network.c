@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "spec/compile/compile.h"
-#include "spec/compile/network_facts.h"
-#include "spec/rules/endpoint.h"
-#include "spec/rules/stand_in_range.h"
+#include "spec/net/endpoint.h"
+#include "spec/net/stand_in_range.h"
+#include "spec/request/network_facts.h"
 
 #define LOOPBACK_HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 

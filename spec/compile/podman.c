@@ -1,8 +1,8 @@
 /* The rest of podman's flags, for a run in an image or on the host's files. */
 #include <fnmatch.h>
 
-#include "spec/files/facts.h"
-#include "spec/image/mounts.h"
+#include "spec/compile/volumes.h"
+#include "spec/paths/facts.h"
 
 static int refuse_image_flags(const struct compiler *compiler)
 {

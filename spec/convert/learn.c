@@ -6,7 +6,7 @@
 #include "spec/doc/json.h"
 #include "spec/doc/yaml_edit.h"
 #include "spec/doc/yaml_node.h"
-#include "spec/rules/rule_set.h"
+#include "spec/net/rule_set.h"
 
 static void note(struct lesson *lesson, struct text_set *set, const char *text)
 {

@@ -1,7 +1,7 @@
 #include "spec/convert/mcp.h"
 
 #include "base/text.h"
-#include "spec/env/names.h"
+#include "spec/secrets/names.h"
 
 struct wrapper {
 	struct arena *arena;

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/env/env.h"
-#include "spec/env/names.h"
+#include "spec/secrets/names.h"
 
 struct decision {
 	struct arena *arena;

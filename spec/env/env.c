@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "spec/env/names.h"
+#include "spec/secrets/names.h"
 
 const char *env_launcher_value(const struct facts *facts, const char *name)
 {

@@ -1,9 +1,9 @@
 /* Which variables enter the sandbox, and why. */
 #pragma once
 
-#include "spec/compile/facts.h"
-#include "spec/compile/request.h"
 #include "spec/env/skill.h"
+#include "spec/request/facts.h"
+#include "spec/request/request.h"
 
 /* The values, and the text of the files, are in facts->secret_arena. */
 struct env_facts {

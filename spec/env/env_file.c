@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "spec/doc/json.h"
-#include "spec/env/names.h"
+#include "spec/secrets/names.h"
 
 #define BLANKS " \t"
 

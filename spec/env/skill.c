@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "spec/doc/yaml.h"
-#include "spec/env/names.h"
+#include "spec/secrets/names.h"
 
 enum {
 	NEEDS_MAX = 256

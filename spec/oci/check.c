@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "spec/rules/net_config.h"
+#include "spec/net/net_config.h"
 
 enum {
 	RLIMITS_MAX = 64,

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "spec/env/names.h"
 #include "spec/policy/fields.h"
+#include "spec/secrets/names.h"
 
 #define MASK "[REDACTED]"
 

@@ -1,8 +1,8 @@
 /* Questions about a merged policy, and what must hold between its keys. */
 #include "base/path.h"
 #include "base/text.h"
-#include "spec/env/names.h"
 #include "spec/policy/fields.h"
+#include "spec/secrets/names.h"
 
 const struct credential *policy_credential(const struct policy *policy, const char *name)
 {

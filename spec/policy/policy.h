@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/vec.h"
-#include "spec/rules/net_config.h"
+#include "spec/net/net_config.h"
 
 enum {
 	POLICY_VERSION = 1

@@ -4,12 +4,12 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "spec/env/names.h"
-#include "spec/rules/host_rule.h"
-#include "spec/rules/publish.h"
-#include "spec/rules/request_rule.h"
-#include "spec/rules/stand_in_range.h"
-#include "spec/rules/upstream.h"
+#include "spec/net/host_rule.h"
+#include "spec/net/publish.h"
+#include "spec/net/request_rule.h"
+#include "spec/net/stand_in_range.h"
+#include "spec/net/upstream.h"
+#include "spec/secrets/names.h"
 
 int check_host_rule(struct arena *arena, const char **text, struct err *err)
 {

@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "netns/audit_summary.h"
+#include "netns/audit/summary.h"
 #include "runtime/cli/command.h"
-#include "runtime/output/table.h"
+#include "runtime/cli/format/table.h"
 
 /* Returns the length, with the newline; 0 at the end. A line that fills LINE is too long. */
 static size_t read_line(FILE *file, char line[AUDIT_LINE_MAX + 1])

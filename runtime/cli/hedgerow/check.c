@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "runtime/cli/command.h"
+#include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/check_trial.h"
-#include "runtime/output/table.h"
 #include "spec/doc/json.h"
 
 struct subject {

@@ -10,7 +10,7 @@
 #include "base/msg.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "runtime/lifecycle/run.h"
+#include "runtime/container/run.h"
 
 #define ORIGIN "hedgerow check"
 #define FOLDER_IN_IMAGE "/.hedgerow-check"

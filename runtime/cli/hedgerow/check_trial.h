@@ -1,7 +1,7 @@
 /* Starts a policy's sandbox, and tries from inside it a write and a connection that must be refused. */
 #pragma once
 
-#include "spec/compile/request.h"
+#include "spec/request/request.h"
 
 /*
  * Both aim at things made for the purpose, a file and a listener on our own loopback, so nothing else is

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cli/command.h"
-#include "runtime/lifecycle/container_store.h"
+#include "runtime/container/store.h"
 
 /* First in the command's options. */
 struct choice_options {

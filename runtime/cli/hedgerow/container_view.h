@@ -1,7 +1,7 @@
 /* What ps and inspect both say of a container, in podman's words. */
 #pragma once
 
-#include "runtime/lifecycle/container_store.h"
+#include "runtime/container/store.h"
 #include "spec/doc/doc.h"
 
 /* "created", "running" or "exited". */

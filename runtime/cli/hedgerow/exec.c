@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/hedgerow/exec_process.h"
-#include "runtime/lifecycle/container.h"
-#include "runtime/lifecycle/container_detach.h"
-#include "runtime/lifecycle/container_store.h"
+#include "runtime/container/container.h"
+#include "runtime/container/detach.h"
+#include "runtime/container/store.h"
 
 #define AT(member) offsetof(struct exec_options, member)
 

@@ -9,10 +9,10 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "spec/env/env_file.h"
-#include "spec/env/names.h"
-#include "spec/env/secrets.h"
 #include "spec/image/account.h"
 #include "spec/image/capabilities.h"
+#include "spec/secrets/in_file.h"
+#include "spec/secrets/names.h"
 
 enum {
 	ACCOUNTS_MAX = 16 << 20

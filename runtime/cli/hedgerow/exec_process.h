@@ -1,8 +1,8 @@
 /* The process that exec starts: the container's first one, with what the flags change. */
 #pragma once
 
-#include "runtime/lifecycle/container_handoff.h"
-#include "runtime/lifecycle/state.h"
+#include "runtime/container/exec_context.h"
+#include "runtime/state/state.h"
 
 struct exec_options {
 	bool interactive, tty, detach;

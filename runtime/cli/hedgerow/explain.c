@@ -3,13 +3,13 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/cli/request_flags.h"
-#include "runtime/survey/files.h"
+#include "runtime/survey/paths/paths.h"
 #include "spec/doc/yaml.h"
 #include "spec/env/env.h"
+#include "spec/net/request_rule.h"
+#include "spec/net/rule_set.h"
 #include "spec/oci/bundle.h"
 #include "spec/policy/fields.h"
-#include "spec/rules/request_rule.h"
-#include "spec/rules/rule_set.h"
 
 /* One line, in which a path or a name stays text. */
 printf_like(1) static void show(const char *format, ...)

@@ -3,11 +3,11 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "rootfs-tools/store.h"
+#include "rootfs-tools/store/store.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/format/table.h"
+#include "runtime/cli/format/template.h"
 #include "runtime/cli/hedgerow/container_view.h"
-#include "runtime/output/table.h"
-#include "runtime/output/template.h"
 #include "spec/doc/json.h"
 #include "spec/image/reference.h"
 

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "runtime/cli/format/template.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/cli/hedgerow/container_view.h"
-#include "runtime/output/template.h"
 #include "spec/doc/json.h"
 
 struct options {

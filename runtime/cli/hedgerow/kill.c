@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "runtime/cli/hedgerow/container_choice.h"
-#include "runtime/lifecycle/container_stop.h"
+#include "runtime/container/stop.h"
 
 struct options {
 	struct choice_options choice;

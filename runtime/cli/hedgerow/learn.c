@@ -5,9 +5,9 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "netns/audit_file.h"
+#include "netns/audit/file.h"
 #include "runtime/cli/learn_draft.h"
-#include "runtime/lifecycle/run.h"
+#include "runtime/container/run.h"
 
 enum {
 	NAMES_SHOWN_MAX = 20

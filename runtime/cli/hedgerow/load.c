@@ -1,4 +1,4 @@
-#include "rootfs-tools/helper.h"
+#include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
 
 static const struct flag flags[] = {

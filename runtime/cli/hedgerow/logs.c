@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/cli/command.h"
-#include "runtime/lifecycle/container_store.h"
-#include "runtime/lifecycle/log.h"
+#include "runtime/container/store.h"
+#include "runtime/state/log.h"
 
 enum {
 	FOLLOW_MS = 50,

@@ -3,12 +3,12 @@
 
 #include "base/text.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/format/table.h"
+#include "runtime/cli/format/template.h"
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
-#include "runtime/output/table.h"
-#include "runtime/output/template.h"
 #include "spec/doc/json.h"
-#include "spec/rules/publish.h"
+#include "spec/net/publish.h"
 
 #define DEFAULT_FORMAT \
 	"table {{.ID}}\t{{.Image}}\t{{.Command}}\t{{.RunningFor}}\t{{.Status}}\t{{.Ports}}\t{{.Names}}"

@@ -1,7 +1,7 @@
 /* ps --filter. */
 #pragma once
 
-#include "runtime/lifecycle/container_store.h"
+#include "runtime/container/store.h"
 
 /* Drops from STATES what FILTERS rule out. As in podman, one value of each key must match, but every label.
  */

@@ -1,4 +1,4 @@
-#include "rootfs-tools/helper.h"
+#include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)

@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "rootfs-tools/sweep.h"
+#include "rootfs-tools/store/sweep.h"
 #include "runtime/cli/command.h"
-#include "runtime/lifecycle/container_stop.h"
+#include "runtime/container/stop.h"
 
 /* podman's exit statuses. */
 enum {

@@ -1,4 +1,4 @@
-#include "runtime/lifecycle/run.h"
+#include "runtime/container/run.h"
 
 #include "runtime/cli/request_flags.h"
 

@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "runtime/cli/request_flags.h"
-#include "runtime/lifecycle/modes.h"
-#include "runtime/lifecycle/run.h"
+#include "runtime/container/run.h"
+#include "runtime/launch/modes.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
 

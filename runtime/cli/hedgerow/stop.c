@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "runtime/cli/hedgerow/container_choice.h"
-#include "runtime/lifecycle/container_stop.h"
+#include "runtime/container/stop.h"
 
 const struct flag stop_flags[] = {
 	{ "time", 't', "SECONDS", flag_string, offsetof(struct stop_options, seconds),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cli/command.h"
-#include "runtime/lifecycle/oci_launch.h"
+#include "runtime/oci/launch.h"
 
 /* Set before any command runs. */
 extern struct oci_runtime oci_runtime;

@@ -1,0 +1,69 @@
+#include "netns/broker/network.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "netns/audit/file.h"
+#include "netns/broker/broker.h"
+#include "netns/wire/protocol.h"
+
+bool network_wanted(const struct network_options *options)
+{
+	const struct net_config *config = options->config;
+
+	return config && (config->allow.len || config->publish.len || config->learn || options->control_path);
+}
+
+int network_begin(struct network *network, const struct network_options *options, struct err *err)
+{
+	const struct net_config *config = options->config;
+	auto_fd int inspector = config && config->inspecting ? config->inspect_channel : -1;
+	auto_fd int audit = -1;
+	int ends[2];
+
+	*network = (struct network){ .pid = -1, .channel = -1 };
+	if (options->audit_log)
+		TRY(audit = audit_file_open(options->audit_log, err));
+	if (!network_wanted(options))
+		return 0;
+	TRY(msg_channel(ends, err));
+	auto_fd int ours = ends[0];
+	auto_fd int theirs = ends[1];
+
+	network->pid = fork();
+	if (network->pid < 0)
+		return err_set(err, errno, "start the network's process");
+	if (network->pid == 0)
+		broker_main(options, theirs, audit, inspector);
+	network->channel = fd_take(&ours);
+	return 0;
+}
+
+int network_attach(struct network *network, pid_t pid, int pidfd, struct err *err)
+{
+	char path[64];
+
+	if (network->channel < 0)
+		return 0;
+	snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
+	auto_fd int namespace = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (namespace < 0)
+		return err_set(err, errno, "open the sandbox's network namespace");
+	int r = msg_send_fds(network->channel, NETWORK_ATTACH, NULL, 0, (int[]){ pidfd, namespace }, 2);
+
+	/* A network that has already failed left its cause on the channel, for network_ready. */
+	return r < 0 && r != -EPIPE ? err_set(err, -r, "hand the sandbox to its network") : 0;
+}
+
+int network_ready(struct network *network, struct err *err)
+{
+	return network->channel < 0 ? 0
+				    : msg_expect(network->channel, "the network", NETWORK_READY, NULL, err);
+}
+
+void network_finish(struct network *network)
+{
+	if (network->channel >= 0)
+		msg_send(network->channel, NETWORK_FINISH, NULL, 0);
+}

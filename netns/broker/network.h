@@ -1,0 +1,41 @@
+/*
+ * A sandbox's network, as its launcher sees it. The calls come in the order below, and only network_ready and
+ * network_finish wait, so the gateway is built while the sandbox makes its mounts. The network's processes
+ * end when the sandbox's first process does, or, before network_attach, when `channel` closes.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "spec/net/net_config.h"
+#include "spec/oci/config.h"
+
+struct network_options {
+	const struct net_config *config;
+	const char *audit_log;		 /* or NULL */
+	const char *control_path;	 /* the socket for live rules; or NULL */
+	const char *dial_netns;		 /* dial from this namespace in place of ours; or NULL */
+	const char *resolv_conf, *hosts; /* resolve by these files in place of ours; or NULL */
+};
+
+struct network {
+	pid_t pid;
+	int channel; /* once ready, it carries MSG_NOTICE lines, and ends if the forwarder dies; -1: no
+			gateway */
+};
+
+/* Whether a gateway is needed. Without one the sandbox has only its loopback, and the calls below do nothing.
+ */
+bool network_wanted(const struct network_options *options);
+
+/* Before the sandbox exists. The caller has one thread. */
+int network_begin(struct network *network, const struct network_options *options, struct err *err);
+/* PIDFD is the sandbox's first process, whose namespaces exist and whose ids are mapped. */
+int network_attach(struct network *network, pid_t pid, int pidfd, struct err *err);
+int network_ready(struct network *network, struct err *err);
+
+/*
+ * After the command: asks the network to stop. The caller then reads `channel` to its end, which comes as
+ * soon as the last notice is sent, the audit log is whole and the published ports are free.
+ */
+void network_finish(struct network *network);

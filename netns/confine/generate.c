@@ -1,0 +1,75 @@
+/* Prints the forwarder's or the inspector's seccomp filter as C. */
+#include <fcntl.h>
+#include <linux/sockios.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include "base/text.h"
+#include "spec/seccomp/compile.h"
+#include "spec/seccomp/rules.h"
+
+enum {
+	STREAM = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC
+};
+
+/* ASan asks for sigaltstack before a call that does not return. */
+static void allow_common(struct filter_rules *to)
+{
+	filter_rule(
+		to,
+		"recv recvfrom recvmsg sendmsg write shutdown close sched_yield brk munmap mremap madvise "
+		"sigaltstack clock_gettime clock_gettime64 restart_syscall exit_group",
+		FILTER_ALLOW);
+	filter_rule_if(to, "mmap mmap2 mprotect", FILTER_ALLOW, arg_masked(2, PROT_EXEC, 0));
+}
+
+static void allow_stream(struct filter_rules *to, const char *call, uint32_t family)
+{
+	filter_rule_if(to, call, FILTER_ALLOW, arg_equal(0, family));
+	filter_and(to, arg_equal(1, STREAM));
+	filter_and(to, arg_equal(2, 0));
+}
+
+static void allow_forwarder(struct filter_rules *to)
+{
+	filter_rule(
+		to,
+		"epoll_wait epoll_pwait epoll_ctl send sendto splice pipe2 dup accept4 connect getsockname "
+		"getsockopt setsockopt",
+		FILTER_ALLOW);
+	allow_stream(to, "socket", AF_INET);
+	allow_stream(to, "socket", AF_INET6);
+	allow_stream(to, "socketpair", AF_UNIX);
+	filter_rule_if(to, "fcntl fcntl64", FILTER_ALLOW, arg_equal(1, F_SETPIPE_SZ));
+	filter_rule_if(to, "ioctl", FILTER_ALLOW, arg_equal(1, SIOCOUTQNSD));
+}
+
+/* It opens no file and makes no socket: it has only the descriptors that it is handed. */
+static void allow_inspector(struct filter_rules *to)
+{
+	filter_rule(
+		to,
+		"read poll ppoll ppoll_time64 futex futex_time64 set_robust_list rseq rt_sigprocmask exit "
+		"getrandom getpid gettid sched_getaffinity gettimeofday time",
+		FILTER_ALLOW);
+	filter_rule_if(to, "clone", FILTER_ALLOW,
+		       arg_masked(0, CLONE_THREAD | CLONE_NEWNET | CLONE_NEWNS, CLONE_THREAD));
+}
+
+int main(int argc, char **argv)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *name = argc > 1 ? argv[1] : "forwarder";
+	struct filter_rules rules = filter_begin(&arena);
+	struct err err = { 0 };
+
+	allow_common(&rules);
+	(streq(name, "inspector") ? allow_inspector : allow_forwarder)(&rules);
+	printf("#include \"netns/confine/filter.h\"\n\nconst struct sock_fprog %s_filter = ", name);
+	if (filter_print(&rules.seccomp, &err) < 0)
+		return err_report(&err);
+	puts(";");
+	return fflush(stdout) != 0;
+}

@@ -1,0 +1,46 @@
+/*
+ * The HTTP/1 conversation on one connection, with no I/O: the caller fills each direction's `in`, calls
+ * exchange_advance, and empties each `out`. Bodies stream. A request is read only once the answer before it
+ * is whole, so each answer is known to belong to its request.
+ */
+#pragma once
+
+#include "netns/intercept/request.h"
+
+enum stage {
+	STAGE_HEAD,
+	STAGE_BODY,
+	STAGE_DONE,
+	STAGE_TUNNEL /* after a WebSocket upgrade */
+};
+
+struct direction {
+	struct buffer in, out;
+	bool ended; /* nothing more will come `in` */
+	enum stage stage;
+	struct framing framing;
+};
+
+/* Start from { .route = ..., .report = ... }. */
+struct exchange {
+	struct route route;
+	void (*report)(uint32_t type, const struct inspect_record *record);
+	struct direction request, response;
+	bool closing; /* deliver response.out, and close */
+
+	struct request_verdict verdict; /* of the request in hand */
+	bool early;			/* its answer began before it was sent whole */
+	struct scrubber scrubber;
+	struct buffer content;
+};
+
+void exchange_advance(struct exchange *exchange);
+/* Whether to read more for that direction now. Heeding it bounds the memory. */
+bool exchange_wants(const struct exchange *exchange, const struct direction *direction);
+
+/* Tells the user why the connection ends, and the client too with a 502 if it still waits for an answer. */
+void exchange_fail(struct exchange *exchange, const char *format, ...) printf_like(2);
+void exchange_free(struct exchange *exchange);
+
+#define NEEDS_HTTP1 \
+	"the client insists on HTTP/2, but an inspected host is served over HTTP/1.1; let it use HTTP/1.1"

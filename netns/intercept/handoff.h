@@ -1,0 +1,35 @@
+/*
+ * Between the forwarder and the inspector. The forwarder decides and dials as for any connection. It then
+ * makes a Unix stream pair, hands one end and the dialled socket to the inspector, and relays the sandbox's
+ * bytes to the other end as if that were the server. Closing that end cuts the connection.
+ *
+ * The inspector may wait for room on the channel, so the forwarder must not. It ends when the channel does.
+ */
+#pragma once
+
+#include "base/msg.h"
+#include "spec/net/endpoint.h"
+
+enum {
+	INSPECT_CONNECTION =
+		MSG_FIRST, /* to the inspector; fds: its end of the pair, then the dialled socket */
+	INSPECT_REQUEST,   /* to the forwarder, before the request is sent on or refused */
+	INSPECT_FAILURE,   /* to the forwarder: a connection that ended for a cause worth telling */
+};
+
+struct inspect_connection {
+	struct endpoint target;
+	struct endpoint judged; /* as in struct route */
+	bool restricted;	/* as in struct decision */
+};
+
+/* The body of INSPECT_REQUEST, and of INSPECT_FAILURE without method and path. The texts are printable. */
+struct inspect_record {
+	struct endpoint target;
+	bool allow;
+	char method[24];
+	char path[1024]; /* without the query */
+	char reason[512];
+};
+
+_Static_assert(sizeof(struct inspect_record) <= MSG_BODY_MAX, "a record is one message");

@@ -1,0 +1,40 @@
+/*
+ * How the launcher starts the inspector. The helper reads its set-up from one memory file, confines itself,
+ * writes the sandbox's trust files to three others, and sends INSPECT_READY. The channel then passes to the
+ * forwarder.
+ */
+#pragma once
+
+#include "netns/intercept/handoff.h"
+
+#define INSPECT_HELPER "hedgerow-inspect"
+
+enum {
+	INSPECT_FD_CHANNEL = 3,
+	INSPECT_FD_SETUP,
+	INSPECT_FD_BUNDLE, /* PEM: the run's CA, and every certificate of the set-up */
+	INSPECT_FD_EXTRA,  /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
+	INSPECT_FD_JAVA,   /* the bundle as a Java key store */
+	INSPECT_FD_COUNT
+};
+
+enum {
+	INSPECT_READY = INSPECT_FAILURE + 1,
+	INSPECT_SETUP_MAX = 64 << 20,
+};
+
+/* The set-up is a series of items: one of these bytes, a text, and a NUL. */
+enum setup_item {
+	SETUP_ALLOW = 'a', /* starts a rule */
+	SETUP_DENY = 'd',
+	SETUP_ORIGIN = 'o',
+	SETUP_METHOD = 'm',
+	SETUP_PATH = 'p',
+	SETUP_STAND_IN = 's', /* starts a secret */
+	SETUP_VALUE = 'v',
+	SETUP_HOST = 'h',
+	SETUP_TRUST_UPSTREAM = 'u', /* PEM that verifies servers */
+	SETUP_TRUST_CLIENT = 'c',   /* PEM that only the sandbox's clients go on trusting */
+	SETUP_TRUST_EXTRA = 'x',    /* ... and that node has on top of its own roots */
+	SETUP_TRUST_FILE = 'f',	    /* the host's file to read in place of the last PEM, which is empty */
+};

@@ -1,0 +1,127 @@
+/*
+ * The inspector: terminates TLS for the hosts that have a credential or method and path rules. It holds the
+ * real values and the CA's key, and is confined before it reads a byte from the sandbox or a server.
+ */
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "netns/confine/filter.h"
+#include "netns/confine/privilege.h"
+#include "netns/intercept/session.h"
+#include "netns/intercept/tls/tls.h"
+
+enum {
+	STORE_SIZE_MAX = 8 << 20
+};
+
+static int read_certificates(struct arena *arena, struct trust_text *text, struct err *err)
+{
+	auto_fd int fd = open(text->file, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0)
+		return err_set(err, errno, "read the certificates in %s", text->file);
+	if (!S_ISREG(about.st_mode) || about.st_size > STORE_SIZE_MAX)
+		return err_msg(err, EINVAL, "%s is not a file of certificates, of at most 8 MiB", text->file);
+
+	char *pem = arena_alloc(arena, (size_t)about.st_size + 1);
+
+	if (read(fd, pem, (size_t)about.st_size) < 0)
+		return err_set(err, errno, "read the certificates in %s", text->file);
+	text->pem = pem;
+	return 0;
+}
+
+static int export_trust(struct err *err)
+{
+	auto_buffer struct buffer bundle = { 0 }, extra = { 0 }, java = { 0 };
+	const struct buffer *files[] = { &bundle, &extra, &java };
+	int fd = INSPECT_FD_BUNDLE;
+
+	tls_export_trust(&bundle, &extra, &java);
+	array_each(file, files) {
+		int result = fd_write_all(fd, (*file)->data, (*file)->len);
+
+		if (result < 0)
+			return err_set(err, -result, "write the sandbox's trust files");
+		close(fd++);
+	}
+	return 0;
+}
+
+/* A session of its own keeps the terminal's signals away. Each connection takes two descriptors. */
+static void settle_process(void)
+{
+	struct rlimit files;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	setsid();
+	signal(SIGPIPE, SIG_IGN);
+	mallopt(M_ARENA_MAX, 2);
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static int confine(struct err *err)
+{
+	TRY(privilege_leave_root(err));
+	TRY(privilege_drop(0, err));
+	if (chdir("/") < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &inspector_filter) < 0)
+		return err_set(err, errno, "confine the inspector");
+	return 0;
+}
+
+static int prepare(struct arena *arena, struct setup *setup, struct err *err)
+{
+	auto_fd int source = INSPECT_FD_SETUP;
+	struct bytes text;
+
+	TRY(file_read_fd(arena, source, "the inspector's set-up", INSPECT_SETUP_MAX, &text, err));
+	TRY(setup_parse(arena, text, setup, err));
+	/* A client would have got nothing from a file that cannot be read either, so that is no error. */
+	vec_each(trust, &setup->trust)
+		if (trust->file && read_certificates(arena, trust, err) < 0 &&
+		    trust->use == SETUP_TRUST_UPSTREAM)
+			return err_remedy(err, "point SSL_CERT_FILE at a PEM file, or unset it");
+	TRY(tls_prepare(arena, setup, err));
+	TRY(export_trust(err));
+	return confine(err);
+}
+
+/* Returns when the forwarder is gone. A message whose descriptors found no room ends only its connection. */
+static void serve(const struct setup *setup)
+{
+	for (;;) {
+		auto_msg struct msg msg = { 0 };
+		int result = msg_receive(INSPECT_FD_CHANNEL, &msg);
+
+		if (result == -EMFILE)
+			continue;
+		if (result < 0 || msg.type != INSPECT_CONNECTION ||
+		    msg.len != sizeof(struct inspect_connection) || msg.fd_count != 2)
+			return;
+		session_start(setup, (const void *)msg.body, fd_take(&msg.fds[0]), fd_take(&msg.fds[1]));
+	}
+}
+
+int main(void)
+{
+	static struct arena arena;
+	static struct setup setup;
+	struct err err;
+
+	settle_process();
+	if (prepare(&arena, &setup, &err) < 0)
+		_exit(msg_send_err(INSPECT_FD_CHANNEL, &err) < 0 ? err_report(&err) : EXIT_HEDGEROW);
+	if (msg_send(INSPECT_FD_CHANNEL, INSPECT_READY, NULL, 0) == 0)
+		serve(&setup);
+	_exit(0);
+}

@@ -1,0 +1,30 @@
+/*
+ * Takes real values out of what a server sends back. Each is overwritten by as many bytes of its stand-in, so
+ * no Content-Length or WebSocket frame changes.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "netns/intercept/buffer.h"
+
+struct needle {
+	const char *text, *cover;
+	size_t len;
+	size_t harmless; /* a start of the needle this long is sent without waiting for what follows */
+};
+
+struct needles VEC_OF(struct needle);
+
+/* Adds VALUE as it is, in lower case, URL-encoded, JSON-escaped, and at each of its three places in base64.
+ */
+void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in);
+
+/* Start from { .needles = ... }; with NULL, bytes pass unchanged. */
+struct scrubber {
+	const struct needles *needles;
+	struct buffer window; /* the end of the stream, as far as it could start a needle */
+	size_t sent;	      /* how much of the window has been given out */
+};
+
+/* Returns the bytes that may go on now, good until the next call. With END, none are held back. */
+struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end);

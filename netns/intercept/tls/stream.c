@@ -1,0 +1,175 @@
+#include <poll.h>
+#include <pthread.h>
+
+#include "base/cleanup.h"
+#include "netns/intercept/tls/internal.h"
+
+static const unsigned char protocols[] = "\10http/1.1\10http/1.0";
+
+static SSL_CTX *serving, *connecting;
+static pthread_once_t contexts_made = PTHREAD_ONCE_INIT;
+
+static const char *last_error(void)
+{
+	const char *reason = ERR_reason_error_string(ERR_peek_error());
+
+	return reason ? reason : "the connection ended";
+}
+
+int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
+{
+	if (!OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) ||
+	    !authority_create(arena, &setup->hosts))
+		return err_msg(err, EIO, "cannot make the run's certificate authority: %s", last_error());
+	if (trust_load(arena, setup) > 0)
+		return 0;
+	err_msg(err, ENOENT, "the host's trust store holds no certificate, so no server could be verified");
+	return err_remedy(err, "install ca-certificates, or point SSL_CERT_FILE at a PEM file");
+}
+
+static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_len,
+			   const unsigned char *offered, unsigned offered_len, void *unused)
+{
+	struct stream *stream = SSL_get_app_data(ssl);
+
+	(void)unused;
+	if (SSL_select_next_proto((unsigned char **)chosen, chosen_len, protocols, sizeof(protocols) - 1,
+				  offered, offered_len) == OPENSSL_NPN_NEGOTIATED)
+		return SSL_TLSEXT_ERR_OK;
+	stream->only_http2 = memmem(offered, offered_len, "\2h2", 3);
+	return SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+/* HTTP's own framing shows a truncation, and many peers close without a TLS alert. */
+static SSL_CTX *new_context(const SSL_METHOD *method)
+{
+	SSL_CTX *context = SSL_CTX_new(method);
+
+	if (!context)
+		return NULL;
+	if (SSL_CTX_get_min_proto_version(context) < TLS1_2_VERSION)
+		SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+	SSL_CTX_set_options(context,
+			    SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
+	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+					  SSL_MODE_RELEASE_BUFFERS);
+	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+	SSL_CTX_set_num_tickets(context, 0);
+	return context;
+}
+
+/* On the first connection, to keep it off the start. */
+static void make_contexts(void)
+{
+	serving = new_context(TLS_server_method());
+	connecting = new_context(TLS_client_method());
+	if (!serving || !connecting)
+		return;
+	SSL_CTX_set_alpn_select_cb(serving, choose_protocol, NULL);
+	SSL_CTX_set_cert_verify_callback(connecting, trust_verify, NULL);
+}
+
+static bool attach(struct stream *stream, SSL_CTX *const *context)
+{
+	pthread_once(&contexts_made, make_contexts);
+	stream->ssl = serving && connecting ? SSL_new(*context) : NULL;
+	return stream->ssl && SSL_set_fd(stream->ssl, stream->fd) && SSL_set_app_data(stream->ssl, stream);
+}
+
+bool stream_serve(struct stream *stream, const struct endpoint *target)
+{
+	if (!attach(stream, &serving))
+		return false;
+	SSL_set_accept_state(stream->ssl);
+	return authority_equip(stream->ssl, target);
+}
+
+bool stream_connect(struct stream *stream, const struct endpoint *target)
+{
+	struct endpoint_text host = endpoint_format_host(target);
+
+	if (!attach(stream, &connecting) ||
+	    SSL_set_alpn_protos(stream->ssl, protocols, protocols[0] + 1U) != 0)
+		return false;
+	SSL_set_connect_state(stream->ssl);
+	SSL_set_verify(stream->ssl, SSL_VERIFY_PEER, NULL);
+	SSL_set_hostflags(stream->ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+	if (!target->named)
+		return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(stream->ssl), host.text);
+	return SSL_set1_host(stream->ssl, host.text) && SSL_set_tlsext_host_name(stream->ssl, host.text);
+}
+
+static int tls_outcome(const struct stream *stream, int result, short *waits)
+{
+	int error = result > 0 ? SSL_ERROR_NONE : SSL_get_error(stream->ssl, result);
+
+	if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
+		*waits = error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
+		return STREAM_AGAIN;
+	}
+	if (error == SSL_ERROR_NONE)
+		return result;
+	return error == SSL_ERROR_ZERO_RETURN ? STREAM_END : STREAM_FAILED;
+}
+
+static ssize_t plain_outcome(ssize_t result, short event, short *waits)
+{
+	*waits = event;
+	if (result >= 0)
+		return result;
+	return errno == EAGAIN || errno == EINTR ? STREAM_AGAIN : STREAM_FAILED;
+}
+
+int stream_handshake(struct stream *stream)
+{
+	ERR_clear_error();
+	return tls_outcome(stream, SSL_do_handshake(stream->ssl), &stream->read_waits);
+}
+
+const char *stream_failure(const struct stream *stream, bool *untrusted)
+{
+	long verdict = stream->ssl ? SSL_get_verify_result(stream->ssl) : X509_V_OK;
+	int reason = ERR_GET_REASON(ERR_peek_error());
+
+	*untrusted = verdict != X509_V_OK || reason == SSL_R_TLSV1_ALERT_UNKNOWN_CA ||
+		     reason == SSL_R_SSLV3_ALERT_BAD_CERTIFICATE ||
+		     reason == SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN;
+	return verdict != X509_V_OK ? X509_verify_cert_error_string(verdict) : last_error();
+}
+
+ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
+{
+	if (!stream->ssl)
+		return plain_outcome(read(stream->fd, bytes, size), POLLIN, &stream->read_waits);
+	ERR_clear_error();
+	return tls_outcome(stream, SSL_read(stream->ssl, bytes, (int)size), &stream->read_waits);
+}
+
+ssize_t stream_write(struct stream *stream, const void *bytes, size_t len)
+{
+	if (!stream->ssl)
+		return plain_outcome(write(stream->fd, bytes, len), POLLOUT, &stream->write_waits);
+	ERR_clear_error();
+	return tls_outcome(stream, SSL_write(stream->ssl, bytes, (int)len), &stream->write_waits);
+}
+
+int stream_shut(struct stream *stream)
+{
+	if (stream->ssl && SSL_is_init_finished(stream->ssl)) {
+		ERR_clear_error();
+
+		int result = SSL_shutdown(stream->ssl);
+
+		if (result < 0 && tls_outcome(stream, result, &stream->write_waits) == STREAM_AGAIN)
+			return STREAM_AGAIN;
+	}
+	shutdown(stream->fd, SHUT_WR);
+	return STREAM_END;
+}
+
+void stream_close(struct stream *stream)
+{
+	SSL_free(stream->ssl);
+	stream->ssl = NULL;
+	fd_close(&stream->fd);
+}

@@ -1,0 +1,41 @@
+/* TLS on both sides of the inspector. OpenSSL sits behind this file. */
+#pragma once
+
+#include "netns/intercept/setup.h"
+
+/* Reads OpenSSL's configuration and makes the run's CA, whose key stays in this process. Opens files. */
+int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err);
+
+/* The sandbox's trust files, as launch.h describes them. Only certificates are copied from the set-up's PEM.
+ */
+void tls_export_trust(struct buffer *bundle, struct buffer *extra, struct buffer *java);
+
+/* A non-blocking socket, plain until a handshake starts on it. Start from { .fd = FD }. */
+struct stream {
+	int fd;
+	struct ssl_st *ssl;
+	short read_waits, write_waits; /* the poll events that the last STREAM_AGAIN waits for */
+	bool only_http2;	       /* why a client's handshake failed */
+};
+
+enum {
+	STREAM_END = 0,
+	STREAM_AGAIN = -1,
+	STREAM_FAILED = -2
+};
+
+/* Set the stream up as TARGET's server, or as its client. The client verifies the server; nothing turns that
+ * off. */
+bool stream_serve(struct stream *stream, const struct endpoint *target);
+bool stream_connect(struct stream *stream, const struct endpoint *target);
+/* Returns 1 when it is done; STREAM_AGAIN waits for `read_waits`. */
+int stream_handshake(struct stream *stream);
+/* Why the handshake failed, and whether that was over a certificate. */
+const char *stream_failure(const struct stream *stream, bool *untrusted);
+
+/* These return a length or a STREAM_ value. */
+ssize_t stream_read(struct stream *stream, void *bytes, size_t size);
+ssize_t stream_write(struct stream *stream, const void *bytes, size_t len);
+/* Ends the sending side. Returns STREAM_END or STREAM_AGAIN. */
+int stream_shut(struct stream *stream);
+void stream_close(struct stream *stream);

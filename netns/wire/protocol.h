@@ -1,0 +1,75 @@
+/*
+ * The network's processes and what they say to each other.
+ *
+ *   broker     a child of the launcher. It builds the gateway, then opens ports in it and resolves names. It
+ *              keeps its view of the files, for the host's resolver, and reads nothing from the sandbox.
+ *   forwarder  a child of the broker, with no privilege. It reads the sandbox's bytes, decides and dials.
+ *   porter     a child of the broker, in the sandbox's network namespace, where it makes sockets for the
+ *              forwarder. It exists only with published ports, localhost rules or live rules.
+ *
+ * Each ends when its channel to another does, so the death of any one closes the network.
+ */
+#pragma once
+
+#include "base/msg.h"
+#include "spec/net/endpoint.h"
+
+/* On the launcher's channel, beside MSG_NOTICE and MSG_FAILED. */
+enum {
+	NETWORK_ATTACH = MSG_FIRST, /* to the broker; fds: the sandbox's pidfd and its network namespace */
+	NETWORK_READY,		    /* from the forwarder */
+	NETWORK_FINISH,		    /* to the forwarder */
+};
+
+/* The forwarder's calls, which it waits for. The answer is a CALL_DONE or a MSG_FAILED. */
+enum {
+	CALL_GATEWAY = MSG_FIRST, /* from the broker, unasked and first; fds: enum gateway_fd */
+	CALL_ROUTE,		  /* to the broker: deliver a struct place to its port's listener */
+	CALL_LISTEN,		  /* to either: a listener for a struct place */
+	CALL_SOCKET,		  /* to the porter: a socket that can reach a struct place */
+	CALL_DONE,
+};
+
+enum gateway_fd {
+	GATEWAY_FD_SANDBOX, /* its pidfd */
+	GATEWAY_FD_TAP,
+	GATEWAY_FD_REPLAY,
+	GATEWAY_FD_DNS,
+	GATEWAY_FD_PORTER, /* may be absent */
+};
+
+struct place {
+	struct address address;
+	uint16_t port;
+};
+
+/* Between the forwarder and the broker, with no waiting. */
+enum {
+	EVENT_RESOLVE = MSG_FIRST, /* to the broker: a struct endpoint without a port */
+	EVENT_RESOLVED,		   /* a struct resolution */
+	EVENT_CONTROL,		   /* to the forwarder; fds: a client of the control socket */
+};
+
+enum {
+	RESOLVED_MAX = 16
+};
+
+struct resolved {
+	struct address address;
+	bool own; /* one of the dialling namespace's own */
+};
+
+struct resolution {
+	struct endpoint host;
+	size_t count;
+	struct resolved items[RESOLVED_MAX];
+	char failure[96]; /* if there are none */
+};
+
+/* On the control socket. The body is a rule; the answer is a CONTROL_DONE, with any warning, or a MSG_FAILED.
+ */
+enum {
+	CONTROL_ALLOW = MSG_FIRST,
+	CONTROL_DENY,
+	CONTROL_DONE,
+};

@@ -1,0 +1,122 @@
+#include "rootfs-tools/store/sweep.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rootfs-tools/store/owner.h"
+
+enum {
+	ATTEMPTS_MAX = 100
+};
+
+/* Returns a descriptor that holds the folder's lock; -EAGAIN if another has it, -ENOENT if it is gone. */
+static int claim(const struct store *store, const char *path)
+{
+	auto_fd int fd = openat(store->dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 || fstat(fd, &about) < 0)
+		return -errno;
+	return about.st_nlink ? fd_take(&fd) : -ENOENT;
+}
+
+int work_folder_create(struct store *store, struct work_folder *work)
+{
+	work->dir = -EAGAIN;
+	/* A sweep may take the folder between its creation and our lock. */
+	for (int i = 0; i < ATTEMPTS_MAX && (work->dir == -EAGAIN || work->dir == -ENOENT); i++) {
+		char *path = arena_printf(store->arena, "%s/" STORE_WORK "/XXXXXX", store->path);
+
+		if (!mkdtemp(path))
+			return err_set(store->err, errno, "create a folder in %s", store->path);
+		work->path = path + strlen(store->path) + 1;
+		work->dir = claim(store, work->path);
+	}
+	if (work->dir < 0)
+		return err_set(store->err, -work->dir, "lock a folder in %s", store->path);
+	return store_make_folder(store->dir, work->path, store->err);
+}
+
+static struct strlist list_folder(const struct store *store, const char *folder)
+{
+	auto_dir DIR *entries = opendir(path_join(store->arena, store->path, folder));
+	struct strlist names = { 0 };
+
+	for (const struct dirent *entry; entries && (entry = readdir(entries));)
+		if (entry->d_name[0] != '.')
+			vec_push(store->arena, &names, arena_strdup(store->arena, entry->d_name));
+	return names;
+}
+
+void sweep_work(struct store *store)
+{
+	struct strlist names = list_folder(store, STORE_WORK);
+
+	vec_each(name, &names) {
+		const char *path = path_join(store->arena, STORE_WORK, *name);
+		auto_fd int lock = claim(store, path);
+		struct err err;
+
+		if (lock >= 0 && owner_remove_tree(store->dir, path, &err) < 0)
+			say("in %s: %s", store->path, err.cause);
+	}
+}
+
+int sweep_take_store(struct store *store, bool wait)
+{
+	if (TEMP_FAILURE_RETRY(flock(store->layers_lock, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
+		return err_set(store->err, errno, "lock %s", store->path);
+	return store_refresh(store);
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The ids of images and the names of layers, sorted. */
+static int list_needed(struct store *store, struct strlist *needed)
+{
+	struct pins pins = { 0 };
+
+	TRY(store_list_pins(store, &pins));
+	vec_push(store->arena, needed, "");
+	vec_each(pin, &pins)
+		strlist_extend(store->arena, needed, &pin->layers);
+	vec_each(image, &store->index.images) {
+		vec_push(store->arena, needed, image->id);
+		strlist_extend(store->arena, needed, &image->layers);
+	}
+	qsort(needed->items, needed->len, sizeof(const char *), by_text);
+	return 0;
+}
+
+static bool is_needed(struct arena *arena, const struct strlist *needed, const char *name)
+{
+	if (text_ends_with(name, STORE_KEEP_ID))
+		name = arena_copy(arena, name, strlen(name) - strlen(STORE_KEEP_ID));
+	return bsearch(&name, needed->items, needed->len, sizeof(const char *), by_text) != NULL;
+}
+
+int sweep_layers(struct store *store)
+{
+	struct arena *arena = store->arena;
+	struct strlist layers = list_folder(store, STORE_LAYERS), configs = list_folder(store, STORE_CONFIGS);
+	struct strlist needed = { 0 };
+
+	TRY(list_needed(store, &needed));
+	vec_each(name, &configs)
+		if (!is_needed(arena, &needed, *name))
+			unlinkat(store->dir, path_join(arena, STORE_CONFIGS, *name), 0);
+	/* A half-removed layer must never stand under its name. */
+	vec_each(name, &layers)
+		if (!is_needed(arena, &needed, *name) &&
+		    renameat(store->dir, path_join(arena, STORE_LAYERS, *name), store->dir,
+			     arena_printf(arena, STORE_WORK "/%d.%s", getpid(), *name)) < 0)
+			return err_set(store->err, errno, "remove the layer %s", *name);
+	flock(store->layers_lock, LOCK_UN);
+	return 0;
+}

@@ -1,0 +1,237 @@
+/*
+ * What cannot be listed before the run. The command may make repositories, but those that the host's git
+ * would enter unasked keep no hook and no setting that runs a program.
+ */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/changes/settings.h"
+#include "runtime/hostfs/git_files.h"
+#include "runtime/survey/paths/paths.h"
+#include "spec/git/index.h"
+
+#define REDIRECTS "would lead git to other settings"
+
+struct screen {
+	struct arena arena;
+	struct warden *warden;
+	const struct files_facts *files;
+	struct strlist checkouts, dirs; /* each grows while it is worked through */
+	size_t limit;
+	bool overflowed;
+};
+
+static void queue(struct screen *screen, struct strlist *list, const char *path)
+{
+	if (list->len > screen->limit)
+		screen->overflowed = true;
+	else if (!strlist_has(list, path))
+		vec_push(&screen->arena, list, path);
+}
+
+static const char *below(struct screen *screen, const char *folder, const char *name)
+{
+	return path_join(&screen->arena, folder, name);
+}
+
+static enum path_kind kind_at(const char *path)
+{
+	struct stat about;
+
+	return lstat(path, &about) < 0 ? KIND_ABSENT : kind_of_mode(about.st_mode);
+}
+
+/* Whether the command could write PATH, in the folder DIR, with no grant that names it. */
+static bool is_suspect(const struct screen *screen, const char *dir, const char *path)
+{
+	const struct place *place = view_lookup(&screen->files->view, path);
+
+	if (place->access != ACCESS_WRITE || place->kept)
+		return false;
+	return place->rule->rank == RANK_BUILT_IN || path_within(dir, place->rule->path);
+}
+
+/* git needs only to search a folder, and we must list it. */
+static void make_listable(struct screen *screen, const char *folder)
+{
+	if (access(folder, R_OK | X_OK) < 0 && errno == EACCES)
+		reopen_way(screen->warden, folder);
+}
+
+/* The entries of DIR's folder NAME, unless it is absent or a new link. */
+static struct strlist entries_of(struct screen *screen, const char *dir, const char *name)
+{
+	const char *folder = below(screen, dir, name);
+	enum path_kind kind = kind_at(folder);
+
+	if (kind == KIND_LINK && is_suspect(screen, dir, folder))
+		quarantine(screen->warden, folder, REDIRECTS);
+	if (kind != KIND_FOLDER)
+		return (struct strlist){ 0 };
+	make_listable(screen, folder);
+	return git_list_folder(&screen->arena, folder);
+}
+
+static void screen_settings(struct screen *screen, const char *dir, const char *name)
+{
+	const char *path = below(screen, dir, name);
+
+	if (!is_suspect(screen, dir, path))
+		return;
+	if (settings_risky(screen->warden, path, (struct bytes){ 0 }))
+		settings_replace(screen->warden, path, (struct bytes){ 0 });
+	struct pairlist config = git_read_config(&screen->arena, path);
+	const char *tree = pairlist_get(&config, "core.worktree");
+
+	if (tree)
+		queue(screen, &screen->checkouts, path_absolute(&screen->arena, dir, tree));
+}
+
+static void screen_hooks(struct screen *screen, const char *dir)
+{
+	if (!is_suspect(screen, dir, below(screen, dir, "hooks")))
+		return;
+	struct strlist hooks = entries_of(screen, dir, "hooks");
+
+	vec_each(hook, &hooks)
+		if (!text_ends_with(*hook, ".sample") && is_suspect(screen, dir, *hook))
+			quarantine(screen->warden, *hook, "is a new git hook");
+}
+
+/* Only a linked worktree has this file, and it names the folder two levels up. */
+static void screen_commondir(struct screen *screen, const char *dir)
+{
+	const char *path = below(screen, dir, "commondir"), *worktrees = path_parent(&screen->arena, dir);
+
+	if (kind_at(path) == KIND_ABSENT)
+		return;
+	const char *target = kind_at(path) == KIND_FILE ? git_read_pointer(&screen->arena, path, "") : NULL;
+	const char *common = path_parent(&screen->arena, worktrees);
+
+	if (target && text_ends_with(worktrees, "/worktrees") &&
+	    (streq(target, below(screen, dir, "../..")) || streq(target, common)))
+		queue(screen, &screen->dirs, common);
+	else if (is_suspect(screen, dir, path) || changed_in_run(screen->warden, path))
+		quarantine(screen->warden, path, REDIRECTS);
+}
+
+/* Under "modules", a folder that is no repository is a part of a submodule's name. */
+static void queue_inner(struct screen *screen, const char *dir, const char *name)
+{
+	struct strlist inner = entries_of(screen, dir, name);
+
+	for (size_t i = 0; i < inner.len; i++) {
+		const char *path = inner.items[i];
+		struct strlist deeper = { 0 };
+
+		if (kind_at(path) == KIND_FOLDER && git_is_repository(&screen->arena, path))
+			queue(screen, &screen->dirs, path);
+		else
+			deeper = entries_of(screen, path_parent(&screen->arena, path), strrchr(path, '/'));
+		strlist_extend(&screen->arena, &inner, &deeper);
+	}
+}
+
+static void screen_git_dir(struct screen *screen, const char *dir)
+{
+	if (view_lookup(&screen->files->view, dir)->access != ACCESS_WRITE &&
+	    !text_ends_with(path_parent(&screen->arena, dir), "/worktrees"))
+		return;
+	screen_commondir(screen, dir);
+	screen_settings(screen, dir, "config");
+	screen_settings(screen, dir, "config.worktree");
+	screen_hooks(screen, dir);
+	queue_inner(screen, dir, "modules");
+	queue_inner(screen, dir, "worktrees");
+}
+
+/* Opens each folder on the way that the command has closed. */
+static struct resolved resolve_reopening(struct screen *screen, const char *path)
+{
+	for (const char *reopened = "";;) {
+		struct resolved found = resolve_path(&(struct resolver){ &screen->arena }, path);
+
+		if (!found.blocked || streq(found.path, reopened))
+			return found;
+		reopened = found.path;
+		reopen_way(screen->warden, reopened);
+	}
+}
+
+static void queue_submodules(struct screen *screen, const char *dir, const char *checkout)
+{
+	const char *common = git_read_pointer(&screen->arena, below(screen, dir, "commondir"), "");
+	struct pairlist config =
+		git_read_config(&screen->arena, below(screen, common ? common : dir, "config"));
+	struct strlist paths = { 0 };
+
+	make_listable(screen, dir);
+	if (git_read_submodules(&screen->arena, dir, &config, &paths) < 0 || strlist_has(&paths, ""))
+		warden_tell(screen->warden,
+			    "cannot list the submodules in %s/index; until you have checked them, use git "
+			    "with --ignore-submodules",
+			    dir);
+	vec_each(path, &paths) {
+		struct resolved inner = resolve_reopening(screen, below(screen, checkout, *path));
+
+		if (inner.kind == KIND_FOLDER &&
+		    view_lookup(&screen->files->view, inner.path)->access == ACCESS_WRITE)
+			queue(screen, &screen->checkouts, inner.path);
+	}
+}
+
+/* A way through /proc leads elsewhere for each process that takes it. */
+static bool is_shifty(const struct resolved *way)
+{
+	vec_each(link, &way->links)
+		if (files_is_kernel_path(link->key))
+			return true;
+	return way->blocked;
+}
+
+static void screen_checkout(struct screen *screen, const char *checkout)
+{
+	const char *dot_git = below(screen, checkout, ".git");
+	struct resolver resolver = { &screen->arena };
+	struct resolved dir = resolve_path(&resolver, dot_git);
+
+	/* git takes a folder for a bare repository if it looks like one, and has no sound .git. */
+	if (git_is_repository(&screen->arena, checkout))
+		queue(screen, &screen->dirs, checkout);
+	if (dir.kind == KIND_FILE && !is_shifty(&dir)) {
+		const char *target = git_read_pointer(&screen->arena, dot_git, "gitdir: ");
+
+		dir = target ? resolve_path(&resolver, target) : (struct resolved){ 0 };
+	}
+	if (is_shifty(&dir) && is_suspect(screen, checkout, dot_git)) {
+		quarantine(screen->warden, dot_git, REDIRECTS);
+	} else if (dir.kind == KIND_FOLDER) {
+		queue(screen, &screen->dirs, dir.path);
+		if (view_lookup(&screen->files->view, dir.path)->access == ACCESS_WRITE &&
+		    (!strlist_has(&screen->files->git_dirs, dir.path) ||
+		     changed_in_run(screen->warden, dir.path) ||
+		     changed_in_run(screen->warden, below(screen, dir.path, "index"))))
+			queue_submodules(screen, dir.path, checkout);
+	}
+}
+
+void screen_repositories(struct warden *warden)
+{
+	struct screen screen = { .warden = warden, .files = warden->plan->files };
+
+	screen.limit = screen.files->checkouts.len + screen.files->git_dirs.len + GIT_LINKS_MAX;
+	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
+	strlist_extend(&screen.arena, &screen.dirs, &screen.files->git_dirs);
+	for (size_t checkout = 0, dir = 0; checkout < screen.checkouts.len || dir < screen.dirs.len;)
+		if (checkout < screen.checkouts.len)
+			screen_checkout(&screen, screen.checkouts.items[checkout++]);
+		else
+			screen_git_dir(&screen, screen.dirs.items[dir++]);
+	if (screen.overflowed)
+		warden_tell(warden,
+			    "the command made more than %d repositories, and not all were checked for hooks",
+			    GIT_LINKS_MAX);
+	arena_free(&screen.arena);
+}

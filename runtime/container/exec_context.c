@@ -1,0 +1,227 @@
+#include "runtime/container/exec_context.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/msg.h"
+#include "base/process.h"
+#include "runtime/redact/thread.h"
+#include "spec/doc/json.h"
+#include "spec/doc/record.h"
+#include "spec/oci/codec.h"
+
+#define SOCKET_NAME "exec.sock"
+#define OWN_USER_NAMESPACE "/proc/self/ns/user"
+#define PEER "the container's supervisor"
+
+enum {
+	MSG_ASK = MSG_FIRST, /* with the asker's user namespace */
+	MSG_ANSWER,	     /* with files in memory: config, settings, secrets, cwd and env, stand-ins */
+};
+
+enum {
+	ASKER_WAIT_MS = 2000,
+	ANSWER_WAIT_MS = 20000,
+	RETRY_MS = 100,
+};
+
+#define FIELD(member) RECORD_FIELD(struct handoff, member, #member)
+
+RECORD(settings_shape, struct handoff, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop), FIELD(output.redact),
+       FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
+
+/* The way through /proc keeps the address short, however long the folder's path is. */
+static struct sockaddr_un address_in(int dir)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME, fd_path(dir).text);
+	return address;
+}
+
+/* A sandbox may have our uid and be shown the socket, but it cannot open a namespace above its own. */
+static bool from_outside(int peer, const struct msg *ask)
+{
+	struct ucred credentials;
+	socklen_t len = sizeof(credentials);
+	struct stat ours, theirs;
+
+	return getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &credentials, &len) == 0 &&
+	       credentials.uid == geteuid() && ask->type == MSG_ASK && fstat(ask->fds[0], &theirs) == 0 &&
+	       stat(OWN_USER_NAMESPACE, &ours) == 0 && same_file(&ours, &theirs);
+}
+
+static int add_file(struct msg *answer, struct bytes content)
+{
+	int fd = memfd_create("handoff", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	answer->fds[answer->fd_count++] = fd;
+	TRY(fd_write_all(fd, content.data, content.len));
+	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
+}
+
+/* Each with its NUL. JSON cannot hold every byte, and its library's buffers would reach the sandbox's fork.
+ */
+static struct bytes packed(struct arena *arena, const struct strlist *texts)
+{
+	size_t len = 0;
+
+	vec_each(text, texts)
+		len += strlen(*text) + 1;
+	char *bytes = arena_alloc(arena, len), *end = bytes;
+
+	vec_each(text, texts)
+		end = mempcpy(end, *text, strlen(*text) + 1);
+	return (struct bytes){ bytes, len };
+}
+
+static int unpack(struct arena *arena, int fd, struct strlist *texts, struct err *err)
+{
+	struct bytes bytes;
+
+	TRY(file_read_fd(arena, fd, PEER, OCI_FILE_MAX, &bytes, err));
+	for (size_t at = 0; at < bytes.len; at += strlen(bytes.data + at) + 1)
+		vec_push(arena, texts, bytes.data + at);
+	return 0;
+}
+
+static int send_answer(int peer, const struct handoff *handoff)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_msg struct msg answer = { 0 };
+	struct oci_config config = { .version = OCI_VERSION,
+				     .root.path = "rootfs",
+				     .process = handoff->config.process,
+				     .os = handoff->config.os };
+	struct strlist place = { 0 };
+
+	vec_push(&arena, &place, config.process.cwd);
+	strlist_extend(&arena, &place, &config.process.env);
+	config.process.cwd = "/";
+	config.process.env = config.process.args = (struct strlist){ 0 };
+	vec_push(&arena, &config.process.args, "exec");
+	TRY(add_file(&answer, json_format(&arena, oci_config_to_doc(&arena, &config), false)));
+	TRY(add_file(&answer,
+		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, handoff), false)));
+	TRY(add_file(&answer, packed(&arena, &handoff->secrets)));
+	TRY(add_file(&answer, packed(&arena, &place)));
+	TRY(add_file(&answer, packed(&arena, &handoff->stand_ins)));
+	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
+}
+
+static void answer(int peer, const struct handoff *handoff)
+{
+	auto_msg struct msg ask = { 0 };
+	struct err err;
+
+	if (poll(&(struct pollfd){ peer, POLLIN }, 1, ASKER_WAIT_MS) <= 0 || msg_receive(peer, &ask) < 0)
+		return;
+	if (from_outside(peer, &ask)) {
+		int r = send_answer(peer, handoff);
+
+		if (r == 0)
+			return;
+		err_set(&err, -r, "hand over the container's settings");
+	} else {
+		err_msg(&err, EPERM,
+			"the container was started by another user, or in another user namespace");
+		err_remedy(&err, "run exec where you ran the container");
+	}
+	msg_send_err(peer, &err);
+}
+
+static void *serve(void *context)
+{
+	const struct handoff_server *server = context;
+
+	for (;;) {
+		auto_fd int peer = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+
+		if (peer >= 0)
+			answer(peer, &server->handoff);
+		else if (poll(&(struct pollfd){ server->listener, POLLRDHUP }, 1, RETRY_MS) != 0)
+			return NULL;
+	}
+}
+
+int handoff_serve(struct handoff_server *server, int dir, struct err *err)
+{
+	struct sockaddr_un address = address_in(dir);
+	int r = 0;
+
+	server->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	/* bind gives the new file the socket's own mode. */
+	if (server->listener < 0 || fchmod(server->listener, 0600) < 0 ||
+	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(server->listener, SOMAXCONN) < 0)
+		r = err_set(err, errno, "create the container's socket for exec");
+	if (r == 0)
+		r = thread_start(&server->thread, serve, server, err);
+	if (r < 0)
+		fd_close(&server->listener);
+	return r;
+}
+
+void handoff_stop(struct handoff_server *server)
+{
+	if (server->listener < 0)
+		return;
+	shutdown(server->listener, SHUT_RDWR);
+	pthread_join(server->thread, NULL);
+	fd_close(&server->listener);
+}
+
+static int ask(int dir, struct msg *reply, struct err *err)
+{
+	struct sockaddr_un address = address_in(dir);
+	auto_fd int own = open(OWN_USER_NAMESPACE, O_RDONLY | O_CLOEXEC);
+	auto_fd int channel = own < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	int r = channel < 0 || connect(channel, (struct sockaddr *)&address, sizeof(address)) < 0
+			? -errno
+			: msg_send_fds(channel, MSG_ASK, NULL, 0, &own, 1);
+
+	if (r < 0)
+		return err_set(err, -r, "reach " PEER);
+	if (poll(&(struct pollfd){ channel, POLLIN }, 1, ANSWER_WAIT_MS) != 0)
+		return msg_expect(channel, PEER, MSG_ANSWER, reply, err);
+	err_msg(err, ETIMEDOUT, PEER " does not answer");
+	return err_remedy(err, "if its job is suspended, continue it");
+}
+
+static int read_doc(struct arena *arena, int fd, struct doc **root, struct err *err)
+{
+	struct bytes text;
+
+	TRY(file_read_fd(arena, fd, PEER, OCI_FILE_MAX, &text, err));
+	return json_parse(arena, PEER, text, root, err);
+}
+
+int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err)
+{
+	auto_msg struct msg reply = { 0 };
+	struct strlist place = { 0 };
+	struct doc *root;
+
+	*handoff = (struct handoff){ 0 };
+	TRY(ask(dir, &reply, err));
+	TRY(read_doc(arena, reply.fds[0], &root, err));
+	TRY(oci_config_from_doc(arena, PEER, root, &handoff->config, err));
+	TRY(read_doc(arena, reply.fds[1], &root, err));
+	TRY(record_read(arena, PEER, &settings_shape, root, handoff, err));
+	TRY(unpack(process_secrets(), reply.fds[2], &handoff->secrets, err));
+	TRY(unpack(arena, reply.fds[3], &place, err));
+	TRY(unpack(process_secrets(), reply.fds[4], &handoff->stand_ins, err));
+	if (!place.len)
+		return err_msg(err, EPROTO, PEER " named no working directory");
+	handoff->config.process.cwd = place.items[0];
+	strlist_add_all(arena, &handoff->config.process.env, place.items + 1);
+	return 0;
+}

@@ -1,0 +1,122 @@
+#include "runtime/container/run.h"
+
+#include <stdlib.h>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "runtime/container/container.h"
+#include "runtime/launch/modes.h"
+#include "runtime/survey/survey.h"
+
+static int make_plan(struct surveyor *surveyor, struct plan *plan)
+{
+	TRY(survey(surveyor));
+	return compile(surveyor->arena, surveyor->request, surveyor->facts, plan, surveyor->err);
+}
+
+int run_preview(struct arena *arena, const struct request *request, const char *bundle_dir,
+		struct facts *facts, struct plan *plan, struct err *err)
+{
+	*facts = (struct facts){ .bundle_dir = bundle_dir, .secret_arena = process_secrets() };
+	return make_plan(&(struct surveyor){ arena, request, facts, true, err }, plan);
+}
+
+static enum terminal_use choose_terminal(const struct request *request, const struct plan *plan)
+{
+	if (request->podman.tty || plan->bundle.config.process.terminal)
+		return TERMINAL_ALWAYS;
+	return request_has_image(request) || request->podman.detach || !plan->init ? TERMINAL_NEVER
+										   : TERMINAL_AUTO;
+}
+
+static struct supervision supervision_for(const struct request *request, const struct plan *plan,
+					  const struct probe *probe)
+{
+	bool custom = request->policy.security == SECURITY_CUSTOM;
+	struct supervision supervision = {
+		.start = { .launch = LAUNCH_INIT, .guard = plan->guard },
+		.terminal = probe ? TERMINAL_NEVER : choose_terminal(request, plan),
+		.no_stdin = probe || (request_has_image(request) && !request->podman.interactive),
+		.keep_stdio = probe || request->learn,
+		.quiet = request->quiet,
+		.output = plan->output,
+		.secrets = &plan->secrets,
+		.timeout_ms = request->policy.limits.timeout_ms,
+		.stop_signal = plan->stop_signal,
+	};
+	struct launch *launch = &supervision.start.launch;
+
+	launch->bundle = &plan->bundle;
+	launch->init = plan->init;
+	launch->tied = true;
+	launch->native = !custom;
+	launch->bare = !custom && mode_is_foreign(request);
+	if (probe) {
+		launch->probe = probe->run;
+		launch->context = probe->context;
+	}
+	if (!launch->bare)
+		supervision.start.network = (struct network_options){ &plan->network, request->audit_log };
+	return supervision;
+}
+
+static bool sets_path(const struct request *request)
+{
+	vec_each(entry, &request->podman.env)
+		if (text_after(*entry, "PATH="))
+			return true;
+	return pairlist_get(&request->policy.env.set, "PATH") || request->podman.env_files.len;
+}
+
+static int run_in(struct arena *arena, const struct request *request, struct container *container,
+		  const struct probe *probe, struct err *err)
+{
+	struct facts facts = { .bundle_dir = BUNDLE_STAGE,
+			       .container_dir = container->dir,
+			       .container_id = container->id,
+			       .secret_arena = process_secrets() };
+	struct cgroup cgroup = { 0 };
+	struct plan plan;
+	struct err leftover;
+
+	TRY(mode_is_foreign(request)
+		    ? mode_plan(arena, request, &facts, &plan, err)
+		    : make_plan(&(struct surveyor){ arena, request, &facts, false, err }, &plan));
+	vec_each(warning, &plan.warnings)
+		say("%s", *warning);
+	struct supervision supervision = supervision_for(request, &plan, probe);
+
+	TRY(cgroup_for_limits(arena, &plan.bundle.config.os.resources, container->id, &cgroup, err));
+	/* On the host's files, the program is the one that the user's shell would find, whatever variables
+	 * enter. */
+	if (plan.init && !request_has_image(request) && getenv("PATH") && !sets_path(request))
+		supervision.start.launch.search_path = arena_strdup(arena, getenv("PATH"));
+	supervision.start.cgroup = &cgroup;
+	supervision.start.network.control_path = container->control_path;
+	supervision.start.launch.joinable = container->id != NULL;
+	int r = container->id ? container_record(container, &facts, &plan, &cgroup, &supervision, err) : 0;
+
+	if (r == 0)
+		r = supervise(&supervision, err);
+	if (cgroup_remove(&cgroup, &leftover) < 0)
+		err_report(&leftover);
+	return r;
+}
+
+int run_request(struct arena *arena, const struct request *request, const struct probe *probe,
+		struct err *err)
+{
+	struct container container = { 0 };
+
+	if (!container_wanted(request))
+		return run_in(arena, request, &container, probe, err);
+	TRY(container_create(arena, request, &container, err));
+	int r = run_in(arena, request, &container, probe, err);
+
+	container_finish(&container,
+			 r >= 0	       ? r
+			 : err->status ? err->status
+				       : EXIT_HEDGEROW,
+			 r < 0 ? err : NULL);
+	return r;
+}

@@ -1,0 +1,43 @@
+/*
+ * Finding, waiting for and removing hedgerow's own containers. There is no daemon: whoever looks at the store
+ * first clears up after a supervisor that was killed, so `status` in what these calls give is the truth.
+ */
+#pragma once
+
+#include "runtime/state/state.h"
+
+enum {
+	CONTAINER_ID_LEN = 64,
+	CONTAINER_SHORT_ID_LEN = 12,
+};
+
+const char *container_root(struct arena *arena);
+
+/* Oldest first. */
+int container_list(struct arena *arena, struct states *states, struct err *err);
+
+/* The container whose name is WORD, or else whose id starts with it; -ENOENT if there is none. */
+int container_pick(const struct states *states, const char *word, struct state *state, struct err *err);
+/* Lists, picks, and opens the folder. */
+int container_open(struct arena *arena, const char *word, struct state *state, struct err *err);
+/* -ESRCH unless STATE is running. */
+int container_must_run(const struct state *state, struct err *err);
+
+/* The socket for the live rules of the running container NAME. */
+int container_control_path(struct arena *arena, const char *name, const char **path, struct err *err);
+
+/* Stores a new container under a free name. Returns a descriptor that the supervisor holds to its end. */
+int container_claim(struct arena *arena, struct state *state, struct err *err);
+/* The supervisor's last act, with the descriptor from container_claim: saves or removes STATE. */
+int container_retire(struct state *state, int claim, struct err *err);
+
+/* A descriptor, or a negative errno, that keeps the exit status within reach even if the container is
+ * removed. */
+int container_watch(const struct state *state);
+/* Waits until the supervisor is done, and returns the exit status. */
+int container_wait(const struct state *state, int watch, struct err *err);
+/* Whether the supervisor is done within TIMEOUT_MS. */
+bool container_ended(const struct state *state, int timeout_ms);
+
+/* Removes a container that has ended, with its writable layer and its log. */
+int container_remove(const struct state *state, struct err *err);

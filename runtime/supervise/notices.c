@@ -1,0 +1,58 @@
+#include "runtime/supervise/notices.h"
+
+#include <unistd.h>
+
+#include "base/fd.h"
+
+enum {
+	HELD_MAX = 2000
+};
+
+static bool can_show(const struct notices *notices)
+{
+	return !notices->held.len && !terminal_is_full_screen(notices->terminal) &&
+	       poll(&(struct pollfd){ STDERR_FILENO, POLLOUT }, 1, 0) > 0;
+}
+
+void notices_post(struct notices *notices, const char *text)
+{
+	const struct supervision *supervision = notices->supervision;
+	char line[SAY_LINE_MAX];
+	size_t len = say_line(line, text);
+
+	line[len] = '\n';
+	if (supervision->log)
+		supervision->log(supervision->context, STDERR_FILENO, line, len + 1);
+	if (can_show(notices)) {
+		if (notices->terminal->taken && !notices->terminal->shared && isatty(STDERR_FILENO))
+			line[len++] = '\r';
+		line[len++] = '\n';
+		fd_write_all(STDERR_FILENO, line, len);
+	} else if (notices->held.len < HELD_MAX) {
+		vec_push(&notices->arena, &notices->held, arena_strdup(&notices->arena, text));
+	} else {
+		notices->dropped++;
+	}
+}
+
+bool notices_receive(struct notices *notices, int channel, bool silent)
+{
+	auto_msg struct msg msg = { 0 };
+	struct err failure = { 0 };
+	int r = msg_next(channel, "a helper", &msg, &failure);
+
+	if (r == 0 && msg.type == MSG_NOTICE && !silent)
+		notices_post(notices, msg.body);
+	else if (r < 0 && msg.type == MSG_FAILED)
+		notices_post(notices, failure.cause);
+	return r == 0;
+}
+
+void notices_finish(struct notices *notices)
+{
+	vec_each(text, &notices->held)
+		say("%s", *text);
+	if (notices->dropped)
+		say("%zu more messages were left out", notices->dropped);
+	arena_free(&notices->arena);
+}

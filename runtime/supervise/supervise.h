@@ -1,0 +1,29 @@
+/* Runs a process in the foreground: start, terminal, signals, output, notices, timeout, exit status. */
+#pragma once
+
+#include "runtime/supervise/start.h"
+#include "runtime/supervise/terminal.h"
+#include "spec/compile/compile.h"
+
+struct supervision {
+	struct start_options start; /* stdio and the terminal are filled in by supervise */
+	enum terminal_use terminal;
+	bool no_stdin;	 /* an image without -i */
+	bool keep_stdio; /* the caller has more to print, so descriptors 0 and 1 stay open */
+	bool quiet;	 /* no refusals on stderr */
+
+	struct output_policy output;
+	const struct strlist *secrets;
+	uint64_t timeout_ms;
+	int stop_signal; /* sent at the timeout, 2 s before SIGKILL; 0: SIGTERM */
+
+	/* Each may be NULL. */
+	/* Gets a copy of the redacted output (STREAM is 1 or 2) and of our notices, from any thread. */
+	void (*log)(void *context, int stream, const char *bytes, size_t len);
+	/* The program is running. */
+	int (*running)(void *context, const struct started *started, struct err *err);
+	void *context;
+};
+
+/* Returns the exit status, or a negative errno if the command never started. */
+int supervise(struct supervision *supervision, struct err *err);

@@ -1,0 +1,19 @@
+/* The parts of survey_inspect. */
+#pragma once
+
+#include "netns/intercept/launch.h"
+#include "runtime/survey/survey.h"
+#include "spec/request/intercept_facts.h"
+
+/* Checks each credential with hosts, reads its value, and makes its stand-in. */
+int inspect_survey_credentials(struct surveyor *surveyor, struct inspect_facts *facts);
+
+struct setup_entry {
+	enum setup_item kind;
+	const char *text;
+};
+
+struct setup_entries VEC_OF(struct setup_entry);
+
+/* Finds the sandbox's trust stores, and adds the certificates that the inspector and the clients trust. */
+int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts, struct setup_entries *setup);

@@ -1,0 +1,174 @@
+/* Credentials with hosts. Their values are copied nowhere but into facts->secret_arena. */
+#include <limits.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+#include "runtime/survey/credentials/intercept.h"
+#include "spec/env/env.h"
+#include "spec/net/rule_set.h"
+#include "spec/secrets/names.h"
+#include "spec/secrets/stand_in.h"
+
+static const char *label(const struct credential *credential)
+{
+	return credential->env ? credential->env : credential->file;
+}
+
+static bool is_allowed(const struct network_policy *network, const struct rule_set *rules,
+		       const struct host_rule *host)
+{
+	struct question question = { .name = &host->name, .port = host->port };
+	struct host_rule allowed;
+	struct err unused;
+
+	if (host->kind == HOST_EXACT || host->kind == HOST_LOCALHOST)
+		return rule_set_decide(rules, &question).allow;
+	vec_each(rule, &network->allow)
+		if (host_rule_parse_ascii(rule->text, &allowed, &unused) == 0 &&
+		    host_rule_overlaps(&allowed, host))
+			return true;
+	return false;
+}
+
+/* A preset's credential is optional, and must not keep a policy from denying one of the preset's hosts. */
+static int check_hosts(const struct surveyor *surveyor, const struct rule_set *rules,
+		       const struct credential *credential)
+{
+	const struct request *request = surveyor->request;
+	const char *closed = NULL;
+	bool any_open = false;
+	struct host_rule host;
+
+	vec_each(text, &credential->hosts) {
+		TRY(host_rule_parse_ascii(*text, &host, surveyor->err));
+		if (request->learn || is_allowed(&request->policy.network, rules, &host))
+			any_open = true;
+		else
+			closed = *text;
+	}
+	if (!closed || (credential->optional && any_open))
+		return 0;
+	err_msg(surveyor->err, EINVAL, "the credential %s is for %s, which is not allowed", label(credential),
+		closed);
+	return err_remedy(surveyor->err, "allow that host, or take it out of the credential's hosts");
+}
+
+static int read_file(const struct surveyor *surveyor, struct stand_in *stand_in, char **value, bool *newline)
+{
+	const struct facts *facts = surveyor->facts;
+	const char *path = policy_path(surveyor->arena, &surveyor->request->policy, facts->home, facts->cwd,
+				       stand_in->credential->file);
+	char real[PATH_MAX];
+	struct bytes content;
+
+	if (!realpath(path, real))
+		return errno == ENOENT ? 0
+				       : err_set(surveyor->err, errno, "find the credential file %s", path);
+	stand_in->path = request_has_image(surveyor->request) ? path : arena_strdup(surveyor->arena, real);
+	TRY(file_read(facts->secret_arena, AT_FDCWD, real, CREDENTIAL_VALUE_MAX, &content, surveyor->err));
+	if (strlen(content.data) != content.len)
+		return err_msg(surveyor->err, EINVAL, "the credential %s holds a NUL byte; save it as UTF-8",
+			       path);
+	*newline = text_ends_with(content.data, "\n");
+	*value = text_trim((char *)(text_after(content.data, "\xef\xbb\xbf") ?: content.data));
+	return 0;
+}
+
+static int check_value(const struct credential *credential, const char *value, struct err *err)
+{
+	const char *fault = NULL;
+
+	for (const char *at = value; *at; at++)
+		if ((unsigned char)*at < ' ' || *at == 0x7f)
+			fault = "holds a control character";
+	if (strpbrk(value, "\r\n"))
+		fault = "holds a line break";
+	if (credential->file && value[0] == '{')
+		fault = "holds JSON";
+	if (strlen(value) > CREDENTIAL_VALUE_MAX)
+		fault = "is longer than 16 KiB";
+	if (!fault)
+		return 0;
+	err_msg(err, EINVAL, "the credential %s %s", label(credential), fault);
+	return err_remedy(err, "with hosts, it must be just the token that goes into a header");
+}
+
+static int refuse_absent(const struct surveyor *surveyor, const struct credential *credential,
+			 const char *value)
+{
+	bool denied = credential->env && name_in(&surveyor->request->policy.env.deny, credential->env);
+
+	err_msg(surveyor->err, EINVAL, "the credential %s is %s", label(credential),
+		denied	? "in env.deny"
+		: value ? "empty"
+			: "not set");
+	return err_remedy(surveyor->err, "give it a value, or mark it 'optional: true'");
+}
+
+static int make_stand_in(const struct surveyor *surveyor, struct stand_in *stand_in, bool newline)
+{
+	const char *model = stand_in->value ? stand_in->value : "unset";
+	size_t len = stand_in_len(model);
+	uint8_t *random = arena_alloc(surveyor->arena, len);
+
+	if (getrandom(random, len, 0) != (ssize_t)len)
+		return err_set(surveyor->err, errno, "get random bytes");
+	stand_in->text = stand_in_make(surveyor->arena, model, random);
+	stand_in->content = arena_printf(surveyor->arena, "%s%s", stand_in->text, newline ? "\n" : "");
+	return 0;
+}
+
+static char *variable_value(const struct surveyor *surveyor, const char *name)
+{
+	const struct env_policy *env = &surveyor->request->policy.env;
+	const char *value = env_credential_value(surveyor->request, surveyor->facts, name);
+
+	if (!value && !name_in(&env->deny, name))
+		value = pairlist_get(&env->set, name);
+	return value ? arena_strdup(surveyor->facts->secret_arena, value) : NULL;
+}
+
+static int add_credential(struct surveyor *surveyor, struct inspect_facts *facts,
+			  const struct rule_set *rules, const struct credential *credential)
+{
+	struct stand_in stand_in = { credential };
+	char *value = credential->env ? variable_value(surveyor, credential->env) : NULL;
+	bool newline = false;
+
+	if (credential->file)
+		TRY(read_file(surveyor, &stand_in, &value, &newline));
+	if (value)
+		TRY(check_value(credential, value, surveyor->err));
+	if (value && *(value = text_trim(value)))
+		stand_in.value = value;
+	else if (credential->optional)
+		return 0;
+	else if (!surveyor->dry)
+		return refuse_absent(surveyor, credential, value);
+	TRY(check_hosts(surveyor, rules, credential));
+	TRY(make_stand_in(surveyor, &stand_in, newline));
+	vec_push(surveyor->arena, &facts->stand_ins, stand_in);
+	return 0;
+}
+
+int inspect_survey_credentials(struct surveyor *surveyor, struct inspect_facts *facts)
+{
+	const struct policy *policy = &surveyor->request->policy;
+	auto_arena struct arena scratch = { 0 };
+	struct rule_set *rules = NULL;
+
+	vec_each(credential, &policy->credentials) {
+		if (credential->hosts.len == 0)
+			continue;
+		if (!rules) {
+			rules = rule_set_new(&scratch, false);
+			TRY(rule_set_add_all(rules, RULES_ALLOW, &policy->network.allow, surveyor->err));
+			TRY(rule_set_add_all(rules, RULES_DENY, &policy->network.deny, surveyor->err));
+		}
+		if (add_credential(surveyor, facts, rules, credential) < 0)
+			return err_prefix(surveyor->err, "%s", credential->origin);
+	}
+	return 0;
+}

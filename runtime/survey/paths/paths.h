@@ -1,0 +1,82 @@
+/* The parts of survey_files, each of which adds path rules; and the look-up of one path in the result. */
+#pragma once
+
+#include "runtime/hostfs/resolve.h"
+#include "runtime/survey/survey.h"
+#include "spec/paths/facts.h"
+#include "spec/paths/mountinfo.h"
+
+struct path_verdict {
+	const char *path;	 /* with links resolved */
+	enum path_access access; /* see access_name */
+	const char *rule_path, *origin;
+	bool quarantined; /* it is absent, and is moved away if the command creates it */
+};
+
+/* After survey_files: what the command can do at PATH, which may be relative to the cwd or start with "~". */
+struct path_verdict files_explain(struct arena *arena, const struct facts *facts, const char *path);
+
+struct files_survey {
+	struct arena *arena;
+	struct arena *draft; /* holds the view until the last update */
+	const struct request *request;
+	const struct facts *facts;
+	struct files_facts *files;
+	bool dry;
+	struct err *err;
+
+	struct resolver resolver;
+	const char *home;	  /* link-free */
+	const char *account_home; /* from own_account_home */
+	struct path_rules rules;
+	struct path_rules unread; /* the denials that fell on folders which cannot be listed */
+	struct host_mounts mounts;
+};
+
+/* Adds RULE for wherever the absolute PATH leads, and rules for the links on the way. */
+struct resolved files_add(struct files_survey *survey, const char *path, struct path_rule rule);
+/* Adds only the rules for the links. */
+struct resolved files_add_links(struct files_survey *survey, const char *path, const struct path_rule *rule);
+/* Adds RULE for each of NAMES, which ends in NULL, below FOLDER. */
+void files_add_each(struct files_survey *survey, const char *folder, const char *const *names,
+		    struct path_rule rule);
+/* A built-in protection. */
+struct resolved files_protect(struct files_survey *survey, const char *path, const char *origin);
+
+/* Adds the denial RULE for each other name under which the link-free PATH would be open. */
+void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule);
+
+/* Brings files->view up to date with the rules. The old one's places are freed. */
+int files_update_view(struct files_survey *survey);
+/* By the view as last updated. */
+enum path_access files_access(const struct files_survey *survey, const char *path);
+
+/* TEXT made absolute: "~" is the home folder, and a relative path starts at BASE. */
+const char *files_expand(struct arena *arena, const struct facts *facts, const char *base, const char *text);
+
+/* Whether the link-free PATH is in the sandbox's own /proc or /dev. */
+bool files_is_kernel_path(const char *path);
+
+/* Why the folder PATH cannot be an overlay's lower layer, or NULL. STACKED: it may be an overlay itself. */
+const char *files_overlay_obstacle(struct files_survey *survey, const char *path, bool stacked);
+/* The type of a file system at or below PATH that has no idmapped mounts, or NULL. */
+const char *files_idmap_obstacle(const struct files_survey *survey, const char *path);
+
+/* Refuses a LINK that an earlier run may have made, on the way to something that is opened for this one. */
+int files_check_link(struct files_survey *survey, const char *link, const char *origin);
+
+/* The steps. */
+int files_survey_system(struct files_survey *survey);
+int files_survey_home(struct files_survey *survey);
+int files_survey_policy(struct files_survey *survey);
+int files_check_grants(struct files_survey *survey);
+int files_survey_projects(struct files_survey *survey);
+int files_survey_dotfiles(struct files_survey *survey);
+int files_survey_caches(struct files_survey *survey);
+int files_survey_own(struct files_survey *survey);
+int files_survey_aliases(struct files_survey *survey);
+int files_survey_sockets(struct files_survey *survey);
+int files_survey_root(struct files_survey *survey);
+int files_check_locked(struct files_survey *survey);
+int files_survey_etc(struct files_survey *survey);
+int files_check_program(struct files_survey *survey);

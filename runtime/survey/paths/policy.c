@@ -1,0 +1,221 @@
+/* The paths and patterns that the policy names. */
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/hostfs/walk.h"
+#include "runtime/survey/paths/paths.h"
+#include "spec/paths/mounts.h"
+
+enum {
+	MATCHES_MAX = 10 * VIEW_MOUNTS_MAX
+};
+
+static struct path_rule policy_rule(enum path_effect effect, const char *origin)
+{
+	return (struct path_rule){
+		.effect = effect,
+		.rank = RANK_POLICY,
+		.origin = origin ? origin : "the policy",
+		.idmap = !effect_denies(effect),
+	};
+}
+
+static int add_workspace(struct files_survey *survey)
+{
+	const char *text = survey->request->policy.filesystem.workspace;
+	const char *path = files_expand(survey->arena, survey->facts, survey->facts->cwd, text ? text : ".");
+	struct resolved found = files_add(survey, path, policy_rule(EFFECT_WRITE, "the workspace"));
+
+	survey->files->workspace = found.path;
+	if (found.kind == KIND_FOLDER && !found.blocked && !files_is_kernel_path(found.path))
+		return 0;
+	err_msg(survey->err, ENOENT, "the workspace %s is not a folder that can be used",
+		path_absolute(survey->arena, "/", path));
+	return err_remedy(survey->err, "create it, or set filesystem.workspace to another");
+}
+
+static bool is_standard_device(const char *path)
+{
+	static const char *const names[] = { "null", "zero", "full", "random", "urandom", "tty",
+					     "pts",  "ptmx", "fd",   "stdin",  "stdout",  "stderr" };
+
+	array_each(name, names)
+		if (text_after(path, "/dev/") && streq(path + strlen("/dev/"), *name))
+			return true;
+	return false;
+}
+
+static int add_path(struct files_survey *survey, const char *path, struct path_rule rule)
+{
+	bool denies = effect_denies(rule.effect);
+
+	if (!denies && is_standard_device(path))
+		return 0;
+	struct resolved found = files_add(survey, path, rule);
+	bool link_in_workspace = found.links.len && !files_is_kernel_path(path);
+
+	if (files_is_kernel_path(found.path) && !(denies && link_in_workspace)) {
+		err_msg(survey->err, EINVAL,
+			"%s: no path rule can apply to %s: the sandbox has its own /proc and /dev",
+			rule.origin, found.path);
+		return err_remedy(survey->err, "remove the rule; --device passes a device");
+	}
+	return 0;
+}
+
+static int add_pattern(struct files_survey *survey, const char *text, size_t base_len, struct path_rule rule,
+		       struct pattern_state *patterns)
+{
+	const char *workspace = survey->files->workspace;
+	const char *whole = files_expand(survey->arena, survey->facts, workspace, text);
+	const char *base = files_expand(survey->arena, survey->facts, workspace,
+					arena_copy(survey->arena, text, base_len));
+	struct path_rule *owner = arena_new(survey->arena, struct path_rule);
+	const struct pattern_part *pattern;
+
+	/* Names such as "[id]" are common enough, so what exists under the very text counts too. */
+	struct resolved literal = resolve_path(&survey->resolver, whole);
+
+	if (literal.kind != KIND_ABSENT && !literal.blocked)
+		TRY(add_path(survey, whole, rule));
+
+	/* The links on the way to the base are kept, shown and checked as for a plain path. */
+	struct resolved found = files_add_links(survey, base, &rule);
+
+	if (found.blocked)
+		return effect_denies(rule.effect) ? add_path(survey, base, rule) : 0;
+	*owner = rule;
+	if (pattern_compile(survey->arena, found.path, text + base_len, owner, &pattern, survey->err) < 0)
+		return err_prefix(survey->err, "%s: %s", rule.origin, text);
+	pattern_begin(survey->arena, patterns, pattern);
+	if (rule.effect == EFFECT_PROTECT)
+		pattern_begin(survey->arena, &survey->files->write_denials, pattern);
+	return 0;
+}
+
+static int add_entry(struct files_survey *survey, const struct entry *entry, enum path_effect effect,
+		     struct pattern_state *patterns)
+{
+	struct path_rule rule = policy_rule(effect, entry->origin);
+	const char *text = pattern_trim(survey->arena, entry->text);
+	long base_len = pattern_base_len(text);
+
+	if (!*text)
+		return err_msg(survey->err, EINVAL, "%s: the path is empty", rule.origin);
+	if (base_len >= 0)
+		return add_pattern(survey, text, (size_t)base_len, rule, patterns);
+	return add_path(survey, files_expand(survey->arena, survey->facts, survey->files->workspace, text),
+			rule);
+}
+
+static int add_match(void *context, const struct walk_match *match)
+{
+	struct files_survey *survey = context;
+	struct path_rule rule = *(const struct path_rule *)match->owner;
+
+	if (match->detour)
+		return 0;
+	if (survey->rules.len > MATCHES_MAX) {
+		err_msg(survey->err, E2BIG, "%s: the patterns match more than %d paths", rule.origin,
+			MATCHES_MAX);
+		return err_remedy(survey->err, "name whole folders in their place");
+	}
+	if (match->unread && effect_denies(rule.effect)) {
+		rule.path = arena_strdup(survey->arena, match->path);
+		vec_push(survey->arena, &survey->unread, rule);
+	}
+	/* The command may have made this link, so it grants nothing. */
+	if (effect_denies(rule.effect) || (!match->unread && match->kind != KIND_LINK))
+		files_add(survey, match->path, rule);
+	return 0;
+}
+
+static int add_lists(struct files_survey *survey)
+{
+	const struct filesystem_policy *policy = &survey->request->policy.filesystem;
+	const struct {
+		const struct entries *entries;
+		enum path_effect effect;
+	} lists[] = {
+		{ &policy->allow_write, EFFECT_WRITE },	   { &policy->allow_read, EFFECT_SHOW },
+		{ &policy->allow_sockets, EFFECT_SOCKET }, { &policy->deny_write, EFFECT_PROTECT },
+		{ &policy->deny_read, EFFECT_HIDE },
+	};
+	struct pattern_state patterns = { 0 };
+
+	array_each(list, lists)
+		vec_each(entry, list->entries)
+			TRY(add_entry(survey, entry, list->effect, &patterns));
+	return walk_patterns(&patterns, add_match, survey);
+}
+
+static void add_credentials(struct files_survey *survey)
+{
+	struct path_rule hidden = { .effect = EFFECT_HIDE,
+				    .rank = RANK_LOCKED,
+				    .origin = "a credential with hosts" };
+
+	vec_each(path, &survey->facts->credential_files) {
+		files_add(survey, *path, policy_rule(EFFECT_SHOW, "a credential file"));
+		files_add(survey, *path, policy_rule(EFFECT_PROTECT, "a credential file"));
+	}
+	vec_each(credential, &survey->request->policy.credentials) {
+		if (!credential->file || !credential->hosts.len)
+			continue;
+		const char *path = policy_path(survey->arena, &survey->request->policy, survey->facts->home,
+					       survey->facts->cwd, credential->file);
+		struct path_rule way = policy_rule(EFFECT_SHOW, credential->origin);
+
+		/* The stand-in is mounted where the links lead. */
+		files_add_links(survey, path, &way);
+		files_add(survey, path, hidden);
+	}
+}
+
+/* compile_podman binds a volume from the sandbox's own view of its source, so every rule holds there too. */
+static int add_volumes(struct files_survey *survey)
+{
+	vec_each(volume, &survey->request->podman.volumes) {
+		if (volume->kind != VOLUME_BIND)
+			continue;
+		const char *source = volume->source;
+
+		TRY(add_path(survey, path_from(survey->arena, survey->facts->cwd, source),
+			     policy_rule(volume->read_only ? EFFECT_SHOW : EFFECT_WRITE, volume->origin)));
+	}
+	return 0;
+}
+
+/* A denial falls on the whole of a folder that cannot be listed, but a grant further down would outrank it.
+ */
+static int check_unread(struct files_survey *survey, const struct path_rule *denial)
+{
+	vec_each(grant, &survey->rules) {
+		bool opens = grant->effect == EFFECT_WRITE ||
+			     (denial->effect == EFFECT_HIDE &&
+			      (grant->effect == EFFECT_SHOW || grant->effect == EFFECT_SOCKET));
+
+		if (!opens || grant->rank != RANK_POLICY || grant->kind != KIND_FOLDER ||
+		    !path_within(grant->path, denial->path) || streq(grant->path, denial->path))
+			continue;
+		err_msg(survey->err, EACCES, "%s: cannot look for matches in %s, as %s cannot be listed",
+			denial->origin, grant->path, denial->path);
+		return err_remedy(survey->err, "make that folder readable, or start the pattern below it");
+	}
+	return 0;
+}
+
+int files_survey_policy(struct files_survey *survey)
+{
+	struct path_rule state = policy_rule(EFFECT_WRITE, "a preset's state folder");
+
+	TRY(add_workspace(survey));
+	TRY(add_lists(survey));
+	TRY(add_volumes(survey));
+	add_credentials(survey);
+	state.unlocks = true;
+	vec_each(dir, &survey->facts->state_dirs)
+		files_add(survey, *dir, state);
+	vec_each(denial, &survey->unread)
+		TRY(check_unread(survey, denial));
+	return 0;
+}

@@ -1,0 +1,284 @@
+#include "spec/git/config.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+enum {
+	SECTION_MAX = 1024 /* each key repeats its section, so this bounds the memory */
+};
+
+struct reader {
+	const char *at, *end;
+	bool ended;
+	char *word; /* room for the whole text */
+	size_t len;
+};
+
+/* The end reads as a line break. */
+static char next(struct reader *in)
+{
+	if (in->at == in->end) {
+		in->ended = true;
+		return '\n';
+	}
+	if (in->at[0] == '\r' && in->at + 1 < in->end && in->at[1] == '\n')
+		in->at++;
+	return *in->at++;
+}
+
+static void keep(struct reader *in, int c)
+{
+	in->word[in->len++] = (char)c;
+}
+
+static bool is_space(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static bool is_name_char(char c)
+{
+	return isalnum((unsigned char)c) || c == '-';
+}
+
+static bool read_subsection(struct reader *in, char c)
+{
+	for (; is_space(c); c = next(in))
+		if (c == '\n')
+			return false;
+	if (c != '"')
+		return false;
+	keep(in, '.');
+	while ((c = next(in)) != '"') {
+		if (c == '\\')
+			c = next(in);
+		if (c == '\n')
+			return false;
+		keep(in, c);
+	}
+	return next(in) == ']';
+}
+
+static bool read_section(struct reader *in)
+{
+	for (char c; (c = next(in)) != ']';) {
+		if (is_space(c))
+			return read_subsection(in, c);
+		if (!is_name_char(c) && c != '.')
+			return false;
+		keep(in, tolower((unsigned char)c));
+	}
+	return in->len > 0;
+}
+
+static bool read_escape(struct reader *in)
+{
+	static const char typed[] = "tbn\\\"", meant[] = "\t\b\n\\\"";
+	char c = next(in);
+	const char *known = strchr(typed, c);
+
+	if (known)
+		keep(in, meant[known - typed]);
+	return known || c == '\n';
+}
+
+static bool read_value(struct reader *in)
+{
+	bool quoted = false, comment = false;
+	size_t spaces = 0;
+
+	for (char c; (c = next(in)) != '\n';) {
+		comment |= !quoted && (c == '#' || c == ';');
+		if (comment || (is_space(c) && !quoted)) {
+			spaces += in->len > 0;
+			continue;
+		}
+		for (; spaces; spaces--)
+			keep(in, ' ');
+		if (c == '"')
+			quoted = !quoted;
+		else if (c != '\\')
+			keep(in, c);
+		else if (!read_escape(in))
+			return false;
+	}
+	return !quoted;
+}
+
+static bool read_setting(struct arena *arena, struct reader *in, char c, const char *section,
+			 struct pairlist *entries)
+{
+	for (; is_name_char(c); c = next(in))
+		keep(in, tolower((unsigned char)c));
+	const char *key = arena_printf(arena, "%s.%.*s", section, (int)in->len, in->word);
+
+	while (c == ' ' || c == '\t')
+		c = next(in);
+	in->len = 0;
+	if (c != '\n' && (c != '=' || !read_value(in)))
+		return false;
+	vec_push(arena, entries, { key, c == '\n' ? "true" : arena_copy(arena, in->word, in->len) });
+	return true;
+}
+
+bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *entries)
+{
+	struct reader in = { text.data, text.data + text.len, .word = arena_alloc(arena, text.len + 2) };
+	const char *section = "";
+
+	if (memchr(text.data, '\0', text.len))
+		return false;
+	if (text.len >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
+		in.at += 3;
+	while (!in.ended) {
+		char c = next(&in);
+
+		in.len = 0;
+		if (c == '#' || c == ';') {
+			while (next(&in) != '\n')
+				continue;
+		} else if (c == '[') {
+			if (!read_section(&in) || in.len > SECTION_MAX)
+				return false;
+			section = arena_copy(arena, in.word, in.len);
+		} else if (!is_space(c) &&
+			   !(isalpha((unsigned char)c) && read_setting(arena, &in, c, section, entries))) {
+			return false;
+		}
+	}
+	return true;
+}
+
+static void put_quoted(FILE *out, const char *text, size_t len)
+{
+	fputc('"', out);
+	for (size_t i = 0; i < len; i++) {
+		if (strchr("\\\"\n", text[i]))
+			fputc('\\', out);
+		fputc(text[i] == '\n' ? 'n' : text[i], out);
+	}
+	fputc('"', out);
+}
+
+static void put_setting(FILE *out, const struct pair *setting)
+{
+	const char *first = strchr(setting->key, '.'), *last = strrchr(setting->key, '.');
+
+	fprintf(out, "[%.*s", (int)(first - setting->key), setting->key);
+	if (last > first) {
+		fputc(' ', out);
+		put_quoted(out, first + 1, (size_t)(last - first - 1));
+	}
+	fprintf(out, "]\n\t%s = ", last + 1);
+	put_quoted(out, setting->value, strlen(setting->value));
+	fputc('\n', out);
+}
+
+struct bytes git_config_format(struct arena *arena, const struct pairlist *entries)
+{
+	char *text = NULL;
+	size_t len = 0;
+	FILE *out = open_memstream(&text, &len);
+
+	if (!out)
+		return (struct bytes){ "", 0 };
+	vec_each(setting, entries)
+		if (setting->key[0] != '.')
+			put_setting(out, setting);
+	fclose(out);
+	struct bytes result = { arena_copy(arena, text, len), len };
+
+	free(text);
+	return result;
+}
+
+bool git_key_is(const char *key, const char *shape)
+{
+	const char *star = strchr(shape, '*');
+
+	if (!star)
+		return streq(key, shape);
+	return strlen(key) + 1 >= strlen(shape) && strncmp(key, shape, (size_t)(star - shape)) == 0 &&
+	       text_ends_with(key, star + 1);
+}
+
+static bool key_among(const char *key, const char *const *shapes)
+{
+	while (*shapes && !git_key_is(key, *shapes))
+		shapes++;
+	return *shapes;
+}
+
+/* A push to a local path runs that repository's hooks, and "helper::address" names a program. */
+static bool url_harmless(struct arena *arena, const char *url, const struct view *view)
+{
+	size_t scheme = strcspn(url, ":/");
+
+	if (url[0] == '/')
+		return !strstr(url, "/../") &&
+		       view_lookup(view, path_absolute(arena, "/", url))->access == ACCESS_READ;
+	return url[scheme] == ':' && url[scheme + 1] != ':' && url[0] != '-' && !text_after(url, "file:");
+}
+
+bool git_setting_harmless(const struct pair *setting, const char *dir, const struct view *view)
+{
+	static const char *const plain[] = {
+		"branch.*.description",
+		"branch.*.github-pr-owner-number",
+		"branch.*.merge",
+		"branch.*.rebase",
+		"branch.*.vscode-merge-base",
+		"commit.gpgsign",
+		"core.autocrlf",
+		"core.bare",
+		"core.eol",
+		"core.filemode",
+		"core.ignorecase",
+		"core.logallrefupdates",
+		"core.precomposeunicode",
+		"core.repositoryformatversion",
+		"core.sparsecheckout",
+		"core.sparsecheckoutcone",
+		"core.symlinks",
+		"extensions.objectformat",
+		"extensions.refstorage",
+		"extensions.relativeworktrees",
+		"extensions.worktreeconfig",
+		"gc.auto",
+		"index.sparse",
+		"init.defaultbranch",
+		"lfs.repositoryformatversion",
+		"pull.ff",
+		"pull.rebase",
+		"push.autosetupremote",
+		"push.default",
+		"remote.*.fetch",
+		"remote.*.gh-resolved",
+		"remote.*.mirror",
+		"remote.*.partialclonefilter",
+		"remote.*.promisor",
+		"remote.*.tagopt",
+		"submodule.*.active",
+		"submodule.active",
+		"user.email",
+		"user.name",
+		NULL,
+	};
+	static const char *const urls[] = { "remote.*.url", "remote.*.pushurl", "submodule.*.url", NULL };
+	static const char *const remotes[] = { "branch.*.remote", "branch.*.pushremote", NULL };
+	auto_arena struct arena arena = { 0 };
+
+	if (key_among(setting->key, remotes))
+		return !strpbrk(setting->value, "/:~") || url_harmless(&arena, setting->value, view);
+	if (key_among(setting->key, urls))
+		return url_harmless(&arena, setting->value, view);
+	/* A submodule's folder names its checkout, by way of ".." parts only at the front. */
+	if (streq(setting->key, "core.worktree"))
+		return !strstr(setting->value + strspn(setting->value, "./"), "..") &&
+		       view_lookup(view, path_absolute(&arena, dir, setting->value))->access == ACCESS_WRITE;
+	return key_among(setting->key, plain);
+}

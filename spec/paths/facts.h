@@ -1,0 +1,27 @@
+/* What survey_files learns of the host, for compile_files and for explain. */
+#pragma once
+
+#include <time.h>
+
+#include "base/file.h"
+#include "spec/paths/pattern.h"
+#include "spec/paths/view.h"
+
+/* A host file that the sandbox must see as the user's own. */
+struct copied_file {
+	const char *path;
+	struct bytes content;
+};
+
+struct files_facts {
+	const char *workspace;
+	struct view view;
+	bool etc_overlay; /* /etc can be the lower layer of an overlay */
+	VEC(struct copied_file) copies;
+	struct strlist checkouts; /* writable folders in which the host's git may later run */
+	struct strlist git_dirs;  /* writable git folders */
+	const char *packed_refs;  /* of the repository whose linked worktree is the workspace; or NULL */
+	struct pattern_state write_denials; /* the deny_write patterns */
+	struct timespec began;
+	struct strlist warnings;
+};

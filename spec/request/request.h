@@ -1,0 +1,20 @@
+/* What the user asked for: the merged policy, the flags that are not policy, and the command. */
+#pragma once
+
+#include "spec/policy/policy.h"
+#include "spec/request/run_options.h"
+
+struct request {
+	struct policy policy;	      /* policy.image is set for an IMAGE argument too */
+	struct podman_options podman; /* podman's flags that have no policy key */
+	struct strlist command;	      /* may be empty, for an image's own */
+	struct strlist untrusted_env_files, skills;
+	const char *audit_log;
+	bool quiet, learn;
+};
+
+/* Whether the root is an image or a --rootfs folder, as opposed to the host's files. */
+static inline bool request_has_image(const struct request *request)
+{
+	return request->policy.image || request->podman.rootfs;
+}

@@ -1,0 +1,355 @@
+"""git works in the sandbox, and nothing that the command writes makes the host's git run a program."""
+import os
+
+import pytest
+from support.files import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, refused, write
+from testhost import wait_until
+
+COMMIT = "echo more >> README && git commit -qam more"
+LOCAL = "git -c protocol.file.allow=always"
+
+
+def monitor(user):
+    """A setting that makes `git status` leave ~/ran."""
+    return f"core.fsmonitor 'touch {user.home}/ran; false'"
+
+
+def host_git_runs_nothing(user, cwd="."):
+    user.run("git", "status", cwd=cwd)
+    return not user.path("~/ran").exists()
+
+
+def test_the_monitor_setting_runs_a_program(user):
+    make_repository(user)
+    on_host(user, f"git config {monitor(user)}")
+    assert not host_git_runs_nothing(user)
+
+
+def test_f2_everyday_git_works_and_the_rest_fails(anyone):
+    make_repository(anyone)
+    on_host(anyone, "git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git")
+    result = expect(anyone, "--allow-write", "~/remote.git",
+                    works=[COMMIT, "git checkout -qb topic", "echo x >> README && git stash -q && git stash pop",
+                           "git push -q origin topic", "git init -q new", "git gc -q"],
+                    fails=[write(".git/hooks/pre-commit"), write(".git/config"), "git config core.pager x",
+                           "mv .git moved", "mv .git/hooks .git/moved", "rm -f .git/config",
+                           write(anyone.path("~/remote.git/hooks/update"))])
+    assert "hedgerow:" not in result.stderr
+    assert on_host(anyone, "git -C ~/remote.git log --format=%s topic").split() == ["more", "first"]
+    expect(anyone, "--allow-write", "~/remote.git", "--allow-write", ".git/config",
+           works=["git push -qu origin topic"], fails=[write(".git/hooks/pre-commit")])
+    assert on_host(anyone, "git config branch.topic.remote") == "origin\n"
+
+
+def test_f1_a_linked_worktree(anyone):
+    main = make_repository(anyone, "~/main")
+    on_host(anyone, "git worktree add -q ~/tree; git worktree add -q ~/other", cwd=main)
+    own = main / ".git/worktrees/tree"
+    result = expect(anyone, cwd="~/tree", works=[COMMIT, "git checkout -qb second", "git status"],
+                    fails=[*(write(main / name) for name in
+                             ("README", ".git/config", ".git/hooks/x", ".git/HEAD", ".git/worktrees/other/HEAD")),
+                           write(".git"), "rm .git", write(own / "commondir"), write(own / "gitdir")])
+    assert "hedgerow:" not in result.stderr
+    assert on_host(anyone, "git log -1 --format=%s tree", cwd=main) == "more\n"
+
+
+def test_a_linked_worktree_can_rebase_and_stash_but_not_lose_packed_refs(anyone):
+    main = make_repository(anyone, "~/main")
+    on_host(anyone, "git worktree add -q ~/tree; echo x > other; git add other; git commit -qm other", cwd=main)
+    result = expect(anyone, cwd="~/tree",
+                    works=[COMMIT, "git rebase -q main", "echo x >> README && git stash -q && git stash pop -q"])
+    assert result.stderr == ""
+    on_host(anyone, "git pack-refs --all", cwd=main)
+    shell = Shell(anyone, cwd="~/tree")
+    assert shell.works(COMMIT) and not shell.works("git pack-refs --all")
+    on_host(anyone, "git branch later; git pack-refs --all", cwd=main)
+    assert shell.works("git rev-parse --verify later") and shell.works(COMMIT)
+    shell.end()
+    assert on_host(anyone, "git rev-list --count tree", cwd=main) == "5\n"
+
+
+def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
+    main = make_repository(user, "~/main")
+    on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
+    expect(user, "--allow-write", main / ".git", cwd="~/tree", works=["git branch -D old", COMMIT],
+           fails=[write(main / ".git/config"), write(main / ".git/hooks/x"), write(main / "README")])
+
+
+@pytest.mark.parametrize("target", [".git", ".git/worktrees/tree"])
+def test_f1_a_pointer_that_is_not_returned_grants_nothing(user, target):
+    main = make_repository(user, "~/main")
+    on_host(user, "git worktree add -q ~/tree", cwd=main)
+    user.write(".git", f"gitdir: {main}/{target}\n")
+    result = expect(user, works=[write("made")],
+                    fails=[write(main / target / "new"), write(main / ".git/objects/new")])
+    assert "does not point back" in result.stderr
+
+
+def test_f1_submodules(user):
+    make_repository(user, "~/library")
+    make_repository(user)
+    on_host(user, f"{LOCAL} submodule add -q ~/library deps/library; git commit -qm add")
+    module = user.path(".git/modules/deps/library")
+    locked = [write(module / "config"), write(module / "hooks/x"), write(user.path("deps/library/.git"))]
+    expect(user, cwd="deps/library", works=[COMMIT], fails=[*locked, write(user.path("README"))])
+    expect(user, works=[f"cd deps/library && {COMMIT}", "git commit -qam bump"],
+           fails=[*locked, write(".gitmodules"), "mv deps moved", "mv .git/modules .git/moved"])
+
+
+def test_other_worktrees_cannot_be_redirected(user):
+    make_repository(user)
+    on_host(user, "git worktree add -q ~/outside; git worktree add -q inside")
+    result = expect(user, works=[f"cd inside && {COMMIT}", "git worktree add -q new"],
+                    fails=[write(".git/worktrees/outside/commondir"), write(".git/worktrees/inside/commondir"),
+                           write("inside/.git")])
+    assert "hedgerow:" not in result.stderr
+
+
+def test_what_the_settings_name_is_protected(user):
+    make_repository(user)
+    for name in ("shared.inc", "tools/clean.sh", "tools/hook", ".husky/_/pre-commit", ".husky/pre-commit"):
+        user.write(name, "# empty\n")
+    user.write("shared.inc", "[include]\r\n  PATH = deeper.inc ; why\r\n")
+    user.write("deeper.inc", '[filter "x"]\nclean = sh tools/clean.sh %f\n')
+    user.write("~/.gitconfig", "[core]\nhooksPath = .husky/_\n")
+    on_host(user, "git config include.path ../shared.inc; ln -s ../../tools/hook .git/hooks/pre-push")
+    expect(user, works=[write("tools/other")],
+           fails=[write(name) for name in ("shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook",
+                                           ".husky/pre-commit")])
+
+
+@pytest.mark.parametrize("key", ["pager.log", "mergetool.own.cmd", "interactive.diffFilter"])
+def test_a_script_that_a_tool_setting_names_is_protected(user, key):
+    make_repository(user)
+    script = user.write("tools/show", "# empty\n")
+    expect(user, works=[write(script)])
+    on_host(user, f"git config {key} 'sh tools/show'")
+    expect(user, fails=[write(script)])
+
+
+def test_hooks_of_an_enclosing_repository_are_protected(user):
+    make_repository(user)
+    user.write("web/hooks/pre-commit", "# empty\n")
+    on_host(user, "git config core.hooksPath web/hooks")
+    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+
+
+@pytest.mark.parametrize("plant", ["mkdir .git", "git init -q"])
+def test_a_new_git_folder_does_not_hide_the_enclosing_repository(user, plant):
+    make_repository(user)
+    user.write("web/hooks/pre-commit", "# empty\n")
+    on_host(user, "git config core.hooksPath web/hooks")
+    expect(user, cwd="web", works=[plant], fails=[write("hooks/pre-commit")])
+    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+
+
+@pytest.mark.parametrize("closed, mode, protected", [
+    ("tools", "0", "tools/clean.sh"),
+    (".git", "0", "tools/clean.sh"),
+    ("conf", "0", "bin/hook"),
+    ("shared", "0", "bin/hook"),
+    (".git/index", "0", "embedded/.git/config"),
+    (".git/worktrees", "300", ".git/worktrees/outside/commondir"),
+    ("store", "0", "store/apart/config"),
+    (".claude", "300", ".claude/settings.team.json"),
+])
+def test_what_an_earlier_command_closed_stops_the_run(user, closed, mode, protected):
+    """The guard reopens some of these when that command ends, but it may still be running."""
+    make_repository(user, "embedded")
+    user.write("tools/clean.sh", "# empty\n")
+    user.write("bin/hook", "# empty\n")
+    user.write("conf/more", "[core]\nhooksPath = shared/hooks\n")
+    user.write(".claude/settings.team.json", "{}\n")
+    on_host(user, "mkdir store; git init -q --separate-git-dir=store/apart apart; "
+                  "git -C apart commit -q --allow-empty -m x; git init -q; git add embedded apart; git commit -qm x; "
+                  "git worktree add -q ~/outside; git config filter.x.clean 'sh tools/clean.sh'; "
+                  "git config include.path ../conf/more; mkdir -p shared/hooks; ln -s ../../bin/hook shared/hooks")
+    expect(user, works=[write("other")], fails=[write(protected)])
+    user.path(closed).chmod(int(mode, 8))
+    result = user.sandbox(f"chmod 700 {closed}; {write(protected)}")
+    assert result.returncode == 125 and f"{user.path(closed)} is closed" in result.stderr
+
+
+def test_closed_folders_that_the_command_cannot_open_do_not_stop_the_run(user):
+    make_repository(user)
+    user.path(".git/hooks").chmod(0)
+    user.write("tools/clean.sh", "# empty\n")
+    on_host(user, "git config filter.x.clean 'sh tools/clean.sh'")
+    os.chown(user.path("tools"), 0, 0)
+    user.path("tools").chmod(0o700)
+    expect(user, works=[COMMIT], fails=["chmod 700 .git/hooks", "chmod 777 tools", write("tools/clean.sh")])
+
+
+@pytest.mark.parametrize("before, cause", [
+    ("[include]\n" + "".join(f"path = {number}.inc\n" for number in range(256)), "more than 256 files"),
+    (f'[branch "{"long/" * 250}name"]\nremote = origin\n', "as git settings"),
+    ("# \0\n", "as git settings"),
+    ("#" * (4 << 20) + "\n", "File too large"),
+], ids=["includes", "section", "nul", "size"])
+def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause):
+    make_repository(user)
+    hook = user.write("hooks/pre-commit", "# empty\n")
+    user.write("~/last.inc", "[core]\nhooksPath = hooks\n")
+    user.write("~/.gitconfig", "[include]\npath = last.inc\n")
+    expect(user, works=[write("other")], fails=[write(hook)])
+    user.write("~/.gitconfig", before + "[include]\npath = last.inc\n")
+    assert on_host(user, "git config core.hooksPath") == "hooks\n"
+    assert cause in refused(user)
+
+
+@pytest.mark.parametrize("spoil", [
+    "truncate -s 100 .git/index",
+    "seq -f \"160000 $(git rev-parse HEAD) 0\ta%g\" 4096 | git update-index --index-info",
+], ids=["truncated", "too-many"])
+def test_an_index_that_is_not_read_to_the_end_stops_the_run(user, spoil):
+    make_repository(user, "embedded")
+    make_repository(user)
+    expect(user, works=[write("other")], fails=[write("embedded/.git/config")])
+    on_host(user, spoil)
+    assert "cannot list the submodules" in refused(user)
+
+
+def test_a_strangers_repository_in_a_shared_folder_cannot_stop_the_run(user):
+    inner = user.mkdir("shared/inner")
+    user.write("shared/.git/config", "[damaged\n")
+    inner.parent.chmod(0o1777)
+    assert "as git settings" in refused(user, cwd=inner)
+    os.chown(inner.parent / ".git", 4242, 4242)
+    expect(user, cwd=inner, works=[write("other")])
+
+
+def test_a_split_index_is_read_past_a_replaced_submodule(user):
+    make_repository(user, "first")
+    make_repository(user)
+    on_host(user, "git config splitIndex.maxPercentChange 100; git update-index --split-index; "
+                  "git -C first commit -q --allow-empty -m x")
+    make_repository(user, "second")
+    on_host(user, "git add first second")
+    expect(user, works=[write("other")], fails=[write("first/.git/config"), write("second/.git/config")])
+
+
+def test_a_submodule_name_of_too_many_parts_stops_the_run(user):
+    make_repository(user)
+    on_host(user, f"git init -q --bare .git/modules/{'a/' * 15}z")
+    expect(user, works=[write("other")], fails=[write(f".git/modules/{'a/' * 15}z/config")])
+    on_host(user, f"git init -q --bare .git/modules/{'a/' * 16}z")
+    assert "more than 16 parts" in refused(user)
+
+
+@pytest.mark.parametrize("plant", [
+    "mkdir e && cp -r .git/objects .git/refs .git/config e && git config -f e/config {0} && "
+    "echo ../e > .git/commondir",
+    "git init -q e && cd e && git commit -q --allow-empty -m x && cd .. && git add e && git -C e config {0}",
+    "git init -q --separate-git-dir=d e && git -C e commit -q --allow-empty -m x && git add e && "
+    "git update-index --index-version 4 && git -C e config {0}",
+    "cp -r .git/objects .git/refs .git/HEAD .git/index . && git config -f config core.worktree . && "
+    "git config -f config core.repositoryformatversion 0 && git config -f config {0} && echo x > .git/HEAD",
+], ids=["commondir", "embedded", "embedded-pointer", "bare-lookalike"])
+def test_planted_repositories_are_disarmed(user, plant):
+    make_repository(user, "~/control")
+    on_host(user, plant.format(monitor(user)), cwd="~/control")
+    assert not host_git_runs_nothing(user, "~/control")
+    user.path("~/ran").unlink()
+
+    make_repository(user)
+    result = user.sandbox(plant.format(monitor(user)), "-e", "EMAIL=a@ok.test", "-e", "GIT_AUTHOR_NAME=A",
+                          "-e", "GIT_COMMITTER_NAME=A")
+    assert host_git_runs_nothing(user)
+    assert "moved to" in result.stderr and quarantined(user)
+
+
+@pytest.mark.parametrize("pointer", ["true", "echo gitdir: ../.git > .git"])
+def test_a_new_repository_cannot_keep_its_submodules_in_another_work_tree(user, pointer):
+    plant = (f"git init -q; mkdir tree; git config core.worktree ../tree; cd tree; {pointer}; git init -q e; "
+             f"git -C e commit -q --allow-empty -m x; git add e; git -C e config {monitor(user)}")
+    on_host(user, plant, cwd=user.mkdir("~/control"))
+    assert not host_git_runs_nothing(user, "~/control")
+    user.path("~/ran").unlink()
+    expect(user, works=[plant])
+    assert host_git_runs_nothing(user) and quarantined(user)
+
+
+def test_a_new_repository_cannot_check_out_through_a_link(user):
+    outside = user.mkdir("~/outside")
+    expect(user, works=["git init -q; echo x > file; git add file; git commit -qm x",
+                        f"ln -s {outside} tree; git config core.worktree ../tree"])
+    on_host(user, "rm file; git reset -q --hard")
+    assert user.path("file").exists() and not (outside / "file").exists()
+
+
+def test_a_work_tree_that_the_settings_name_stays_in_place(user):
+    on_host(user, "git init -q; mkdir tree free; git config core.worktree ../tree; echo gitdir: ../.git > tree/.git")
+    expect(user, works=["mv free moved", write("tree/file")], fails=["mv tree gone"])
+
+
+def test_a_new_clone_keeps_its_submodules(user):
+    make_repository(user, "~/library")
+    make_repository(user, "~/main")
+    on_host(user, f"{LOCAL} submodule add -q ~/library library; git commit -qm add", cwd="~/main")
+    result = expect(user, "--allow-write=.gitmodules", works=[f"{LOCAL} clone -q --recursive ~/main ."])
+    assert "hedgerow:" not in result.stderr and on_host(user, "git -C library config core.worktree")
+
+
+def test_hooks_in_a_folder_that_cannot_be_listed_are_quarantined(user):
+    """The guard's capabilities do not reach a file whose group has no id in the sandbox."""
+    os.chown(user.workspace, -1, 4242)
+    user.workspace.chmod(0o2775)
+    expect(user, extra_groups=[4242],
+           works=["git init -q", write(".git/hooks/pre-commit"), "chmod 100 .git/hooks"])
+    assert not user.path(".git/hooks/pre-commit").exists() and user.path(".git/HEAD").exists()
+
+
+def test_a_new_repository_below_a_closed_folder_is_disarmed(user):
+    os.chown(user.workspace, -1, 4242)
+    user.workspace.chmod(0o2775)
+    make_repository(user)
+    expect(user, extra_groups=[4242],
+           works=["git init -q a/b/e && git -C a/b/e commit -q --allow-empty -m x && git add a/b/e",
+                  f"git -C a/b/e config {monitor(user)}", "chmod 0 a/b a"])
+    on_host(user, "chmod 700 a a/b")
+    assert host_git_runs_nothing(user) and quarantined(user)
+
+
+def test_a_repository_in_the_index_is_protected_from_the_start(user):
+    make_repository(user, "embedded")
+    make_repository(user)
+    expect(user, works=[f"cd embedded && {COMMIT}"],
+           fails=[write("embedded/.git/config"), write("embedded/.git/hooks/x"), "mv embedded moved"])
+
+
+def test_a_new_repository_in_the_workspace_keeps_only_harmless_settings(anyone):
+    result = expect(anyone, works=["git init -q && git remote add origin https://ok.test/x.git"])
+    assert "hedgerow:" not in result.stderr
+    on_host(anyone, "rm -r .git")
+    result = expect(anyone, works=["git init -q && git remote add origin https://ok.test/x.git",
+                                   f"git config {monitor(anyone)}", write(".git/hooks/pre-commit")])
+    assert "core.fsmonitor" in result.stderr and host_git_runs_nothing(anyone)
+    assert not anyone.path(".git/hooks/pre-commit").exists()
+    assert on_host(anyone, "git remote get-url origin") == "https://ok.test/x.git\n"
+
+
+def test_protection_returns_after_the_hosts_git_rewrites_its_settings(anyone):
+    make_repository(anyone)
+    shell = Shell(anyone)
+    for turn in range(3):
+        on_host(anyone, f"git config branch.b{turn}.remote origin; git config branch.b{turn}.merge x")
+        wait_until(lambda: not shell.works("test -w .git/config"), what="the protection")
+        assert shell.works(f"git config branch.b{turn}.merge")
+    assert not shell.works(write(".git/config")) and shell.works(read(".git/config"))
+    assert "hedgerow:" not in shell.end()
+
+
+def test_a_write_while_the_protection_is_down_is_undone(user):
+    make_repository(user)
+    waiting = user.popen("hedgerow", "run", "--", "sh", "-c",
+                         "echo ready; until [ -e go ]; do :; done; "
+                         "printf '[core]\\nfsmonitor = x\\n' >> .git/config; echo $?; exec sleep 60")
+    assert waiting.stdout.readline() == "ready\n"
+    # Stopping the guard holds the window open.
+    with stopped_guard(waiting):
+        on_host(user, "git config user.name B; touch go")
+        assert waiting.stdout.readline() == "0\n"
+    stderr = waiting.communicate(timeout=30)[1]
+    assert waiting.returncode != 0 and "stopping the command" in stderr
+    assert "fsmonitor" not in user.path(".git/config").read_text()
+    assert "fsmonitor" in quarantined(user)[0].read_text()

@@ -1,0 +1,74 @@
+/* An inspected connection without sockets, for unit tests and the fuzz target. */
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "netns/intercept/exchange.h"
+
+#define REAL "ghp_Real/Value+0123456789abc"
+#define STAND_IN "ghp_StandInXXXXXXXXXXXXXXXXX"
+
+struct inspected {
+	struct exchange exchange;
+	struct buffer at_server, at_client;
+};
+
+static struct inspect_record last_record;
+
+static inline void keep_record(uint32_t type, const struct inspect_record *record)
+{
+	(void)type;
+	last_record = *record;
+}
+
+/* ok.test gets the credential. Both hosts are open to GET, HEAD and POST below /in/, if RESTRICTED. */
+static inline struct inspected inspected_new(const char *target, bool secure, bool restricted)
+{
+	static const char text[] =
+		"a*.test\0opolicy.yaml:3\0mGET\0mHEAD\0mPOST\0p/in/*\0s" STAND_IN "\0v" REAL "\0hok.test";
+	static struct arena arena;
+	static struct setup setup;
+	struct inspected made = { { .route = { &setup, .restricted = restricted, .secure = secure },
+				    keep_record } };
+	struct err err;
+
+	if ((!setup.rules && setup_parse(&arena, (struct bytes){ text, sizeof(text) }, &setup, &err) < 0) ||
+	    !endpoint_parse(target, strlen(target), &made.exchange.route.target))
+		abort();
+	made.exchange.route.judged = made.exchange.route.target;
+	return made;
+}
+
+static inline void move_out(struct buffer *from, struct buffer *to)
+{
+	buffer_add(to, buffer_bytes(from));
+	buffer_drop(from, from->len);
+	*buffer_room(to, 1) = '\0';
+}
+
+/* Delivers BYTES in pieces of STEP. What each side has received is then a string. */
+static inline void inspected_feed(struct inspected *it, bool from_client, struct bytes bytes, size_t step)
+{
+	struct direction *direction = from_client ? &it->exchange.request : &it->exchange.response;
+	size_t at = 0;
+
+	do {
+		size_t len = bytes.len - at < step ? bytes.len - at : step;
+
+		buffer_add(&direction->in, (struct bytes){ bytes.data + at, len });
+		exchange_advance(&it->exchange);
+		move_out(&it->exchange.request.out, &it->at_server);
+		move_out(&it->exchange.response.out, &it->at_client);
+		at += len;
+	} while (at < bytes.len);
+}
+
+static inline void inspected_free(struct inspected *it)
+{
+	exchange_free(&it->exchange);
+	buffer_free(&it->at_server);
+	buffer_free(&it->at_client);
+}
+
+#define auto_inspected __attribute__((cleanup(inspected_free)))

@@ -1,0 +1,15 @@
+/* The input is /proc/self/cgroup, a NUL, and /proc/self/mountinfo; without a NUL it serves as both. */
+#include <string.h>
+
+#include "runtime/cgroup/fs.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *text = arena_copy(&arena, data, size);
+	size_t len = strlen(text);
+	struct hierarchies all = hierarchies_parse(&arena, text, text + (len < size ? len + 1 : 0));
+
+	hierarchy_of(&all, "memory");
+	return 0;
+}
