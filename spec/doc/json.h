@@ -12,3 +12,6 @@ int json_read(struct arena *arena, int dir, const char *path, size_t limit, stru
 
 /* The text ends in a newline. Without PRETTY it is one line. */
 struct bytes json_format(struct arena *arena, const struct doc *root, bool pretty);
+
+/* Whether TEXT is a JSON list of strings; if so, it sets WORDS. */
+bool json_strings(struct arena *arena, const char *text, struct strlist *words);

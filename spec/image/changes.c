@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "spec/doc/json.h"
-#include "spec/request/flag_values.h"
 
 /* As in a Dockerfile: a JSON list, or else a line for the shell. */
 static struct strlist command_of(struct arena *arena, const char *value)

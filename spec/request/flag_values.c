@@ -4,24 +4,6 @@
 #include "base/units.h"
 #include "spec/doc/json.h"
 
-bool json_strings(struct arena *arena, const char *text, struct strlist *words)
-{
-	struct strlist found = { 0 };
-	struct doc *list;
-	struct err not_json;
-
-	if (json_parse(arena, "", (struct bytes){ text, strlen(text) }, &list, &not_json) < 0 ||
-	    list->type != DOC_LIST)
-		return false;
-	doc_each(word, list) {
-		if (word->type != DOC_STRING)
-			return false;
-		vec_push(arena, &found, word->text);
-	}
-	*words = found;
-	return true;
-}
-
 int podman_parse_entrypoint(struct arena *arena, const char *text, struct podman_options *options,
 			    struct err *err)
 {

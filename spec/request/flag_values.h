@@ -9,6 +9,3 @@ typedef int podman_value_parser(struct arena *arena, const char *text, struct po
 
 podman_value_parser podman_parse_entrypoint, podman_parse_network, podman_parse_pull, podman_parse_rootfs,
 	podman_parse_security, podman_parse_ulimit, podman_parse_userns;
-
-/* Whether TEXT is a JSON list of strings; if so, it sets WORDS. */
-bool json_strings(struct arena *arena, const char *text, struct strlist *words);
