@@ -8,8 +8,8 @@
 
 /* What root starts runs under host ids from here up, which own nothing. systemd's ranges end just below. */
 enum {
-	ROOT_STAND_IN_ID = 0x70000000,
-	ROOT_STAND_IN_COUNT = 65536
+	UNOWNED_ID_FIRST = 0x70000000,
+	UNOWNED_ID_COUNT = 65536
 };
 
 struct id_range {

@@ -17,7 +17,7 @@ spec_sources = files(
 
   'net/address.c', 'net/decision_text.c', 'net/endpoint.c', 'net/host_match.c', 'net/host_rule.c', 'net/hostname.c',
   'net/idna.c', 'net/net_config.c', 'net/publish.c', 'net/request_rule.c', 'net/rule_set.c', 'net/rule_table.c',
-  'net/stand_in_range.c', 'net/upstream.c',
+  'net/synthetic_range.c', 'net/upstream.c',
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 

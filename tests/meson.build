@@ -1,5 +1,5 @@
 # Every test_NAME.c under unit/ and fuzz_NAME.c under fuzz/ is a program, linked with runtime_dep. One that needs more,
-# such as a helper's code, names meson dependency variables in a comment of its own line:  /* links: inspect_dep */
+# such as a helper's code, names meson dependency variables in a comment of its own line:  /* links: intercept_dep */
 # Without -Dtests=true a program is built only when named:  ninja -C build tests/test_NAME
 cmocka = dependency('cmocka', required: get_option('tests'), disabler: true)
 list_programs = [find_program('sh'), '-c', '''

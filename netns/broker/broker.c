@@ -34,7 +34,7 @@ struct broker {
 static int leave_launcher(struct broker *broker)
 {
 	const struct forwarder_setup *setup = &broker->forwarder;
-	const int keep[] = { setup->launcher, setup->audit, setup->inspector };
+	const int keep[] = { setup->launcher, setup->audit, setup->interceptor };
 	struct rlimit files;
 	int r = setsid() < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? -errno : 0;
 
@@ -103,7 +103,7 @@ static int start_forwarder(struct broker *broker)
 		forwarder_main(setup);
 	}
 	fd_close(&setup->audit);
-	fd_close(&setup->inspector);
+	fd_close(&setup->interceptor);
 	vec_each(port, &setup->published)
 		fd_close(&port->listener);
 	return 0;
@@ -185,7 +185,7 @@ static void serve(struct broker *broker)
 	}
 }
 
-void broker_main(const struct network_options *options, int channel, int audit, int inspector)
+void broker_main(const struct network_options *options, int channel, int audit, int interceptor)
 {
 	static struct err err;
 	static struct broker broker;
@@ -195,7 +195,7 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 		.forwarder = { .config = options->config,
 			       .launcher = channel,
 			       .audit = audit,
-			       .inspector = inspector },
+			       .interceptor = interceptor },
 		.control.listener = -1,
 		.err = &err,
 	};

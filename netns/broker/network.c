@@ -17,7 +17,7 @@ bool network_wanted(const struct network_options *options)
 int network_begin(struct network *network, const struct network_options *options, struct err *err)
 {
 	const struct net_config *config = options->config;
-	auto_fd int inspector = config && config->inspecting ? config->inspect_channel : -1;
+	auto_fd int interceptor = config && config->intercepting ? config->intercept_channel : -1;
 	auto_fd int audit = -1;
 	int ends[2];
 
@@ -34,7 +34,7 @@ int network_begin(struct network *network, const struct network_options *options
 	if (network->pid < 0)
 		return err_set(err, errno, "start the network's process");
 	if (network->pid == 0)
-		broker_main(options, theirs, audit, inspector);
+		broker_main(options, theirs, audit, interceptor);
 	network->channel = fd_take(&ours);
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* Prints the forwarder's or the inspector's seccomp filter as C. */
+/* Prints the forwarder's or the interceptor's seccomp filter as C. */
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <sched.h>
@@ -47,7 +47,7 @@ static void allow_forwarder(struct filter_rules *to)
 }
 
 /* It opens no file and makes no socket: it has only the descriptors that it is handed. */
-static void allow_inspector(struct filter_rules *to)
+static void allow_interceptor(struct filter_rules *to)
 {
 	filter_rule(
 		to,
@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 	struct err err = { 0 };
 
 	allow_common(&rules);
-	(streq(name, "inspector") ? allow_inspector : allow_forwarder)(&rules);
+	(streq(name, "interceptor") ? allow_interceptor : allow_forwarder)(&rules);
 	printf("#include \"netns/confine/filter.h\"\n\nconst struct sock_fprog %s_filter = ", name);
 	if (filter_print(&rules.seccomp, &err) < 0)
 		return err_report(&err);

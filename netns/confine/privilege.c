@@ -10,7 +10,7 @@
 #include "base/idmap.h"
 
 enum {
-	NETWORK_ID = ROOT_STAND_IN_ID + ROOT_STAND_IN_COUNT
+	NETWORK_ID = UNOWNED_ID_FIRST + UNOWNED_ID_COUNT
 };
 
 static struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

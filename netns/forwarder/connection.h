@@ -11,7 +11,7 @@ enum {
 };
 
 enum entrance {
-	ENTRANCE_DIRECT,  /* to a stand-in, an address or a loopback port */
+	ENTRANCE_DIRECT,  /* to a synthetic or real address, or a loopback port */
 	ENTRANCE_HTTP,	  /* a request in absolute form, or one not yet read */
 	ENTRANCE_CONNECT, /* HTTP's */
 	ENTRANCE_SOCKS,

@@ -6,9 +6,9 @@
 #include "netns/forwarder/lookup.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 #include "netns/wire/dns.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
 enum {
 	TTL_SECONDS = 5,
@@ -25,7 +25,7 @@ static struct watch udp;
 
 static enum dns_code answer_reverse(const struct address *address, struct reply *reply)
 {
-	reply->record = stand_ins_target(address, 0);
+	reply->record = synthetic_target(address, 0);
 	reply->answer.name = reply->record.named ? &reply->record.name : NULL;
 	return reply->record.named ? DNS_OK : DNS_NXDOMAIN;
 }
@@ -41,11 +41,11 @@ static enum dns_code answer_name(const struct dns_query *query, struct reply *re
 	}
 	if (query->type != DNS_TYPE_A)
 		return DNS_OK;
-	int assigned = stand_ins_assign(&query->name, &reply->record.address);
+	int assigned = synthetic_assign(&query->name, &reply->record.address);
 
 	if (assigned < 0) {
-		report_limit("every stand-in address is taken; the limit is %d names, or the range's size",
-			     STAND_INS_MAX);
+		report_limit("every synthetic address is taken; the limit is %d names, or the range's size",
+			     SYNTHETIC_MAX);
 		return DNS_SERVFAIL;
 	}
 	if (assigned)

@@ -10,14 +10,14 @@
 #include "netns/forwarder/connection.h"
 #include "netns/forwarder/control.h"
 #include "netns/forwarder/dns_stub.h"
-#include "netns/forwarder/inspector.h"
+#include "netns/forwarder/interceptor.h"
 #include "netns/forwarder/listeners.h"
 #include "netns/forwarder/lookup.h"
 #include "netns/forwarder/outbound.h"
 #include "netns/forwarder/peers.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 #include "netns/forwarder/tap.h"
 
 enum {
@@ -59,10 +59,10 @@ static void on_broker(struct watch *watch, uint32_t events)
 		on_end(watch, events);
 }
 
-/* Neither a stopped launcher nor a busy inspector may hold the traffic up. */
+/* Neither a stopped launcher nor a busy interceptor may hold the traffic up. */
 static int prepare(const struct forwarder_setup *setup, struct err *err)
 {
-	const int unblocked[] = { setup->events, setup->inspector };
+	const int unblocked[] = { setup->events, setup->interceptor };
 
 	array_each(fd, unblocked)
 		if (*fd >= 0 && fcntl(*fd, F_SETFL, O_NONBLOCK) < 0)
@@ -73,7 +73,7 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 	outbound_init(&setup->proxies);
 	TRY(loop_init(err));
 	TRY(rules_init(setup->config, err));
-	TRY(stand_ins_init(setup->config, err));
+	TRY(synthetic_init(setup->config, err));
 	return confine(err);
 }
 
@@ -87,7 +87,7 @@ static int watch_peers(const struct forwarder_setup *setup, struct msg *gateway)
 	TRY(loop_add(&sandbox, fd_take(&gateway->fds[GATEWAY_FD_SANDBOX]), EPOLLIN, on_end));
 	if (inner >= 0)
 		TRY(loop_add(&porter, inner, EPOLLRDHUP, on_end));
-	TRY(inspector_start(setup->inspector));
+	TRY(interceptor_start(setup->interceptor));
 	TRY(dns_stub_start(fd_take(&gateway->fds[GATEWAY_FD_DNS])));
 	return tap_start(fd_take(&gateway->fds[GATEWAY_FD_TAP]), fd_take(&gateway->fds[GATEWAY_FD_REPLAY]));
 }
@@ -138,7 +138,7 @@ void forwarder_main(const struct forwarder_setup *setup)
 		drain();
 	connections_abort();
 	listeners_close_published();
-	inspector_finish();
+	interceptor_finish();
 	audit_finish();
 	/* The exit closes packet sockets, which takes the kernel many milliseconds. Nobody need wait for
 	 * that. */

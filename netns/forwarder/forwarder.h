@@ -34,7 +34,7 @@ struct forwarder_setup {
 	struct proxies proxies;
 	struct published_ports published;
 	int launcher, calls, events;
-	int audit, inspector; /* may be -1 */
+	int audit, interceptor; /* may be -1 */
 };
 
 /* In a fresh child of the broker, which holds no descriptor but those in SETUP. */

@@ -9,7 +9,7 @@
 #include "netns/forwarder/proxy.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 #include "netns/gateway/link.h"
 
 struct listener {
@@ -95,7 +95,7 @@ static void admit_gateway(const struct listener *listener, int client, const str
 	    !address_from_socket((struct sockaddr *)&local, &to.address, &to.port))
 		close(client);
 	else if (!listeners_is_service(&to))
-		connect_to(client, stand_ins_target(&to.address, to.port));
+		connect_to(client, synthetic_target(&to.address, to.port));
 	else if (to.port == DNS_PORT)
 		connection_open(client, ENTRANCE_DNS, dns_stub_stage);
 	else

@@ -4,14 +4,14 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/dial.h"
-#include "netns/forwarder/inspector.h"
+#include "netns/forwarder/interceptor.h"
 #include "netns/forwarder/lookup.h"
 #include "netns/forwarder/name_check.h"
 #include "netns/forwarder/proxy.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
 #include "netns/forwarder/tunnel.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
 struct attempt {
 	struct connection *connection;
@@ -77,8 +77,8 @@ static void established(struct connection *connection)
 	outbound_cancel(connection);
 	if (connection->entrance != ENTRANCE_PUBLISHED && !still_allowed(connection, &decision))
 		return;
-	if (decision.inspect && inspector_take(connection, decision.restricted) < 0)
-		fail(connection, EIO, "it must be inspected, and the inspector cannot take it");
+	if (decision.intercept && interceptor_take(connection, decision.restricted) < 0)
+		fail(connection, EIO, "it must be intercepted, and the interceptor cannot take it");
 	else if (proxy_answer_success(connection))
 		connection_relay(connection);
 }

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "netns/forwarder/outbound.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 #include "netns/wire/http.h"
 #include "netns/wire/socks.h"
 
@@ -62,10 +62,10 @@ bool proxy_answer_success(struct connection *connection)
 	return said;
 }
 
-/* A client that resolved the name itself asks for its stand-in. */
+/* A client that resolved the name itself asks for its synthetic address. */
 static void proceed(struct connection *connection, const struct endpoint *target, size_t used)
 {
-	connection->target = target->named ? *target : stand_ins_target(&target->address, target->port);
+	connection->target = target->named ? *target : synthetic_target(&target->address, target->port);
 	if (end_skip(&connection->relay.client, used))
 		outbound_start(connection);
 	else

@@ -106,7 +106,7 @@ void report_bad_name(const char *bytes, size_t len)
 	refuse((struct audit_decision){ AUDIT_DNS, shown, "not a host name" }, shown, "");
 }
 
-void report_request(const struct inspect_record *record)
+void report_request(const struct intercept_record *record)
 {
 	struct endpoint_text host = endpoint_format_host(&record->target);
 	struct audit_decision entry = { AUDIT_REQUEST, host.text,	    record->reason, record->method,

@@ -17,7 +17,7 @@ void report_decision(const char *event, const struct decision *decision, const s
 void report_refusal(const char *event, const struct question *question, const char *reason, const char *add);
 /* A query for bytes that are no host name. */
 void report_bad_name(const char *bytes, size_t len);
-void report_request(const struct inspect_record *record);
+void report_request(const struct intercept_record *record);
 /* A connection or a name beyond one of our limits. */
 void report_limit(const char *format, ...) printf_like(1);
 

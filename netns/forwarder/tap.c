@@ -11,7 +11,7 @@
 #include "netns/forwarder/peers.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 #include "netns/gateway/link.h"
 #include "netns/gateway/packet.h"
 #include "netns/gateway/tap_filter.h"
@@ -117,7 +117,7 @@ static bool admit_syn(const struct packet *syn)
 			send_again(syn);
 		return true;
 	}
-	struct endpoint target = stand_ins_target(&syn->to.address, syn->to.port);
+	struct endpoint target = synthetic_target(&syn->to.address, syn->to.port);
 	struct question question = question_about(&target);
 
 	if (!listeners_is_service(&syn->to) && !rules_admit(&question))
@@ -141,7 +141,7 @@ static void handle(const struct packet *packet)
 	uint8_t out[PACKET_MAX];
 
 	if (packet->kind != PACKET_SYN) {
-		struct endpoint target = stand_ins_target(&packet->to.address, packet->to.port);
+		struct endpoint target = synthetic_target(&packet->to.address, packet->to.port);
 		struct question question = question_about(&target);
 
 		report_refusal(AUDIT_CONNECT, &question, reasons[packet->kind], "");

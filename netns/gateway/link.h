@@ -1,7 +1,7 @@
 /* The veth pair between a sandbox and its gateway. */
 #pragma once
 
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
 #define GATEWAY_ADDRESS6 "fd68:6564:6765::1"
 #define SANDBOX_ADDRESS6 "fd68:6564:6765::2"

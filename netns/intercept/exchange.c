@@ -31,10 +31,10 @@ static void answer_and_close(struct exchange *exchange, unsigned status, const c
 
 static void report_failure(struct exchange *exchange, const char *reason)
 {
-	struct inspect_record record = { .target = exchange->route.target };
+	struct intercept_record record = { .target = exchange->route.target };
 
 	text_escape(record.reason, sizeof(record.reason), reason, strlen(reason));
-	exchange->report(INSPECT_FAILURE, &record);
+	exchange->report(INTERCEPT_FAILURE, &record);
 }
 
 void exchange_fail(struct exchange *exchange, const char *format, ...)
@@ -54,10 +54,10 @@ void exchange_fail(struct exchange *exchange, const char *format, ...)
 
 static void send_refusal(struct exchange *exchange)
 {
-	const struct inspect_record *record = &exchange->verdict.record;
+	const struct intercept_record *record = &exchange->verdict.record;
 	char text[2048];
 
-	exchange->report(INSPECT_REQUEST, record);
+	exchange->report(INTERCEPT_REQUEST, record);
 	snprintf(text, sizeof(text), "refused %s%s%s%s (%s)", record->method, *record->method ? " " : "",
 		 endpoint_format(&record->target).text, record->path, record->reason);
 	answer_and_close(exchange, exchange->verdict.refusal, text);
@@ -84,7 +84,7 @@ static void refuse_unreadable(struct exchange *exchange)
 	}
 	exchange->verdict = (struct request_verdict){ .record.target = exchange->route.target };
 	request_refuse(&exchange->verdict, 400,
-		       "an inspected host takes only well-formed HTTP/1, with a head of at most 64 KiB");
+		       "an intercepted host takes only well-formed HTTP/1, with a head of at most 64 KiB");
 	send_refusal(exchange);
 }
 
@@ -108,7 +108,7 @@ static void read_request_head(struct exchange *exchange)
 		send_refusal(exchange);
 		return;
 	}
-	exchange->report(INSPECT_REQUEST, &exchange->verdict.record);
+	exchange->report(INTERCEPT_REQUEST, &exchange->verdict.record);
 	request->stage = STAGE_BODY;
 }
 

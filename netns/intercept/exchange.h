@@ -24,7 +24,7 @@ struct direction {
 /* Start from { .route = ..., .report = ... }. */
 struct exchange {
 	struct route route;
-	void (*report)(uint32_t type, const struct inspect_record *record);
+	void (*report)(uint32_t type, const struct intercept_record *record);
 	struct direction request, response;
 	bool closing; /* deliver response.out, and close */
 
@@ -43,4 +43,4 @@ void exchange_fail(struct exchange *exchange, const char *format, ...) printf_li
 void exchange_free(struct exchange *exchange);
 
 #define NEEDS_HTTP1 \
-	"the client insists on HTTP/2, but an inspected host is served over HTTP/1.1; let it use HTTP/1.1"
+	"the client insists on HTTP/2, but an intercepted host is served over HTTP/1.1; let it use HTTP/1.1"

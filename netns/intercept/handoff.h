@@ -1,9 +1,9 @@
 /*
- * Between the forwarder and the inspector. The forwarder decides and dials as for any connection. It then
- * makes a Unix stream pair, hands one end and the dialled socket to the inspector, and relays the sandbox's
+ * Between the forwarder and the interceptor. The forwarder decides and dials as for any connection. It then
+ * makes a Unix stream pair, hands one end and the dialled socket to the interceptor, and relays the sandbox's
  * bytes to the other end as if that were the server. Closing that end cuts the connection.
  *
- * The inspector may wait for room on the channel, so the forwarder must not. It ends when the channel does.
+ * The interceptor may wait for room on the channel, so the forwarder must not. It ends when the channel does.
  */
 #pragma once
 
@@ -11,20 +11,21 @@
 #include "spec/net/endpoint.h"
 
 enum {
-	INSPECT_CONNECTION =
-		MSG_FIRST, /* to the inspector; fds: its end of the pair, then the dialled socket */
-	INSPECT_REQUEST,   /* to the forwarder, before the request is sent on or refused */
-	INSPECT_FAILURE,   /* to the forwarder: a connection that ended for a cause worth telling */
+	INTERCEPT_CONNECTION =
+		MSG_FIRST, /* to the interceptor; fds: its end of the pair, then the dialled socket */
+	INTERCEPT_REQUEST, /* to the forwarder, before the request is sent on or refused */
+	INTERCEPT_FAILURE, /* to the forwarder: a connection that ended for a cause worth telling */
 };
 
-struct inspect_connection {
+struct intercept_connection {
 	struct endpoint target;
 	struct endpoint judged; /* as in struct route */
 	bool restricted;	/* as in struct decision */
 };
 
-/* The body of INSPECT_REQUEST, and of INSPECT_FAILURE without method and path. The texts are printable. */
-struct inspect_record {
+/* The body of INTERCEPT_REQUEST, and of INTERCEPT_FAILURE without method and path. The texts are printable.
+ */
+struct intercept_record {
 	struct endpoint target;
 	bool allow;
 	char method[24];
@@ -32,4 +33,4 @@ struct inspect_record {
 	char reason[512];
 };
 
-_Static_assert(sizeof(struct inspect_record) <= MSG_BODY_MAX, "a record is one message");
+_Static_assert(sizeof(struct intercept_record) <= MSG_BODY_MAX, "a record is one message");

@@ -1,26 +1,26 @@
 /*
- * How the launcher starts the inspector. The helper reads its set-up from one memory file, confines itself,
- * writes the sandbox's trust files to three others, and sends INSPECT_READY. The channel then passes to the
+ * How the launcher starts the interceptor. The helper reads its set-up from one memory file, confines itself,
+ * writes the sandbox's trust files to three others, and sends INTERCEPT_READY. The channel then passes to the
  * forwarder.
  */
 #pragma once
 
 #include "netns/intercept/handoff.h"
 
-#define INSPECT_HELPER "hedgerow-inspect"
+#define INTERCEPT_HELPER "hedgerow-intercept"
 
 enum {
-	INSPECT_FD_CHANNEL = 3,
-	INSPECT_FD_SETUP,
-	INSPECT_FD_BUNDLE, /* PEM: the run's CA, and every certificate of the set-up */
-	INSPECT_FD_EXTRA,  /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
-	INSPECT_FD_JAVA,   /* the bundle as a Java key store */
-	INSPECT_FD_COUNT
+	INTERCEPT_FD_CHANNEL = 3,
+	INTERCEPT_FD_SETUP,
+	INTERCEPT_FD_BUNDLE, /* PEM: the run's CA, and every certificate of the set-up */
+	INTERCEPT_FD_EXTRA,  /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
+	INTERCEPT_FD_JAVA,   /* the bundle as a Java key store */
+	INTERCEPT_FD_COUNT
 };
 
 enum {
-	INSPECT_READY = INSPECT_FAILURE + 1,
-	INSPECT_SETUP_MAX = 64 << 20,
+	INTERCEPT_READY = INTERCEPT_FAILURE + 1,
+	INTERCEPT_SETUP_MAX = 64 << 20,
 };
 
 /* The set-up is a series of items: one of these bytes, a text, and a NUL. */

@@ -1,5 +1,5 @@
 /*
- * The inspector: terminates TLS for the hosts that have a credential or method and path rules. It holds the
+ * The interceptor: terminates TLS for the hosts that have a credential or method and path rules. It holds the
  * real values and the CA's key, and is confined before it reads a byte from the sandbox or a server.
  */
 #include <linux/seccomp.h>
@@ -42,7 +42,7 @@ static int export_trust(struct err *err)
 {
 	auto_buffer struct buffer bundle = { 0 }, extra = { 0 }, java = { 0 };
 	const struct buffer *files[] = { &bundle, &extra, &java };
-	int fd = INSPECT_FD_BUNDLE;
+	int fd = INTERCEPT_FD_BUNDLE;
 
 	tls_export_trust(&bundle, &extra, &java);
 	array_each(file, files) {
@@ -74,17 +74,17 @@ static int confine(struct err *err)
 {
 	TRY(privilege_leave_root(err));
 	TRY(privilege_drop(0, err));
-	if (chdir("/") < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &inspector_filter) < 0)
-		return err_set(err, errno, "confine the inspector");
+	if (chdir("/") < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &interceptor_filter) < 0)
+		return err_set(err, errno, "confine the interceptor");
 	return 0;
 }
 
 static int prepare(struct arena *arena, struct setup *setup, struct err *err)
 {
-	auto_fd int source = INSPECT_FD_SETUP;
+	auto_fd int source = INTERCEPT_FD_SETUP;
 	struct bytes text;
 
-	TRY(file_read_fd(arena, source, "the inspector's set-up", INSPECT_SETUP_MAX, &text, err));
+	TRY(file_read_fd(arena, source, "the interceptor's set-up", INTERCEPT_SETUP_MAX, &text, err));
 	TRY(setup_parse(arena, text, setup, err));
 	/* A client would have got nothing from a file that cannot be read either, so that is no error. */
 	vec_each(trust, &setup->trust)
@@ -101,12 +101,12 @@ static void serve(const struct setup *setup)
 {
 	for (;;) {
 		auto_msg struct msg msg = { 0 };
-		int result = msg_receive(INSPECT_FD_CHANNEL, &msg);
+		int result = msg_receive(INTERCEPT_FD_CHANNEL, &msg);
 
 		if (result == -EMFILE)
 			continue;
-		if (result < 0 || msg.type != INSPECT_CONNECTION ||
-		    msg.len != sizeof(struct inspect_connection) || msg.fd_count != 2)
+		if (result < 0 || msg.type != INTERCEPT_CONNECTION ||
+		    msg.len != sizeof(struct intercept_connection) || msg.fd_count != 2)
 			return;
 		session_start(setup, (const void *)msg.body, fd_take(&msg.fds[0]), fd_take(&msg.fds[1]));
 	}
@@ -120,8 +120,8 @@ int main(void)
 
 	settle_process();
 	if (prepare(&arena, &setup, &err) < 0)
-		_exit(msg_send_err(INSPECT_FD_CHANNEL, &err) < 0 ? err_report(&err) : EXIT_HEDGEROW);
-	if (msg_send(INSPECT_FD_CHANNEL, INSPECT_READY, NULL, 0) == 0)
+		_exit(msg_send_err(INTERCEPT_FD_CHANNEL, &err) < 0 ? err_report(&err) : EXIT_HEDGEROW);
+	if (msg_send(INTERCEPT_FD_CHANNEL, INTERCEPT_READY, NULL, 0) == 0)
 		serve(&setup);
 	_exit(0);
 }

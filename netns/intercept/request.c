@@ -103,7 +103,7 @@ static void check_host(struct judging *judging)
 	const struct route *route = judging->route;
 
 	if (head->form == HTTP_CONNECT)
-		request_refuse(judging->verdict, 403, "CONNECT is not passed to an inspected host");
+		request_refuse(judging->verdict, 403, "CONNECT is not passed to an intercepted host");
 	else if (!head->has_host)
 		request_refuse(judging->verdict, 400, "no Host header");
 	else if (!route_agrees(route, &head->host))
@@ -117,7 +117,7 @@ static void check_host(struct judging *judging)
 
 static void check_rules(struct judging *judging)
 {
-	struct inspect_record *record = &judging->verdict->record;
+	struct intercept_record *record = &judging->verdict->record;
 	struct question question = question_about(&judging->route->judged);
 	const char *fault = request_path_normalise(judging->path.data, judging->path.len, judging->normal);
 
@@ -192,7 +192,7 @@ void request_judge(const struct route *route, struct bytes bytes, const struct h
 		   struct framing *framing, struct buffer *out, struct request_verdict *verdict)
 {
 	struct judging judging = { .route = route, .head = head, .framing = framing, .verdict = verdict };
-	struct inspect_record *record = &verdict->record;
+	struct intercept_record *record = &verdict->record;
 	struct bytes rest = head->path.len ? head->path : (struct bytes){ "/", 1 }, whole = rest;
 	const char *fault = framing_start(framing, MESSAGE_REQUEST, bytes);
 

@@ -10,7 +10,7 @@
 
 struct request_verdict {
 	unsigned refusal; /* the status to answer with; 0: allowed */
-	struct inspect_record record;
+	struct intercept_record record;
 	bool is_head, websocket, carries_secret;
 };
 

@@ -34,10 +34,10 @@ struct session {
 
 static atomic_uint sessions;
 
-static void report(uint32_t type, const struct inspect_record *record)
+static void report(uint32_t type, const struct intercept_record *record)
 {
 	/* Nothing goes on unrecorded; and without the forwarder, the run is over. */
-	if (msg_send(INSPECT_FD_CHANNEL, type, record, sizeof(*record)) < 0)
+	if (msg_send(INTERCEPT_FD_CHANNEL, type, record, sizeof(*record)) < 0)
 		_exit(0);
 }
 
@@ -286,7 +286,7 @@ static bool start_thread(struct session *session)
 	return error == 0;
 }
 
-void session_start(const struct setup *setup, const struct inspect_connection *connection, int client,
+void session_start(const struct setup *setup, const struct intercept_connection *connection, int client,
 		   int server)
 {
 	struct session *session = calloc(1, sizeof(*session));
@@ -303,7 +303,7 @@ void session_start(const struct setup *setup, const struct inspect_connection *c
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };
 	if (sessions++ < SESSIONS_MAX && start_thread(session))
 		return;
-	exchange_fail(exchange, "no room for another inspected connection; the limit is %d at once",
+	exchange_fail(exchange, "no room for another intercepted connection; the limit is %d at once",
 		      SESSIONS_MAX);
 	session_free(session);
 }

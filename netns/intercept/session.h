@@ -8,5 +8,5 @@ enum {
 };
 
 /* Takes both descriptors. */
-void session_start(const struct setup *setup, const struct inspect_connection *connection, int client,
+void session_start(const struct setup *setup, const struct intercept_connection *connection, int client,
 		   int server);

@@ -14,7 +14,7 @@ struct reading {
 static int malformed(struct err *err)
 {
 	return err_msg(err, EPROTO,
-		       "the inspector cannot read its set-up; is it from another version of hedgerow?");
+		       "the interceptor cannot read its set-up; is it from another version of hedgerow?");
 }
 
 static int add_host(struct reading *reading, struct host_rules *hosts, const char *text)

@@ -1,4 +1,4 @@
-/* What the inspector knows. It does not change after the start, so every thread may read it. */
+/* What the interceptor knows. It does not change after the start, so every thread may read it. */
 #pragma once
 
 #include "netns/intercept/launch.h"

@@ -28,7 +28,7 @@ static int become_root(const struct id_space *space, int channel, struct err *er
 	}
 	TRY(msg_tell(channel, "hedgerow", MSG_UNSHARED, NULL, 0, -1, err));
 	TRY(msg_expect(channel, "hedgerow", MSG_MAPPED, NULL, err));
-	if ((space->stand_in && setgroups(0, NULL) < 0) || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
+	if ((space->unowned && setgroups(0, NULL) < 0) || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
 		return err_set(err, errno, "take on the image's ids");
 	return 0;
 }
@@ -139,7 +139,7 @@ static struct id_space granted_range(void)
 struct id_space owner_space(bool quiet)
 {
 	if (user_is_real_root())
-		return (struct id_space){ .stand_in = true };
+		return (struct id_space){ .unowned = true };
 	struct id_space space = granted_range();
 	struct worker probe;
 	struct err err;

@@ -3,7 +3,7 @@
 
 #include "spec/image/ids.h"
 
-/* Real root's stand-in ids; or the user's subordinate range, if newuidmap grants it; or one id.
+/* Real root's unowned ids; or the user's subordinate range, if newuidmap grants it; or one id.
  * Unless QUIET, the user is told of a range that is listed and not granted. */
 struct id_space owner_space(bool quiet);
 

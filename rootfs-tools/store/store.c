@@ -24,8 +24,8 @@ int store_make_folder(int dir, const char *path, struct err *err)
 	bool root = user_is_real_root();
 
 	TRY(dir_create(dir, path, 0700, err));
-	/* Layers hold setuid files, so other users stay out; only root's stand-in group may pass. */
-	if ((root && fchownat(dir, path, 0, ROOT_STAND_IN_ID, AT_SYMLINK_NOFOLLOW) < 0) ||
+	/* Layers hold setuid files, so other users stay out; only root's unowned group may pass. */
+	if ((root && fchownat(dir, path, 0, UNOWNED_ID_FIRST, AT_SYMLINK_NOFOLLOW) < 0) ||
 	    fchmodat(dir, path, root ? 0710 : 0700, 0) < 0)
 		return err_set(err, errno, "close %s to other users", path);
 	return 0;

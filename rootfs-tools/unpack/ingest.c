@@ -90,8 +90,8 @@ int ingest_unpack(struct ingest *ingest, const struct stack *stack, struct layer
 	job->lower = &stack->folders;
 	job->space = &ingest->space;
 	if (mkdirat(store, job->target, 0755) < 0 || fchmodat(store, job->target, 0755, 0) < 0 ||
-	    (ingest->space.stand_in &&
-	     fchownat(store, job->target, ROOT_STAND_IN_ID, ROOT_STAND_IN_ID, 0) < 0))
+	    (ingest->space.unowned &&
+	     fchownat(store, job->target, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, 0) < 0))
 		return err_set(ingest->err, errno, "create a folder in %s", ingest->store.path);
 	TRY(pipeline_unpack(job, digest, &size, ingest->err));
 	return note_size(ingest, path_join(ingest->arena, ingest->store.path, job->target), size);

@@ -102,7 +102,7 @@ static int take_member(struct arena *arena, struct package *package, const struc
 
 static int read_listing(struct ingest *ingest, struct package *package, struct blob archive)
 {
-	const struct id_space least = { .stand_in = ingest->space.stand_in };
+	const struct id_space least = { .unowned = ingest->space.unowned };
 	struct listing listing = { archive, package->spool };
 	int keep[] = { package->fd, package->spool };
 	struct work work = { "the reader", &least, list_members, &listing, keep, ARRAY_LEN(keep) };

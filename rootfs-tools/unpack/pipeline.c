@@ -23,7 +23,7 @@ static int read_source(void *context, int channel, struct err *err)
 		return confine(NULL, err) ?: tar_decompress(job->blob, stage->pipe, err);
 	if (fchdir(job->blob.fd) < 0)
 		return err_set(err, errno, "enter the folder");
-	return tar_pack(stage->pipe, !job->kept && !job->space->stand_in, err);
+	return tar_pack(stage->pipe, !job->kept && !job->space->unowned, err);
 }
 
 static int write_files(void *context, int channel, struct err *err)
@@ -70,11 +70,9 @@ static int start_stage(struct worker *worker, struct work work, const struct lay
 
 int pipeline_unpack(const struct layer_job *job, struct digest *digest, uint64_t *size, struct err *err)
 {
-	const struct id_space least = { .stand_in = job->space->stand_in };
+	const struct id_space least = { .unowned = job->space->unowned };
 	/* A folder is read with its owners in sight: real root sees them as they are. */
-	const struct id_space *reading = !job->from_folder	? &least
-					 : job->space->stand_in ? NULL
-								: job->space;
+	const struct id_space *reading = !job->from_folder ? &least : job->space->unowned ? NULL : job->space;
 	auto_worker struct worker reader = { 0 }, writer = { 0 };
 	auto_fd int from =
 		start_stage(&reader, (struct work){ "the reader", reading, read_source }, job, 1, err);

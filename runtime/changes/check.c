@@ -32,7 +32,7 @@ static bool is_absent(int opened)
 }
 
 /* The path was link-free at the start, so a link on the way to it is new. */
-static void quarantine_detour(struct warden *warden, const char *path)
+static void quarantine_detour(struct guard *guard, const char *path)
 {
 	auto_arena struct arena arena = { 0 };
 
@@ -44,9 +44,9 @@ static void quarantine_detour(struct warden *warden, const char *path)
 		if (fd < 0 || fstat(fd, &about) < 0)
 			continue;
 		if (S_ISLNK(about.st_mode) &&
-		    view_lookup(&warden->plan->files->view, path_parent(&arena, folder))->access ==
+		    view_lookup(&guard->plan->files->view, path_parent(&arena, folder))->access ==
 			    ACCESS_WRITE)
-			quarantine(warden, folder, "is a new link on the way to a protected path");
+			quarantine(guard, folder, "is a new link on the way to a protected path");
 		return;
 	}
 }
@@ -81,60 +81,60 @@ static bool is_left_alone(const char *path)
 
 /* The first change must be the host's, as the mount stood until then. If it is the only one, all is the
  * host's. */
-static void trust_if_uncontested(struct warden *warden, size_t index, unsigned events)
+static void trust_if_uncontested(struct guard *guard, size_t index, unsigned events)
 {
 	auto_arena struct arena arena = { 0 };
-	const char *path = warden->plan->paths.items[index].path;
-	struct watched *watched = &warden->watched[index];
+	const char *path = guard->plan->paths.items[index].path;
+	struct watched *watched = &guard->watched[index];
 	struct bytes text;
 
-	if (warden->plan->nested || git_read_file(&arena, path, &text) < 0 || !is_left_alone(path))
+	if (guard->plan->nested || git_read_file(&arena, path, &text) < 0 || !is_left_alone(path))
 		return;
-	changes_collect(warden->changes);
+	changes_collect(guard->changes);
 	if (events == 1 && !watched->events)
 		trust(watched, text);
 }
 
-static void check_settings(struct warden *warden, const struct guarded_path *path, struct watched *watched)
+static void check_settings(struct guard *guard, const struct guarded_path *path, struct watched *watched)
 {
-	if (!settings_risky(warden, path->path, watched->trusted))
+	if (!settings_risky(guard, path->path, watched->trusted))
 		return;
 	/* The command may hold the file open, so it is put right only once the command has ended. */
-	if (!warden->ended) {
-		warden_tell(warden, "stopping the command: %s changed while its protection was down",
-			    path->path);
-		warden->stopping = true;
+	if (!guard->ended) {
+		guard_tell(guard, "stopping the command: %s changed while its protection was down",
+			   path->path);
+		guard->stopping = true;
 		return;
 	}
-	auto_fd int inside = open_path(warden->inner_root, path->path);
+	auto_fd int inside = open_path(guard->inner_root, path->path);
 
 	if (inside >= 0)
 		cover_remove(inside);
-	settings_replace(warden, path->path, watched->trusted);
+	settings_replace(guard, path->path, watched->trusted);
 }
 
-static void restore_mount(struct warden *warden, const struct guarded_path *path, int inside)
+static void restore_mount(struct guard *guard, const struct guarded_path *path, int inside)
 {
-	int r = warden->ended  ? 0
-		: path->hidden ? cover_hide(warden->inner_root, inside, path->content)
+	int r = guard->ended   ? 0
+		: path->hidden ? cover_hide(guard->inner_root, inside, path->content)
 			       : cover_read_only(inside);
 
 	/* With ENOENT it has been replaced again, and that brings another check. */
 	if (r == 0 || r == -ENOENT)
 		return;
-	warden_tell(warden, "stopping the command: cannot protect %s again after it was replaced: %s",
-		    path->path, strerror(-r));
-	warden->stopping = true;
+	guard_tell(guard, "stopping the command: cannot protect %s again after it was replaced: %s",
+		   path->path, strerror(-r));
+	guard->stopping = true;
 }
 
-static void tell_once(struct warden *warden, const struct guarded_path *path, struct watched *watched)
+static void tell_once(struct guard *guard, const struct guarded_path *path, struct watched *watched)
 {
 	if (watched->told || path->content.data || path->socket)
 		return;
 	watched->told = true;
-	warden_tell(warden, "%s was %s from outside during the run; for a moment the command could %s",
-		    path->path, watched->present ? "replaced" : "created",
-		    path->writable ? "change it, so check it" : "read it");
+	guard_tell(guard, "%s was %s from outside during the run; for a moment the command could %s",
+		   path->path, watched->present ? "replaced" : "created",
+		   path->writable ? "change it, so check it" : "read it");
 }
 
 static ino_t folder_of(const char *path)
@@ -146,14 +146,14 @@ static ino_t folder_of(const char *path)
 }
 
 /* Whether what now stands at a writable path, in place of the mounted file, may stay. */
-static bool may_be_hosts(const struct warden *warden, const struct guarded_path *path,
+static bool may_be_hosts(const struct guard *guard, const struct guarded_path *path,
 			 const struct watched *watched, int on_host)
 {
 	struct stat about;
 
 	if (path->rule->git_config && watched->trusted.data)
 		return true;
-	if (warden->plan->nested || fstat(on_host, &about) < 0 || S_ISLNK(about.st_mode))
+	if (guard->plan->nested || fstat(on_host, &about) < 0 || S_ISLNK(about.st_mode))
 		return false;
 	/* A folder that the host has replaced is no longer pinned. */
 	if (watched->restored_in && watched->restored_in != folder_of(path->path))
@@ -161,82 +161,82 @@ static bool may_be_hosts(const struct warden *warden, const struct guarded_path 
 	return !watched->vacated_ms || now_ms() - watched->vacated_ms <= SAVE_MS;
 }
 
-static void check_present(struct warden *warden, size_t index, int on_host, unsigned events)
+static void check_present(struct guard *guard, size_t index, int on_host, unsigned events)
 {
-	const struct guarded_path *path = &warden->plan->paths.items[index];
-	struct watched *watched = &warden->watched[index];
-	auto_fd int inside = open_path(warden->inner_root, path->path);
+	const struct guarded_path *path = &guard->plan->paths.items[index];
+	struct watched *watched = &guard->watched[index];
+	auto_fd int inside = open_path(guard->inner_root, path->path);
 	bool settings = path->writable && path->rule->git_config && watched->trusted.data;
 
 	if (inside < 0 || !cover_in_place(inside)) {
 		watched->lapsed = path->rule->lapses;
 		if (watched->lapsed)
 			return;
-		if (path->writable && !may_be_hosts(warden, path, watched, on_host)) {
+		if (path->writable && !may_be_hosts(guard, path, watched, on_host)) {
 			watched->present = false;
-			quarantine(warden, path->path, "is protected, and was replaced during the run");
+			quarantine(guard, path->path, "is protected, and was replaced during the run");
 			return;
 		}
 		if (inside >= 0)
-			restore_mount(warden, path, inside);
+			restore_mount(guard, path, inside);
 		if (settings && !watched->vacated_ms)
-			trust_if_uncontested(warden, index, events);
+			trust_if_uncontested(guard, index, events);
 		else if (!settings && inside >= 0)
-			tell_once(warden, path, watched);
+			tell_once(guard, path, watched);
 		watched->restored_in = folder_of(path->path);
 		watched->vacated_ms = 0;
 	}
 	if (settings && watched->restored_in)
-		check_settings(warden, path, watched);
+		check_settings(guard, path, watched);
 }
 
-static void note_absence(struct warden *warden, const struct guarded_path *path, struct watched *watched)
+static void note_absence(struct guard *guard, const struct guarded_path *path, struct watched *watched)
 {
 	watched->lapsed = path->rule->lapses;
 	if (!watched->present || watched->lapsed)
 		return;
 	if (!watched->vacated_ms)
 		watched->vacated_ms = now_ms();
-	if (warden->ended && warden->plan->nested)
-		warden_tell(warden,
-			    "%s is protected, yet was moved or removed; with nesting the command can do that",
-			    path->path);
+	if (guard->ended && guard->plan->nested)
+		guard_tell(guard,
+			   "%s is protected, yet was moved or removed; with nesting the command can do that",
+			   path->path);
 }
 
-static void check_appeared(struct warden *warden, size_t index, int on_host)
+static void check_appeared(struct guard *guard, size_t index, int on_host)
 {
-	if (!placeholder_settle(warden, index, on_host))
-		quarantine(warden, warden->plan->paths.items[index].path,
+	if (!placeholder_settle(guard, index, on_host))
+		quarantine(guard, guard->plan->paths.items[index].path,
 			   "is protected, and appeared during the run");
 }
 
 /* A second mount can give a new file a writable name too. Once covered under any name, it cannot be moved. */
-static bool moved_by_another_name(struct warden *warden, const char *path, int on_host)
+static bool moved_by_another_name(struct guard *guard, const char *path, int on_host)
 {
 	struct stat ours, theirs;
 
 	if (fstat(on_host, &ours) < 0)
 		return false;
-	for (size_t i = 0; i < warden->plan->paths.len; i++) {
-		const struct guarded_path *other = &warden->plan->paths.items[i];
+	for (size_t i = 0; i < guard->plan->paths.len; i++) {
+		const struct guarded_path *other = &guard->plan->paths.items[i];
 
-		if (!other->writable || warden->watched[i].present ||
+		if (!other->writable || guard->watched[i].present ||
 		    !streq(strrchr(other->path, '/'), strrchr(path, '/')))
 			continue;
 		auto_fd int twin = open_path(AT_FDCWD, other->path);
 
 		if (twin >= 0 && fstat(twin, &theirs) == 0 && same_file(&ours, &theirs)) {
-			check_appeared(warden, i, twin);
+			check_appeared(guard, i, twin);
 			return lstat(path, &theirs) < 0 && errno == ENOENT;
 		}
 	}
 	return false;
 }
 
-void warden_check(struct warden *warden, size_t index)
+void guard_check(struct guard *guard, size_t index)
 {
-	const struct guarded_path *path = &warden->plan->paths.items[index];
-	struct watched *watched = &warden->watched[index];
+	const struct guarded_path *path = &guard->plan->paths.items[index];
+	struct watched *watched = &guard->watched[index];
 	auto_fd int on_host = open_path(AT_FDCWD, path->path);
 	unsigned events = watched->events;
 
@@ -244,24 +244,24 @@ void warden_check(struct warden *warden, size_t index)
 	if (watched->lapsed || (on_host >= 0 && is_same_link(on_host, path->target)))
 		return;
 	if (is_absent(on_host)) {
-		note_absence(warden, path, watched);
+		note_absence(guard, path, watched);
 	} else if (!path->writable) {
-		if (on_host >= 0 && (watched->present || !moved_by_another_name(warden, path->path, on_host)))
-			check_present(warden, index, on_host, events);
+		if (on_host >= 0 && (watched->present || !moved_by_another_name(guard, path->path, on_host)))
+			check_present(guard, index, on_host, events);
 	} else if (on_host == -ELOOP) {
-		quarantine_detour(warden, path->path);
+		quarantine_detour(guard, path->path);
 	} else if (on_host >= 0 && watched->present) {
-		check_present(warden, index, on_host, events);
+		check_present(guard, index, on_host, events);
 	} else {
-		check_appeared(warden, index, on_host);
+		check_appeared(guard, index, on_host);
 	}
 }
 
-void warden_check_first(struct warden *warden, size_t index)
+void guard_check_first(struct guard *guard, size_t index)
 {
 	auto_arena struct arena arena = { 0 };
-	const struct guarded_path *path = &warden->plan->paths.items[index];
-	struct watched *watched = &warden->watched[index];
+	const struct guarded_path *path = &guard->plan->paths.items[index];
+	struct watched *watched = &guard->watched[index];
 	struct bytes text;
 
 	watched->present = path->present;
@@ -269,5 +269,5 @@ void warden_check_first(struct warden *warden, size_t index)
 		return;
 	if (path->rule->git_config && git_read_file(&arena, path->path, &text) == 0)
 		trust(watched, text);
-	warden_check(warden, index);
+	guard_check(guard, index);
 }

@@ -20,7 +20,7 @@ static int open_namespace(pid_t pid, const char *type, struct err *err)
 	return fd < 0 ? err_set(err, errno, "open %s to guard the sandbox's files", path) : fd;
 }
 
-static _Noreturn void become_warden(struct warden *warden, int user_ns, int mount_ns)
+static _Noreturn void become_guard(struct guard *guard, int user_ns, int mount_ns)
 {
 	struct arena arena = { 0 };
 	sigset_t all;
@@ -29,23 +29,24 @@ static _Noreturn void become_warden(struct warden *warden, int user_ns, int moun
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();
-	int keep[] = { STDERR_FILENO, warden->channel, warden->sandbox, user_ns, mount_ns };
+	int keep[] = { STDERR_FILENO, guard->channel, guard->sandbox, user_ns, mount_ns };
 
 	if (fd_close_others(0, keep, ARRAY_LEN(keep)) < 0)
 		_exit(EXIT_HEDGEROW);
-	warden->quarantine = path_join(&arena, user_dir_path(&arena, USER_DIR_DATA), "quarantine");
-	warden->watched = arena_alloc(&arena, (warden->plan->paths.len + 1) * sizeof(*warden->watched));
+	guard->quarantine = path_join(&arena, user_dir_path(&arena, USER_DIR_DATA), "quarantine");
+	guard->watched = arena_alloc(&arena, (guard->plan->paths.len + 1) * sizeof(*guard->watched));
 	process_forget_origin("hedgerow-guard");
-	warden_run(warden, user_ns, mount_ns);
+	guard_run(guard, user_ns, mount_ns);
 }
 
-int guard_start(struct guard *guard, const struct guard_plan *plan, pid_t pid, int pidfd, struct err *err)
+int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t pid, int pidfd,
+		struct err *err)
 {
 	auto_fd int user_ns = -1;
 	auto_fd int mount_ns = -1;
 	int ends[2];
 
-	*guard = (struct guard){ .pid = -1, .channel = -1 };
+	*guard = (struct guard_link){ .pid = -1, .channel = -1 };
 	if (!plan)
 		return 0;
 	TRY(mount_ns = open_namespace(pid, "mnt", err));
@@ -59,13 +60,13 @@ int guard_start(struct guard *guard, const struct guard_plan *plan, pid_t pid, i
 	if (guard->pid < 0)
 		return err_set(err, errno, "start the process that guards protected files");
 	if (guard->pid == 0)
-		become_warden(&(struct warden){ .plan = plan, .channel = theirs, .sandbox = pidfd }, user_ns,
-			      mount_ns);
+		become_guard(&(struct guard){ .plan = plan, .channel = theirs, .sandbox = pidfd }, user_ns,
+			     mount_ns);
 	guard->channel = fd_take(&ours);
 	return 0;
 }
 
-int guard_begin(struct guard *guard, struct err *err)
+int guard_begin(struct guard_link *guard, struct err *err)
 {
 	if (guard->channel < 0)
 		return 0;
@@ -73,7 +74,7 @@ int guard_begin(struct guard *guard, struct err *err)
 			err);
 }
 
-void guard_finish(struct guard *guard)
+void guard_finish(struct guard_link *guard)
 {
 	/* The end of its channel also has it sweep and exit. */
 	if (guard->channel >= 0 && msg_send(guard->channel, GUARD_FINISH, NULL, 0) < 0)

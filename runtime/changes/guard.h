@@ -3,7 +3,7 @@
 
 #include "spec/compile/compile.h"
 
-struct guard {
+struct guard_link {
 	pid_t pid;   /* a child of the caller that is slow to end, so nobody waits for it */
 	int channel; /* carries MSG_NOTICE lines; -1: nothing to guard */
 };
@@ -12,14 +12,15 @@ struct guard {
  * As soon as the sandbox's first process has its namespaces, and while it is still dumpable. PIDFD names the
  * same process as PID. The caller has one thread. PLAN may be NULL.
  */
-int guard_start(struct guard *guard, const struct guard_plan *plan, pid_t pid, int pidfd, struct err *err);
+int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t pid, int pidfd,
+		struct err *err);
 
 /* Once every mount is made, and before the command starts. It does not wait. */
-int guard_begin(struct guard *guard, struct err *err);
+int guard_begin(struct guard_link *guard, struct err *err);
 
 /*
  * Once no process of the command is left. The caller then reads `channel` to its end, which comes as soon as
  * the last sweep is done. An end before this call means that the guard died or gave up: the caller kills the
  * sandbox first. If the caller closes `channel` or dies, the guard kills the sandbox and sweeps all the same.
  */
-void guard_finish(struct guard *guard);
+void guard_finish(struct guard_link *guard);

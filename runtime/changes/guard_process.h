@@ -22,7 +22,7 @@ struct watched {
 	struct bytes trusted; /* git settings, as last known to come from the host; malloc'ed */
 };
 
-struct warden {
+struct guard {
 	const struct guard_plan *plan;
 	struct watched *watched; /* one for each of plan->paths */
 	const char *quarantine;
@@ -36,29 +36,29 @@ struct warden {
 };
 
 /* USER_NS is -1 if we have power over MOUNT_NS already. */
-_Noreturn void warden_run(struct warden *warden, int user_ns, int mount_ns);
+_Noreturn void guard_run(struct guard *guard, int user_ns, int mount_ns);
 
-void warden_tell(struct warden *warden, const char *format, ...) printf_like(2);
+void guard_tell(struct guard *guard, const char *format, ...) printf_like(2);
 
 /* Whether PATH was made, moved or written since the run began. */
-bool changed_in_run(const struct warden *warden, const char *path);
+bool changed_in_run(const struct guard *guard, const char *path);
 
 /* check.c: puts right whatever has happened to plan->paths[INDEX]. */
-void warden_check(struct warden *warden, size_t index);
+void guard_check(struct guard *guard, size_t index);
 /* Before the command can have done much. */
-void warden_check_first(struct warden *warden, size_t index);
+void guard_check_first(struct guard *guard, size_t index);
 
 /*
  * placeholder.c: whether what has appeared, open as ON_HOST, is an empty mount point of a nested sandbox.
  * That may stay while the command runs, and is removed afterwards.
  */
-bool placeholder_settle(struct warden *warden, size_t index, int on_host);
+bool placeholder_settle(struct guard *guard, size_t index, int on_host);
 
 /* screen.c and patterns.c, once the command has ended. */
-void screen_repositories(struct warden *warden);
-void screen_patterns(struct warden *warden);
+void screen_repositories(struct guard *guard);
+void screen_patterns(struct guard *guard);
 
 /* quarantine.c: moves the link-free PATH away and tells the user, giving WHY. */
-void quarantine(struct warden *warden, const char *path, const char *why);
+void quarantine(struct guard *guard, const char *path, const char *why);
 /* Undoes a chmod by which the command closed the folder PATH, or one above it. */
-void reopen_way(struct warden *warden, const char *path);
+void reopen_way(struct guard *guard, const char *path);

@@ -8,28 +8,28 @@
 /* A match from before the run has a place of its own, and so has whatever a grant names exactly. */
 static int screen_match(void *context, const struct walk_match *match)
 {
-	struct warden *warden = context;
-	const struct place *place = view_lookup(&warden->plan->files->view, match->path);
+	struct guard *guard = context;
+	const struct place *place = view_lookup(&guard->plan->files->view, match->path);
 	const struct path_rule *rule = match->owner;
 	char why[256];
 
 	if (place->access != ACCESS_WRITE || streq(place->path, match->path) ||
-	    (match->detour && !changed_in_run(warden, match->path)))
+	    (match->detour && !changed_in_run(guard, match->path)))
 		return 0;
 	if (match->unread) {
-		warden_tell(warden, "cannot search %s for what %s denies; check it yourself", match->path,
-			    rule->origin);
+		guard_tell(guard, "cannot search %s for what %s denies; check it yourself", match->path,
+			   rule->origin);
 		return 0;
 	}
 	snprintf(why, sizeof(why),
 		 match->detour ? "is a new link on the way to what %s denies"
 			       : "is new, and %s denies writing it",
 		 rule->origin);
-	quarantine(warden, match->path, why);
+	quarantine(guard, match->path, why);
 	return 0;
 }
 
-void screen_patterns(struct warden *warden)
+void screen_patterns(struct guard *guard)
 {
-	walk_patterns(&warden->plan->files->write_denials, screen_match, warden);
+	walk_patterns(&guard->plan->files->write_denials, screen_match, guard);
 }

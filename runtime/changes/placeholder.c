@@ -17,18 +17,18 @@ static bool remove_empty(const char *path, bool folder)
 	return dir >= 0 && unlinkat(dir, strrchr(path, '/') + 1, folder ? AT_REMOVEDIR : 0) == 0;
 }
 
-bool placeholder_settle(struct warden *warden, size_t index, int on_host)
+bool placeholder_settle(struct guard *guard, size_t index, int on_host)
 {
 	struct stat about;
 
-	if (!warden->plan->nested || on_host < 0 || fstat(on_host, &about) < 0)
+	if (!guard->plan->nested || on_host < 0 || fstat(on_host, &about) < 0)
 		return false;
 	bool folder = S_ISDIR(about.st_mode);
 
 	if (folder)
-		changes_watch_inside(warden->changes, index, on_host);
+		changes_watch_inside(guard->changes, index, on_host);
 	if (folder ? !folder_is_empty(fd_path(on_host).text)
 		   : !S_ISREG(about.st_mode) || about.st_size || about.st_nlink != 1)
 		return false;
-	return !warden->ended || remove_empty(warden->plan->paths.items[index].path, folder);
+	return !guard->ended || remove_empty(guard->plan->paths.items[index].path, folder);
 }

@@ -28,17 +28,17 @@ static const char *new_name(struct arena *arena, const char *name)
 }
 
 /* Our capabilities do not reach a folder whose group has no id in the sandbox. */
-void reopen_way(struct warden *warden, const char *path)
+void reopen_way(struct guard *guard, const char *path)
 {
 	auto_arena struct arena arena = { 0 };
 	struct stat about;
 
 	if (streq(path, "/"))
 		return;
-	reopen_way(warden, path_parent(&arena, path));
+	reopen_way(guard, path_parent(&arena, path));
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 
-	if (fd >= 0 && view_lookup(&warden->plan->files->view, path)->access == ACCESS_WRITE &&
+	if (fd >= 0 && view_lookup(&guard->plan->files->view, path)->access == ACCESS_WRITE &&
 	    fstat(fd, &about) == 0)
 		chmod(fd_path(fd).text, about.st_mode | S_IRWXU);
 }
@@ -53,12 +53,12 @@ static int disarm(const char *folder, const char *name, const char *aside)
 	return renameat(dir, name, dir, aside) < 0 ? -errno : fd_take(&dir);
 }
 
-static int carry_off(const struct warden *warden, int dir, const char *aside, const char *name)
+static int carry_off(const struct guard *guard, int dir, const char *aside, const char *name)
 {
 	struct err err;
 
-	TRY(dir_create(AT_FDCWD, warden->quarantine, 0700, &err));
-	auto_fd int store = open(warden->quarantine, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	TRY(dir_create(AT_FDCWD, guard->quarantine, 0700, &err));
+	auto_fd int store = open(guard->quarantine, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (store < 0)
 		return -errno;
@@ -71,14 +71,14 @@ static int carry_off(const struct warden *warden, int dir, const char *aside, co
 	return r < 0 ? r : tree_remove(dir, aside, &err);
 }
 
-static void stop(struct warden *warden, const char *reason)
+static void stop(struct guard *guard, const char *reason)
 {
-	if (!warden->ended && !warden->stopping)
-		warden_tell(warden, "stopping the command: %s", reason);
-	warden->stopping = true;
+	if (!guard->ended && !guard->stopping)
+		guard_tell(guard, "stopping the command: %s", reason);
+	guard->stopping = true;
 }
 
-void quarantine(struct warden *warden, const char *path, const char *why)
+void quarantine(struct guard *guard, const char *path, const char *why)
 {
 	auto_arena struct arena arena = { 0 };
 	const char *folder = path_parent(&arena, path), *name = strrchr(path, '/') + 1;
@@ -87,24 +87,24 @@ void quarantine(struct warden *warden, const char *path, const char *why)
 	auto_fd int dir = disarm(folder, name, aside);
 
 	if (dir == -EACCES) {
-		reopen_way(warden, folder);
+		reopen_way(guard, folder);
 		dir = disarm(folder, name, aside);
 	}
 	/* Another run in this workspace was quicker; or the way has changed, which brings another check. */
 	if (dir == -ENOENT || dir == -ENOTDIR || dir == -ELOOP)
 		return;
 	if (dir < 0) {
-		warden_tell(warden, "%s %s, but cannot be moved away: %s; remove it yourself", path, why,
-			    strerror(-dir));
-		stop(warden, "a protected path cannot be kept clear");
+		guard_tell(guard, "%s %s, but cannot be moved away: %s; remove it yourself", path, why,
+			   strerror(-dir));
+		stop(guard, "a protected path cannot be kept clear");
 		return;
 	}
-	bool carried = carry_off(warden, dir, aside, stored) == 0;
-	const struct path_rule *rule = view_lookup(&warden->plan->files->view, path)->rule;
+	bool carried = carry_off(guard, dir, aside, stored) == 0;
+	const struct path_rule *rule = view_lookup(&guard->plan->files->view, path)->rule;
 	bool liftable = rule->rank == RANK_BUILT_IN && effect_denies(rule->effect);
 
-	warden_tell(warden, "%s %s; moved to %s/%s%s", path, why, carried ? warden->quarantine : folder,
-		    carried ? stored : aside, liftable ? " (to permit it, name it in --allow-write)" : "");
-	if (++warden->moved >= MOVES_MAX)
-		stop(warden, "it keeps creating protected paths");
+	guard_tell(guard, "%s %s; moved to %s/%s%s", path, why, carried ? guard->quarantine : folder,
+		   carried ? stored : aside, liftable ? " (to permit it, name it in --allow-write)" : "");
+	if (++guard->moved >= MOVES_MAX)
+		stop(guard, "it keeps creating protected paths");
 }

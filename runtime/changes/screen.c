@@ -16,7 +16,7 @@
 
 struct screen {
 	struct arena arena;
-	struct warden *warden;
+	struct guard *guard;
 	const struct files_facts *files;
 	struct strlist checkouts, dirs; /* each grows while it is worked through */
 	size_t limit;
@@ -57,7 +57,7 @@ static bool is_suspect(const struct screen *screen, const char *dir, const char 
 static void make_listable(struct screen *screen, const char *folder)
 {
 	if (access(folder, R_OK | X_OK) < 0 && errno == EACCES)
-		reopen_way(screen->warden, folder);
+		reopen_way(screen->guard, folder);
 }
 
 /* The entries of DIR's folder NAME, unless it is absent or a new link. */
@@ -67,7 +67,7 @@ static struct strlist entries_of(struct screen *screen, const char *dir, const c
 	enum path_kind kind = kind_at(folder);
 
 	if (kind == KIND_LINK && is_suspect(screen, dir, folder))
-		quarantine(screen->warden, folder, REDIRECTS);
+		quarantine(screen->guard, folder, REDIRECTS);
 	if (kind != KIND_FOLDER)
 		return (struct strlist){ 0 };
 	make_listable(screen, folder);
@@ -80,8 +80,8 @@ static void screen_settings(struct screen *screen, const char *dir, const char *
 
 	if (!is_suspect(screen, dir, path))
 		return;
-	if (settings_risky(screen->warden, path, (struct bytes){ 0 }))
-		settings_replace(screen->warden, path, (struct bytes){ 0 });
+	if (settings_risky(screen->guard, path, (struct bytes){ 0 }))
+		settings_replace(screen->guard, path, (struct bytes){ 0 });
 	struct pairlist config = git_read_config(&screen->arena, path);
 	const char *tree = pairlist_get(&config, "core.worktree");
 
@@ -97,7 +97,7 @@ static void screen_hooks(struct screen *screen, const char *dir)
 
 	vec_each(hook, &hooks)
 		if (!text_ends_with(*hook, ".sample") && is_suspect(screen, dir, *hook))
-			quarantine(screen->warden, *hook, "is a new git hook");
+			quarantine(screen->guard, *hook, "is a new git hook");
 }
 
 /* Only a linked worktree has this file, and it names the folder two levels up. */
@@ -113,8 +113,8 @@ static void screen_commondir(struct screen *screen, const char *dir)
 	if (target && text_ends_with(worktrees, "/worktrees") &&
 	    (streq(target, below(screen, dir, "../..")) || streq(target, common)))
 		queue(screen, &screen->dirs, common);
-	else if (is_suspect(screen, dir, path) || changed_in_run(screen->warden, path))
-		quarantine(screen->warden, path, REDIRECTS);
+	else if (is_suspect(screen, dir, path) || changed_in_run(screen->guard, path))
+		quarantine(screen->guard, path, REDIRECTS);
 }
 
 /* Under "modules", a folder that is no repository is a part of a submodule's name. */
@@ -156,7 +156,7 @@ static struct resolved resolve_reopening(struct screen *screen, const char *path
 		if (!found.blocked || streq(found.path, reopened))
 			return found;
 		reopened = found.path;
-		reopen_way(screen->warden, reopened);
+		reopen_way(screen->guard, reopened);
 	}
 }
 
@@ -169,10 +169,10 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 
 	make_listable(screen, dir);
 	if (git_read_submodules(&screen->arena, dir, &config, &paths) < 0 || strlist_has(&paths, ""))
-		warden_tell(screen->warden,
-			    "cannot list the submodules in %s/index; until you have checked them, use git "
-			    "with --ignore-submodules",
-			    dir);
+		guard_tell(screen->guard,
+			   "cannot list the submodules in %s/index; until you have checked them, use git "
+			   "with --ignore-submodules",
+			   dir);
 	vec_each(path, &paths) {
 		struct resolved inner = resolve_reopening(screen, below(screen, checkout, *path));
 
@@ -206,20 +206,20 @@ static void screen_checkout(struct screen *screen, const char *checkout)
 		dir = target ? resolve_path(&resolver, target) : (struct resolved){ 0 };
 	}
 	if (is_shifty(&dir) && is_suspect(screen, checkout, dot_git)) {
-		quarantine(screen->warden, dot_git, REDIRECTS);
+		quarantine(screen->guard, dot_git, REDIRECTS);
 	} else if (dir.kind == KIND_FOLDER) {
 		queue(screen, &screen->dirs, dir.path);
 		if (view_lookup(&screen->files->view, dir.path)->access == ACCESS_WRITE &&
 		    (!strlist_has(&screen->files->git_dirs, dir.path) ||
-		     changed_in_run(screen->warden, dir.path) ||
-		     changed_in_run(screen->warden, below(screen, dir.path, "index"))))
+		     changed_in_run(screen->guard, dir.path) ||
+		     changed_in_run(screen->guard, below(screen, dir.path, "index"))))
 			queue_submodules(screen, dir.path, checkout);
 	}
 }
 
-void screen_repositories(struct warden *warden)
+void screen_repositories(struct guard *guard)
 {
-	struct screen screen = { .warden = warden, .files = warden->plan->files };
+	struct screen screen = { .guard = guard, .files = guard->plan->files };
 
 	screen.limit = screen.files->checkouts.len + screen.files->git_dirs.len + GIT_LINKS_MAX;
 	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
@@ -230,8 +230,8 @@ void screen_repositories(struct warden *warden)
 		else
 			screen_git_dir(&screen, screen.dirs.items[dir++]);
 	if (screen.overflowed)
-		warden_tell(warden,
-			    "the command made more than %d repositories, and not all were checked for hooks",
-			    GIT_LINKS_MAX);
+		guard_tell(guard,
+			   "the command made more than %d repositories, and not all were checked for hooks",
+			   GIT_LINKS_MAX);
 	arena_free(&screen.arena);
 }

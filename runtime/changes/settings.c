@@ -28,16 +28,16 @@ static bool points_back(struct arena *arena, const char *dir, const char *value)
 	return target && streq(resolve_path(&resolver, target).path, dir);
 }
 
-static bool is_harmless(struct arena *arena, const struct warden *warden, const char *dir,
+static bool is_harmless(struct arena *arena, const struct guard *guard, const char *dir,
 			const struct pair *setting)
 {
-	return git_setting_harmless(setting, dir, &warden->plan->files->view) &&
+	return git_setting_harmless(setting, dir, &guard->plan->files->view) &&
 	       (!streq(setting->key, "core.worktree") || points_back(arena, dir, setting->value));
 }
 
 /* Sorts the file's settings. Returns the key of the first risky one, "" if it cannot be read as a whole, or
  * NULL. */
-static const char *sort_settings(struct arena *arena, const struct warden *warden, const char *path,
+static const char *sort_settings(struct arena *arena, const struct guard *guard, const char *path,
 				 struct bytes trusted, struct pairlist *harmless)
 {
 	struct pairlist settings = { 0 }, known = { 0 };
@@ -54,7 +54,7 @@ static const char *sort_settings(struct arena *arena, const struct warden *warde
 	if (trusted.data)
 		git_config_parse(arena, trusted, &known);
 	vec_each(setting, &settings) {
-		if (is_harmless(arena, warden, dir, setting))
+		if (is_harmless(arena, guard, dir, setting))
 			vec_push(arena, harmless, *setting);
 		else if (!risk && !has_setting(&known, setting))
 			risk = setting->key;
@@ -62,25 +62,25 @@ static const char *sort_settings(struct arena *arena, const struct warden *warde
 	return risk;
 }
 
-bool settings_risky(const struct warden *warden, const char *path, struct bytes trusted)
+bool settings_risky(const struct guard *guard, const char *path, struct bytes trusted)
 {
 	auto_arena struct arena arena = { 0 };
 	struct pairlist harmless = { 0 };
 
-	return sort_settings(&arena, warden, path, trusted, &harmless) != NULL;
+	return sort_settings(&arena, guard, path, trusted, &harmless) != NULL;
 }
 
-void settings_replace(struct warden *warden, const char *path, struct bytes trusted)
+void settings_replace(struct guard *guard, const char *path, struct bytes trusted)
 {
 	auto_arena struct arena arena = { 0 };
 	struct pairlist harmless = { 0 };
-	const char *risk = sort_settings(&arena, warden, path, trusted, &harmless),
+	const char *risk = sort_settings(&arena, guard, path, trusted, &harmless),
 		   *name = strrchr(path, '/') + 1;
 	auto_fd int dir = open_no_links(AT_FDCWD, path_parent(&arena, path), O_PATH | O_DIRECTORY, 0);
 	struct stat owner;
 	struct err err;
 
-	quarantine(warden, path,
+	quarantine(guard, path,
 		   risk && *risk
 			   ? arena_printf(&arena,
 					  "gained the setting %.100s, which may make git run a program", risk)
@@ -89,8 +89,8 @@ void settings_replace(struct warden *warden, const char *path, struct bytes trus
 		return;
 	if (file_create(dir, name, trusted.data ? trusted : git_config_format(&arena, &harmless), 0600,
 			&err) < 0)
-		warden_tell(warden, "%s: %s", path, err.cause);
+		guard_tell(guard, "%s: %s", path, err.cause);
 	else if (geteuid() != owner.st_uid &&
 		 fchownat(dir, name, owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
-		warden_tell(warden, "cannot give %s back to its owner: %s", path, strerror(errno));
+		guard_tell(guard, "cannot give %s back to its owner: %s", path, strerror(errno));
 }

@@ -21,7 +21,7 @@ struct container_store {
 	struct state state;
 	int claim, caller; /* `caller` is the channel to the process that waits for a detached start */
 	struct log_writer log;
-	struct handoff_server server;
+	struct exec_context_server server;
 };
 
 bool container_wanted(const struct request *request)
@@ -125,7 +125,7 @@ static int on_running(void *context, const struct started *started, struct err *
 
 	TRY(state_note_process(&state->process, started->sandbox.pid, err));
 	if (!state->unconfined)
-		TRY(handoff_serve(&store->server, state->dir, err));
+		TRY(exec_context_serve(&store->server, state->dir, err));
 	state->status = STATE_RUNNING;
 	state->started_ns = state_now();
 	TRY(state_save(state, err));
@@ -138,12 +138,12 @@ static int on_running(void *context, const struct started *started, struct err *
 	return 0;
 }
 
-static struct strlist list_stand_ins(struct arena *arena, const struct inspect_facts *inspect)
+static struct strlist list_stand_ins(struct arena *arena, const struct intercept_facts *intercept)
 {
 	struct strlist items = { 0 };
 
-	if (inspect)
-		vec_each(stand_in, &inspect->stand_ins)
+	if (intercept)
+		vec_each(stand_in, &intercept->stand_ins)
 			strlist_add_all(arena, &items,
 					(const char *[]){ stand_in->credential->env ?: "", stand_in->text,
 							  stand_in->value ?: "", NULL });
@@ -160,13 +160,13 @@ int container_record(struct container *container, const struct facts *facts, con
 	container_summarise(store->arena, request, facts, plan, state);
 	state->unconfined = supervision->start.launch.bare;
 	state->cgroup = cgroup ? *cgroup : state->cgroup;
-	store->server.handoff = (struct handoff){
+	store->server.exec = (struct exec_context){
 		.config = plan->bundle.config,
 		.secrets = plan->secrets,
 		.env_deny = request->policy.env.deny,
 		.cap_add = request->podman.cap_add,
 		.cap_drop = request->podman.cap_drop,
-		.stand_ins = list_stand_ins(store->arena, facts->inspect),
+		.stand_ins = list_stand_ins(store->arena, facts->intercept),
 		.output = plan->output,
 		.quiet = request->quiet,
 		.native = supervision->start.launch.native,
@@ -188,7 +188,7 @@ void container_finish(struct container *container, int status, const struct err 
 	struct container_store *store = container->store;
 	struct err err;
 
-	handoff_stop(&store->server);
+	exec_context_stop(&store->server);
 	fd_close(&store->log.file);
 	store->state.exit_code = (struct opt_int){ true, status };
 	if (store->claim >= 0 && container_retire(&store->state, store->claim, &err) < 0)

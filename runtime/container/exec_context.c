@@ -31,10 +31,10 @@ enum {
 	RETRY_MS = 100,
 };
 
-#define FIELD(member) RECORD_FIELD(struct handoff, member, #member)
+#define FIELD(member) RECORD_FIELD(struct exec_context, member, #member)
 
-RECORD(settings_shape, struct handoff, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop), FIELD(output.redact),
-       FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
+RECORD(settings_shape, struct exec_context, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop),
+       FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
 
 /* The way through /proc keeps the address short, however long the folder's path is. */
 static struct sockaddr_un address_in(int dir)
@@ -59,7 +59,7 @@ static bool from_outside(int peer, const struct msg *ask)
 
 static int add_file(struct msg *answer, struct bytes content)
 {
-	int fd = memfd_create("handoff", MFD_CLOEXEC);
+	int fd = memfd_create("exec", MFD_CLOEXEC);
 
 	if (fd < 0)
 		return -errno;
@@ -93,14 +93,14 @@ static int unpack(struct arena *arena, int fd, struct strlist *texts, struct err
 	return 0;
 }
 
-static int send_answer(int peer, const struct handoff *handoff)
+static int send_answer(int peer, const struct exec_context *exec)
 {
 	auto_arena struct arena arena = { 0 };
 	auto_msg struct msg answer = { 0 };
 	struct oci_config config = { .version = OCI_VERSION,
 				     .root.path = "rootfs",
-				     .process = handoff->config.process,
-				     .os = handoff->config.os };
+				     .process = exec->config.process,
+				     .os = exec->config.os };
 	struct strlist place = { 0 };
 
 	vec_push(&arena, &place, config.process.cwd);
@@ -110,14 +110,14 @@ static int send_answer(int peer, const struct handoff *handoff)
 	vec_push(&arena, &config.process.args, "exec");
 	TRY(add_file(&answer, json_format(&arena, oci_config_to_doc(&arena, &config), false)));
 	TRY(add_file(&answer,
-		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, handoff), false)));
-	TRY(add_file(&answer, packed(&arena, &handoff->secrets)));
+		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, exec), false)));
+	TRY(add_file(&answer, packed(&arena, &exec->secrets)));
 	TRY(add_file(&answer, packed(&arena, &place)));
-	TRY(add_file(&answer, packed(&arena, &handoff->stand_ins)));
+	TRY(add_file(&answer, packed(&arena, &exec->stand_ins)));
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 
-static void answer(int peer, const struct handoff *handoff)
+static void answer(int peer, const struct exec_context *exec)
 {
 	auto_msg struct msg ask = { 0 };
 	struct err err;
@@ -125,7 +125,7 @@ static void answer(int peer, const struct handoff *handoff)
 	if (poll(&(struct pollfd){ peer, POLLIN }, 1, ASKER_WAIT_MS) <= 0 || msg_receive(peer, &ask) < 0)
 		return;
 	if (from_outside(peer, &ask)) {
-		int r = send_answer(peer, handoff);
+		int r = send_answer(peer, exec);
 
 		if (r == 0)
 			return;
@@ -140,19 +140,19 @@ static void answer(int peer, const struct handoff *handoff)
 
 static void *serve(void *context)
 {
-	const struct handoff_server *server = context;
+	const struct exec_context_server *server = context;
 
 	for (;;) {
 		auto_fd int peer = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 
 		if (peer >= 0)
-			answer(peer, &server->handoff);
+			answer(peer, &server->exec);
 		else if (poll(&(struct pollfd){ server->listener, POLLRDHUP }, 1, RETRY_MS) != 0)
 			return NULL;
 	}
 }
 
-int handoff_serve(struct handoff_server *server, int dir, struct err *err)
+int exec_context_serve(struct exec_context_server *server, int dir, struct err *err)
 {
 	struct sockaddr_un address = address_in(dir);
 	int r = 0;
@@ -170,7 +170,7 @@ int handoff_serve(struct handoff_server *server, int dir, struct err *err)
 	return r;
 }
 
-void handoff_stop(struct handoff_server *server)
+void exec_context_stop(struct exec_context_server *server)
 {
 	if (server->listener < 0)
 		return;
@@ -204,24 +204,24 @@ static int read_doc(struct arena *arena, int fd, struct doc **root, struct err *
 	return json_parse(arena, PEER, text, root, err);
 }
 
-int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err)
+int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, struct err *err)
 {
 	auto_msg struct msg reply = { 0 };
 	struct strlist place = { 0 };
 	struct doc *root;
 
-	*handoff = (struct handoff){ 0 };
+	*exec = (struct exec_context){ 0 };
 	TRY(ask(dir, &reply, err));
 	TRY(read_doc(arena, reply.fds[0], &root, err));
-	TRY(oci_config_from_doc(arena, PEER, root, &handoff->config, err));
+	TRY(oci_config_from_doc(arena, PEER, root, &exec->config, err));
 	TRY(read_doc(arena, reply.fds[1], &root, err));
-	TRY(record_read(arena, PEER, &settings_shape, root, handoff, err));
-	TRY(unpack(process_secrets(), reply.fds[2], &handoff->secrets, err));
+	TRY(record_read(arena, PEER, &settings_shape, root, exec, err));
+	TRY(unpack(process_secrets(), reply.fds[2], &exec->secrets, err));
 	TRY(unpack(arena, reply.fds[3], &place, err));
-	TRY(unpack(process_secrets(), reply.fds[4], &handoff->stand_ins, err));
+	TRY(unpack(process_secrets(), reply.fds[4], &exec->stand_ins, err));
 	if (!place.len)
 		return err_msg(err, EPROTO, PEER " named no working directory");
-	handoff->config.process.cwd = place.items[0];
-	strlist_add_all(arena, &handoff->config.process.env, place.items + 1);
+	exec->config.process.cwd = place.items[0];
+	strlist_add_all(arena, &exec->config.process.env, place.items + 1);
 	return 0;
 }

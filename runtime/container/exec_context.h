@@ -8,7 +8,7 @@
 
 #include "spec/compile/compile.h"
 
-struct handoff {
+struct exec_context {
 	struct oci_config config; /* only `process` and `os` are handed over */
 	struct strlist secrets, env_deny, cap_add, cap_drop;
 	/* Three items for each credential that stays outside: its variable or "", its stand-in, and its
@@ -18,15 +18,15 @@ struct handoff {
 	bool quiet, native;
 };
 
-struct handoff_server {
-	struct handoff handoff;
+struct exec_context_server {
+	struct exec_context exec;
 	int listener; /* -1 unless it runs */
 	pthread_t thread;
 };
 
-/* Answers on a thread of its own. What SERVER's handoff points to must stay as it is until handoff_stop. */
-int handoff_serve(struct handoff_server *server, int dir, struct err *err);
-void handoff_stop(struct handoff_server *server);
+/* Answers on a thread of its own. What SERVER's exec points to must stay as it is until exec_context_stop. */
+int exec_context_serve(struct exec_context_server *server, int dir, struct err *err);
+void exec_context_stop(struct exec_context_server *server);
 
 /* The secrets and the stand-ins go in process_secrets. */
-int handoff_fetch(struct arena *arena, int dir, struct handoff *handoff, struct err *err);
+int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, struct err *err);

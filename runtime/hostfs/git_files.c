@@ -15,13 +15,13 @@ static int open_regular(const char *path, size_t *size)
 	struct stat about;
 
 	if (stat(path, &about) < 0)
-		return doubt_note_needing(errno, path, S_IRUSR);
+		return unread_note_needing(errno, path, S_IRUSR);
 	if (!S_ISREG(about.st_mode))
 		return -EINVAL;
 	auto_fd int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0 || fstat(fd, &about) < 0)
-		return doubt_note_needing(errno, path, S_IRUSR);
+		return unread_note_needing(errno, path, S_IRUSR);
 	*size = (size_t)about.st_size;
 	return S_ISREG(about.st_mode) ? fd_take(&fd) : -EINVAL;
 }
@@ -38,7 +38,7 @@ int git_read_file(struct arena *arena, const char *path, struct bytes *content)
 				      : file_read_fd(arena, fd, path, GIT_CONFIG_MAX, content, &unused);
 
 	if (r < 0)
-		doubt_note(-r, path);
+		unread_note(-r, path);
 	return r;
 }
 
@@ -73,7 +73,7 @@ static bool holds(struct arena *arena, const char *dir, const char *name)
 
 	if (lstat(path_join(arena, dir, name), &about) == 0)
 		return true;
-	doubt_note_needing(errno, dir, S_IXUSR);
+	unread_note_needing(errno, dir, S_IXUSR);
 	return false;
 }
 
@@ -84,10 +84,10 @@ bool git_is_repository(struct arena *arena, const char *dir)
 
 struct strlist git_list_folder(struct arena *arena, const char *folder)
 {
-	auto_dir DIR *entries = doubt_open_folder(folder);
+	auto_dir DIR *entries = unread_open_folder(folder);
 	struct strlist paths = { 0 };
 
-	for (const struct dirent *entry; (entry = doubt_next_entry(entries, folder));)
+	for (const struct dirent *entry; (entry = unread_next_entry(entries, folder));)
 		vec_push(arena, &paths, path_join(arena, folder, entry->d_name));
 	return paths;
 }
@@ -104,7 +104,7 @@ static int read_index(struct arena *arena, const char *path, size_t hash_len, st
 
 	/* Here ENODEV means no dead mount, but one that cannot map files. */
 	if (data == MAP_FAILED)
-		return size ? doubt_note(errno == ENODEV ? ENOTSUP : errno, path) : -EBADMSG;
+		return size ? unread_note(errno == ENODEV ? ENOTSUP : errno, path) : -EBADMSG;
 	struct strlist found = { 0 };
 	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, &found);
 

@@ -35,7 +35,7 @@ static int look_at(struct resolver *resolver, const char *path)
 		return (int)kind_of_mode(about.st_mode);
 	}
 	if (errno != ENOENT && errno != ENOTDIR)
-		return doubt_note(errno, path);
+		return unread_note(errno, path);
 	resolver->absent = arena_strdup(resolver->arena, path);
 	return KIND_ABSENT;
 }
@@ -69,7 +69,7 @@ static char *follow(struct resolver *resolver, struct resolved *result, struct p
 	ssize_t len = readlink(done->path, text, sizeof(text));
 
 	if (len < 0)
-		doubt_note(errno, done->path);
+		unread_note(errno, done->path);
 	if (len <= 0 || result->links.len == LINKS_MAX || leads_to_nameless(done->path)) {
 		result->loops = true;
 		result->kind = KIND_ABSENT;

@@ -9,7 +9,7 @@
 
 static struct err first;
 
-int doubt_note(int code, const char *path)
+int unread_note(int code, const char *path)
 {
 	/* The last three come from a mount whose server is gone. */
 	static const int lasting[] = { ENOENT, ENOTDIR, ELOOP,	  ENAMETOOLONG, EACCES,	  EPERM,
@@ -23,14 +23,14 @@ int doubt_note(int code, const char *path)
 	return err_negative(code);
 }
 
-void doubt_if_closed(const char *path, mode_t needed)
+void unread_if_closed(const char *path, mode_t needed)
 {
 	auto_arena struct arena arena = { 0 };
 	struct resolved found = resolve_path(&(struct resolver){ .arena = &arena }, path);
 	struct stat about;
 
 	if (lstat(found.path, &about) < 0) {
-		doubt_note(errno, found.path);
+		unread_note(errno, found.path);
 		return;
 	}
 	if (first.code || about.st_uid != geteuid() || !((found.blocked ? S_IXUSR : needed) & ~about.st_mode))
@@ -42,14 +42,14 @@ void doubt_if_closed(const char *path, mode_t needed)
 	err_remedy(&first, "open it with chmod u+rwX");
 }
 
-int doubt_note_needing(int code, const char *path, mode_t needed)
+int unread_note_needing(int code, const char *path, mode_t needed)
 {
 	if (code == EACCES)
-		doubt_if_closed(path, needed);
-	return doubt_note(code, path);
+		unread_if_closed(path, needed);
+	return unread_note(code, path);
 }
 
-int doubt_check(struct err *err)
+int unread_check(struct err *err)
 {
 	if (!first.code)
 		return 0;
@@ -58,16 +58,16 @@ int doubt_check(struct err *err)
 	return err_negative(err->code);
 }
 
-DIR *doubt_open_folder(const char *path)
+DIR *unread_open_folder(const char *path)
 {
 	DIR *entries = opendir(path);
 
 	if (!entries)
-		doubt_note_needing(errno, path, S_IRUSR);
+		unread_note_needing(errno, path, S_IRUSR);
 	return entries;
 }
 
-const struct dirent *doubt_next_entry(DIR *entries, const char *path)
+const struct dirent *unread_next_entry(DIR *entries, const char *path)
 {
 	const struct dirent *entry;
 
@@ -78,6 +78,6 @@ const struct dirent *doubt_next_entry(DIR *entries, const char *path)
 		entry = readdir(entries);
 	} while (entry && (streq(entry->d_name, ".") || streq(entry->d_name, "..")));
 	if (!entry && errno)
-		doubt_note(errno, path);
+		unread_note(errno, path);
 	return entry;
 }

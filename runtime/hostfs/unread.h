@@ -11,20 +11,20 @@
 #include "base/err.h"
 
 /* Reading PATH failed with the errno CODE. Returns -CODE. */
-int doubt_note(int code, const char *path);
+int unread_note(int code, const char *path);
 
 /*
  * A mode is no bar to the file's owner, and so none to the command. Notes a doubt if we own the absolute PATH
  * and lack the mode bits NEEDED there, or own a folder on the way to it and cannot search that.
  */
-void doubt_if_closed(const char *path, mode_t needed);
+void unread_if_closed(const char *path, mode_t needed);
 
-/* doubt_note, and doubt_if_closed too where CODE is EACCES. */
-int doubt_note_needing(int code, const char *path, mode_t needed);
+/* unread_note, and unread_if_closed too where CODE is EACCES. */
+int unread_note_needing(int code, const char *path, mode_t needed);
 
 /* Fails if an error has left doubt since the last call. */
-int doubt_check(struct err *err);
+int unread_check(struct err *err);
 
 /* opendir, and readdir without "." and "..". Both note their errors, and ENTRIES may be NULL. */
-DIR *doubt_open_folder(const char *path);
-const struct dirent *doubt_next_entry(DIR *entries, const char *path);
+DIR *unread_open_folder(const char *path);
+const struct dirent *unread_next_entry(DIR *entries, const char *path);

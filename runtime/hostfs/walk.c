@@ -29,7 +29,7 @@ static int report_unread(struct walk *walk, int code, size_t len, unsigned depth
 	struct walk_match match = { .path = len ? walk->path : "/", .kind = KIND_FOLDER, .unread = true };
 
 	walk->path[len] = '\0';
-	doubt_note(code, match.path);
+	unread_note(code, match.path);
 	vec_each(part, &walk->states[depth]) {
 		if ((*part)->type == PART_END || (*part)->owner == match.owner)
 			continue;

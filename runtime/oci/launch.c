@@ -13,7 +13,7 @@
 /* The context of the callbacks. */
 struct launching {
 	struct oci_container *container;
-	const struct oci_handover *handover;
+	const struct oci_delivery *delivery;
 };
 
 static int resolve(struct arena *arena, const char *what, const char *path, const char **real,
@@ -47,14 +47,14 @@ int oci_claim(struct arena *arena, const struct oci_runtime *runtime, const char
 	return state_create(arena, runtime->root, state, err);
 }
 
-static int check_terminal(const struct oci_process *process, const struct oci_handover *handover,
+static int check_terminal(const struct oci_process *process, const struct oci_delivery *delivery,
 			  struct err *err)
 {
-	if (process->terminal && handover->detach && !handover->console_socket) {
+	if (process->terminal && delivery->detach && !delivery->console_socket) {
 		err_msg(err, EINVAL, "a detached process with a terminal needs --console-socket");
 		return err_remedy(err, "give one, or set process.terminal to false");
 	}
-	if (handover->console_socket && !(process->terminal && handover->detach))
+	if (delivery->console_socket && !(process->terminal && delivery->detach))
 		return err_msg(err, EINVAL,
 			       "--console-socket is only for a detached process with a terminal");
 	return 0;
@@ -78,16 +78,16 @@ static void warn_of_unknown_capabilities(const struct oci_container *container,
 			}
 }
 
-static int hand_over(const struct oci_handover *handover, const struct sandbox *sandbox, struct err *err)
+static int hand_over(const struct oci_delivery *delivery, const struct sandbox *sandbox, struct err *err)
 {
 	char pid[16];
 	int len = snprintf(pid, sizeof(pid), "%d", sandbox->pid);
 
-	if (handover->console_socket)
-		TRY(console_socket_send(handover->console_socket, sandbox->terminal, err));
-	if (!handover->pid_file)
+	if (delivery->console_socket)
+		TRY(console_socket_send(delivery->console_socket, sandbox->terminal, err));
+	if (!delivery->pid_file)
 		return 0;
-	return file_replace(AT_FDCWD, handover->pid_file, (struct bytes){ pid, (size_t)len }, 0644, err);
+	return file_replace(AT_FDCWD, delivery->pid_file, (struct bytes){ pid, (size_t)len }, 0644, err);
 }
 
 static int on_spawned(void *context, const struct sandbox *sandbox, struct err *err)
@@ -128,7 +128,7 @@ static int on_running(void *context, const struct started *started, struct err *
 {
 	const struct launching *launching = context;
 
-	TRY(hand_over(launching->handover, &started->sandbox, err));
+	TRY(hand_over(launching->delivery, &started->sandbox, err));
 	if (launching->container->state.status == STATE_CREATING)
 		return note_running(launching->container, err);
 	state_unlock(&launching->container->state);
@@ -141,13 +141,13 @@ static int launch(struct launching *launching, struct start_options *start, cons
 	struct oci_container *container = launching->container;
 	struct started started;
 
-	TRY(check_terminal(process, launching->handover, err));
+	TRY(check_terminal(process, launching->delivery, err));
 	warn_of_unknown_capabilities(container, &process->capabilities);
 	start->launch.bundle = &container->bundle;
-	start->launch.preserve_fds = launching->handover->preserve_fds;
-	start->launch.tied = !launching->handover->detach;
+	start->launch.preserve_fds = launching->delivery->preserve_fds;
+	start->launch.tied = !launching->delivery->detach;
 	start->context = launching;
-	if (!launching->handover->detach)
+	if (!launching->delivery->detach)
 		return supervise(&(struct supervision){ .start = *start,
 							.terminal = process->terminal ? TERMINAL_ALWAYS
 										      : TERMINAL_NEVER,
@@ -155,7 +155,7 @@ static int launch(struct launching *launching, struct start_options *start, cons
 							.context = launching },
 				 err);
 	TRY(start_prepare(start, &started, err));
-	int r = hand_over(launching->handover, &started.sandbox, err);
+	int r = hand_over(launching->delivery, &started.sandbox, err);
 
 	if (r == 0)
 		r = start_release(start, &started, err);
@@ -181,7 +181,7 @@ static int prepare(struct oci_container *container, struct network_options *netw
 	return cgroup_create(&state->cgroup, &config->os.resources, err);
 }
 
-static int create(struct oci_container *container, const struct oci_handover *handover, struct err *err)
+static int create(struct oci_container *container, const struct oci_delivery *delivery, struct err *err)
 {
 	const struct oci_config *config = &container->bundle.config;
 	struct start_options start = { .launch = LAUNCH_INIT,
@@ -195,19 +195,19 @@ static int create(struct oci_container *container, const struct oci_handover *ha
 	if (config->hooks.create_container.len || config->hooks.start_container.len)
 		start.launch.hook = in_child;
 	start.launch.context = container;
-	if (!handover->detach)
-		return launch(&(struct launching){ container, handover }, &start, &config->process, err);
+	if (!delivery->detach)
+		return launch(&(struct launching){ container, delivery }, &start, &config->process, err);
 	auto_fd int listener = start.launch.start_listener = start_socket_listen(container->state.dir, err);
 
 	TRY(listener);
-	TRY(launch(&(struct launching){ container, handover }, &start, &config->process, err));
+	TRY(launch(&(struct launching){ container, delivery }, &start, &config->process, err));
 	container->state.status = STATE_CREATED;
 	return state_save(&container->state, err);
 }
 
-int oci_create(struct oci_container *container, const struct oci_handover *handover, struct err *err)
+int oci_create(struct oci_container *container, const struct oci_delivery *delivery, struct err *err)
 {
-	int r = create(container, handover, err);
+	int r = create(container, delivery, err);
 	struct err second;
 
 	if (r < 0 && oci_destroy(container, &second) < 0)
@@ -233,7 +233,7 @@ int oci_start(struct oci_container *container, struct err *err)
 }
 
 int oci_exec(struct oci_container *container, const struct oci_process *process,
-	     const struct oci_handover *handover, struct err *err)
+	     const struct oci_delivery *delivery, struct err *err)
 {
 	struct cgroup cgroup = cgroup_beside(container->arena, &container->state.cgroup,
 					     (pid_t)container->state.process.pid);
@@ -246,5 +246,5 @@ int oci_exec(struct oci_container *container, const struct oci_process *process,
 		return err_set(err, -first, "find the process of %s", container->state.id);
 	start.launch.join = first;
 	start.launch.process = process;
-	return launch(&(struct launching){ container, handover }, &start, process, err);
+	return launch(&(struct launching){ container, delivery }, &start, process, err);
 }

@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/oci/podman.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
 enum {
 	LINK_TABLE_MAX = 1 << 20

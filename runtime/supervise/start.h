@@ -24,7 +24,7 @@ struct start_options {
 struct started {
 	struct sandbox sandbox;
 	struct network network;
-	struct guard guard;
+	struct guard_link guard;
 	pid_t tether; /* or 0 */
 };
 

@@ -28,7 +28,7 @@ static int survey_all(struct surveyor *surveyor)
 	TRY(request_has_image(surveyor->request) ? survey_image(surveyor) : survey_files(surveyor));
 	TRY(survey_volumes(surveyor));
 	TRY(survey_network(surveyor));
-	return survey_inspect(surveyor);
+	return survey_intercept(surveyor);
 }
 
 int survey(struct surveyor *surveyor)
@@ -36,5 +36,5 @@ int survey(struct surveyor *surveyor)
 	int r = survey_all(surveyor);
 
 	/* A failure after a doubt is most likely its result. */
-	return doubt_check(surveyor->err) ?: r;
+	return unread_check(surveyor->err) ?: r;
 }

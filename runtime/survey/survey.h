@@ -25,4 +25,4 @@ int survey_image(struct surveyor *surveyor); /* with an image */
 int survey_files(struct surveyor *surveyor); /* without */
 int survey_volumes(struct surveyor *surveyor);
 int survey_network(struct surveyor *surveyor);
-int survey_inspect(struct surveyor *surveyor);
+int survey_intercept(struct surveyor *surveyor);

@@ -7,7 +7,7 @@ static int compile_root(struct compiler *compiler)
 
 static int (*const steps[])(struct compiler *compiler) = {
 	compile_process,     compile_env,    compile_network,
-	compile_inspect,     compile_root, /* after every step that shows a file */
+	compile_intercept,   compile_root, /* after every step that shows a file */
 	compile_confinement, compile_podman, compile_limits,
 };
 

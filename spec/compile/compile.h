@@ -50,7 +50,7 @@ int compile_env(struct compiler *compiler);
 /* plan->network, the hedgerow.network.* annotations, and the resolver files in plan->shown. */
 int compile_network(struct compiler *compiler);
 /* Stand-ins for credentials with hosts, and trust in the run's CA. */
-int compile_inspect(struct compiler *compiler);
+int compile_intercept(struct compiler *compiler);
 /* Without an image: every mount, the first being the host's root on "/"; plan->guard. */
 int compile_files(struct compiler *compiler);
 /* With an image: every mount, and the image's settings over those of compile_process. */

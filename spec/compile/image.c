@@ -32,7 +32,7 @@ static int refuse_host_paths(const struct compiler *compiler)
 		 : 0;
 }
 
-/* The writable layer would be a folder of the bundle, and root's stand-in can write to none. */
+/* The writable layer would be a folder of the bundle, and root's unowned id can write to none. */
 static int refuse_roots_bundle(const struct compiler *compiler)
 {
 	const struct facts *facts = compiler->facts;

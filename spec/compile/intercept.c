@@ -99,7 +99,7 @@ static void point_java(struct compiler *compiler, const char *store)
  * those that bring roots of their own. They name the system's path if there is one, which a nested sandbox
  * sees too.
  */
-static void place_trust(struct compiler *compiler, const struct inspect_facts *facts)
+static void place_trust(struct compiler *compiler, const struct intercept_facts *facts)
 {
 	const char *bundle =
 		facts->system_bundles.len ? facts->system_bundles.items[0] : TRUST_DIR "/bundle.pem";
@@ -120,9 +120,9 @@ static void place_trust(struct compiler *compiler, const struct inspect_facts *f
 	point_java(compiler, java);
 }
 
-int compile_inspect(struct compiler *compiler)
+int compile_intercept(struct compiler *compiler)
 {
-	const struct inspect_facts *facts = compiler->facts->inspect;
+	const struct intercept_facts *facts = compiler->facts->intercept;
 
 	if (!facts)
 		return 0;
@@ -132,8 +132,8 @@ int compile_inspect(struct compiler *compiler)
 		place_stand_in(compiler, stand_in);
 	if (facts->running) {
 		place_trust(compiler, facts);
-		compiler->plan->network.inspecting = true;
-		compiler->plan->network.inspect_channel = facts->channel;
+		compiler->plan->network.intercepting = true;
+		compiler->plan->network.intercept_channel = facts->channel;
 	}
 	return 0;
 }

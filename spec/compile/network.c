@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "spec/compile/compile.h"
 #include "spec/net/endpoint.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 #include "spec/request/network_facts.h"
 
 #define LOOPBACK_HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"

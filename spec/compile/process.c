@@ -6,8 +6,8 @@
 
 static const char *const namespaces[] = { "user", "mount", "pid", "ipc", "uts", "cgroup", "network" };
 
-/* Even with no capability, the machine's root may write /proc/sys and read what root owns. So it gets a
- * stand-in. */
+/* Even with no capability, the machine's root may write /proc/sys and read what root owns. So it gets an
+ * unowned id. */
 static void keep_user(struct compiler *compiler)
 {
 	const struct facts *facts = compiler->facts;
@@ -15,9 +15,9 @@ static void keep_user(struct compiler *compiler)
 
 	config->process.user = (struct oci_user){ .uid = facts->uid, .gid = facts->gid };
 	vec_push(compiler->arena, &config->os.uid_mappings,
-		 { facts->uid, facts->real_root ? ROOT_STAND_IN_ID : facts->uid, 1 });
+		 { facts->uid, facts->real_root ? UNOWNED_ID_FIRST : facts->uid, 1 });
 	vec_push(compiler->arena, &config->os.gid_mappings,
-		 { facts->gid, facts->real_root ? ROOT_STAND_IN_ID : facts->gid, 1 });
+		 { facts->gid, facts->real_root ? UNOWNED_ID_FIRST : facts->gid, 1 });
 }
 
 int compile_process(struct compiler *compiler)

@@ -5,13 +5,13 @@
 
 uint32_t id_space_size(const struct id_space *space)
 {
-	return space->stand_in ? ROOT_STAND_IN_COUNT : space->count + 1;
+	return space->unowned ? UNOWNED_ID_COUNT : space->count + 1;
 }
 
 const char *id_space_format(struct arena *arena, const struct id_space *space)
 {
-	if (space->stand_in || !space->count)
-		return space->stand_in ? "root" : "one";
+	if (space->unowned || !space->count)
+		return space->unowned ? "root" : "one";
 	return arena_printf(arena, "%u-%u-%u", space->uid_start, space->gid_start, space->count);
 }
 
@@ -32,8 +32,8 @@ bool id_space_parse(const char *text, struct id_space *space)
 	auto_arena struct arena arena = { 0 };
 	struct strlist parts = strlist_split(&arena, text, '-');
 
-	*space = (struct id_space){ .stand_in = streq(text, "root") };
-	return space->stand_in || streq(text, "one") ||
+	*space = (struct id_space){ .unowned = streq(text, "root") };
+	return space->unowned || streq(text, "one") ||
 	       (parts.len == 3 &&
 		parse_range(parts.items[0], parts.items[2], &space->uid_start, &space->count) &&
 		parse_range(parts.items[1], parts.items[2], &space->gid_start, &space->count));
@@ -85,12 +85,12 @@ struct id_maps id_space_maps(struct arena *arena, const struct id_space *space, 
 {
 	struct id_map map = { 0 };
 
-	if (!space->stand_in)
+	if (!space->unowned)
 		return (struct id_maps){
 			map_around(arena, own.uid, inside.uid, space->uid_start, space->count),
 			map_around(arena, own.gid, inside.gid, space->gid_start, space->count)
 		};
-	vec_push(arena, &map, { 0, ROOT_STAND_IN_ID, ROOT_STAND_IN_COUNT });
+	vec_push(arena, &map, { 0, UNOWNED_ID_FIRST, UNOWNED_ID_COUNT });
 	return (struct id_maps){ map, map };
 }
 

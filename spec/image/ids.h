@@ -5,7 +5,7 @@
 
 /* The zero value is one id: the user's own stands for every owner. */
 struct id_space {
-	bool stand_in; /* real root's: owner N is ROOT_STAND_IN_ID + N */
+	bool unowned; /* real root's: owner N is UNOWNED_ID_FIRST + N */
 	/* A subordinate range: owner 0 is the user, and owner N is start + N - 1. */
 	uint32_t uid_start, gid_start, count;
 };

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "spec/net/host_rule.h"
 #include "spec/net/publish.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
 
 struct annotation_use {
@@ -47,10 +47,10 @@ static int read_upstream(const struct annotation_use *use)
 
 static int read_range(const struct annotation_use *use)
 {
-	struct stand_in_range range;
+	struct synthetic_range range;
 
 	*(const char **)use->field = use->pair->value;
-	return stand_in_range_parse(use->pair->value, &range, use->err);
+	return synthetic_range_parse(use->pair->value, &range, use->err);
 }
 
 static int refuse_requests(const struct annotation_use *use)

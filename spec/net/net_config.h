@@ -17,14 +17,14 @@ struct net_config {
 	struct net_rules allow, deny;
 	struct strlist publish;	    /* for publish_parse */
 	const char *upstream_proxy; /* for upstream_parse; NULL: the launcher's HTTPS_PROXY and its kin */
-	const char *stand_in_range; /* for stand_in_range_parse; or NULL */
+	const char *stand_in_range; /* for synthetic_range_parse; or NULL */
 	struct pairlist pinned;	    /* names, each with the address that the sandbox's hosts file gives it */
 	bool learn;		    /* public hosts are open */
 
-	/* Set by compile_inspect. */
+	/* Set by compile_intercept. */
 	struct net_rules secret_hosts; /* the hosts that receive a credential */
-	bool inspecting;
-	int inspect_channel; /* if `inspecting`; network_begin takes it from the launcher */
+	bool intercepting;
+	int intercept_channel; /* if `intercepting`; network_begin takes it from the launcher */
 };
 
 /*

@@ -71,7 +71,7 @@ static struct finding find(const struct rule_set *set, const struct patterns *pa
 		found.decision = (struct decision){ .allow = true, .reason = REASON_LEARNING };
 	if (found.decision.allow) {
 		found.decision.restricted = found.by_requests || has_request_denial(set, patterns, port);
-		found.decision.inspect =
+		found.decision.intercept =
 			found.decision.restricted || whole_rule(set, patterns, RULES_SECRET, port);
 	}
 	return found;

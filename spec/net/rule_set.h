@@ -55,7 +55,7 @@ enum reason {
 /* The zero value is deny. */
 struct decision {
 	bool allow;
-	bool inspect;	 /* the connection must go through the inspector */
+	bool intercept;	 /* the connection must go through the interceptor */
 	bool restricted; /* ... because methods or paths apply, and not only for a credential */
 	enum reason reason;
 	const struct net_rule *rule; /* the rule that decided, or NULL */

@@ -16,7 +16,8 @@ enum path_kind {
 enum path_effect {
 	EFFECT_KEEP_LINK, /* a link on the way to a denied path: it cannot be replaced */
 	EFFECT_SHOW_LINK, /* a link on the way to a granted path: it exists inside too */
-	EFFECT_COVER,  /* a folder that root's stand-in cannot search: emptied, so that a way leads through */
+	EFFECT_COVER,  /* a folder that root's unowned id cannot search: emptied, so that a way leads through
+			*/
 	EFFECT_SHOW,   /* at least readable */
 	EFFECT_SOCKET, /* at least readable, and sockets here stay reachable */
 	EFFECT_SCRATCH,

@@ -7,7 +7,7 @@
 #include "spec/net/host_rule.h"
 #include "spec/net/publish.h"
 #include "spec/net/request_rule.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
 #include "spec/secrets/names.h"
 
@@ -51,7 +51,7 @@ int check_upstream_proxy(struct arena *arena, const char **text, struct err *err
 int check_stand_in_range(struct arena *arena, const char **text, struct err *err)
 {
 	(void)arena;
-	return stand_in_range_parse(*text, &(struct stand_in_range){ 0 }, err);
+	return synthetic_range_parse(*text, &(struct synthetic_range){ 0 }, err);
 }
 
 /* A web page or a word processor leaves these around a value, and YAML takes them for a part of it. */

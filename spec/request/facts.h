@@ -21,8 +21,8 @@ struct facts {
 	/* Each part belongs to one survey step and the compile step of the same name. */
 	struct env_facts *env;
 	struct network_facts *network;
-	struct inspect_facts *inspect; /* NULL unless TLS is terminated for some host */
-	struct files_facts *files;     /* NULL with an image */
+	struct intercept_facts *intercept; /* NULL unless TLS is terminated for some host */
+	struct files_facts *files;	   /* NULL with an image */
 	struct volume_facts *volumes;
 	struct image_facts *image; /* NULL on the host's files */
 

@@ -1,4 +1,4 @@
-/* What survey_inspect learns, for compile_inspect. */
+/* What survey_intercept learns, for compile_intercept. */
 #pragma once
 
 #include "base/file.h"
@@ -13,7 +13,7 @@ struct stand_in {
 	const char *content; /* a file's: the text, with the real file's final newline */
 };
 
-struct inspect_facts {
+struct intercept_facts {
 	VEC(struct stand_in) stand_ins;
 
 	bool running; /* false in a dry run, and then nothing below is set */

@@ -1,4 +1,4 @@
-/* TLS on both sides of the inspector. OpenSSL sits behind this file. */
+/* TLS on both sides of the interceptor. OpenSSL sits behind this file. */
 #pragma once
 
 #include "netns/intercept/setup.h"

@@ -23,7 +23,7 @@ static const struct flag flags[] = {
 struct session {
 	const struct exec_options *options;
 	struct state state;
-	struct handoff handoff;
+	struct exec_context exec;
 	const char *id;
 	int caller;
 };
@@ -44,16 +44,16 @@ static int on_running(void *context, const struct started *started, struct err *
 static int join(struct session *session, struct err *err)
 {
 	const struct exec_options *options = session->options;
-	const struct handoff *handoff = &session->handoff;
-	const struct bundle bundle = { .dir = BUNDLE_STAGE, .config = handoff->config };
+	const struct exec_context *exec = &session->exec;
+	const struct bundle bundle = { .dir = BUNDLE_STAGE, .config = exec->config };
 	auto_fd int first = state_find_process(&session->state, &session->state.process);
 	struct supervision supervision = {
 		.start = { .launch = LAUNCH_INIT, .cgroup = &session->state.cgroup },
 		.terminal = options->tty ? TERMINAL_ALWAYS : TERMINAL_NEVER,
 		.no_stdin = !options->interactive,
-		.quiet = handoff->quiet,
-		.output = handoff->output,
-		.secrets = &handoff->secrets,
+		.quiet = exec->quiet,
+		.output = exec->output,
+		.secrets = &exec->secrets,
 		.running = on_running,
 		.context = session,
 	};
@@ -64,7 +64,7 @@ static int join(struct session *session, struct err *err)
 	launch->bundle = &bundle;
 	launch->join = first;
 	launch->tied = true;
-	launch->native = handoff->native;
+	launch->native = exec->native;
 	return supervise(&supervision, err);
 }
 
@@ -94,10 +94,10 @@ static int prepare(const struct invocation *call, struct session *session)
 	if (state->unconfined)
 		return err_msg(err, ENOTSUP, "container %s runs unconfined, so there is no sandbox to join",
 			       state->name);
-	TRY(handoff_fetch(call->arena, state->dir, &session->handoff, err));
+	TRY(exec_context_fetch(call->arena, state->dir, &session->exec, err));
 	state_close(state);
-	session->handoff.config.process.args = (struct strlist){ words->items + skip, words->len - skip };
-	return exec_process_prepare(call->arena, session->options, state, &session->handoff, err);
+	session->exec.config.process.args = (struct strlist){ words->items + skip, words->len - skip };
+	return exec_process_prepare(call->arena, session->options, state, &session->exec, err);
 }
 
 static int run(const struct invocation *call)

@@ -55,26 +55,26 @@ static const char *value_inside(const struct strlist *stand_ins, const char *nam
 	return value;
 }
 
-static void set_variable(struct arena *arena, struct handoff *handoff, const char *name, const char *value)
+static void set_variable(struct arena *arena, struct exec_context *exec, const char *name, const char *value)
 {
-	struct strlist *env = &handoff->config.process.env;
+	struct strlist *env = &exec->config.process.env;
 	const char **entry = find_variable(env, name);
 
-	if (name_in(&handoff->env_deny, name)) {
+	if (name_in(&exec->env_deny, name)) {
 		say("dropped %s, which is in the container's env.deny", name);
 		return;
 	}
 	*(entry ? entry : vec_add(arena, env)) =
-		arena_printf(arena, "%s=%s", name, value_inside(&handoff->stand_ins, name, value));
+		arena_printf(arena, "%s=%s", name, value_inside(&exec->stand_ins, name, value));
 	if (name_looks_secret(name) && strlen(value) >= SECRET_LEN_MIN)
-		vec_push(arena, &handoff->secrets, arena_strdup(process_secrets(), value));
+		vec_push(arena, &exec->secrets, arena_strdup(process_secrets(), value));
 }
 
 /* Without a value, the key is a pattern of our own variables. */
-static void apply_variable(struct arena *arena, struct handoff *handoff, const struct pair *given)
+static void apply_variable(struct arena *arena, struct exec_context *exec, const struct pair *given)
 {
 	if (given->value) {
-		set_variable(arena, handoff, given->key, given->value);
+		set_variable(arena, exec, given->key, given->value);
 		return;
 	}
 	for (char **entry = environ; *entry; entry++) {
@@ -82,17 +82,17 @@ static void apply_variable(struct arena *arena, struct handoff *handoff, const s
 			   *name = arena_copy(arena, *entry, (size_t)(equals - *entry));
 
 		if (*equals && name_matches(given->key, name))
-			set_variable(arena, handoff, name, equals + 1);
+			set_variable(arena, exec, name, equals + 1);
 	}
 }
 
-static int apply_env(struct arena *arena, const struct exec_options *options, struct handoff *handoff,
+static int apply_env(struct arena *arena, const struct exec_options *options, struct exec_context *exec,
 		     struct err *err)
 {
 	struct pairlist given = { 0 };
 	struct bytes text;
 
-	if (options->tty && !find_variable(&handoff->config.process.env, "TERM"))
+	if (options->tty && !find_variable(&exec->config.process.env, "TERM"))
 		vec_push(arena, &given, { "TERM", "xterm" });
 	vec_each(path, &options->env_files) {
 		TRY(file_read(process_secrets(), AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, err));
@@ -107,7 +107,7 @@ static int apply_env(struct arena *arena, const struct exec_options *options, st
 		vec_push(arena, &given, { name, value });
 	}
 	vec_each(variable, &given)
-		apply_variable(arena, handoff, variable);
+		apply_variable(arena, exec, variable);
 	return 0;
 }
 
@@ -159,9 +159,9 @@ static int find_account(struct arena *arena, const char *user, const struct stat
 }
 
 static int apply_user(struct arena *arena, const char *user, const struct state *state,
-		      struct handoff *handoff, struct err *err)
+		      struct exec_context *exec, struct err *err)
 {
-	struct oci_process *process = &handoff->config.process;
+	struct oci_process *process = &exec->config.process;
 	uint32_t first_uid = process->user.uid;
 	struct account account = { 0 };
 
@@ -170,28 +170,28 @@ static int apply_user(struct arena *arena, const char *user, const struct state 
 			       "--user needs an image, and container %s runs on the host's files",
 			       state->name);
 	TRY(find_account(arena, user, state, &account, err));
-	if (!account_assume(arena, &account, &handoff->config.os, &process->user)) {
+	if (!account_assume(arena, &account, &exec->config.os, &process->user)) {
 		err_msg(err, EINVAL, "container %s has no ids %u:%u", state->name, account.user.uid,
 			account.user.gid);
 		return err_remedy(
 			err, "give your account a range in /etc/subuid and /etc/subgid, and start it again");
 	}
 	if (account.user.uid != first_uid)
-		set_variable(arena, handoff, "HOME", account.home ? account.home : "/");
-	return capabilities_choose(arena, &handoff->cap_add, &handoff->cap_drop, account.user.uid == 0,
+		set_variable(arena, exec, "HOME", account.home ? account.home : "/");
+	return capabilities_choose(arena, &exec->cap_add, &exec->cap_drop, account.user.uid == 0,
 				   &process->capabilities, err);
 }
 
 int exec_process_prepare(struct arena *arena, const struct exec_options *options, const struct state *state,
-			 struct handoff *handoff, struct err *err)
+			 struct exec_context *exec, struct err *err)
 {
-	struct oci_process *process = &handoff->config.process;
+	struct oci_process *process = &exec->config.process;
 
 	if (options->workdir && options->workdir[0] != '/')
 		return err_msg(err, EINVAL, "--workdir takes an absolute path, not '%s'", options->workdir);
 	process->cwd = options->workdir ? options->workdir : process->cwd;
 	process->terminal = false;
 	if (options->user)
-		TRY(apply_user(arena, options->user, state, handoff, err));
-	return apply_env(arena, options, handoff, err);
+		TRY(apply_user(arena, options->user, state, exec, err));
+	return apply_env(arena, options, exec, err);
 }

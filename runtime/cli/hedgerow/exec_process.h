@@ -10,6 +10,6 @@ struct exec_options {
 	struct strlist env, env_files;
 };
 
-/* Changes HANDOFF's process, and adds to its secrets. */
+/* Changes EXEC's process, and adds to its secrets. */
 int exec_process_prepare(struct arena *arena, const struct exec_options *options, const struct state *state,
-			 struct handoff *handoff, struct err *err);
+			 struct exec_context *exec, struct err *err);

@@ -114,10 +114,10 @@ static int run(const struct invocation *call)
 	TRY(open_named(call, OCI_LOCK | OCI_CONFIG, &container));
 	TRY(base_process(call, &container.bundle.config.process, &process));
 	TRY(apply_flags(call->arena, options, &process, call->err));
-	return oci_exec(&container, &process, &options->launch.handover, call->err);
+	return oci_exec(&container, &process, &options->launch.delivery, call->err);
 }
 
 COMMAND(exec, .name = "exec", .usage = "[FLAGS] ID [COMMAND [ARG...]]",
-	.summary = "Run another process in a container", .flags = { flags, handover_flags, detach_flags },
+	.summary = "Run another process in a container", .flags = { flags, delivery_flags, detach_flags },
 	.options_size = sizeof(struct options), .stop_at_word = true, .min_words = 1, .max_words = ANY_WORDS,
 	.run = run);

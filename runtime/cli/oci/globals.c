@@ -23,16 +23,16 @@ static int refuse(const struct flag_use *use)
 
 #define AT(member) offsetof(struct launch_options, member)
 
-const struct flag handover_flags[] = {
-	{ "console-socket", 0, "PATH", flag_string, AT(handover.console_socket),
+const struct flag delivery_flags[] = {
+	{ "console-socket", 0, "PATH", flag_string, AT(delivery.console_socket),
 	  "send the terminal to this socket" },
-	{ "pid-file", 0, "FILE", flag_string, AT(handover.pid_file), "write the process's id here" },
-	{ "preserve-fds", 0, "N", flag_int, AT(handover.preserve_fds), "pass on N descriptors after stderr" },
+	{ "pid-file", 0, "FILE", flag_string, AT(delivery.pid_file), "write the process's id here" },
+	{ "preserve-fds", 0, "N", flag_int, AT(delivery.preserve_fds), "pass on N descriptors after stderr" },
 	{ 0 },
 };
 
 const struct flag detach_flags[] = {
-	{ "detach", 'd', NULL, flag_bool, AT(handover.detach), "return once the process runs" },
+	{ "detach", 'd', NULL, flag_bool, AT(delivery.detach), "return once the process runs" },
 	{ 0 },
 };
 

@@ -12,12 +12,12 @@ int open_named(const struct invocation *call, unsigned access, struct oci_contai
 
 /* The options of create and run, and the first member of exec's. */
 struct launch_options {
-	struct oci_handover handover;
+	struct oci_delivery delivery;
 	const char *bundle;
 	bool keep;
 };
 
-extern const struct flag handover_flags[], detach_flags[], bundle_flags[];
+extern const struct flag delivery_flags[], detach_flags[], bundle_flags[];
 
 /* Sets a bool. The value is "json", or the other format that the flag's `data` names. */
 int flag_is_json(const struct flag_use *use);

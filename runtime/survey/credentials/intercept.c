@@ -1,4 +1,4 @@
-/* Starts the inspector, if the policy needs one, and takes the sandbox's trust files from it. */
+/* Starts the interceptor, if the policy needs one, and takes the sandbox's trust files from it. */
 #include "runtime/survey/credentials/intercept.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "base/process.h"
 
 struct helper_fds {
-	int at[INSPECT_FD_COUNT];
+	int at[INTERCEPT_FD_COUNT];
 	int ours;
 };
 
@@ -46,7 +46,7 @@ static void add_rules(struct arena *arena, struct setup_entries *setup, enum set
 	}
 }
 
-static int gather_setup(struct surveyor *surveyor, struct inspect_facts *facts, struct setup_entries *setup)
+static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts, struct setup_entries *setup)
 {
 	const struct network_policy *network = &surveyor->request->policy.network;
 	struct arena *arena = surveyor->arena;
@@ -58,7 +58,7 @@ static int gather_setup(struct surveyor *surveyor, struct inspect_facts *facts, 
 		vec_push(arena, setup, { SETUP_VALUE, stand_in->value });
 		add_texts(arena, setup, SETUP_HOST, &stand_in->credential->hosts);
 	}
-	return inspect_survey_trust(surveyor, facts, setup);
+	return intercept_survey_trust(surveyor, facts, setup);
 }
 
 static int write_setup(const struct setup_entries *setup, int fd, struct err *err)
@@ -76,7 +76,7 @@ static int write_setup(const struct setup_entries *setup, int fd, struct err *er
 		at = stpcpy(at, entry->text) + 1;
 	}
 	if (pwrite(fd, text, size, 0) != (ssize_t)size)
-		return err_set(err, errno, "write the inspector's set-up");
+		return err_set(err, errno, "write the interceptor's set-up");
 	return 0;
 }
 
@@ -86,9 +86,9 @@ static int open_fds(struct helper_fds *fds, struct err *err)
 
 	TRY(msg_channel(ends, err));
 	fds->ours = ends[0];
-	fds->at[INSPECT_FD_CHANNEL] = ends[1];
-	for (int at = INSPECT_FD_SETUP; at < INSPECT_FD_COUNT; at++)
-		if ((fds->at[at] = memfd_create("inspector", MFD_CLOEXEC)) < 0)
+	fds->at[INTERCEPT_FD_CHANNEL] = ends[1];
+	for (int at = INTERCEPT_FD_SETUP; at < INTERCEPT_FD_COUNT; at++)
+		if ((fds->at[at] = memfd_create("interceptor", MFD_CLOEXEC)) < 0)
 			return err_set(err, errno, "create a memory file");
 	return 0;
 }
@@ -105,37 +105,37 @@ static int read_result(const struct surveyor *surveyor, int fd, struct bytes *co
 }
 
 /* The helper gets no environment, so that no variable can load code into it or weaken OpenSSL. */
-static int start_helper(struct surveyor *surveyor, struct inspect_facts *facts,
+static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts,
 			const struct setup_entries *setup)
 {
 	__attribute__((cleanup(helper_fds_close))) struct helper_fds fds;
 	const char *argv[2] = { 0 };
 
 	memset(&fds, -1, sizeof(fds));
-	TRY(process_helper_path(surveyor->arena, INSPECT_HELPER, &argv[0], surveyor->err));
+	TRY(process_helper_path(surveyor->arena, INTERCEPT_HELPER, &argv[0], surveyor->err));
 	TRY(open_fds(&fds, surveyor->err));
-	TRY(write_setup(setup, fds.at[INSPECT_FD_SETUP], surveyor->err));
-	TRY(process_spawn(argv, argv + 1, fds.at, INSPECT_FD_COUNT, surveyor->err));
-	fd_close(&fds.at[INSPECT_FD_CHANNEL]);
-	TRY(msg_expect(fds.ours, argv[0], INSPECT_READY, NULL, surveyor->err));
-	TRY(read_result(surveyor, fds.at[INSPECT_FD_BUNDLE], &facts->bundle));
-	TRY(read_result(surveyor, fds.at[INSPECT_FD_EXTRA], &facts->extra));
-	TRY(read_result(surveyor, fds.at[INSPECT_FD_JAVA], &facts->java));
+	TRY(write_setup(setup, fds.at[INTERCEPT_FD_SETUP], surveyor->err));
+	TRY(process_spawn(argv, argv + 1, fds.at, INTERCEPT_FD_COUNT, surveyor->err));
+	fd_close(&fds.at[INTERCEPT_FD_CHANNEL]);
+	TRY(msg_expect(fds.ours, argv[0], INTERCEPT_READY, NULL, surveyor->err));
+	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_BUNDLE], &facts->bundle));
+	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_EXTRA], &facts->extra));
+	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_JAVA], &facts->java));
 	facts->channel = fd_take(&fds.ours);
 	facts->running = true;
 	return 0;
 }
 
-int survey_inspect(struct surveyor *surveyor)
+int survey_intercept(struct surveyor *surveyor)
 {
 	const struct network_policy *network = &surveyor->request->policy.network;
-	struct inspect_facts *facts = arena_new(surveyor->arena, struct inspect_facts);
+	struct intercept_facts *facts = arena_new(surveyor->arena, struct intercept_facts);
 	struct setup_entries setup = { 0 };
 
-	TRY(inspect_survey_credentials(surveyor, facts));
+	TRY(intercept_survey_credentials(surveyor, facts));
 	if (!facts->stand_ins.len && !has_request_rule(&network->allow) && !has_request_rule(&network->deny))
 		return 0;
-	surveyor->facts->inspect = facts;
+	surveyor->facts->intercept = facts;
 	if (surveyor->dry)
 		return 0;
 	TRY(gather_setup(surveyor, facts, &setup));

@@ -1,4 +1,4 @@
-/* The parts of survey_inspect. */
+/* The parts of survey_intercept. */
 #pragma once
 
 #include "netns/intercept/launch.h"
@@ -6,7 +6,7 @@
 #include "spec/request/intercept_facts.h"
 
 /* Checks each credential with hosts, reads its value, and makes its stand-in. */
-int inspect_survey_credentials(struct surveyor *surveyor, struct inspect_facts *facts);
+int intercept_survey_credentials(struct surveyor *surveyor, struct intercept_facts *facts);
 
 struct setup_entry {
 	enum setup_item kind;
@@ -15,5 +15,6 @@ struct setup_entry {
 
 struct setup_entries VEC_OF(struct setup_entry);
 
-/* Finds the sandbox's trust stores, and adds the certificates that the inspector and the clients trust. */
-int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts, struct setup_entries *setup);
+/* Finds the sandbox's trust stores, and adds the certificates that the interceptor and the clients trust. */
+int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *facts,
+			   struct setup_entries *setup);

@@ -130,7 +130,7 @@ static char *variable_value(const struct surveyor *surveyor, const char *name)
 	return value ? arena_strdup(surveyor->facts->secret_arena, value) : NULL;
 }
 
-static int add_credential(struct surveyor *surveyor, struct inspect_facts *facts,
+static int add_credential(struct surveyor *surveyor, struct intercept_facts *facts,
 			  const struct rule_set *rules, const struct credential *credential)
 {
 	struct stand_in stand_in = { credential };
@@ -153,7 +153,7 @@ static int add_credential(struct surveyor *surveyor, struct inspect_facts *facts
 	return 0;
 }
 
-int inspect_survey_credentials(struct surveyor *surveyor, struct inspect_facts *facts)
+int intercept_survey_credentials(struct surveyor *surveyor, struct intercept_facts *facts)
 {
 	const struct policy *policy = &surveyor->request->policy;
 	auto_arena struct arena scratch = { 0 };

@@ -32,8 +32,8 @@ struct search {
 	struct strlist seen;
 };
 
-/* The inspector reads it: it may hold a private key too, of which the sandbox's first process should have no
- * copy. */
+/* The interceptor reads it: it may hold a private key too, of which the sandbox's first process should have
+ * no copy. */
 static void add_host_file(const struct search *search, enum setup_item kind, const char *path)
 {
 	vec_push(search->surveyor->arena, search->setup, { kind, "" });
@@ -118,7 +118,7 @@ static void find_store(const struct search *search, const char *path, struct str
 		vec_push(search->surveyor->arena, stores, found);
 }
 
-/* compile_inspect sets these variables anew, so what they named goes into the new files. */
+/* compile_intercept sets these variables anew, so what they named goes into the new files. */
 static void keep_variables_trust(struct search *search)
 {
 	struct surveyor *surveyor = search->surveyor;
@@ -134,7 +134,8 @@ static void keep_variables_trust(struct search *search)
 								variable->value));
 }
 
-int inspect_survey_trust(struct surveyor *surveyor, struct inspect_facts *facts, struct setup_entries *setup)
+int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *facts,
+			   struct setup_entries *setup)
 {
 	auto_image_files struct image_files image = { .dir = -1 };
 	struct search search = { surveyor, setup, surveyor->facts->image ? &image : NULL };

@@ -45,7 +45,7 @@ int git_protect_config(struct files_survey *survey, const char *path, struct pai
 		struct resolved found = files_add(survey, file, rule);
 
 		if (found.blocked)
-			doubt_if_closed(found.path, S_IXUSR);
+			unread_if_closed(found.path, S_IXUSR);
 		if (found.kind != KIND_FILE)
 			continue;
 		struct pairlist settings = { 0 };
@@ -94,7 +94,7 @@ static void protect_hooks(struct files_survey *survey, const char *folder, const
 	bool installed = false;
 
 	if (found.blocked)
-		doubt_if_closed(found.path, S_IXUSR);
+		unread_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return;
 	/* husky's hooks, in "_", run the scripts in the folder above. */
@@ -148,7 +148,7 @@ static void protect_command(struct files_survey *survey, const char *command, co
 		if (found.kind == KIND_FILE)
 			files_protect(survey, path, ORIGIN);
 		else if (found.blocked && files_access(survey, found.path) == ACCESS_WRITE)
-			doubt_if_closed(found.path, S_IXUSR);
+			unread_if_closed(found.path, S_IXUSR);
 	}
 }
 

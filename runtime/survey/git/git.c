@@ -35,7 +35,7 @@ static const char *find(struct git_survey *git, const char *path, enum path_kind
 	struct resolved found = path ? resolve_path(&git->survey->resolver, path) : (struct resolved){ 0 };
 
 	if (found.blocked && is_writable(git, found.path))
-		doubt_if_closed(found.path, S_IXUSR);
+		unread_if_closed(found.path, S_IXUSR);
 	return path && found.kind == kind && !found.blocked ? found.path : NULL;
 }
 
@@ -259,7 +259,7 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 		found = target ? files_add_links(survey, target, &keep) : (struct resolved){ 0 };
 	}
 	if (found.blocked)
-		doubt_if_closed(found.path, S_IXUSR);
+		unread_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return 0;
 	if (streq(checkout, survey->files->workspace) && !streq(found.path, dot_git) &&

@@ -92,7 +92,7 @@ static int use_stored_image(const struct surveyor *surveyor, struct image_facts 
 	image->id = match.image->id;
 	image->name = match.name ?: match.image->names.len ? match.image->names.items[0] : image->id;
 	id_space_parse(match.image->ids, &image->ids);
-	if (image->ids.stand_in != surveyor->facts->real_root)
+	if (image->ids.unowned != surveyor->facts->real_root)
 		return err_msg(surveyor->err, EPERM, "%s was stored by another user", image->name);
 	TRY(store_read_config(&store, match.image, &image->config));
 	if (surveyor->facts->container_dir)
@@ -129,7 +129,7 @@ static int make_scratch_folder(const struct surveyor *surveyor, const char *name
 
 	/* The upper folder's mode becomes that of "/", whatever the umask. */
 	if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
-	    (surveyor->facts->real_root && chown(path, ROOT_STAND_IN_ID, ROOT_STAND_IN_ID) < 0))
+	    (surveyor->facts->real_root && chown(path, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST) < 0))
 		return err_set(surveyor->err, errno, "create %s", path);
 	return 0;
 }

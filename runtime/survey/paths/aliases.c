@@ -21,7 +21,7 @@ void files_deny_aliases(struct files_survey *survey, const char *path, struct pa
 		if (!open || (rule.kind == KIND_SOCKET && place->sockets))
 			continue;
 		if (resolve_path(&survey->resolver, *alias).blocked)
-			doubt_if_closed(*alias, 0);
+			unread_if_closed(*alias, 0);
 		else
 			files_add(survey, *alias, rule);
 	}

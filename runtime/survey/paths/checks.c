@@ -72,7 +72,7 @@ int files_check_grants(struct files_survey *survey)
 		if (rule->effect == EFFECT_WRITE || rule->effect == EFFECT_SOCKET)
 			warn_if_absent(survey, rule);
 		if (is_nested_read_grant(survey, rule))
-			doubt_if_closed(rule->path, S_IXUSR);
+			unread_if_closed(rule->path, S_IXUSR);
 	}
 	return check_workspace(survey);
 }

@@ -92,6 +92,6 @@ const char *own_account_home(struct resolver *resolver, const struct facts *fact
 		return other ? home.path : NULL;
 	}
 	if (!accounts || ferror(accounts))
-		doubt_note(accounts ? EIO : errno, "/etc/passwd");
+		unread_note(accounts ? EIO : errno, "/etc/passwd");
 	return NULL;
 }

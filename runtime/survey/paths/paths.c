@@ -50,7 +50,7 @@ int survey_files(struct surveyor *surveyor)
 	clock_gettime(CLOCK_REALTIME_COARSE, &survey.files->began);
 	array_each(step, steps) {
 		TRY((*step)(&survey));
-		TRY(doubt_check(survey.err)); /* before the next step makes anything on the host */
+		TRY(unread_check(survey.err)); /* before the next step makes anything on the host */
 	}
 	surveyor->facts->files = survey.files;
 	return 0;

@@ -21,7 +21,7 @@ static bool hide_socket(struct files_survey *survey, const char *path)
 				  "built in: a socket of the host" };
 
 	if (found.blocked && !place->sockets && access_shows_host(place->access))
-		doubt_if_closed(found.path, S_IXUSR);
+		unread_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_SOCKET || place->sockets)
 		return found.kind == KIND_SOCKET;
 	if (access_shows_host(place->access))
@@ -35,9 +35,9 @@ static void hide_all_in(struct files_survey *survey, const char *path)
 {
 	struct resolved folder = resolve_path(&survey->resolver, path);
 	auto_dir DIR *entries =
-		access_shows_host(files_access(survey, folder.path)) ? doubt_open_folder(path) : NULL;
+		access_shows_host(files_access(survey, folder.path)) ? unread_open_folder(path) : NULL;
 
-	for (const struct dirent *entry; (entry = doubt_next_entry(entries, path));)
+	for (const struct dirent *entry; (entry = unread_next_entry(entries, path));)
 		if (entry->d_type == DT_SOCK || entry->d_type == DT_UNKNOWN)
 			hide_socket(survey, path_join(survey->arena, path, entry->d_name));
 }

@@ -95,7 +95,7 @@ static int create_absent(const struct surveyor *surveyor, const struct guarded *
 		int r = dir_create(AT_FDCWD, path, surveyor->facts->real_root ? 0711 : 0700, surveyor->err);
 
 		if (r == -EACCES && writable)
-			doubt_if_closed(nearest_present(surveyor, path), S_IWUSR);
+			unread_if_closed(nearest_present(surveyor, path), S_IWUSR);
 		return r == -EACCES || r == -EROFS ? false : r ?: true;
 	}
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_WRONLY | O_CREAT | O_NONBLOCK, 0600);

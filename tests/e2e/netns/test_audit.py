@@ -38,7 +38,7 @@ def test_the_command_cannot_change_a_log_in_its_workspace(anyone):
 
 
 @pytest.mark.parametrize("path", ["link", "folder/log"])
-def test_f9_nothing_is_written_through_a_link(anyone, path):
+def test_nothing_is_written_through_a_link(anyone, path):
     target = anyone.write("~/elsewhere/log", "")
     anyone.run("sh", "-c", f"ln -s {target} link && ln -s {target.parent} folder", check=True)
     result = anyone.sandbox("curl -s no.test", *allow("ok.test"), "--audit-log", path)

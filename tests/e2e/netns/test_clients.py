@@ -44,7 +44,7 @@ CLIENTS = {
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_n1_http_clients_need_no_set_up(user, web, dns, client):
+def test_http_clients_need_no_set_up(user, web, dns, client):
     user.write("Get.java", JAVA)
     result = user.hedgerow("run", "--allow", "ok.test", "--", "env", "-i", f"PATH={user.env['PATH']}",
                            *CLIENTS[client], "http://ok.test/", "http://no.test/")
@@ -61,7 +61,7 @@ def test_tls_stays_end_to_end(anyone, web, ca):
 
 
 @pytest.mark.parametrize("url", ["git://{}/app.git", "git@{}:app.git"])
-def test_n1_git_clones_over_its_own_protocol_and_ssh(user, sshd, git_server, url):
+def test_git_clones_over_its_own_protocol_and_ssh(user, sshd, git_server, url):
     git_server.create("app")
     clone = f"env -i git -c core.sshCommand={shlex.quote(shlex.join(sshd.command))} clone -q "
     refused = user.sandbox(clone + url.format("no.test"), "--allow", "ok.test")
@@ -73,7 +73,7 @@ def test_n1_git_clones_over_its_own_protocol_and_ssh(user, sshd, git_server, url
 
 
 @pytest.mark.parametrize("port", [25, 443, 65535])
-def test_n2_a_banner_arrives_before_the_client_speaks(user, tcp_server, port):
+def test_a_banner_arrives_before_the_client_speaks(user, tcp_server, port):
     tcp_server(port, lambda sock: (sock.sendall(b"220 ready\r\n"), sock.recv(1)))
     box = Inside(user, *allow("ok.test"))
     assert box(f"dial('ok.test', {port}).recv(99).decode()") == "220 ready\r\n"

@@ -24,14 +24,14 @@ def test_an_empty_allowlist_builds_no_gateway(anyone, web, dns, leaks):
     assert not web.connections and not dns.queries
 
 
-def test_n3_a_wildcard_covers_only_what_is_below(anyone, web, dns):
+def test_a_wildcard_covers_only_what_is_below(anyone, web, dns):
     box = Inside(anyone, *allow("*.ok.test"))
     names = ["a.ok.test", "a.b.ok.test", "ok.test", "notok.test", "ok.test.no.test"]
     assert [box.get(name) for name in names] == [hello(names[0]), hello(names[1])] + ["no name"] * 3
     assert dns.names == set(names[:2]) and len(web.connections) == 2
 
 
-def test_n4_every_spelling_gets_one_verdict(user, web, dns):
+def test_every_spelling_gets_one_verdict(user, web, dns):
     dns.set("xn--bcher-kva.test", SERVER4)
     box = Inside(user, *allow("*.OK.test.", "bücher.test"), "--deny", "B.ok.test")
     for name in ("A.OK.TEST", "a.ok.test.", "xn--bcher-kva.test"):
@@ -46,14 +46,14 @@ def test_n4_every_spelling_gets_one_verdict(user, web, dns):
 
 
 @pytest.mark.parametrize("rule", ["a*b.test", "ok.test:0", "ok.test:65536", "ok.test:80x", "https://ok.test/x"])
-def test_n5_a_bad_rule_stops_the_run(user, rule):
+def test_a_bad_rule_stops_the_run(user, rule):
     user.write("p.yaml", f'network:\n  allow:\n    - "{rule}"\n')
     result = user.sandbox("echo ran", "--policy", "p.yaml")
     assert (result.returncode, result.stdout) == (125, "")
     assert "p.yaml:3" in result.stderr and rule in result.stderr
 
 
-def test_n6_a_denied_port_is_refused_alone(user, web, tcp_server):
+def test_a_denied_port_is_refused_alone(user, web, tcp_server):
     ssh = tcp_server(22)
     box = Inside(user, *allow("*.test"), "--deny", "ok.test:22")
     assert box("echoed(dial('a.ok.test', 22))")
@@ -65,7 +65,7 @@ def test_n6_a_denied_port_is_refused_alone(user, web, tcp_server):
 
 @pytest.mark.parametrize("address, kind", [("127.0.0.1", "a loopback"), (HOST4, "this machine's own")])
 @pytest.mark.parametrize("rule", ["*.ok.test", "near.ok.test"])
-def test_n7_a_name_for_this_machine_needs_an_address_rule(user, web, dns, address, kind, rule):
+def test_a_name_for_this_machine_needs_an_address_rule(user, web, dns, address, kind, rule):
     port = web.listen(address=address, on_host=True)
     dns.set("near.ok.test", address)
     box = Inside(user, *allow(rule))
@@ -128,7 +128,7 @@ def test_udp_is_refused_at_once(user):
     assert box.finish()[0] == "refused ok.test:443 (UDP; only TCP is carried)"
 
 
-def test_n8_no_query_leaves_for_a_refused_name(user, web, dns):
+def test_no_query_leaves_for_a_refused_name(user, web, dns):
     box = Inside(user, *allow("ok.test"))
     assert box(f"[query('no.test', {A}), query('no.test', {TXT})]") == [[NXDOMAIN, 0]] * 2
     assert box(f"query('ok.test', {TXT})") == [NOERROR, 0]
@@ -138,7 +138,7 @@ def test_n8_no_query_leaves_for_a_refused_name(user, web, dns):
     assert box.get("ok.test") == hello("ok.test") and dns.names == {"ok.test"}
 
 
-def test_n9_connections_follow_a_host_that_moves(user, web, dns):
+def test_connections_follow_a_host_that_moves(user, web, dns):
     dns.set("twin.test", SERVER4)
     box = Inside(user, *allow("ok.test", "absent.test"))
     assert [box.get("ok.test"), box.get("twin.test")] == [hello("ok.test"), "no name"]
@@ -149,7 +149,7 @@ def test_n9_connections_follow_a_host_that_moves(user, web, dns):
     assert box.finish()[-1] == "cannot reach absent.test:80 (no such name)"
 
 
-def test_n10_dns_over_tcp_aaaa_and_the_hosts_file(user, web):
+def test_dns_over_tcp_aaaa_and_the_hosts_file(user, web):
     with open("/etc/hosts", "a") as hosts:
         hosts.write(f"{SERVER4} listed.test\n")
     box = Inside(user, *allow("ok.test", "v6.test", "listed.test"))
@@ -166,7 +166,7 @@ def test_n10_dns_over_tcp_aaaa_and_the_hosts_file(user, web):
 
 
 @pytest.mark.parametrize("target", ["/run/resolver/resolv.conf", "/run/nothing/resolv.conf"])
-def test_n11_resolv_conf_may_be_a_link(anyone, web, target):
+def test_resolv_conf_may_be_a_link(anyone, web, target):
     Path("/run/resolver").mkdir(exist_ok=True)
     layout.replace("/run/resolver/resolv.conf", f"nameserver {RESOLVER}\n")
     layout.replace("/etc/hosts", f"{SERVER4} listed.test\n")
@@ -178,7 +178,7 @@ def test_n11_resolv_conf_may_be_a_link(anyone, web, target):
     assert Path("/run/resolver/resolv.conf").read_text() == f"nameserver {RESOLVER}\n"
 
 
-def test_n11_resolv_conf_may_be_replaced_mid_run(anyone, web):
+def test_resolv_conf_may_be_replaced_mid_run(anyone, web):
     box = Inside(anyone, *allow("**.ok.test"))
     assert box.get("ok.test") == hello("ok.test")
     layout.replace("/etc/resolv.new", f"# renewed\nnameserver {RESOLVER}\n")
@@ -188,7 +188,7 @@ def test_n11_resolv_conf_may_be_replaced_mid_run(anyone, web):
     assert Path("/etc/resolv.conf").read_text().startswith("# renewed")
 
 
-def test_n18_bad_names_are_refused_and_escaped(user, dns):
+def test_bad_names_are_refused_and_escaped(user, dns):
     box = Inside(user, *allow("*"), "--audit-log", user.path("~/log"))
     for first in (b"a\0b", b"\x1b[2J", b"a.b", b"a b", b'"\n'):
         assert box(f"query([{first!r}, b'ok', b'test'])") == [NXDOMAIN, 0]
@@ -214,7 +214,7 @@ def test_stand_ins_come_from_the_policys_range_until_it_is_spent(user, web):
     assert box("socket.gethostbyname('a.ok.test')") == "100.100.1.0"
     assert box("sum(query(f'{n}.ok.test')[1] for n in range(300))") == 254
     assert box.get("a.ok.test") == hello("a.ok.test")
-    assert "every stand-in address is taken" in box.finish()[0]
+    assert "every synthetic address is taken" in box.finish()[0]
 
 
 def test_an_added_host_is_reached_under_its_name_rule(user, web, dns):

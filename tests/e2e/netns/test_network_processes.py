@@ -52,7 +52,7 @@ def test_a_stopped_launcher_stalls_no_traffic(user, web):
     os.kill(box.process.pid, signal.SIGCONT)
 
 
-def test_p7_a_network_that_cannot_be_built_stops_the_run(user):
+def test_a_network_that_cannot_be_built_stops_the_run(user):
     limited = ["unshare", "--map-current-user", "--keep-caps", "sh", "-c",
                'echo $0 > /proc/sys/user/max_net_namespaces; exec "$@"']
     run = ["hedgerow", "run", *allow("ok.test"), "--", "echo", "ran"]

@@ -24,7 +24,7 @@ def ask(host, port):
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
-def test_n12_only_the_granted_port_of_the_host_answers(anyone, tcp_server, address):
+def test_only_the_granted_port_of_the_host_answers(anyone, tcp_server, address):
     granted, other = (tcp_server(address=address, on_host=True) for _ in range(2))
     box = Inside(anyone, *allow(f"localhost:{granted.port}"))
     for host in ("localhost", "127.0.0.1", "::1"):
@@ -41,7 +41,7 @@ def test_a_low_port_and_a_loopback_address_can_be_granted(user, tcp_server):
 
 
 @pytest.mark.parametrize("bound", ["127.0.0.1", "::1", "0.0.0.0", "198.18.0.2"])
-def test_n13_a_published_server_is_reached_with_an_empty_allowlist(anyone, web, bound):
+def test_a_published_server_is_reached_with_an_empty_allowlist(anyone, web, bound):
     box = Inside(anyone, "-p", "8080:3000")
     box(SERVE.format(bound))
     assert ask("127.0.0.1", 8080) == ask("::1", 8080) == b"HI"
@@ -66,7 +66,7 @@ def test_a_port_of_our_choosing_is_announced(user):
     assert ask("127.0.0.1", int(port)) == b"HI"
 
 
-def test_n13_a_taken_port_stops_the_run(user, tcp_server):
+def test_a_taken_port_stops_the_run(user, tcp_server):
     taken = tcp_server(address="127.0.0.1", on_host=True).port
     result = user.sandbox("echo ran", "-p", f"{taken}:3000")
     assert (result.returncode, result.stdout) == (125, "")

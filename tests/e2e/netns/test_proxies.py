@@ -65,7 +65,7 @@ def company(service, root):
     return lambda: [line.split()[-2] for line in log.read_text().splitlines() if ": CONNECT " in line]
 
 
-def test_n14_policy_first_then_chained_by_name(anyone, web, dns, company):
+def test_policy_first_then_chained_by_name(anyone, web, dns, company):
     box = Inside(anyone, *allow("inner.test", "ok.test"),
                  env={"HTTPS_PROXY": f"http://me:hunter2@{COMPANY}", "NO_PROXY": "localhost, .ok.test"})
     assert [box.get("inner.test"), box.get("secret.test")] == ["hello from inner.test", "no name"]
@@ -75,7 +75,7 @@ def test_n14_policy_first_then_chained_by_name(anyone, web, dns, company):
     assert "hunter2" not in box("str(os.environ)") + str(box.finish())
 
 
-def test_n14_the_policys_proxy_wins_and_its_password_stays_out_of_a_bundle(user, web, ca, company):
+def test_the_policys_proxy_wins_and_its_password_stays_out_of_a_bundle(user, web, ca, company):
     policy = user.write("~/p.yaml", f"network: {{allow: [inner.test], upstream_proxy: 'me:hunter%32@{COMPANY}'}}")
     result = user.sandbox(f"curl -sS --cacert {ca.path} https://inner.test", "--policy", policy,
                           env={"https_proxy": f"http://{OTHER4}:1"})
@@ -109,7 +109,7 @@ def test_a_variable_may_be_an_alias_of_the_proxy(user):
 
 @pytest.mark.parametrize("proxy, told", [(COMPANY, "407, login required"), (f"me:wrong@{COMPANY}", "login refused"),
                                          (f"{PRIVATE4}:1", "Connection refused")])
-def test_n14_a_failing_proxy_is_reported_with_no_direct_fallback(user, web, company, proxy, told):
+def test_a_failing_proxy_is_reported_with_no_direct_fallback(user, web, company, proxy, told):
     box = Inside(user, *allow("ok.test"), env={"http_proxy": f"http://{proxy}"})
     assert box.get("ok.test") == "ECONNRESET" and not web.connections
     (notice,) = box.finish()

@@ -50,7 +50,7 @@ def sink(service):
     service.serve("/usr/bin/python3", "-c", SINK, port=7000)
 
 
-def test_n15_a_slow_reader_gets_every_byte(box, tcp_server):
+def test_a_slow_reader_gets_every_byte(box, tcp_server):
     port = tcp_server(handler=lambda sock: sock.sendall(PAYLOAD)).port
     before = box.memory_kib()
     box(f"import hashlib\nsock = dial('ok.test', {port})\ndigest = hashlib.sha256(sock.recv(1))\nNone")
@@ -73,7 +73,7 @@ def test_more_stalled_streams_than_pipes_all_arrive_and_block_no_other(box, tcp_
     assert digests == [hashlib.sha256(PAYLOAD[:8 << 20]).hexdigest()] * 20
 
 
-def test_n16_an_answer_arrives_after_a_half_close(box, tcp_server):
+def test_an_answer_arrives_after_a_half_close(box, tcp_server):
     port = tcp_server(handler=lambda sock: (data := read_all(sock), time.sleep(3), sock.sendall(data))).port
     expected = box.descriptors().count("socket") + 1  # the port's listener
     assert box(f"exchange('ok.test', {port}, b'late')") == "late"
@@ -114,7 +114,7 @@ def test_what_a_command_sent_just_before_its_end_is_delivered(user, tcp_server, 
     assert wait_until(lambda: got) == [bytes(size)]
 
 
-def test_n17_a_quiet_stream_outlasts_aborts_and_costs_no_cpu(box, tcp_server, sink):
+def test_a_quiet_stream_outlasts_aborts_and_costs_no_cpu(box, tcp_server, sink):
     wake = threading.Event()
     port = tcp_server(handler=lambda sock: (sock.sendall(b"1"), wake.wait(90), sock.sendall(b"2"))).port
     assert box(f"stream = dial('ok.test', {port})\nstream.recv(9).decode()") == "1"

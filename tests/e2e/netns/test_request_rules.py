@@ -1,4 +1,4 @@
-"""Method and path rules, and HTTP through the inspector."""
+"""Method and path rules, and HTTP through the interceptor."""
 import hashlib
 import json
 import os
@@ -196,13 +196,13 @@ def test_a_live_deny_cuts_an_inspected_connection(runner, web):
     assert process.wait(60) == 0
 
 
-def test_if_the_inspector_dies_its_hosts_are_closed(runner, web):
+def test_if_the_interceptor_dies_its_hosts_are_closed(runner, web):
     process = runner.popen(RESTRICTED, "--", "/usr/bin/python3", "-c", HOLD, stderr=PIPE)
     assert process.stdout.readline() == "200\n"
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    inspector, = (pid for pid in children if os.readlink(f"/proc/{pid}/exe").endswith("hedgerow-inspect"))
-    os.kill(int(inspector), signal.SIGKILL)
-    assert process.wait(60) == 0 and "the inspector ended" in process.stderr.read()
+    interceptor, = (pid for pid in children if os.readlink(f"/proc/{pid}/exe").endswith("hedgerow-intercept"))
+    os.kill(int(interceptor), signal.SIGKILL)
+    assert process.wait(60) == 0 and "the interceptor ended" in process.stderr.read()
 
 
 def test_a_bundle_with_request_rules_is_refused_not_widened(runner, web):
@@ -215,7 +215,7 @@ def test_a_bundle_with_request_rules_is_refused_not_widened(runner, web):
     assert web.connections == []
 
 
-def test_n4_a_rule_in_unicode_matches_the_name_that_clients_send(user, web, dns):
+def test_a_rule_in_unicode_matches_the_name_that_clients_send(user, web, dns):
     dns.set("xn--bcher-kva.test", SERVER4)
     result = user.sandbox("curl -s http://bücher.test/ http://XN--BCHER-KVA.test./", "--allow", "BÜCHER.test")
     assert result.stdout.lower().count("hello from xn--bcher-kva.test") == 2, result.stderr

@@ -144,7 +144,7 @@ def family(pid):
 
 
 @pytest.mark.parametrize("source", ["env", "file"])
-def test_only_the_launcher_and_the_confined_inspector_hold_the_value(runner, web, source):
+def test_only_the_launcher_and_the_confined_interceptor_hold_the_value(runner, web, source):
     if source == "env" and sanitized():
         pytest.skip("ASan keeps a copy of the environment")
     path = runner.user.write("~/token", TOKEN)
@@ -156,7 +156,7 @@ def test_only_the_launcher_and_the_confined_inspector_hold_the_value(runner, web
                            log, "--", "sh", "-c", script, stdin=PIPE)
     assert process.stdout.readline() == "hello from ok.test\n"
     holders = [pid for pid in family(process.pid)[1:] if memory_holds(pid, TOKEN)]
-    assert [Path(os.readlink(f"/proc/{pid}/exe")).name for pid in holders] == ["hedgerow-inspect"]
+    assert [Path(os.readlink(f"/proc/{pid}/exe")).name for pid in holders] == ["hedgerow-intercept"]
     status = Path(f"/proc/{holders[0]}/status").read_text()
     assert "Seccomp:\t2" in status and "NoNewPrivs:\t1" in status and "CapEff:\t0000000000000000" in status
     for place in (runner.user.home, runner.user.runtime_dir):
@@ -274,7 +274,7 @@ def test_a_credential_that_cannot_be_kept_stops_the_run(runner, network, value, 
     assert "policy.yaml:1" in result.stderr and cause in result.stderr and TOKEN not in result.stderr
 
 
-def test_an_absent_optional_credential_starts_no_inspector(runner):
+def test_an_absent_optional_credential_starts_no_interceptor(runner):
     policy = {"network": ["ok.test"], "credentials": [{**CREDENTIAL, "optional": True}]}
     script = "echo ${TOKEN:+token} ${NODE_EXTRA_CA_CERTS:+trust}"
     assert runner.sh(policy, script, env={"TOKEN": None}, check=True).stdout == "\n"

@@ -25,7 +25,7 @@ CURL = "curl -sS --max-time 20"
     ('"\\e[2Jx": 1\n', r"p.yaml:1: \x1b[2Jx: unknown key"),
     ("#" * 2**20 + "\n", "larger than the limit"),
 ], ids=range(12))
-def test_p8_a_bad_policy_never_starts_the_command(user, text, message):
+def test_a_bad_policy_never_starts_the_command(user, text, message):
     if text is not None:
         user.write("p.yaml", text)
     result = user.sandbox("touch ran", "--policy", "p.yaml")
@@ -33,7 +33,7 @@ def test_p8_a_bad_policy_never_starts_the_command(user, text, message):
     assert not user.path("ran").exists()
 
 
-def test_p8_an_unreadable_policy_beside_a_readable_one(user):
+def test_an_unreadable_policy_beside_a_readable_one(user):
     user.write("p.yaml", "version: 1\n", mode=0)
     result = user.sandbox("echo ran", "--policy", "p.yaml")
     assert (result.returncode, result.stdout) == (125, "") and "p.yaml: Permission denied" in result.stderr
@@ -73,7 +73,7 @@ def test_extends_adds_lists_overrides_values_and_keeps_denials(user, web):
     assert len(web.requests) == 1
 
 
-def test_f7_an_agents_state_lasts_and_is_its_own(anyone):
+def test_an_agents_state_lasts_and_is_its_own(anyone):
     anyone.write("~/.claude/settings.json", "host")
     save = """cd "$CLAUDE_CONFIG_DIR" && mkdir .claude.json.lock && echo saved > .claude.json.tmp &&
               mv .claude.json.tmp .claude.json && rmdir .claude.json.lock && echo "$PWD"

@@ -6,7 +6,7 @@ CREDENTIAL = {"env": "TOKEN", "hosts": ["ok.test"]}
 WITH_CREDENTIAL = {"network": ["**.ok.test", "no.test"], "credentials": [CREDENTIAL]}
 READ_ONLY = {"host": "ok.test", "methods": ["GET"], "paths": ["/repos/acme/*"]}
 
-# For scripts that talk to the inspector byte by byte.
+# For scripts that talk to the interceptor byte by byte.
 PYTHON = """
 import contextlib, os, socket, ssl
 TOKEN = os.environ.get("TOKEN", "")

@@ -8,7 +8,7 @@ from support.files import (Shell, expect, guard_of, listing, make_repository, on
 from testhost import wait_until
 
 
-def test_f3_absent_protected_paths_leave_no_trace(anyone):
+def test_absent_protected_paths_leave_no_trace(anyone):
     make_repository(anyone)
     before = listing(anyone.workspace)
     shell = Shell(anyone, "--deny-write", "absent/deep", "--deny-read", ".env")
@@ -30,7 +30,7 @@ def test_f3_absent_protected_paths_leave_no_trace(anyone):
     ("mkdir -p named/by && echo planted > named/by/policy", "named/by/policy"),
     ("mkdir -p a/b && echo planted > a/b/new.lock", "a/b/new.lock"),
 ])
-def test_f4_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
+def test_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
     result = anyone.sandbox(f"echo kept > kept; {plant}", "--deny-write=named/by/policy",
                             "--deny-write=**/*.lock")
     assert not os.path.lexists(anyone.path(path)) and anyone.path("kept").exists()
@@ -40,7 +40,7 @@ def test_f4_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
 
 
 @pytest.mark.parametrize("pattern, link", [("ci/*.yml", "ci"), ("**/ci/job.yml", "a/ci")])
-def test_f4_a_new_link_cannot_carry_a_match_of_a_pattern(user, pattern, link):
+def test_a_new_link_cannot_carry_a_match_of_a_pattern(user, pattern, link):
     user.mkdir("old").joinpath("ci").symlink_to("elsewhere")
     result = user.sandbox(f"mkdir a d; echo planted > d/job.yml; ln -s d other; ln -s $PWD/d {link}",
                           f"--deny-write={pattern}")
@@ -48,7 +48,7 @@ def test_f4_a_new_link_cannot_carry_a_match_of_a_pattern(user, pattern, link):
     assert user.path("other").is_symlink() and user.path("old/ci").is_symlink()
 
 
-def test_f4_it_is_moved_at_once_and_each_time(user):
+def test_it_is_moved_at_once_and_each_time(user):
     shell = Shell(user)
     for count in (1, 2, 3):
         assert shell.works("mkdir -p .claude && echo planted > .claude/settings.json")

@@ -27,14 +27,14 @@ print("got", *map(int, seen), page.strip())
 
 @pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 1", 1), ("exit 125", 125), ("exit 255", 255),
                                             ("kill -TERM $$", 143), ("kill -KILL $$", 137)])
-def test_p1_exit_status(anyone, script, status):
+def test_exit_status(anyone, script, status):
     result = anyone.sandbox(script, *NETWORK)
     assert (result.returncode, result.stdout, result.stderr) == (status, "", "")
 
 
 @pytest.mark.parametrize("program, status", [("no-such-program", 127), ("./absent", 127), ("./folder", 126),
                                              ("./plain", 126)])
-def test_p1_programs_that_cannot_run(user, program, status):
+def test_programs_that_cannot_run(user, program, status):
     user.mkdir("folder")
     user.write("plain", "#!/bin/sh\n")
     result = user.hedgerow("run", "--", program)
@@ -42,7 +42,7 @@ def test_p1_programs_that_cannot_run(user, program, status):
     assert result.stderr.startswith("hedgerow: ") and program in result.stderr
 
 
-def test_p1_arguments_are_unchanged(user):
+def test_arguments_are_unchanged(user):
     words = [b"a b", b"", b"$X", b"*", b"--allow", b"--", b"line\nbreak", "ü".encode(), b"\xff", b"x" * 100000]
     result = user.hedgerow("run", "--", "printf", r"%s\0", *words, text=False)
     assert result.stdout.split(b"\0")[:-1] == words
@@ -79,7 +79,7 @@ def test_a_closed_pipe_ends_the_command(anyone):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGUSR1])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_p2_a_signal_arrives_once_and_the_network_still_works(user, web, number, send):
+def test_a_signal_arrives_once_and_the_network_still_works(user, web, number, send):
     process = user.popen("hedgerow", "run", *NETWORK, "--", "python3", "-c", COUNT_SIGNALS)
     assert process.stdout.readline() == "ready\n"
     send(process.pid, number)
@@ -87,7 +87,7 @@ def test_p2_a_signal_arrives_once_and_the_network_still_works(user, web, number,
     assert process.returncode == 0
 
 
-def test_p2_ctrl_c_arrives_once_and_the_network_still_works(anyone, web):
+def test_ctrl_c_arrives_once_and_the_network_still_works(anyone, web):
     terminal = anyone.terminal("hedgerow", "run", *NETWORK, "--", "python3", "-c", COUNT_SIGNALS)
     terminal.expect("ready")
     terminal.send("\x03")
@@ -95,13 +95,13 @@ def test_p2_ctrl_c_arrives_once_and_the_network_still_works(anyone, web):
     assert terminal.wait() == 0
 
 
-def test_p5_a_background_process_does_not_hold_the_pipe(anyone):
+def test_a_background_process_does_not_hold_the_pipe(anyone):
     result = anyone.run("sh", "-c", "hedgerow run --allow ok.test -- sh -c 'setsid sleep 999 & echo done' | cat",
                         timeout=20)
     assert result.stdout == "done\n"
 
 
-def test_p5_nothing_outlives_a_launcher_killed_early(anyone, leaks):
+def test_nothing_outlives_a_launcher_killed_early(anyone, leaks):
     for delay in range(0, 50, 2):
         process = anyone.popen("hedgerow", "run", *NETWORK, "-p", "18080:80", "--", "sleep", "999")
         time.sleep(delay / 1000)
@@ -112,7 +112,7 @@ def test_p5_nothing_outlives_a_launcher_killed_early(anyone, leaks):
         wait_until(lambda: not listening(18080), what="the published port to close")
 
 
-def test_p5_the_run_outlasts_the_thread_that_started_it(user):
+def test_the_run_outlasts_the_thread_that_started_it(user):
     def start():
         started.append(user.popen("hedgerow", "run", *NETWORK, "--", "sh", "-c", "echo up; cat",
                                   stdin=subprocess.PIPE))
@@ -131,7 +131,7 @@ def test_orphans_are_reaped(user):
     assert result.returncode == 0
 
 
-def test_p6_only_stdio_reaches_the_command(anyone):
+def test_only_stdio_reaches_the_command(anyone):
     script = 'exec 3</ 7</etc/passwd 200</; exec "$@" sh -c "ls /proc/\\$\\$/fd; true"'
     assert anyone.run("bash", "-c", script, "-").stdout.split() == ["0", "1", "2", "200", "3", "7"]
     inside = anyone.run("bash", "-c", script, "-", "hedgerow", "run", *NETWORK, "--")
@@ -145,7 +145,7 @@ def test_p6_only_stdio_reaches_the_command(anyone):
     ("version: 1\nnetwrok: [ok.test]\n", 0o644, ["policy.yaml:2", "netwrok", "network"]),
     ("network: [ok.test]\nnested: false\nnetwork: [no.test]\n", 0o644, ["policy.yaml:3", "network"]),
 ])
-def test_p8_a_bad_policy_stops_the_run(user, text, mode, words):
+def test_a_bad_policy_stops_the_run(user, text, mode, words):
     if text is not None:
         user.write("policy.yaml", text, mode)
     result = user.sandbox("touch started", "--policy", "policy.yaml")
@@ -157,7 +157,7 @@ def test_p8_a_bad_policy_stops_the_run(user, text, mode, words):
     assert user.sandbox("touch started", "--policy", "policy.yaml").returncode == 0
 
 
-def test_p9_twenty_runs_share_a_workspace(anyone, web):
+def test_twenty_runs_share_a_workspace(anyone, web):
     script = "curl -sS http://ok.test/ >$0; cat"
     runs = [anyone.popen("hedgerow", "run", *NETWORK, "--", "sh", "-c", script, number, stdin=subprocess.PIPE)
             for number in range(20)]

@@ -37,7 +37,7 @@ def test_each_stream_is_a_terminal_only_if_it_was(anyone):
         assert terminal.output.strip() == expected + "."
 
 
-def test_p3_the_size_is_kept_and_follows_a_resize(anyone):
+def test_the_size_is_kept_and_follows_a_resize(anyone):
     terminal = anyone.terminal("hedgerow", "run", "--", "sh", "-c",
                                "trap 'stty size; exit' WINCH; stty size; while :; do sleep 0.05; done",
                                rows=31, columns=101)
@@ -47,7 +47,7 @@ def test_p3_the_size_is_kept_and_follows_a_resize(anyone):
     assert terminal.wait() == 0
 
 
-def test_p3_ctrl_z_and_fg(shell):
+def test_ctrl_z_and_fg(shell):
     before = shell.modes()
     shell.send("hedgerow run --allow ok.test -- tr a-z A-Z\n")
     wait_until(lambda: states("tr"))
@@ -66,7 +66,7 @@ def test_p3_ctrl_z_and_fg(shell):
     shell.expect("status 0")
 
 
-def test_p3_a_background_run_leaves_the_terminal_to_the_shell(shell, user):
+def test_a_background_run_leaves_the_terminal_to_the_shell(shell, user):
     shell.send("hedgerow run -- sh -c 'until [ -e go ]; do sleep 0.02; done; echo fin$((1+1))' &\n")
     wait_until(lambda: states("sh"))
     shell.send("echo sum$((2+3)); touch go; wait $!; echo status $?\n")
@@ -74,7 +74,7 @@ def test_p3_a_background_run_leaves_the_terminal_to_the_shell(shell, user):
         shell.expect(text)
 
 
-def test_p3_jobs_in_an_inner_shell(anyone):
+def test_jobs_in_an_inner_shell(anyone):
     terminal = anyone.terminal("hedgerow", "run", "--", "env", "PS1=inner> ", "HISTFILE=", "bash", "--norc", "-i")
     terminal.expect("inner> ")
     terminal.send("sleep 999\n")
@@ -91,7 +91,7 @@ def test_p3_jobs_in_an_inner_shell(anyone):
 
 
 @pytest.mark.parametrize("ending", ["exit 0", "kill -KILL $$"])
-def test_p3_terminal_modes_are_restored(user, ending):
+def test_terminal_modes_are_restored(user, ending):
     terminal = user.terminal("sh", "-c", 'stty -g; hedgerow run -- sh -c "$0"; stty -g', f"stty raw -echo; {ending}")
     assert terminal.wait() == 0
     before, after = terminal.output.split()
@@ -112,14 +112,14 @@ def test_a_closed_terminal_ends_the_run(user, leaks):
     assert terminal.process.wait(20) == 129
 
 
-def test_p4_input_cannot_be_pushed(anyone):
+def test_input_cannot_be_pushed(anyone):
     terminal = anyone.terminal("hedgerow", "run", "--", "python3", "-c", PUSH_INPUT)
     assert terminal.wait() == 0
     assert terminal.output.split() == ["EPERM"] * 4 + ["done"]
     assert struct.unpack("i", fcntl.ioctl(terminal.slave, termios.FIONREAD, bytes(4))) == (0,)
 
 
-def test_p4_control_root_pushes_input_without_a_sandbox(root):
+def test_control_root_pushes_input_without_a_sandbox(root):
     terminal = root.terminal("python3", "-c", PUSH_INPUT)
     assert terminal.wait() == 0
     assert terminal.output.split()[:2] == ["pushed"] * 2

@@ -185,7 +185,7 @@ def test_the_whole_host_can_be_denied(user):
     expect(user, "--deny-read", "/", *shown, works=[write("made")], fails=[read("/etc/passwd"), write("/new")])
 
 
-def test_f5_dotfiles_that_are_links(user):
+def test_dotfiles_that_are_links(user):
     key = user.write("~/dotfiles/ssh/key", "key\n")
     rc = user.write("stow/bashrc", "rc\n")
     for name, target in [(".ssh", "dotfiles/ssh"), (".aws", "nowhere/aws"), (".netrc", ".netrc"),
@@ -195,7 +195,7 @@ def test_f5_dotfiles_that_are_links(user):
            fails=[read(key), read(user.path("~/.ssh/key")), write(rc), "mv stow moved"])
 
 
-def test_f5_a_home_reached_through_a_link(user):
+def test_a_home_reached_through_a_link(user):
     link = user.mkdir("/tmp/links") / "home"
     link.symlink_to(user.home)
     user.write("~/private/file", "secret\n")
@@ -205,7 +205,7 @@ def test_f5_a_home_reached_through_a_link(user):
 
 
 @pytest.mark.parametrize("top", ["~/h", "h", "/tmp/h"])
-def test_f6_the_most_specific_rule_wins_in_any_order(user, top):
+def test_the_most_specific_rule_wins_in_any_order(user, top):
     h = user.mkdir(top)
     for name in ("file", "p/file", "p/s/file", "p/s/.env"):
         user.write(h / name, "content\n")
@@ -230,7 +230,7 @@ def test_a_protected_path_cannot_be_exposed_by_renaming_a_parent(anyone):
            fails=[f"{rename} a c", f"{rename} a/b a/c", f"{rename} a/b/locked c", write("a/b/locked/file")])
 
 
-def test_f7_an_agent_saves_its_state_by_rename(anyone):
+def test_an_agent_saves_its_state_by_rename(anyone):
     on_host, token = anyone.write("~/.claude.json", "host\n"), {"ANTHROPIC_API_KEY": None}
     expect(anyone, "--preset", "claude", env=token, fails=[read(on_host), write(on_host)],
            works=['cd "$CLAUDE_CONFIG_DIR" && mkdir c.lock && echo saved > c.tmp && mv c.tmp c.json && '
@@ -243,7 +243,7 @@ def connect(address):
     return f'''python3 -c "import socket; socket.socket(socket.AF_UNIX).connect({str(address)!r})"'''
 
 
-def test_f8_host_sockets_need_a_grant(anyone):
+def test_host_sockets_need_a_grant(anyone):
     grants_tmpfs(anyone)
     granted = [anyone.runtime_dir / "granted", anyone.home / "granted", anyone.mkdir("~/.cache") / "granted"]
     others = [anyone.home / "a socket", anyone.path("socket"), anyone.runtime_dir / "other", "\0abstract"]
@@ -261,7 +261,7 @@ def test_f8_host_sockets_need_a_grant(anyone):
                 servers[path].accept()
 
 
-def test_f8_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
+def test_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
     """As ssh makes its control sockets."""
     path = user.mkdir("~/.ansible/cp") / "control"
     with listener(user, f"{path}.passing"):
@@ -271,7 +271,7 @@ def test_f8_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
 
 
 @pytest.mark.parametrize("name", ["a\nb/s", "a\n\n/s", "plain\nmore", "a\n00000000: 0 0 0 0 0 0 /s"])
-def test_f8_a_socket_with_a_line_break_in_its_path_is_hidden(user, name):
+def test_a_socket_with_a_line_break_in_its_path_is_hidden(user, name):
     path = user.path(name)
     user.mkdir(path.parent)
     user.write("reach.py", f"import socket; socket.socket(socket.AF_UNIX).connect({str(path)!r})")
@@ -280,7 +280,7 @@ def test_f8_a_socket_with_a_line_break_in_its_path_is_hidden(user, name):
         expect(user, fails=["python3 reach.py"])
 
 
-def test_f9_a_grant_follows_no_link_in_a_read_only_workspace(user):
+def test_a_grant_follows_no_link_in_a_read_only_workspace(user):
     key = user.write("~/.ssh/key", "key\n")
     user.mkdir("out")
     expect(user, "--deny-write=.", "--allow-write=out", works=[write("out/made")], fails=[write("made")])
@@ -288,7 +288,7 @@ def test_f9_a_grant_follows_no_link_in_a_read_only_workspace(user):
     assert "link" in refused(user, "--deny-write=.", "--allow-write=link")
 
 
-def test_f9_links_in_the_workspace_lead_nowhere_new(anyone):
+def test_links_in_the_workspace_lead_nowhere_new(anyone):
     key, note = anyone.write("~/.ssh/key", "key\n"), anyone.write("~/outside/note", "note\n")
     for name, target in [("key", key), ("note", note), ("out", note.parent), ("log", note)]:
         anyone.path(name).symlink_to(target)
@@ -300,7 +300,7 @@ def test_f9_links_in_the_workspace_lead_nowhere_new(anyone):
     assert note.read_text() == "note\n" and listing(note.parent) == ["note"]
 
 
-def test_f9_the_policy_and_the_audit_log_are_out_of_reach(anyone):
+def test_the_policy_and_the_audit_log_are_out_of_reach(anyone):
     anyone.write("conf/policy.yaml", "filesystem: {allow_write: [conf/policy.yaml, logs/audit]}\n")
     anyone.write("logs/audit", "{}\n")
     expect(anyone, "--policy", "conf/policy.yaml", "--audit-log", "logs/audit", works=[write("conf/other")],
@@ -338,7 +338,7 @@ def test_credential_files_are_read_only(anyone):
            works=[read(token), read(inner)], fails=[write(token), write(inner)])
 
 
-def test_f10_locked_flags_and_submounts(user):
+def test_locked_flags_and_submounts(user):
     with mounted("/tmp/disk", "nosuid,nodev,noexec,mode=777"), mounted("/tmp/disk/sub", "mode=777"):
         files = [user.write(f"/tmp/disk/{name}", "x\n") for name in ("file", "sub/file")]
         expect(user, "--allow-read", "/tmp/disk", works=list(map(read, files)), fails=list(map(write, files)))
@@ -357,7 +357,7 @@ def etc(request):
         yield request.param
 
 
-def test_f11_ssh_accepts_roots_included_files(anyone, root, etc):
+def test_ssh_accepts_roots_included_files(anyone, root, etc):
     included = root.write("/etc/ssh/ssh_config.d/port.conf", "Port 2200\nInclude more/*\n")
     nested = root.write("/etc/ssh/more/user", "User nested\n")
     try:
@@ -368,7 +368,7 @@ def test_f11_ssh_accepts_roots_included_files(anyone, root, etc):
 
 
 @pytest.mark.parametrize("target", ["/run/resolver/resolv.conf", "/nowhere/resolv.conf"])
-def test_n11_resolv_conf_may_be_a_link(user, root, etc, target):
+def test_resolv_conf_may_be_a_link(user, root, etc, target):
     root.write("/run/resolver/resolv.conf", "# the host's\n")
     os.unlink("/etc/resolv.conf")
     os.symlink(target, "/etc/resolv.conf")
@@ -380,7 +380,7 @@ def test_n11_resolv_conf_may_be_a_link(user, root, etc, target):
         os.unlink("/etc/resolv.conf")
 
 
-def test_n11_resolv_conf_may_be_replaced_during_the_run(user, root, etc):
+def test_resolv_conf_may_be_replaced_during_the_run(user, root, etc):
     shell = Shell(user, "--allow", "ok.test")
     root.write("/etc/resolv.new", "# the host's\n").rename("/etc/resolv.conf")
     if etc == "binds":
@@ -390,7 +390,7 @@ def test_n11_resolv_conf_may_be_replaced_during_the_run(user, root, etc):
 
 
 @pytest.mark.parametrize("etc", ["overlay"], indirect=True)
-def test_n11_resolv_conf_may_be_absent(anyone, etc):
+def test_resolv_conf_may_be_absent(anyone, etc):
     os.unlink("/etc/resolv.conf")
     expect(anyone, "--allow", "ok.test", works=["grep -q nameserver /etc/resolv.conf", read("/etc/passwd")],
            fails=[read("/etc/shadow"), write("/etc/resolv.conf")])
@@ -421,7 +421,7 @@ def test_a_path_may_hold_spaces_and_commas(user):
            fails=[read(listed), write(flagged)])
 
 
-def test_f12_one_walk_and_one_mount(user):
+def test_one_walk_and_one_mount(user):
     for name in ("data/a/file", "src/a/.env", "src/b/file"):
         user.write(name, "x\n")
 

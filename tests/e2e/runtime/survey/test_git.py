@@ -25,7 +25,7 @@ def test_the_monitor_setting_runs_a_program(user):
     assert not host_git_runs_nothing(user)
 
 
-def test_f2_everyday_git_works_and_the_rest_fails(anyone):
+def test_everyday_git_works_and_the_rest_fails(anyone):
     make_repository(anyone)
     on_host(anyone, "git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git")
     result = expect(anyone, "--allow-write", "~/remote.git",
@@ -41,7 +41,7 @@ def test_f2_everyday_git_works_and_the_rest_fails(anyone):
     assert on_host(anyone, "git config branch.topic.remote") == "origin\n"
 
 
-def test_f1_a_linked_worktree(anyone):
+def test_a_linked_worktree(anyone):
     main = make_repository(anyone, "~/main")
     on_host(anyone, "git worktree add -q ~/tree; git worktree add -q ~/other", cwd=main)
     own = main / ".git/worktrees/tree"
@@ -76,7 +76,7 @@ def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
 
 
 @pytest.mark.parametrize("target", [".git", ".git/worktrees/tree"])
-def test_f1_a_pointer_that_is_not_returned_grants_nothing(user, target):
+def test_a_pointer_that_is_not_returned_grants_nothing(user, target):
     main = make_repository(user, "~/main")
     on_host(user, "git worktree add -q ~/tree", cwd=main)
     user.write(".git", f"gitdir: {main}/{target}\n")
@@ -85,7 +85,7 @@ def test_f1_a_pointer_that_is_not_returned_grants_nothing(user, target):
     assert "does not point back" in result.stderr
 
 
-def test_f1_submodules(user):
+def test_submodules(user):
     make_repository(user, "~/library")
     make_repository(user)
     on_host(user, f"{LOCAL} submodule add -q ~/library deps/library; git commit -qm add")

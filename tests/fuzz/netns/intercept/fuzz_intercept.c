@@ -1,5 +1,5 @@
 /* The input is the client's bytes, a form feed, and the server's bytes. */
-/* links: inspect_dep */
+/* links: intercept_dep */
 #include "netns/wire/http_text.h"
 #include "tests/fuzz/netns/intercept/intercepted.h"
 
@@ -22,14 +22,14 @@ static void require_allowed(struct bytes sent)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:443", true, true);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, true);
 	struct bytes answers = { (const char *)data, size }, requests = http_cut(&answers, '\f');
 	size_t step = size % 2 ? size : 1 + size % 61;
 
-	inspected_feed(&it, true, requests, step);
-	inspected_feed(&it, false, answers, step);
+	intercepted_feed(&it, true, requests, step);
+	intercepted_feed(&it, false, answers, step);
 	it.exchange.response.ended = true;
-	inspected_feed(&it, false, (struct bytes){ "", 0 }, 1);
+	intercepted_feed(&it, false, (struct bytes){ "", 0 }, 1);
 	require_allowed(buffer_bytes(&it.at_server));
 	/* A refusal quotes the client's own words. */
 	if (!memmem(requests.data, requests.len, "Real", 4) &&

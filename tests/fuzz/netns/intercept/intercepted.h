@@ -1,4 +1,4 @@
-/* An inspected connection without sockets, for unit tests and the fuzz target. */
+/* An intercepted connection without sockets, for unit tests and the fuzz target. */
 #pragma once
 
 #include <stdlib.h>
@@ -9,28 +9,28 @@
 #define REAL "ghp_Real/Value+0123456789abc"
 #define STAND_IN "ghp_StandInXXXXXXXXXXXXXXXXX"
 
-struct inspected {
+struct intercepted {
 	struct exchange exchange;
 	struct buffer at_server, at_client;
 };
 
-static struct inspect_record last_record;
+static struct intercept_record last_record;
 
-static inline void keep_record(uint32_t type, const struct inspect_record *record)
+static inline void keep_record(uint32_t type, const struct intercept_record *record)
 {
 	(void)type;
 	last_record = *record;
 }
 
 /* ok.test gets the credential. Both hosts are open to GET, HEAD and POST below /in/, if RESTRICTED. */
-static inline struct inspected inspected_new(const char *target, bool secure, bool restricted)
+static inline struct intercepted intercepted_new(const char *target, bool secure, bool restricted)
 {
 	static const char text[] =
 		"a*.test\0opolicy.yaml:3\0mGET\0mHEAD\0mPOST\0p/in/*\0s" STAND_IN "\0v" REAL "\0hok.test";
 	static struct arena arena;
 	static struct setup setup;
-	struct inspected made = { { .route = { &setup, .restricted = restricted, .secure = secure },
-				    keep_record } };
+	struct intercepted made = { { .route = { &setup, .restricted = restricted, .secure = secure },
+				      keep_record } };
 	struct err err;
 
 	if ((!setup.rules && setup_parse(&arena, (struct bytes){ text, sizeof(text) }, &setup, &err) < 0) ||
@@ -48,7 +48,7 @@ static inline void move_out(struct buffer *from, struct buffer *to)
 }
 
 /* Delivers BYTES in pieces of STEP. What each side has received is then a string. */
-static inline void inspected_feed(struct inspected *it, bool from_client, struct bytes bytes, size_t step)
+static inline void intercepted_feed(struct intercepted *it, bool from_client, struct bytes bytes, size_t step)
 {
 	struct direction *direction = from_client ? &it->exchange.request : &it->exchange.response;
 	size_t at = 0;
@@ -64,11 +64,11 @@ static inline void inspected_feed(struct inspected *it, bool from_client, struct
 	} while (at < bytes.len);
 }
 
-static inline void inspected_free(struct inspected *it)
+static inline void intercepted_free(struct intercepted *it)
 {
 	exchange_free(&it->exchange);
 	buffer_free(&it->at_server);
 	buffer_free(&it->at_client);
 }
 
-#define auto_inspected __attribute__((cleanup(inspected_free)))
+#define auto_intercepted __attribute__((cleanup(intercepted_free)))

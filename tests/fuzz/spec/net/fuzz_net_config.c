@@ -3,14 +3,14 @@
 
 #include "base/arena.h"
 #include "spec/net/publish.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	auto_arena struct arena arena = { 0 };
 	const char *text = arena_copy(&arena, data, size);
-	struct stand_in_range range;
+	struct synthetic_range range;
 	struct upstream proxy, again;
 	struct publish publish;
 	struct err err;
@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (publish_parse(text, &publish, &err) == 0 &&
 	    (!publish.port || publish.port + publish.count > 65536))
 		abort();
-	if (stand_in_range_parse(text, &range, &err) == 0 && range.first + (range.count - 1) < range.first)
+	if (synthetic_range_parse(text, &range, &err) == 0 && range.first + (range.count - 1) < range.first)
 		abort();
 	if (upstream_parse(text, &proxy, &err) == 0 &&
 	    (upstream_parse(upstream_format(&proxy).text, &again, &err) < 0 || again.login[0] ||

@@ -1,4 +1,4 @@
-/* links: inspect_dep */
+/* links: intercept_dep */
 #include <stdio.h>
 
 #include "netns/wire/base64.h"
@@ -14,14 +14,14 @@
 #define WEBSOCKET "Connection: Upgrade\r\nUpgrade: websocket\r\n"
 #define EMPTY_ANSWER "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 
-static void client(struct inspected *it, const char *text)
+static void client(struct intercepted *it, const char *text)
 {
-	inspected_feed(it, true, (struct bytes){ text, strlen(text) }, SIZE_MAX);
+	intercepted_feed(it, true, (struct bytes){ text, strlen(text) }, SIZE_MAX);
 }
 
-static void server(struct inspected *it, const char *text)
+static void server(struct intercepted *it, const char *text)
 {
-	inspected_feed(it, false, (struct bytes){ text, strlen(text) }, SIZE_MAX);
+	intercepted_feed(it, false, (struct bytes){ text, strlen(text) }, SIZE_MAX);
 }
 
 static void the_value_goes_into_headers_alone(void **state)
@@ -31,9 +31,9 @@ static void the_value_goes_into_headers_alone(void **state)
 
 	(void)state;
 	for (size_t step = 1; step < sizeof(sent); step++) {
-		auto_inspected struct inspected it = inspected_new("ok.test:443", true, true);
+		auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, true);
 
-		inspected_feed(&it, true, (struct bytes){ sent, strlen(sent) }, step);
+		intercepted_feed(&it, true, (struct bytes){ sent, strlen(sent) }, step);
 		assert_string_equal(it.at_server.data,
 				    "POST /in/" STAND_IN "?" STAND_IN HOST "Authorization: token " REAL
 				    "\r\nContent-Length: 28\r\nAccept-Encoding: identity\r\n\r\n" STAND_IN);
@@ -43,8 +43,8 @@ static void the_value_goes_into_headers_alone(void **state)
 
 static void other_hosts_and_plain_http_get_the_stand_in(void **state)
 {
-	auto_inspected struct inspected plain = inspected_new("ok.test:80", false, true);
-	auto_inspected struct inspected other = inspected_new("no.test:443", true, true);
+	auto_intercepted struct intercepted plain = intercepted_new("ok.test:80", false, true);
+	auto_intercepted struct intercepted other = intercepted_new("no.test:443", true, true);
 
 	(void)state;
 	client(&plain, GET TOKEN "\r\n");
@@ -83,7 +83,7 @@ static void a_refused_request_shows_the_server_nothing(void **state)
 
 	(void)state;
 	array_each(refusal, refusals) {
-		auto_inspected struct inspected it = inspected_new("ok.test:443", true, true);
+		auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, true);
 
 		client(&it, refusal->key);
 		assert_string_equal(it.at_server.data, "");
@@ -94,7 +94,7 @@ static void a_refused_request_shows_the_server_nothing(void **state)
 
 static void pipelined_requests_are_each_judged_in_turn(void **state)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:80", false, true);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:80", false, true);
 
 	(void)state;
 	client(&it, "HEAD /in/a" HOST "\r\n" POST CHUNKED
@@ -109,7 +109,7 @@ static void pipelined_requests_are_each_judged_in_turn(void **state)
 
 static void an_early_answer_ends_the_connection(void **state)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:443", true, true);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, true);
 
 	(void)state;
 	client(&it, POST "Expect: 100-continue\r\nContent-Length: 99\r\n\r\n");
@@ -135,7 +135,7 @@ static void only_an_accepted_websocket_becomes_a_tunnel(void **state)
 
 	(void)state;
 	array_each(one, cases) {
-		auto_inspected struct inspected it = inspected_new("ok.test:443", true, true);
+		auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, true);
 
 		client(&it, one->request);
 		client(&it, "DELETE /out" HOST "\r\n");
@@ -152,10 +152,10 @@ static void an_echo_is_covered_wherever_it_is_split(void **state)
 
 	(void)state;
 	for (size_t step = 1; step < sizeof(answer); step++) {
-		auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+		auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
 
 		client(&it, GET TOKEN "\r\n");
-		inspected_feed(&it, false, (struct bytes){ answer, strlen(answer) }, step);
+		intercepted_feed(&it, false, (struct bytes){ answer, strlen(answer) }, step);
 		assert_int_equal(it.at_client.len, strlen(answer));
 		assert_contains(it.at_client.data, "Echo: " STAND_IN);
 		assert_null(strstr(it.at_client.data, "Rea"));
@@ -166,7 +166,7 @@ static void an_echo_is_covered_wherever_it_is_split(void **state)
 
 static void an_echo_is_covered_across_chunks_and_encodings(void **state)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
 
 	(void)state;
 	client(&it, GET TOKEN "\r\n");
@@ -182,7 +182,7 @@ static void an_echo_is_covered_across_chunks_and_encodings(void **state)
 
 static size_t passed_on_of(const char *piece)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
 
 	client(&it, GET "\r\n");
 	server(&it, "HTTP/1.1 200 OK\r\n\r\n");
@@ -212,7 +212,7 @@ static void what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one(void 
 /* Servers do this to the names that a CORS preflight lists. */
 static void an_echo_in_lower_case_is_covered(void **state)
 {
-	auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
 
 	(void)state;
 	client(&it, GET TOKEN "\r\n");
@@ -237,7 +237,7 @@ static void basic_logins_are_filled_in_and_covered(void **state)
 
 	(void)state;
 	for (size_t user_len = 1; user_len <= 3; user_len++) {
-		auto_inspected struct inspected it = inspected_new("ok.test:443", true, false);
+		auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
 
 		snprintf(text, sizeof(text), GET "Authorization: basic %s\r\n\r\n",
 			 basic(digits, user_len, STAND_IN));
@@ -254,8 +254,8 @@ static void basic_logins_are_filled_in_and_covered(void **state)
 
 static void a_compressed_echo_is_withheld(void **state)
 {
-	auto_inspected struct inspected with = inspected_new("ok.test:443", true, false);
-	auto_inspected struct inspected without = inspected_new("ok.test:443", true, false);
+	auto_intercepted struct intercepted with = intercepted_new("ok.test:443", true, false);
+	auto_intercepted struct intercepted without = intercepted_new("ok.test:443", true, false);
 
 	(void)state;
 	client(&with, GET TOKEN "\r\n");

@@ -35,7 +35,7 @@ static void every_form_has_one_spelling(void **state)
 	}
 }
 
-static void n5_a_bad_rule_gives_the_form_to_use(void **state)
+static void a_bad_rule_gives_the_form_to_use(void **state)
 {
 	static const struct pair mistakes[] = {
 		{ "a*b.test", "'*.example.com'" },
@@ -71,7 +71,7 @@ static void n5_a_bad_rule_gives_the_form_to_use(void **state)
 	assert_null(strstr(err.remedy, "hunter2"));
 }
 
-static void n18_malformed_names_are_refused(void **state)
+static void malformed_names_are_refused(void **state)
 {
 	static const char *const bad[] = { "",	       ".",	     "a..test",	 ".a.test",
 					   "a.test..", "a\1.test",   "a b.test", "b\xc3\xbc.test",
@@ -136,8 +136,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form_has_one_spelling),
-		cmocka_unit_test(n5_a_bad_rule_gives_the_form_to_use),
-		cmocka_unit_test(n18_malformed_names_are_refused),
+		cmocka_unit_test(a_bad_rule_gives_the_form_to_use),
+		cmocka_unit_test(malformed_names_are_refused),
 		cmocka_unit_test(endpoints_read_as_in_urls),
 		cmocka_unit_test(overlap_is_symmetric),
 	};

@@ -2,7 +2,7 @@
 
 #include "spec/net/net_config.h"
 #include "spec/net/publish.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
 
 static struct err err;
@@ -115,20 +115,20 @@ static void test_no_proxy(void **state)
 			fail_msg("%s against %s", row->host, row->list);
 }
 
-static void test_stand_in_ranges(void **state)
+static void test_synthetic_ranges(void **state)
 {
 	static const char *const bad[] = { "10.0.0.0",	  "10.0.0.0/24", "10.0.1.0/16",
 					   "127.0.0.0/8", "224.0.0.0/8", "::/16" };
-	struct stand_in_range range;
+	struct synthetic_range range;
 
 	(void)state;
-	assert_int_equal(stand_in_range_parse(NULL, &range, &err), 0);
+	assert_int_equal(synthetic_range_parse(NULL, &range, &err), 0);
 	assert_int_equal(range.first, 0xc6120100);
-	assert_int_equal(range.count, STAND_INS_MAX);
-	assert_int_equal(stand_in_range_parse("10.0.2.0/23", &range, &err), 0);
+	assert_int_equal(range.count, SYNTHETIC_MAX);
+	assert_int_equal(synthetic_range_parse("10.0.2.0/23", &range, &err), 0);
 	assert_int_equal(range.first + range.count, 0x0a0003ff);
 	array_each(text, bad)
-		assert_int_equal(stand_in_range_parse(*text, &range, &err), -EINVAL);
+		assert_int_equal(synthetic_range_parse(*text, &range, &err), -EINVAL);
 }
 
 static void test_annotations_keep_the_rules_and_not_the_password(void **state)
@@ -185,7 +185,7 @@ int main(void)
 		cmocka_unit_test(test_proxy_urls),
 		cmocka_unit_test(test_a_bad_proxy_url_is_not_quoted),
 		cmocka_unit_test(test_no_proxy),
-		cmocka_unit_test(test_stand_in_ranges),
+		cmocka_unit_test(test_synthetic_ranges),
 		cmocka_unit_test(test_annotations_keep_the_rules_and_not_the_password),
 		cmocka_unit_test(test_a_rule_with_methods_never_widens_in_a_bundle),
 		cmocka_unit_test(test_a_misspelt_annotation_is_an_error),

@@ -75,7 +75,7 @@ static void nothing_is_allowed_by_default(void **state)
 	assert_false(rule_set_decide(make("*"), &(struct question){ .port = 80 }).allow);
 }
 
-static void n3_n4_wildcards_cover_whole_labels_in_any_spelling(void **state)
+static void wildcards_cover_whole_labels_in_any_spelling(void **state)
 {
 	(void)state;
 	expect(make("*.ok.test"), "a.ok.test:1 a.b.ok.test:1 A.OK.TEST:1 a.ok.test.:1",
@@ -83,7 +83,7 @@ static void n3_n4_wildcards_cover_whole_labels_in_any_spelling(void **state)
 	expect(make("**.ok.test"), "ok.test:1 a.ok.test:1", "notok.test:1 test:1");
 }
 
-static void n6_deny_wins_on_its_port_alone(void **state)
+static void deny_wins_on_its_port_alone(void **state)
 {
 	(void)state;
 	expect(make("*.test !ok.test:22"), "ok.test ok.test:80 no.test:22", "ok.test:22");
@@ -92,7 +92,7 @@ static void n6_deny_wins_on_its_port_alone(void **state)
 	expect(make("a.ok.test !*.test"), "", "a.ok.test a.ok.test:1");
 }
 
-static void n7_the_guard_follows_the_rule_and_the_class(void **state)
+static void the_guard_follows_the_rule_and_the_class(void **state)
 {
 	struct question question = ask("a.ok.test:80>::ffff:127.0.0.1");
 	struct decision decision = rule_set_decide(make("*.ok.test"), &question);
@@ -138,8 +138,8 @@ static void a_restricted_host_has_no_way_around(void **state)
 	(void)state;
 	expect(set, "a.test a.test:443 a.test:22 c.test:80", "a.test:80 c.test:80>192.0.2.1");
 	assert_true(decide(set, "a.test:443").restricted && decide(set, "b.test:443").restricted);
-	assert_true(decide(set, "192.0.2.1:80").inspect);
-	assert_false(decide(set, "a.test:22").inspect || decide(set, "c.test:443").inspect);
+	assert_true(decide(set, "192.0.2.1:80").intercept);
+	assert_false(decide(set, "a.test:22").intercept || decide(set, "c.test:443").intercept);
 }
 
 static void requests_follow_the_most_specific_pattern(void **state)
@@ -162,8 +162,8 @@ static void requests_follow_the_most_specific_pattern(void **state)
 		assert_true(rule_set_decide(set, &question).restricted);
 		assert_int_equal(rule_set_decide_request(set, &question, one->method, "/").allow, one->allow);
 	}
-	assert_true(decide(set, "c.other:443").inspect);
-	assert_false(decide(set, "c.other:443").restricted || decide(set, "c.other:22").inspect);
+	assert_true(decide(set, "c.other:443").intercept);
+	assert_false(decide(set, "c.other:443").restricted || decide(set, "c.other:22").intercept);
 }
 
 static const char *random_host(struct rng *rng, bool pattern)
@@ -240,9 +240,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(nothing_is_allowed_by_default),
-		cmocka_unit_test(n3_n4_wildcards_cover_whole_labels_in_any_spelling),
-		cmocka_unit_test(n6_deny_wins_on_its_port_alone),
-		cmocka_unit_test(n7_the_guard_follows_the_rule_and_the_class),
+		cmocka_unit_test(wildcards_cover_whole_labels_in_any_spelling),
+		cmocka_unit_test(deny_wins_on_its_port_alone),
+		cmocka_unit_test(the_guard_follows_the_rule_and_the_class),
 		cmocka_unit_test(localhost_is_its_addresses),
 		cmocka_unit_test(learning_opens_public_hosts_only),
 		cmocka_unit_test(a_restricted_host_has_no_way_around),

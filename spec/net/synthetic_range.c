@@ -1,4 +1,4 @@
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -34,18 +34,18 @@ static bool routable(uint32_t address)
 	return address >> 24 != 0 && address >> 24 != IN_LOOPBACKNET && !IN_MULTICAST(address);
 }
 
-int stand_in_range_parse(const char *text, struct stand_in_range *range, struct err *err)
+int synthetic_range_parse(const char *text, struct synthetic_range *range, struct err *err)
 {
 	uint32_t base;
 	uint64_t bits;
 
 	text = text ? text : "198.18.0.0/15";
 	if (!parse_range(text, &base, &bits) || !routable(base)) {
-		err_msg(err, EINVAL, "cannot give out stand-in addresses from '%.64s'", text);
+		err_msg(err, EINVAL, "cannot give out synthetic addresses from '%.64s'", text);
 		return err_remedy(err, "write an IPv4 unicast range from /8 to /23, as in 100.100.0.0/16");
 	}
 	uint32_t count = (UINT32_MAX >> bits) - RESERVED;
 
-	*range = (struct stand_in_range){ base + RESERVED, count < STAND_INS_MAX ? count : STAND_INS_MAX };
+	*range = (struct synthetic_range){ base + RESERVED, count < SYNTHETIC_MAX ? count : SYNTHETIC_MAX };
 	return 0;
 }

@@ -1,4 +1,4 @@
-#include "netns/forwarder/inspector.h"
+#include "netns/forwarder/interceptor.h"
 
 #include "base/cleanup.h"
 #include "netns/forwarder/report.h"
@@ -9,28 +9,28 @@ enum {
 	RECORDS_PER_TURN = 256
 };
 
-static struct watch inspector;
+static struct watch interceptor;
 
 static int read_record(void)
 {
 	auto_msg struct msg message = { 0 };
-	struct inspect_record *record = (struct inspect_record *)message.body;
+	struct intercept_record *record = (struct intercept_record *)message.body;
 
-	TRY(msg_receive(inspector.fd, &message));
+	TRY(msg_receive(interceptor.fd, &message));
 	if (message.len != sizeof(*record))
 		return 0;
 	record->target.name.text[HOSTNAME_MAX] = record->method[sizeof(record->method) - 1] = '\0';
 	record->path[sizeof(record->path) - 1] = record->reason[sizeof(record->reason) - 1] = '\0';
 	struct question question = question_about(&record->target);
 
-	if (message.type == INSPECT_REQUEST)
+	if (message.type == INTERCEPT_REQUEST)
 		report_request(record);
-	else if (message.type == INSPECT_FAILURE)
+	else if (message.type == INTERCEPT_FAILURE)
 		report_refusal(AUDIT_CONNECT, &question, record->reason, "");
 	return 0;
 }
 
-static void on_inspector(struct watch *watch, uint32_t events)
+static void on_interceptor(struct watch *watch, uint32_t events)
 {
 	int r = 0;
 
@@ -40,12 +40,13 @@ static void on_inspector(struct watch *watch, uint32_t events)
 	if (r != -EPIPE)
 		return;
 	loop_close(watch);
-	report_notice("the inspector ended; hosts with credentials, methods or paths are closed from now on");
+	report_notice(
+		"the interceptor ended; hosts with credentials, methods or paths are closed from now on");
 }
 
-int inspector_start(int channel)
+int interceptor_start(int channel)
 {
-	return channel < 0 ? 0 : loop_add(&inspector, channel, EPOLLIN, on_inspector);
+	return channel < 0 ? 0 : loop_add(&interceptor, channel, EPOLLIN, on_interceptor);
 }
 
 static struct endpoint judged_target(const struct connection *connection)
@@ -56,13 +57,13 @@ static struct endpoint judged_target(const struct connection *connection)
 	return connection->target;
 }
 
-int inspector_take(struct connection *connection, bool restricted)
+int interceptor_take(struct connection *connection, bool restricted)
 {
-	struct inspect_connection handed = { connection->target, judged_target(connection), restricted };
+	struct intercept_connection handed = { connection->target, judged_target(connection), restricted };
 	struct end *server = &connection->relay.server;
 	int pair[2];
 
-	if (!inspector.ready)
+	if (!interceptor.ready)
 		return -EPIPE;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
 		return -errno;
@@ -73,14 +74,14 @@ int inspector_take(struct connection *connection, bool restricted)
 	/* epoll would go on watching a socket that lives on in another process. */
 	loop_remove(&server->watch);
 	*server = (struct end){ .writable = true };
-	TRY(msg_send_fds(inspector.fd, INSPECT_CONNECTION, &handed, sizeof(handed),
+	TRY(msg_send_fds(interceptor.fd, INTERCEPT_CONNECTION, &handed, sizeof(handed),
 			 (int[]){ theirs, dialled }, 2));
 	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, connection_on_server);
 }
 
-void inspector_finish(void)
+void interceptor_finish(void)
 {
-	for (int count = 0; inspector.ready && count < RECORDS_PER_TURN && read_record() == 0; count++)
+	for (int count = 0; interceptor.ready && count < RECORDS_PER_TURN && read_record() == 0; count++)
 		;
-	loop_close(&inspector);
+	loop_close(&interceptor);
 }

@@ -13,13 +13,13 @@
 #define GATEWAY_RESOLV_CONF "nameserver " GATEWAY_ADDRESS "\n"
 
 enum {
-	STAND_INS_MAX = 65536
+	SYNTHETIC_MAX = 65536
 };
 
 /* The addresses that are handed out, in host byte order. */
-struct stand_in_range {
+struct synthetic_range {
 	uint32_t first, count;
 };
 
 /* TEXT is ADDRESS/BITS, or NULL for 198.18.0.0/15. */
-int stand_in_range_parse(const char *text, struct stand_in_range *range, struct err *err);
+int synthetic_range_parse(const char *text, struct synthetic_range *range, struct err *err);

@@ -76,5 +76,5 @@ def run(bench):
                       rounds=3, target="under 1 ms more")
         bench.compare(f"Inspection: a body of {site.mebibytes} MiB", "MiB/s", both(site.download),
                       baseline="end to end", rounds=1)
-        bench.compare("Inspection: peak memory for that body", "MiB RSS", {"inspector": site.peaks.pop},
+        bench.compare("Inspection: peak memory for that body", "MiB RSS", {"interceptor": site.peaks.pop},
                       rounds=1, target="under 20 MiB")

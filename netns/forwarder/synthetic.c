@@ -1,26 +1,26 @@
-#include "netns/forwarder/stand_ins.h"
+#include "netns/forwarder/synthetic.h"
 
 #include <search.h>
 #include <string.h>
 
 #include "netns/forwarder/rules.h"
-#include "spec/net/stand_in_range.h"
+#include "spec/net/synthetic_range.h"
 
-struct stand_in {
+struct synthetic {
 	const char *name; /* first: the tree's key */
 	uint32_t index;
 };
 
 static struct arena arena;
-static struct stand_in_range range;
+static struct synthetic_range range;
 static struct strlist names; /* by index */
 static const struct pairlist *pinned;
 static void *tree;
 
-int stand_ins_init(const struct net_config *config, struct err *err)
+int synthetic_init(const struct net_config *config, struct err *err)
 {
 	pinned = &config->pinned;
-	return stand_in_range_parse(config->stand_in_range, &range, err);
+	return synthetic_range_parse(config->stand_in_range, &range, err);
 }
 
 static int compare(const void *left, const void *right)
@@ -28,23 +28,23 @@ static int compare(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static struct stand_in *add(const char *name)
+static struct synthetic *add(const char *name)
 {
 	if (names.len >= range.count)
 		return NULL;
-	struct stand_in *added = arena_new(&arena, struct stand_in);
+	struct synthetic *added = arena_new(&arena, struct synthetic);
 
-	*added = (struct stand_in){ arena_strdup(&arena, name), (uint32_t)names.len };
+	*added = (struct synthetic){ arena_strdup(&arena, name), (uint32_t)names.len };
 	if (!tsearch(added, &tree, compare))
 		return NULL;
 	vec_push(&arena, &names, added->name);
 	return added;
 }
 
-int stand_ins_assign(const struct hostname *name, struct address *address)
+int synthetic_assign(const struct hostname *name, struct address *address)
 {
-	struct stand_in **found = tfind(&(struct stand_in){ name->text }, &tree, compare);
-	const struct stand_in *entry = found ? *found : add(name->text);
+	struct synthetic **found = tfind(&(struct synthetic){ name->text }, &tree, compare);
+	const struct synthetic *entry = found ? *found : add(name->text);
 
 	if (!entry)
 		return -1;
@@ -61,7 +61,8 @@ static const char *name_at(const struct address *address)
 	return address_is_v4(address) && number < names.len ? names.items[number] : NULL;
 }
 
-/* The sandbox's hosts file gives out the real address of an --add-host name, so that is its stand-in. */
+/* The sandbox's hosts file gives out the real address of an --add-host name, so that is its synthetic
+ * address. */
 static const char *pinned_name(const struct endpoint *literal)
 {
 	struct question by_address = question_about(literal);
@@ -77,7 +78,7 @@ static const char *pinned_name(const struct endpoint *literal)
 	return NULL;
 }
 
-struct endpoint stand_ins_target(const struct address *address, uint16_t port)
+struct endpoint synthetic_target(const struct address *address, uint16_t port)
 {
 	struct endpoint target = { .address = *address, .port = port };
 	const char *name = name_at(address);
