@@ -46,7 +46,7 @@ runtime_sources = files(
   'survey/paths/volume_guards.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
-  'redact/pump.c', 'redact/redact.c', 'redact/shape_table.c', 'redact/shapes.c', 'redact/spellings.c',
+  'redact/pump.c', 'redact/redact.c', 'redact/shapes.c', 'redact/spellings.c',
   'redact/thread.c', 'redact/values.c',
 )
 hedgerow_sources = files(

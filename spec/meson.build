@@ -37,6 +37,9 @@ spec_sources = files(
 spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp')]
 spec_generated = []
 subdir('presets')
-spec_lib = static_library('spec', spec_sources, spec_generated, dependencies: spec_needs, override_options: for_size)
+# These read every byte of redacted output and of the environment, so they stay optimized for speed.
+shapes_lib = static_library('shapes', 'secrets/shapes.c', 'secrets/value.c', dependencies: base_dep)
+spec_lib = static_library('spec', spec_sources, spec_generated, dependencies: spec_needs, link_with: shapes_lib,
+  override_options: for_size)
 spec_dep = declare_dependency(link_with: spec_lib, dependencies: spec_needs)
 subdir('net/idna_helper')

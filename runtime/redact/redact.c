@@ -2,8 +2,7 @@
  * marker. */
 #include "runtime/redact/redact.h"
 
-#include "runtime/redact/shapes.h"
-#include "runtime/redact/values.h"
+#include "runtime/redact/scan.h"
 
 struct redactor {
 	struct values *values;

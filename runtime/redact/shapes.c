@@ -1,7 +1,5 @@
-#include "runtime/redact/shapes.h"
-
-#include "runtime/redact/shape_table.h"
-#include "runtime/redact/sieve.h"
+/* Finds the places in a stream at which to try each shape. */
+#include "runtime/redact/scan.h"
 
 enum {
 	/* A key whose last line never comes is looked for this long. One of 16384 bits takes 13 KiB. */
@@ -10,8 +8,8 @@ enum {
 };
 
 struct shapes {
-	struct sieve sieve;    /* three bytes of each prefix, from its first and from its second */
-	uint64_t with[3][256]; /* a bit for each row of the table that has this byte in this place */
+	struct sieve sieve; /* three bytes of each prefix, from its first and from its second */
+	struct shape_index index;
 
 	uint64_t next, key_end;
 	/* For each class: how far a secret of that class is marked, and whether it may go on from there. */
@@ -37,9 +35,8 @@ struct shapes *shapes_new(struct arena *arena)
 			if (open_ended || fourth == (unsigned char)prefix[3])
 				sieve_add(&shapes->sieve,
 					  sieve_word((char[4]){ prefix[1], prefix[2], (char)fourth }) | FOLD);
-		for (unsigned place = 0; place < 3; place++)
-			shapes->with[place][(unsigned char)prefix[place] | 0x20] |= 1ULL << row;
 	}
+	shape_index_fill(&shapes->index);
 	return shapes;
 }
 
@@ -72,7 +69,7 @@ static void accept(struct shapes *shapes, struct window *window, const struct at
 static void try_shape(struct shapes *shapes, struct window *window, const struct shape *shape, uint64_t at,
 		      struct progress *progress)
 {
-	struct attempt attempt = { .window = window, .at = at };
+	struct attempt attempt = { { window->bytes, window->start, window->end, window->last }, at };
 	bool found = shape_try(shape, &attempt), firm = progress->keep >= at;
 
 	if (found && !attempt.starved && firm) {
@@ -85,16 +82,6 @@ static void try_shape(struct shapes *shapes, struct window *window, const struct
 	}
 }
 
-/* The rows whose prefix may start here, as far as the bytes before END tell. */
-static inline uint64_t rows_at(const struct shapes *shapes, const unsigned char *here,
-			       const unsigned char *end)
-{
-	uint64_t rows = shapes->with[0][here[0] | 0x20];
-
-	return end - here < 3 ? rows
-			      : rows & shapes->with[1][here[1] | 0x20] & shapes->with[2][here[2] | 0x20];
-}
-
 static uint64_t skip_ordinary(const struct shapes *shapes, const struct window *window, uint64_t at)
 {
 	const unsigned char *from = window_at(window, at), *end = window_at(window, window->end),
@@ -104,7 +91,7 @@ static uint64_t skip_ordinary(const struct shapes *shapes, const struct window *
 		while (end - here >= LEAP + 3 && !sieve_has_any(&shapes->sieve, here + 1, 2, FOLD))
 			here += LEAP;
 		for (unsigned i = 0; i < LEAP; i++, here++)
-			if (end - here < 4 || rows_at(shapes, here, end))
+			if (end - here < 4 || shape_rows_at(&shapes->index, here, end))
 				return at + (uint64_t)(here - from);
 	}
 }
@@ -121,7 +108,8 @@ struct progress shapes_scan(struct shapes *shapes, struct window *window)
 			at = skip_ordinary(shapes, window, at);
 		else if (at >= shapes->tails[CLASS_BASE64].end)
 			try_shape(shapes, window, &shape_key_line, at, &progress);
-		for (uint64_t rows = rows_at(shapes, window_at(window, at), window_at(window, window->end));
+		for (uint64_t rows = shape_rows_at(&shapes->index, window_at(window, at),
+						   window_at(window, window->end));
 		     rows; rows &= rows - 1)
 			try_shape(shapes, window, &shape_table[__builtin_ctzll(rows)], at, &progress);
 	}

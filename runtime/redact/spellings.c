@@ -1,8 +1,9 @@
 #include "runtime/redact/spellings.h"
 
 #include <stdio.h>
+#include <string.h>
 
-#include "runtime/redact/window.h"
+#include "spec/secrets/shapes.h"
 
 #define BASE64_COMMON "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 

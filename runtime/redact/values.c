@@ -3,11 +3,9 @@
  * pattern's first four bytes passes over ordinary text. The automaton does not see the carriage returns that
  * a terminal adds, nor the line breaks in wrapped base64.
  */
-#include "runtime/redact/values.h"
-
 #include "base/text.h"
 #include "runtime/redact/redact.h"
-#include "runtime/redact/sieve.h"
+#include "runtime/redact/scan.h"
 #include "runtime/redact/spellings.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "runtime/redact/redact.h"
-#include "runtime/redact/shape_table.h"
+#include "spec/secrets/shapes.h"
 #include "tests/unit/unit.h"
 
 #define R REDACTED

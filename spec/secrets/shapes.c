@@ -1,4 +1,6 @@
-#include "runtime/redact/shape_table.h"
+#include "spec/secrets/shapes.h"
+
+#include <string.h>
 
 #include "base/vec.h"
 
@@ -45,12 +47,17 @@ bool class_has(enum byte_class kind, unsigned char c)
 				     : among(classes[kind].marks, c);
 }
 
+static const unsigned char *text_at(const struct attempt *attempt, uint64_t offset)
+{
+	return attempt->text.bytes + (offset - attempt->text.start);
+}
+
 /* The next byte; NUL, which is in no class, at the end. */
 static unsigned char peek(struct attempt *attempt)
 {
-	if (attempt->at < attempt->window->end)
-		return *window_at(attempt->window, attempt->at);
-	attempt->starved = !attempt->window->last;
+	if (attempt->at < attempt->text.end)
+		return *text_at(attempt, attempt->at);
+	attempt->starved = !attempt->text.last;
 	return 0;
 }
 
@@ -113,8 +120,7 @@ static bool token(struct attempt *attempt, const struct shape *shape)
 static bool jwt(struct attempt *attempt, const struct shape *shape)
 {
 	/* Starting only where a run does keeps the search linear. */
-	if (attempt->from > attempt->window->start &&
-	    among("_-", *window_at(attempt->window, attempt->from - 1)))
+	if (attempt->from > attempt->text.start && among("_-", *text_at(attempt, attempt->from - 1)))
 		return false;
 	attempt->tail = CLASS_DOTTED;
 	return take_run(attempt, CLASS_WORD, FIELD_MAX) >= shape->body_min && take_one_of(attempt, ".") &&
@@ -202,52 +208,73 @@ static bool key_line(struct attempt *attempt, const struct shape *shape)
 
 const struct shape shape_key_line = { "", key_line, CLASS_BASE64, 16 };
 
+#define GITHUB "a GitHub token"
+#define GITLAB "a GitLab token"
+#define STRIPE "a Stripe key"
+#define SLACK "a Slack token"
+
 const struct shape shape_table[] = {
-	{ "ghp_", token, CLASS_WORD, 10 },
-	{ "gho_", token, CLASS_WORD, 10 },
-	{ "ghu_", token, CLASS_WORD, 10 },
-	{ "ghs_", token, CLASS_WORD, 10, .starts_word = true },
-	{ "ghr_", token, CLASS_WORD, 10 },
-	{ "github_pat_", token, CLASS_WORD, 10 },
-	{ "glpat-", token, CLASS_DOTTED, 10 },
-	{ "gloas-", token, CLASS_DOTTED, 10 },
-	{ "gldt-", token, CLASS_DOTTED, 10 },
-	{ "glrt-", token, CLASS_DOTTED, 10 },
-	{ "glrtr-", token, CLASS_DOTTED, 10 },
-	{ "glcbt-", token, CLASS_DOTTED, 10 },
-	{ "glptt-", token, CLASS_DOTTED, 10 },
-	{ "glft-", token, CLASS_DOTTED, 10 },
-	{ "glimt-", token, CLASS_DOTTED, 10 },
-	{ "glagent-", token, CLASS_DOTTED, 10 },
-	{ "glsoat-", token, CLASS_DOTTED, 10 },
-	{ "glffct-", token, CLASS_DOTTED, 10 },
-	{ "glwt-", token, CLASS_DOTTED, 10 },
-	{ "sk-", token, CLASS_WORD, 16, .starts_word = true },
-	{ "sk_live_", token, CLASS_ALNUM, 10 },
-	{ "rk_live_", token, CLASS_ALNUM, 10 },
-	{ "xox?-", token, CLASS_WORD, 10 },
-	{ "AKIA", token, CLASS_UPPER, 16 },
-	{ "AIza", token, CLASS_WORD, 30, .starts_word = true },
-	{ "hf_", token, CLASS_ALNUM, 16, .starts_word = true },
-	{ "npm_", token, CLASS_ALNUM, 16, .starts_word = true },
-	{ "pypi-", token, CLASS_WORD, 24, .starts_word = true },
-	{ "eyJ", jwt, CLASS_WORD, 8, .starts_word = true },
-	{ "-----BEGIN ", key_label, CLASS_KEY_BODY },
+	{ "ghp_", token, CLASS_WORD, 10, GITHUB },
+	{ "gho_", token, CLASS_WORD, 10, GITHUB },
+	{ "ghu_", token, CLASS_WORD, 10, GITHUB },
+	{ "ghs_", token, CLASS_WORD, 10, GITHUB, .starts_word = true },
+	{ "ghr_", token, CLASS_WORD, 10, GITHUB },
+	{ "github_pat_", token, CLASS_WORD, 10, GITHUB },
+	{ "glpat-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "gloas-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "gldt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glrt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glrtr-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glcbt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glptt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glft-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glimt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glagent-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glsoat-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glffct-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "glwt-", token, CLASS_DOTTED, 10, GITLAB },
+	{ "sk-", token, CLASS_WORD, 16, "an API key", .starts_word = true, .wordlike = true },
+	{ "gsk_", token, CLASS_ALNUM, 32, "a Groq key", .starts_word = true },
+	{ "xai-", token, CLASS_ALNUM, 32, "an xAI key", .starts_word = true },
+	{ "sk_live_", token, CLASS_ALNUM, 10, STRIPE },
+	{ "sk_test_", token, CLASS_ALNUM, 20, STRIPE, .starts_word = true },
+	{ "rk_live_", token, CLASS_ALNUM, 10, STRIPE },
+	{ "xox?-", token, CLASS_WORD, 10, SLACK },
+	{ "xapp-1-", token, CLASS_WORD, 20, SLACK },
+	{ "AKIA", token, CLASS_UPPER, 16, "an AWS key" },
+	{ "AIza", token, CLASS_WORD, 30, "a Google key", .starts_word = true },
+	{ "ya29.", token, CLASS_DOTTED, 30, "a Google token", .starts_word = true },
+	{ "hvs.", token, CLASS_WORD, 24, "a Vault token", .starts_word = true, .wordlike = true },
+	{ "dckr_pat_", token, CLASS_WORD, 20, "a Docker token" },
+	{ "hf_", token, CLASS_ALNUM, 16, "a Hugging Face token", .starts_word = true, .wordlike = true },
+	{ "npm_", token, CLASS_ALNUM, 16, "an npm token", .starts_word = true, .wordlike = true },
+	{ "pypi-", token, CLASS_WORD, 24, "a PyPI token", .starts_word = true, .wordlike = true },
+	{ "eyJ", jwt, CLASS_WORD, 8, "a JWT", .starts_word = true },
+	{ "-----BEGIN ", key_label, CLASS_KEY_BODY, 0, "a private key" },
 	{ "-----END ", key_label, CLASS_NONE },
-	{ "bearer ", bearer, CLASS_BEARER, 12, .keyword = true },
-	{ "authorization", authorization, CLASS_HEADER, 1, .keyword = true },
+	{ "bearer ", bearer, CLASS_BEARER, 12, "a bearer token", .keyword = true, .wordlike = true },
+	{ "authorization", authorization, CLASS_HEADER, 1, "an Authorization header", .keyword = true },
 	{ "://", url_password, CLASS_USERINFO, .keyword = true },
 	{ "password=", parameter, .keyword = true },
 	{ "secret=", parameter, .keyword = true },
 	{ "token=", parameter, .keyword = true },
 	{ 0 },
 };
+_Static_assert(ARRAY_LEN(shape_table) <= 65, "each row needs a bit in struct shape_index");
+
+void shape_index_fill(struct shape_index *index)
+{
+	for (unsigned row = 0; shape_table[row].prefix; row++)
+		for (unsigned place = 0; place < 3; place++)
+			index->with[place][(unsigned char)shape_table[row].prefix[place] | 0x20] |= 1ULL
+												    << row;
+}
 
 /* A colour code, "\n" and "%20" end in a letter or digit, and yet part words. */
-static bool starts_word(const struct window *window, uint64_t at)
+static bool starts_word(const struct attempt *attempt)
 {
-	const unsigned char *here = window_at(window, at);
-	ptrdiff_t known = at - window->start < 16 ? (ptrdiff_t)(at - window->start) : 16, back = 2;
+	const unsigned char *here = text_at(attempt, attempt->at);
+	ptrdiff_t known = here - attempt->text.bytes < 16 ? here - attempt->text.bytes : 16, back = 2;
 
 	if (!known || !is_alnum(here[-1]) || (known >= 2 && here[-2] == '\\') ||
 	    (known >= 3 && here[-3] == '%'))
@@ -261,9 +288,9 @@ bool shape_try(const struct shape *shape, struct attempt *attempt)
 {
 	uint64_t start = attempt->at;
 
-	attempt->from = shape->keyword ? attempt->window->end : start;
+	attempt->from = shape->keyword ? attempt->text.end : start;
 	attempt->harmless_to = start + strlen(shape->prefix) + GLIMPSE_MAX;
-	if (shape->starts_word && !starts_word(attempt->window, start))
+	if (shape->starts_word && !starts_word(attempt))
 		return false;
 	return take_text(attempt, shape->prefix, shape->keyword) && shape->rest(attempt, shape);
 }
