@@ -32,6 +32,8 @@ spec_sources = files(
   'seccomp/compile.c', 'seccomp/profile.c', 'seccomp/rules.c',
 
   'secrets/in_file.c', 'secrets/names.c', 'secrets/stand_in.c',
+
+  'settings/sources.c',
 )
 
 spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp')]
