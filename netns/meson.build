@@ -2,7 +2,7 @@ netns_sources = files(
   'audit/file.c', 'audit/summary.c',
 
   'broker/broker.c', 'broker/calls.c', 'broker/control_socket.c', 'broker/network.c', 'broker/outside.c',
-  'broker/porter.c', 'broker/published.c', 'broker/resolver.c',
+  'broker/published.c', 'broker/resolver.c', 'broker/socket_maker.c',
 
   'confine/privilege.c',
 

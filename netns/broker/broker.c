@@ -12,9 +12,9 @@
 #include "netns/broker/calls.h"
 #include "netns/broker/control_socket.h"
 #include "netns/broker/outside.h"
-#include "netns/broker/porter.h"
 #include "netns/broker/published.h"
 #include "netns/broker/resolver.h"
+#include "netns/broker/socket_maker.h"
 #include "netns/confine/privilege.h"
 #include "netns/forwarder/forwarder.h"
 #include "netns/gateway/gateway.h"
@@ -27,7 +27,7 @@ struct broker {
 	struct control_socket control;
 	struct gateway gateway;
 	int calls, events; /* to the forwarder */
-	bool wants_ipv6, wants_porter;
+	bool wants_ipv6, wants_socket_maker;
 	struct err *err;
 };
 
@@ -121,12 +121,12 @@ static int read_needs(struct broker *broker)
 	struct host_rule rule;
 
 	broker->wants_ipv6 = config->learn || broker->options->control_path;
-	broker->wants_porter = config->publish.len || broker->options->control_path;
+	broker->wants_socket_maker = config->publish.len || broker->options->control_path;
 	vec_each(allowed, &config->allow) {
 		TRY(host_rule_parse_ascii(allowed->text, &rule, broker->err));
 		broker->wants_ipv6 |=
 			rule.kind == HOST_ANY || (rule.kind == HOST_RANGE && !address_is_v4(&rule.address));
-		broker->wants_porter |= forwarder_rule_is_local(&rule);
+		broker->wants_socket_maker |= forwarder_rule_is_local(&rule);
 	}
 	return 0;
 }
@@ -135,15 +135,15 @@ static int attach(struct broker *broker)
 {
 	struct gateway *gateway = &broker->gateway;
 	auto_msg struct msg sandbox = { 0 };
-	auto_fd int porter = -1;
+	auto_fd int socket_maker = -1;
 
 	TRY(msg_expect(broker->forwarder.launcher, "the launcher", NETWORK_ATTACH, &sandbox, broker->err));
-	if (broker->wants_porter)
-		TRY(porter = porter_start(sandbox.fds[1], broker->err));
+	if (broker->wants_socket_maker)
+		TRY(socket_maker = socket_maker_start(sandbox.fds[1], broker->err));
 	TRY(gateway_attach(gateway, sandbox.fds[1], broker->wants_ipv6, broker->err));
 	TRY(privilege_drop(0, broker->err));
-	const int fds[] = { sandbox.fds[0], gateway->tap, gateway->replay, gateway->dns, porter };
-	int r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0, fds, ARRAY_LEN(fds) - (porter < 0));
+	const int fds[] = { sandbox.fds[0], gateway->tap, gateway->replay, gateway->dns, socket_maker };
+	int r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0, fds, ARRAY_LEN(fds) - (socket_maker < 0));
 
 	if (r < 0)
 		return err_set(broker->err, -r, "hand the gateway to the forwarder");
@@ -160,7 +160,7 @@ static int (*const steps[])(struct broker *broker) = {
 	create_gateway,	 read_needs,   attach,
 };
 
-static int act(void *gateway, uint32_t type, const struct place *place, int *fd, struct err *err)
+static int act(void *gateway, uint32_t type, const struct address_port *place, int *fd, struct err *err)
 {
 	return type == CALL_LISTEN ? *fd = gateway_listen(gateway, place, err)
 				   : gateway_route(gateway, place, err);

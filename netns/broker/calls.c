@@ -9,9 +9,9 @@ int calls_answer(int channel, call_handler *handler, void *context)
 	struct err err = { 0 };
 
 	TRY(msg_receive(channel, &call));
-	if (call.len != sizeof(struct place))
+	if (call.len != sizeof(struct address_port))
 		return -EBADMSG;
-	if (handler(context, call.type, (const struct place *)call.body, &fd, &err) < 0)
+	if (handler(context, call.type, (const struct address_port *)call.body, &fd, &err) < 0)
 		return msg_send_err(channel, &err);
 	int r = msg_send_fds(channel, CALL_DONE, NULL, 0, &fd, fd >= 0);
 

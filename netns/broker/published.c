@@ -32,7 +32,7 @@ static int open_one(const struct opener *opener, const char *address, struct pub
 	return 0;
 }
 
-static int explain(int code, const struct place *place, struct err *err)
+static int explain(int code, const struct address_port *place, struct err *err)
 {
 	struct endpoint shown = { .address = place->address, .port = place->port };
 

@@ -72,8 +72,8 @@ static void mark_own(struct resolution *resolution)
 	for (const struct ifaddrs *interface = interfaces; interface; interface = interface->ifa_next) {
 		if (!interface->ifa_addr || !address_from_socket(interface->ifa_addr, &own, NULL))
 			continue;
-		for (struct resolved *item = resolution->items; item < resolution->items + resolution->count;
-		     item++) {
+		for (struct host_address *item = resolution->items;
+		     item < resolution->items + resolution->count; item++) {
 			struct address judged = address_judged(&item->address);
 
 			item->own |= address_equal(&own, &item->address) || address_equal(&own, &judged);

@@ -27,7 +27,7 @@ struct connection {
 	bool relaying; /* it has its server */
 	bool resolved; /* `peer` is the address that the target's name led to */
 	struct endpoint target;
-	struct resolved peer;
+	struct host_address peer;
 	struct attempt *attempt; /* outbound.c's, until it relays */
 	struct partial *partial; /* name_check.c's, while the first message is incomplete */
 	uint64_t started;

@@ -36,11 +36,11 @@ static void on_socket(struct watch *watch, uint32_t events)
 /* The forwarder's one connect. */
 static int start_try(struct dial *dial, size_t index)
 {
-	struct place place = { dial->candidates[index].address, dial->port };
+	struct address_port place = { dial->candidates[index].address, dial->port };
 	struct sockaddr_storage storage;
 	socklen_t len = address_to_socket(&place.address, place.port, &storage);
 	struct err err;
-	auto_fd int fd = dial->inward ? peer_call(PEER_PORTER, CALL_SOCKET, &place, &err)
+	auto_fd int fd = dial->inward ? peer_call(PEER_SOCKET_MAKER, CALL_SOCKET, &place, &err)
 				      : socket_stream(&place.address);
 
 	TRY(fd);

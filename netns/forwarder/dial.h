@@ -6,7 +6,7 @@
 
 struct dial {
 	/* The caller's to set. */
-	struct resolved candidates[RESOLVED_MAX];
+	struct host_address candidates[RESOLVED_MAX];
 	size_t count;
 	uint16_t port;
 	bool inward; /* from the sandbox's namespace */

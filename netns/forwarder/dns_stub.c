@@ -107,18 +107,18 @@ static bool serve_datagram(int fd)
 	struct sockaddr_in client;
 	struct iovec part = { peeked, DNS_QUERY_MAX };
 	struct msghdr message = { &client, sizeof(client), &part, 1, &control, sizeof(control) };
-	struct in_pktinfo *route = (struct in_pktinfo *)CMSG_DATA(&control.header);
+	struct in_pktinfo *addresses = (struct in_pktinfo *)CMSG_DATA(&control.header);
 	ssize_t got = recvmsg(fd, &message, 0);
 	uint8_t out[DNS_ANSWER_MAX];
 	struct dns_query query;
 
 	if (got < 0 || !CMSG_FIRSTHDR(&message) || dns_parse_query(peeked, (size_t)got, &query) != PARSE_DONE)
 		return got >= 0;
-	bool ours = route->ipi_addr.s_addr == inet_addr(GATEWAY_ADDRESS);
+	bool ours = addresses->ipi_addr.s_addr == inet_addr(GATEWAY_ADDRESS);
 
 	part = (struct iovec){ out, ours ? build(&query, false, out)
-					 : build_refusal(&query, route->ipi_addr, out) };
-	*route = (struct in_pktinfo){ .ipi_spec_dst = route->ipi_addr };
+					 : build_refusal(&query, addresses->ipi_addr, out) };
+	*addresses = (struct in_pktinfo){ .ipi_spec_dst = addresses->ipi_addr };
 	sendmsg(fd, &message, 0);
 	return true;
 }

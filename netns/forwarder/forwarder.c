@@ -25,7 +25,7 @@ enum {
 	LAST_TURNS = 4096,
 };
 
-static struct watch launcher, sandbox, broker, porter;
+static struct watch launcher, sandbox, broker, socket_maker;
 static bool finishing, severed;
 
 static void on_end(struct watch *watch, uint32_t events)
@@ -79,14 +79,14 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 
 static int watch_peers(const struct forwarder_setup *setup, struct msg *gateway)
 {
-	int inner = fd_take(&gateway->fds[GATEWAY_FD_PORTER]);
+	int inner = fd_take(&gateway->fds[GATEWAY_FD_SOCKET_MAKER]);
 
 	peers_init(setup->calls, inner);
 	TRY(loop_add(&launcher, setup->launcher, EPOLLIN, on_launcher));
 	TRY(loop_add(&broker, setup->events, EPOLLIN, on_broker));
 	TRY(loop_add(&sandbox, fd_take(&gateway->fds[GATEWAY_FD_SANDBOX]), EPOLLIN, on_end));
 	if (inner >= 0)
-		TRY(loop_add(&porter, inner, EPOLLRDHUP, on_end));
+		TRY(loop_add(&socket_maker, inner, EPOLLRDHUP, on_end));
 	TRY(interceptor_start(setup->interceptor));
 	TRY(dns_stub_start(fd_take(&gateway->fds[GATEWAY_FD_DNS])));
 	return tap_start(fd_take(&gateway->fds[GATEWAY_FD_TAP]), fd_take(&gateway->fds[GATEWAY_FD_REPLAY]));
@@ -144,6 +144,6 @@ void forwarder_main(const struct forwarder_setup *setup)
 	 * that. */
 	close(setup->launcher);
 	close(setup->calls);
-	loop_close(&porter);
+	loop_close(&socket_maker);
 	_exit(0);
 }

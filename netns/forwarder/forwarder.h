@@ -22,7 +22,7 @@ struct proxies {
 
 struct published_port {
 	int listener;
-	struct place outer;
+	struct address_port outer;
 	uint16_t inner;
 	bool announce; /* the outer port was ours to choose */
 };

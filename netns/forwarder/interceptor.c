@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "netns/forwarder/report.h"
 #include "netns/forwarder/rules.h"
-#include "netns/intercept/handoff.h"
+#include "netns/intercept/protocol.h"
 
 enum {
 	RECORDS_PER_TURN = 256

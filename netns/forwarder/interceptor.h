@@ -1,4 +1,4 @@
-/* The forwarder's side of netns/intercept/handoff.h. */
+/* The forwarder's side of netns/intercept/protocol.h. */
 #pragma once
 
 #include "netns/forwarder/connection.h"

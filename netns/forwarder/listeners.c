@@ -15,9 +15,9 @@
 struct listener {
 	struct watch watch;
 	void (*admit)(const struct listener *listener, int client, const struct sockaddr_storage *from);
-	struct place place;    /* a local one's; a published one's inner port */
-	bool named;	       /* a local one that stands for "localhost" */
-	struct listener *next; /* of its kind */
+	struct address_port place; /* a local one's; a published one's inner port */
+	bool named;		   /* a local one that stands for "localhost" */
+	struct listener *next;	   /* of its kind */
 };
 
 static struct arena arena;
@@ -78,7 +78,7 @@ static void connect_to(int client, struct endpoint target)
 	}
 }
 
-bool listeners_is_service(const struct place *place)
+bool listeners_is_service(const struct address_port *place)
 {
 	return address_equal(&place->address, &gateway) &&
 	       (place->port == DNS_PORT || place->port == SOCKS_PORT || place->port == HTTP_PROXY_PORT);
@@ -88,7 +88,7 @@ static void admit_gateway(const struct listener *listener, int client, const str
 {
 	struct sockaddr_storage local;
 	socklen_t len = sizeof(local);
-	struct place to;
+	struct address_port to;
 
 	(void)listener, (void)from;
 	if (getsockname(client, (struct sockaddr *)&local, &len) < 0 ||
@@ -151,7 +151,7 @@ static int open_local(const struct host_rule *rule, const char *address, struct 
 		    address_equal(&open->place.address, &local.place.address))
 			return 0;
 	TRY(refuse_loop(rule->port, err));
-	int fd = peer_call(PEER_PORTER, CALL_LISTEN, &local.place, err);
+	int fd = peer_call(PEER_SOCKET_MAKER, CALL_LISTEN, &local.place, err);
 
 	if (fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL)
 		return 0;

@@ -16,4 +16,4 @@ int listeners_add_gateway(int fd, struct err *err);
 int listeners_open_local(const char *rule, struct err *err);
 
 /* Whether PLACE is the gateway's resolver or proxy. */
-bool listeners_is_service(const struct place *place);
+bool listeners_is_service(const struct address_port *place);

@@ -144,7 +144,7 @@ static void log_start(struct connection *connection)
 	connection->logged = true;
 }
 
-/* The user chose the proxy, so its address is not guarded. */
+/* The user chose the proxy, so its address is not checked. */
 static void on_proxy_resolved(struct lookup_waiter *waiter, const struct resolution *resolution)
 {
 	struct attempt *attempt = container_of(waiter, struct attempt, waiter);
@@ -182,8 +182,9 @@ static const struct upstream *proxy_for(const struct endpoint *target)
 												   : proxy;
 }
 
-/* Keeps the addresses that pass the guard. If none does, it refuses for the first, and returns false. */
-static bool guard(struct attempt *attempt, const struct resolution *resolution)
+/* Keeps the addresses that pass the address check. If none does, it refuses for the first, and returns false.
+ */
+static bool keep_allowed(struct attempt *attempt, const struct resolution *resolution)
 {
 	struct question question = question_about(&attempt->connection->target);
 	struct decision decision = { 0 };
@@ -195,7 +196,7 @@ static bool guard(struct attempt *attempt, const struct resolution *resolution)
 		if (!decision.allow)
 			continue;
 		memmove(attempt->dial.candidates + 1, attempt->dial.candidates,
-			attempt->dial.count++ * sizeof(struct resolved));
+			attempt->dial.count++ * sizeof(struct host_address));
 		attempt->dial.candidates[0] = resolution->items[at];
 	}
 	if (attempt->dial.count)
@@ -209,7 +210,7 @@ static void on_resolved(struct lookup_waiter *waiter, const struct resolution *r
 	struct attempt *attempt = container_of(waiter, struct attempt, waiter);
 	struct connection *connection = attempt->connection;
 
-	if (resolution->count && !guard(attempt, resolution))
+	if (resolution->count && !keep_allowed(attempt, resolution))
 		return;
 	if (attempt->proxy && resolution->count) {
 		start_chained(attempt);
@@ -238,7 +239,7 @@ static struct attempt *begin(struct connection *connection)
 	return attempt;
 }
 
-static void add_literal(struct resolved *items, size_t *count, const char *text)
+static void add_literal(struct host_address *items, size_t *count, const char *text)
 {
 	*count += address_parse(text, strlen(text), &items[*count].address);
 }

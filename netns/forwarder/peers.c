@@ -2,16 +2,16 @@
 
 #include "base/cleanup.h"
 
-static const char *const names[] = { "the network's broker", "the network's porter" };
+static const char *const names[] = { "the network's broker", "the network's socket maker" };
 static int channels[2] = { -1, -1 };
 
-void peers_init(int broker, int porter)
+void peers_init(int broker, int socket_maker)
 {
 	channels[PEER_BROKER] = broker;
-	channels[PEER_PORTER] = porter;
+	channels[PEER_SOCKET_MAKER] = socket_maker;
 }
 
-int peer_call(enum peer peer, uint32_t type, const struct place *place, struct err *err)
+int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err)
 {
 	auto_msg struct msg answer = { 0 };
 

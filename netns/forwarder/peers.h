@@ -6,10 +6,10 @@
 
 enum peer {
 	PEER_BROKER,
-	PEER_PORTER
+	PEER_SOCKET_MAKER
 };
 
-void peers_init(int broker, int porter);
+void peers_init(int broker, int socket_maker);
 
 /* Returns the socket that came back, 0 for CALL_ROUTE, or a negative errno. */
-int peer_call(enum peer peer, uint32_t type, const struct place *place, struct err *err);
+int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err);

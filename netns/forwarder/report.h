@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netns/forwarder/audit.h"
-#include "netns/intercept/handoff.h"
+#include "netns/intercept/protocol.h"
 #include "spec/net/rule_set.h"
 
 enum {

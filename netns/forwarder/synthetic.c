@@ -61,8 +61,7 @@ static const char *name_at(const struct address *address)
 	return address_is_v4(address) && number < names.len ? names.items[number] : NULL;
 }
 
-/* The sandbox's hosts file gives out the real address of an --add-host name, so that is its synthetic
- * address. */
+/* The sandbox's hosts file gives an --add-host name its real address in place of a synthetic one. */
 static const char *pinned_name(const struct endpoint *literal)
 {
 	struct question by_address = question_about(literal);

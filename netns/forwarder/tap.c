@@ -21,7 +21,7 @@ enum {
 };
 
 struct opened {
-	struct place place; /* first: the tree's key */
+	struct address_port place; /* first: the tree's key */
 	uint64_t round;
 };
 
@@ -30,7 +30,7 @@ static struct watch tap;
 static int replay = -1;
 static void *places, *ports;
 static size_t place_count, port_count;
-static struct place recent[TAP_KNOWN_MAX];
+static struct address_port recent[TAP_KNOWN_MAX];
 static size_t recent_count;
 
 /* Counts the times that the tap was found empty. A SYN dropped before its place opened comes in that round.
@@ -39,12 +39,12 @@ static uint64_t rounds;
 
 static int compare(const void *left, const void *right)
 {
-	const struct place *a = left, *b = right;
+	const struct address_port *a = left, *b = right;
 
 	return a->port != b->port ? a->port - b->port : memcmp(&a->address, &b->address, sizeof(a->address));
 }
 
-static void remember(void **tree, const struct place *place)
+static void remember(void **tree, const struct address_port *place)
 {
 	struct opened *opened = arena_new(&arena, struct opened);
 
@@ -61,11 +61,11 @@ static void transmit(int fd, int index, const uint8_t *bytes, size_t len)
 }
 
 /* A port has one listener for each address family. */
-static int open_port(const struct place *place, struct err *err)
+static int open_port(const struct address_port *place, struct err *err)
 {
-	struct place port = { address_masked(&place->address,
-					     address_is_v4(&place->address) ? ADDRESS_V4_OFFSET : 0),
-			      place->port };
+	struct address_port port = { address_masked(&place->address,
+						    address_is_v4(&place->address) ? ADDRESS_V4_OFFSET : 0),
+				     place->port };
 
 	if (tfind(&port, &ports, compare))
 		return 0;
@@ -80,7 +80,7 @@ static int open_port(const struct place *place, struct err *err)
 	return 0;
 }
 
-static int open_place(const struct place *place, struct err *err)
+static int open_place(const struct address_port *place, struct err *err)
 {
 	if (place_count >= PLACES_MAX)
 		return err_msg(err, ENOSPC, "the limit is %d different pairs of host and port", PLACES_MAX);
@@ -91,7 +91,7 @@ static int open_place(const struct place *place, struct err *err)
 	return 0;
 }
 
-static void hide_from_tap(const struct place *place)
+static void hide_from_tap(const struct address_port *place)
 {
 	if (!address_is_v4(&place->address))
 		return;

@@ -133,13 +133,13 @@ static int route_ipv4(struct netlink_batch *outer, struct netlink_batch *inner, 
 	struct address gateway = literal(GATEWAY_ADDRESS), sandbox = literal(SANDBOX_ADDRESS);
 
 	netlink_link_up(outer, GATEWAY_INDEX);
-	netlink_add_route(outer, &(struct route){ AF_INET, GATEWAY_INDEX, .to = &sandbox });
-	netlink_add_route(outer, &(struct route){ AF_INET, GATEWAY_INDEX, DNS_TABLE, .local = true });
+	netlink_add_route(outer, &(struct netlink_route){ AF_INET, GATEWAY_INDEX, .to = &sandbox });
+	netlink_add_route(outer, &(struct netlink_route){ AF_INET, GATEWAY_INDEX, DNS_TABLE, .local = true });
 	TRY(netlink_commit(outer, err));
 	netlink_link_up(inner, LOOPBACK_INDEX);
 	netlink_link_up(inner, SANDBOX_INDEX);
 	netlink_add_address(inner, SANDBOX_INDEX, &sandbox, 30);
-	netlink_add_route(inner, &(struct route){ AF_INET, SANDBOX_INDEX, .via = &gateway });
+	netlink_add_route(inner, &(struct netlink_route){ AF_INET, SANDBOX_INDEX, .via = &gateway });
 	return netlink_commit(inner, err);
 }
 
@@ -151,11 +151,11 @@ static void route_ipv6(struct netlink_batch *outer, struct netlink_batch *inner)
 
 	netlink_link_up(outer, LOOPBACK_INDEX);
 	netlink_add_last_rule(outer, AF_INET6);
-	netlink_add_route(outer, &(struct route){ AF_INET6, GATEWAY_INDEX, .to = &sandbox });
+	netlink_add_route(outer, &(struct netlink_route){ AF_INET6, GATEWAY_INDEX, .to = &sandbox });
 	if (netlink_commit(outer, &no_ipv6) < 0)
 		return;
 	netlink_add_address(inner, SANDBOX_INDEX, &sandbox, 126);
-	netlink_add_route(inner, &(struct route){ AF_INET6, SANDBOX_INDEX, .via = &gateway });
+	netlink_add_route(inner, &(struct netlink_route){ AF_INET6, SANDBOX_INDEX, .via = &gateway });
 	netlink_commit(inner, &no_ipv6);
 }
 
@@ -195,9 +195,10 @@ int gateway_attach(struct gateway *gateway, int sandbox, bool ipv6, struct err *
 
 static int open_listener(void *context)
 {
-	const struct place *place = context;
+	const struct address_port *place = context;
 	bool four = address_is_v4(&place->address);
-	struct place any = { address_masked(&place->address, four ? ADDRESS_V4_OFFSET : 0), place->port };
+	struct address_port any = { address_masked(&place->address, four ? ADDRESS_V4_OFFSET : 0),
+				    place->port };
 	auto_fd int fd = socket_stream(&place->address);
 
 	TRY(fd);
@@ -207,7 +208,7 @@ static int open_listener(void *context)
 	return fd_take(&fd);
 }
 
-static int family_of(const struct place *place)
+static int family_of(const struct address_port *place)
 {
 	return address_is_v4(&place->address) ? AF_INET : AF_INET6;
 }
@@ -219,7 +220,7 @@ static int commit_again(struct netlink_batch *batch, struct err *err)
 	return r == -EEXIST ? 0 : r;
 }
 
-int gateway_listen(const struct gateway *gateway, const struct place *place, struct err *err)
+int gateway_listen(const struct gateway *gateway, const struct address_port *place, struct err *err)
 {
 	struct netlink_batch batch = { .socket = gateway->netlink };
 	auto_fd int fd = namespace_visit(gateway->namespace, open_listener, (void *)place);
@@ -231,11 +232,12 @@ int gateway_listen(const struct gateway *gateway, const struct place *place, str
 	return fd_take(&fd);
 }
 
-int gateway_route(const struct gateway *gateway, const struct place *place, struct err *err)
+int gateway_route(const struct gateway *gateway, const struct address_port *place, struct err *err)
 {
 	struct netlink_batch batch = { .socket = gateway->netlink };
 
-	netlink_add_route(&batch, &(struct route){ family_of(place), GATEWAY_INDEX, PORT_TABLES + place->port,
+	netlink_add_route(&batch,
+			  &(struct netlink_route){ family_of(place), GATEWAY_INDEX, PORT_TABLES + place->port,
 						   .local = true, .to = &place->address });
 	return commit_again(&batch, err);
 }

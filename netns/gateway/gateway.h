@@ -21,7 +21,7 @@ int gateway_create(struct gateway *gateway, struct err *err);
 int gateway_attach(struct gateway *gateway, int sandbox, bool ipv6, struct err *err);
 
 /* Returns the listener for PLACE's port and address family. */
-int gateway_listen(const struct gateway *gateway, const struct place *place, struct err *err);
+int gateway_listen(const struct gateway *gateway, const struct address_port *place, struct err *err);
 
 /* From now on, what goes to PLACE reaches that listener. */
-int gateway_route(const struct gateway *gateway, const struct place *place, struct err *err);
+int gateway_route(const struct gateway *gateway, const struct address_port *place, struct err *err);

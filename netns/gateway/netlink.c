@@ -117,7 +117,7 @@ void netlink_add_address(struct netlink_batch *batch, int index, const struct ad
 	end(batch, message);
 }
 
-void netlink_add_route(struct netlink_batch *batch, const struct route *route)
+void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route)
 {
 	struct nlmsghdr *message = begin(batch, RTM_NEWROUTE, CREATE, "add a route");
 	uint8_t bits = route->family == AF_INET ? 32 : 128;

@@ -24,7 +24,7 @@ void netlink_link_up(struct netlink_batch *batch, int index);
 void netlink_add_address(struct netlink_batch *batch, int index, const struct address *address,
 			 unsigned bits);
 
-struct route {
+struct netlink_route {
 	int family, index;
 	uint32_t table;		   /* 0: the main one */
 	bool local;		   /* deliver to this namespace's sockets */
@@ -32,7 +32,7 @@ struct route {
 	const struct address *via; /* or NULL */
 };
 
-void netlink_add_route(struct netlink_batch *batch, const struct route *route);
+void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route);
 
 /* After the main table, looks what goes to PORT up in TABLE. */
 void netlink_add_port_rule(struct netlink_batch *batch, int family, uint8_t protocol, uint16_t port,

@@ -16,8 +16,8 @@ enum packet_kind {
 
 struct packet {
 	enum packet_kind kind;
-	struct place from, to; /* ports only for TCP and UDP */
-	bool replayed;	       /* built by packet_build_replay, whose packets pass the tap too */
+	struct address_port from, to; /* ports only for TCP and UDP */
+	bool replayed;		      /* built by packet_build_replay, whose packets pass the tap too */
 	const uint8_t *bytes;
 	size_t len, ip_len, tcp_len; /* the last two are of the headers */
 };

@@ -26,7 +26,7 @@ int socket_stream(const struct address *address)
 	return fd_take(&fd);
 }
 
-int socket_listen(int fd, const struct place *place)
+int socket_listen(int fd, const struct address_port *place)
 {
 	struct sockaddr_storage storage;
 	socklen_t len = address_to_socket(&place->address, place->port, &storage);

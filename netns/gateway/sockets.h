@@ -12,7 +12,7 @@ int socket_option(int fd, int level, int name, int value);
 int socket_stream(const struct address *address);
 
 /* What it accepts inherits its options. An IPv6 listener takes no IPv4. */
-int socket_listen(int fd, const struct place *place);
+int socket_listen(int fd, const struct address_port *place);
 
 /* PATH may be longer than a socket address; the result then goes through *DIR, which the caller closes. */
 int socket_unix_address(const char *path, struct sockaddr_un *address, int *dir);

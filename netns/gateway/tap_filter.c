@@ -38,7 +38,7 @@ enum {
 	STEPS_PER_PLACE = 5
 };
 
-int tap_filter_attach(int tap, const struct place *known, size_t count)
+int tap_filter_attach(int tap, const struct address_port *known, size_t count)
 {
 	struct sock_filter steps[ARRAY_LEN(opening) + (size_t)TAP_KNOWN_MAX * STEPS_PER_PLACE + 1];
 	struct sock_filter *next = mempcpy(steps, opening, sizeof(opening));

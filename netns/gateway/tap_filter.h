@@ -9,4 +9,4 @@ enum {
 };
 
 /* SYNs to the IPv4 places in KNOWN are left out, which saves a wake-up for each connection. */
-int tap_filter_attach(int tap, const struct place *known, size_t count);
+int tap_filter_attach(int tap, const struct address_port *known, size_t count);

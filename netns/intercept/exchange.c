@@ -31,7 +31,7 @@ static void answer_and_close(struct exchange *exchange, unsigned status, const c
 
 static void report_failure(struct exchange *exchange, const char *reason)
 {
-	struct intercept_record record = { .target = exchange->route.target };
+	struct intercept_record record = { .target = exchange->destination.target };
 
 	text_escape(record.reason, sizeof(record.reason), reason, strlen(reason));
 	exchange->report(INTERCEPT_FAILURE, &record);
@@ -46,7 +46,7 @@ void exchange_fail(struct exchange *exchange, const char *format, ...)
 	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
 	report_failure(exchange, reason);
-	snprintf(text, sizeof(text), "%s: %s", endpoint_format(&exchange->route.target).text, reason);
+	snprintf(text, sizeof(text), "%s: %s", endpoint_format(&exchange->destination.target).text, reason);
 	if (exchange->request.stage != STAGE_HEAD)
 		answer_and_close(exchange, 502, text);
 	exchange->closing = true;
@@ -82,7 +82,7 @@ static void refuse_unreadable(struct exchange *exchange)
 		refuse_http2(exchange);
 		return;
 	}
-	exchange->verdict = (struct request_verdict){ .record.target = exchange->route.target };
+	exchange->verdict = (struct request_verdict){ .record.target = exchange->destination.target };
 	request_refuse(&exchange->verdict, 400,
 		       "an intercepted host takes only well-formed HTTP/1, with a head of at most 64 KiB");
 	send_refusal(exchange);
@@ -101,7 +101,7 @@ static void read_request_head(struct exchange *exchange)
 		exchange->closing = request->ended;
 	if (result != PARSE_DONE)
 		return;
-	request_judge(&exchange->route, (struct bytes){ in.data, head.len }, &head, &request->framing,
+	request_judge(&exchange->destination, (struct bytes){ in.data, head.len }, &head, &request->framing,
 		      &request->out, &exchange->verdict);
 	buffer_drop(&request->in, head.len);
 	if (exchange->verdict.refusal) {
@@ -174,8 +174,9 @@ static void pass_answer_head(struct exchange *exchange, struct bytes head)
 {
 	struct direction *response = &exchange->response;
 
-	exchange->scrubber.needles =
-		route_has_secrets(&exchange->route) ? &exchange->route.setup->needles : NULL;
+	exchange->scrubber.needles = destination_has_secrets(&exchange->destination)
+					     ? &exchange->destination.setup->needles
+					     : NULL;
 	exchange->early = response->framing.status >= 200 &&
 			  (exchange->request.stage != STAGE_DONE || exchange->request.out.len > 0);
 

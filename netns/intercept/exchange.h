@@ -21,9 +21,9 @@ struct direction {
 	struct framing framing;
 };
 
-/* Start from { .route = ..., .report = ... }. */
+/* Start from { .destination = ..., .report = ... }. */
 struct exchange {
-	struct route route;
+	struct destination destination;
 	void (*report)(uint32_t type, const struct intercept_record *record);
 	struct direction request, response;
 	bool closing; /* deliver response.out, and close */

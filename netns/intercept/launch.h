@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "netns/intercept/handoff.h"
+#include "netns/intercept/protocol.h"
 
 #define INTERCEPT_HELPER "hedgerow-intercept"
 

@@ -9,7 +9,7 @@
 #include "spec/net/request_rule.h"
 
 struct judging {
-	const struct route *route;
+	const struct destination *destination;
 	const struct http_head *head;
 	const struct framing *framing;
 	struct request_verdict *verdict;
@@ -18,7 +18,7 @@ struct judging {
 	unsigned codings;
 };
 
-/* Frameworks let these stand in for the request line. */
+/* Frameworks let these override the request line. */
 static const char *const overriding_fields[] = {
 	"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override", "X-Original-URL", "X-Rewrite-URL",
 };
@@ -76,7 +76,7 @@ static void check_field(struct judging *judging, struct bytes name, struct bytes
 			request_refuse(verdict, 400, "ambiguous framing: a disguised or hop-by-hop %s",
 				       *field);
 	array_each(field, overriding_fields)
-		if (judging->route->restricted && reads_as(name, *field))
+		if (judging->destination->restricted && reads_as(name, *field))
 			request_refuse(verdict, 403, "%s would get around the method and path rules", *field);
 }
 
@@ -92,7 +92,7 @@ static void check_framing(struct judging *judging, struct bytes bytes)
 	while (http_read_line(&reader, &line) && http_split_field(line, &name, &value))
 		check_field(judging, name, value);
 	/* A server that ignores such a body would read it as the next request. */
-	if (judging->route->restricted && (judging->framing->chunked || judging->framing->length) &&
+	if (judging->destination->restricted && (judging->framing->chunked || judging->framing->length) &&
 	    (http_is(head->method, "GET") || http_is(head->method, "HEAD")))
 		request_refuse(judging->verdict, 400, "ambiguous framing: a body on GET or HEAD");
 }
@@ -100,17 +100,17 @@ static void check_framing(struct judging *judging, struct bytes bytes)
 static void check_host(struct judging *judging)
 {
 	const struct http_head *head = judging->head;
-	const struct route *route = judging->route;
+	const struct destination *destination = judging->destination;
 
 	if (head->form == HTTP_CONNECT)
 		request_refuse(judging->verdict, 403, "CONNECT is not passed to an intercepted host");
 	else if (!head->has_host)
 		request_refuse(judging->verdict, 400, "no Host header");
-	else if (!route_agrees(route, &head->host))
+	else if (!destination_agrees(destination, &head->host))
 		request_refuse(judging->verdict, 403,
 			       "the Host header names %s, which is not this connection's host",
 			       endpoint_format(&head->host).text);
-	else if (head->form == HTTP_ABSOLUTE && !route_agrees(route, &head->target))
+	else if (head->form == HTTP_ABSOLUTE && !destination_agrees(destination, &head->target))
 		request_refuse(judging->verdict, 403, "the URL names %s, which is not this connection's host",
 			       endpoint_format(&head->target).text);
 }
@@ -118,7 +118,7 @@ static void check_host(struct judging *judging)
 static void check_rules(struct judging *judging)
 {
 	struct intercept_record *record = &judging->verdict->record;
-	struct question question = question_about(&judging->route->judged);
+	struct question question = question_about(&judging->destination->judged);
 	const char *fault = request_path_normalise(judging->path.data, judging->path.len, judging->normal);
 
 	if (fault) {
@@ -127,7 +127,7 @@ static void check_rules(struct judging *judging)
 	}
 	judging->path = (struct bytes){ judging->normal, strlen(judging->normal) };
 
-	struct decision decision = rule_set_decide_request(judging->route->setup->rules, &question,
+	struct decision decision = rule_set_decide_request(judging->destination->setup->rules, &question,
 							   record->method, judging->normal);
 	struct decision_text text = decision_describe(&decision, &question);
 
@@ -145,7 +145,7 @@ static bool is_dropped(const struct judging *judging, struct bytes name)
 	/* A compressed answer could not be searched for the real value. */
 	return (http_is(name, "Accept-Encoding") || http_is(name, "TE") ||
 		http_is(name, "Sec-WebSocket-Extensions")) &&
-	       route_has_secrets(judging->route);
+	       destination_has_secrets(judging->destination);
 }
 
 static void write_own_fields(const struct judging *judging, struct buffer *out)
@@ -159,7 +159,7 @@ static void write_own_fields(const struct judging *judging, struct buffer *out)
 		buffer_add_text(out, length);
 	if (judging->verdict->websocket)
 		buffer_add_text(out, "Upgrade: websocket\r\n");
-	if (route_has_secrets(judging->route))
+	if (destination_has_secrets(judging->destination))
 		buffer_add_text(out, "Accept-Encoding: identity\r\n");
 }
 
@@ -180,7 +180,7 @@ static void write_head(struct judging *judging, struct buffer *out)
 		buffer_add_text(out, ": ");
 		if (http_is(name, "Host"))
 			buffer_add(out, value);
-		else if (route_substitute(judging->route, value, out))
+		else if (destination_substitute(judging->destination, value, out))
 			judging->verdict->carries_secret = true;
 		buffer_add_text(out, "\r\n");
 	}
@@ -188,16 +188,20 @@ static void write_head(struct judging *judging, struct buffer *out)
 	buffer_add_text(out, "\r\n");
 }
 
-void request_judge(const struct route *route, struct bytes bytes, const struct http_head *head,
+void request_judge(const struct destination *destination, struct bytes bytes, const struct http_head *head,
 		   struct framing *framing, struct buffer *out, struct request_verdict *verdict)
 {
-	struct judging judging = { .route = route, .head = head, .framing = framing, .verdict = verdict };
+	struct judging judging = {
+		.destination = destination, .head = head, .framing = framing, .verdict = verdict
+	};
 	struct intercept_record *record = &verdict->record;
 	struct bytes rest = head->path.len ? head->path : (struct bytes){ "/", 1 }, whole = rest;
 	const char *fault = framing_start(framing, MESSAGE_REQUEST, bytes);
 
 	*verdict = (struct request_verdict){
-		.record = { .target = route->target, .allow = true, .reason = "no method or path rule" },
+		.record = { .target = destination->target,
+			    .allow = true,
+			    .reason = "no method or path rule" },
 		.is_head = http_is(head->method, "HEAD"),
 	};
 	judging.path = http_cut(&rest, '?');
@@ -209,7 +213,7 @@ void request_judge(const struct route *route, struct bytes bytes, const struct h
 		request_refuse(verdict, 400, "malformed HTTP: %s", fault);
 	check_framing(&judging, bytes);
 	check_host(&judging);
-	if (route->restricted && !verdict->refusal)
+	if (destination->restricted && !verdict->refusal)
 		check_rules(&judging);
 	text_escape(record->path, sizeof(record->path), judging.path.data, judging.path.len);
 	if (!verdict->refusal)

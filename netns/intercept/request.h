@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "netns/intercept/destination.h"
 #include "netns/intercept/framing.h"
-#include "netns/intercept/route.h"
 #include "netns/wire/http.h"
 
 struct request_verdict {
@@ -15,7 +15,7 @@ struct request_verdict {
 };
 
 /* BYTES are the whole head, and HEAD is their parse. Starts FRAMING; appends to OUT only if it is allowed. */
-void request_judge(const struct route *route, struct bytes bytes, const struct http_head *head,
+void request_judge(const struct destination *destination, struct bytes bytes, const struct http_head *head,
 		   struct framing *framing, struct buffer *out, struct request_verdict *verdict);
 
 void request_refuse(struct request_verdict *verdict, unsigned status, const char *format, ...) printf_like(3);

@@ -20,7 +20,7 @@ enum {
 };
 
 struct peer {
-	struct stream stream;
+	struct tls_stream stream;
 	struct direction *from, *to;
 	short waits;
 	bool shut; /* we have ended our sending */
@@ -65,18 +65,18 @@ static bool shake_hands(const struct session *session, struct peer *peer)
  * verify. */
 static void settle_localhost(struct session *session)
 {
-	struct endpoint *target = &session->exchange.route.target;
+	struct endpoint *target = &session->exchange.destination.target;
 	char bytes[TLS_HELLO_MAX];
 	struct tls_hello hello;
 
-	if (!route_is_localhost(target))
+	if (!destination_is_localhost(target))
 		return;
 
 	ssize_t len = recv(session->client.stream.fd, bytes, sizeof(bytes), MSG_PEEK);
 
 	if (len <= 0 || tls_parse_hello(bytes, (size_t)len, &hello) != PARSE_DONE)
 		return;
-	if (hello.has_name && route_is_localhost(&hello.server))
+	if (hello.has_name && destination_is_localhost(&hello.server))
 		*target = (struct endpoint){ hello.server.named, hello.server.name, hello.server.address,
 					     target->port };
 	else if (target->named)
@@ -86,12 +86,12 @@ static void settle_localhost(struct session *session)
 static void accept_tls(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
-	struct stream *stream = &session->client.stream;
+	struct tls_stream *stream = &session->client.stream;
 	bool untrusted;
 
 	settle_localhost(session);
-	exchange->route.secure = true;
-	if (stream_serve(stream, &exchange->route.target) && shake_hands(session, &session->client))
+	exchange->destination.secure = true;
+	if (stream_serve(stream, &exchange->destination.target) && shake_hands(session, &session->client))
 		return;
 
 	const char *cause = stream_failure(stream, &untrusted);
@@ -109,11 +109,11 @@ static void accept_tls(struct session *session)
 static void connect_tls(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
-	struct stream *stream = &session->server.stream;
+	struct tls_stream *stream = &session->server.stream;
 	bool untrusted;
 
-	session->server_ready =
-		stream_connect(stream, &exchange->route.target) && shake_hands(session, &session->server);
+	session->server_ready = stream_connect(stream, &exchange->destination.target) &&
+				shake_hands(session, &session->server);
 	if (session->server_ready)
 		return;
 
@@ -144,7 +144,7 @@ static void begin(struct session *session)
 		return;
 	}
 	session->server_ready = true;
-	if (!exchange->route.restricted)
+	if (!exchange->destination.restricted)
 		exchange->request.stage = exchange->response.stage = STAGE_TUNNEL;
 	else if (!first && recv(watch[1].fd, &first, 1, MSG_PEEK) == 1)
 		exchange_fail(exchange,
@@ -296,8 +296,8 @@ void session_start(const struct setup *setup, const struct intercept_connection 
 
 	struct exchange *exchange = &session->exchange;
 
-	exchange->route =
-		(struct route){ setup, connection->target, connection->judged, connection->restricted };
+	exchange->destination =
+		(struct destination){ setup, connection->target, connection->judged, connection->restricted };
 	exchange->report = report;
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };

@@ -1,4 +1,4 @@
-/* One connection, from the hand-off to its end, on a thread of its own. */
+/* One connection, from the forwarder's message to its end, on a thread of its own. */
 #pragma once
 
 #include "netns/intercept/setup.h"

@@ -1,11 +1,11 @@
 /*
  * The network's processes and what they say to each other.
  *
- *   broker     a child of the launcher. It builds the gateway, then opens ports in it and resolves names. It
- *              keeps its view of the files, for the host's resolver, and reads nothing from the sandbox.
- *   forwarder  a child of the broker, with no privilege. It reads the sandbox's bytes, decides and dials.
- *   porter     a child of the broker, in the sandbox's network namespace, where it makes sockets for the
- *              forwarder. It exists only with published ports, localhost rules or live rules.
+ *   broker        a child of the launcher. It builds the gateway, then opens ports in it and resolves names.
+ *                 It keeps its view of the files, for the resolver, and reads nothing from the sandbox.
+ *   forwarder     a child of the broker, with no privilege. It reads the sandbox's bytes, decides and dials.
+ *   socket maker  a child of the broker, in the sandbox's network namespace, where it makes sockets for the
+ *                 forwarder. It exists only with published ports, localhost rules or live rules.
  *
  * Each ends when its channel to another does, so the death of any one closes the network.
  */
@@ -24,9 +24,9 @@ enum {
 /* The forwarder's calls, which it waits for. The answer is a CALL_DONE or a MSG_FAILED. */
 enum {
 	CALL_GATEWAY = MSG_FIRST, /* from the broker, unasked and first; fds: enum gateway_fd */
-	CALL_ROUTE,		  /* to the broker: deliver a struct place to its port's listener */
-	CALL_LISTEN,		  /* to either: a listener for a struct place */
-	CALL_SOCKET,		  /* to the porter: a socket that can reach a struct place */
+	CALL_ROUTE,		  /* to the broker: deliver an address_port to its port's listener */
+	CALL_LISTEN,		  /* to either: a listener for an address_port */
+	CALL_SOCKET,		  /* to the socket maker: a socket that can reach an address_port */
 	CALL_DONE,
 };
 
@@ -35,10 +35,10 @@ enum gateway_fd {
 	GATEWAY_FD_TAP,
 	GATEWAY_FD_REPLAY,
 	GATEWAY_FD_DNS,
-	GATEWAY_FD_PORTER, /* may be absent */
+	GATEWAY_FD_SOCKET_MAKER, /* may be absent */
 };
 
-struct place {
+struct address_port {
 	struct address address;
 	uint16_t port;
 };
@@ -54,7 +54,7 @@ enum {
 	RESOLVED_MAX = 16
 };
 
-struct resolved {
+struct host_address {
 	struct address address;
 	bool own; /* one of the dialling namespace's own */
 };
@@ -62,7 +62,7 @@ struct resolved {
 struct resolution {
 	struct endpoint host;
 	size_t count;
-	struct resolved items[RESOLVED_MAX];
+	struct host_address items[RESOLVED_MAX];
 	char failure[96]; /* if there are none */
 };
 

@@ -30,9 +30,9 @@ static size_t optional_value_at(const struct record_shape *shape)
 }
 
 /* A node and the way to it, kept on the stack so that only an error pays for a path. */
-struct place {
+struct trail {
 	const struct doc *node;
-	const struct place *parent;
+	const struct trail *parent;
 	size_t index;
 };
 
@@ -42,24 +42,24 @@ struct reader {
 	struct err *err;
 };
 
-static const char *place_path(struct arena *arena, const struct place *place)
+static const char *trail_path(struct arena *arena, const struct trail *trail)
 {
-	if (!place->parent)
+	if (!trail->parent)
 		return "";
-	const char *above = place_path(arena, place->parent);
+	const char *above = trail_path(arena, trail->parent);
 
-	if (place->parent->node->type == DOC_LIST)
-		return arena_printf(arena, "%s[%zu]", above, place->index);
-	return arena_printf(arena, "%s%s%.80s", above, *above ? "." : "", place->node->key);
+	if (trail->parent->node->type == DOC_LIST)
+		return arena_printf(arena, "%s[%zu]", above, trail->index);
+	return arena_printf(arena, "%s%s%.80s", above, *above ? "." : "", trail->node->key);
 }
 
-static int complain(const struct reader *reader, const struct place *place, const char *complaint)
+static int complain(const struct reader *reader, const struct trail *trail, const char *complaint)
 {
-	return err_msg(reader->err, EINVAL, "%s:%u: %s %s", reader->name, place->node->line,
-		       place->parent ? place_path(reader->arena, place) : "the document", complaint);
+	return err_msg(reader->err, EINVAL, "%s:%u: %s %s", reader->name, trail->node->line,
+		       trail->parent ? trail_path(reader->arena, trail) : "the document", complaint);
 }
 
-static int expect(const struct reader *reader, const struct place *place, enum doc_type type)
+static int expect(const struct reader *reader, const struct trail *trail, enum doc_type type)
 {
 	static const char *const complaints[] = {
 		[DOC_BOOL] = "must be true or false", [DOC_NUMBER] = "must be a number",
@@ -67,21 +67,21 @@ static int expect(const struct reader *reader, const struct place *place, enum d
 		[DOC_MAP] = "must be an object",
 	};
 
-	return place->node->type == type ? 0 : complain(reader, place, complaints[type]);
+	return trail->node->type == type ? 0 : complain(reader, trail, complaints[type]);
 }
 
-static int read_value(const struct reader *reader, const struct place *place,
+static int read_value(const struct reader *reader, const struct trail *trail,
 		      const struct record_shape *shape, void *value);
 
-static int read_number(const struct reader *reader, const struct place *place,
+static int read_number(const struct reader *reader, const struct trail *trail,
 		       const struct record_shape *shape, void *value)
 {
-	TRY(expect(reader, place, DOC_NUMBER));
-	bool has_sign = shape->kind == RECORD_SIGNED, negative = has_sign && place->node->text[0] == '-';
+	TRY(expect(reader, trail, DOC_NUMBER));
+	bool has_sign = shape->kind == RECORD_SIGNED, negative = has_sign && trail->node->text[0] == '-';
 	uint64_t max = (shape->size == sizeof(uint64_t) ? UINT64_MAX : UINT32_MAX) >> has_sign, number;
 
-	if (!parse_uint(place->node->text + negative, max + negative, &number))
-		return complain(reader, place,
+	if (!parse_uint(trail->node->text + negative, max + negative, &number))
+		return complain(reader, trail,
 				arena_printf(reader->arena,
 					     "must be a whole number from %" PRId64 " to %" PRIu64,
 					     has_sign ? -(int64_t)max - 1 : 0, max));
@@ -94,40 +94,40 @@ static int read_number(const struct reader *reader, const struct place *place,
 	return 0;
 }
 
-static int read_pairs(const struct reader *reader, const struct place *place, struct pairlist *pairs)
+static int read_pairs(const struct reader *reader, const struct trail *trail, struct pairlist *pairs)
 {
-	TRY(expect(reader, place, DOC_MAP));
+	TRY(expect(reader, trail, DOC_MAP));
 	*pairs = (struct pairlist){ 0 };
-	doc_each(member, place->node) {
-		TRY(expect(reader, &(struct place){ member, place }, DOC_STRING));
+	doc_each(member, trail->node) {
+		TRY(expect(reader, &(struct trail){ member, trail }, DOC_STRING));
 		vec_push(reader->arena, pairs, { member->key, member->text });
 	}
 	return 0;
 }
 
-static int read_vector(const struct reader *reader, const struct place *place,
+static int read_vector(const struct reader *reader, const struct trail *trail,
 		       const struct record_shape *item, struct any_vec *vec)
 {
-	TRY(expect(reader, place, DOC_LIST));
+	TRY(expect(reader, trail, DOC_LIST));
 	*vec = (struct any_vec){ 0 };
-	doc_each(child, place->node) {
+	doc_each(child, trail->node) {
 		vec->items = vec_grow(reader->arena, vec->items, vec->len, &vec->cap, item->size);
-		TRY(read_value(reader, &(struct place){ child, place, vec->len }, item,
+		TRY(read_value(reader, &(struct trail){ child, trail, vec->len }, item,
 			       vec->items + vec->len * item->size));
 		vec->len++;
 	}
 	return 0;
 }
 
-static int read_struct(const struct reader *reader, const struct place *place,
+static int read_struct(const struct reader *reader, const struct trail *trail,
 		       const struct record_field *fields, char *value)
 {
 	uint64_t seen = 0;
 
-	TRY(expect(reader, place, DOC_MAP));
-	doc_each(member, place->node) {
+	TRY(expect(reader, trail, DOC_MAP));
+	doc_each(member, trail->node) {
 		const struct record_field *field = fields;
-		const struct place inner = { member, place };
+		const struct trail inner = { member, trail };
 
 		while (field->key && strcasecmp(field->key, member->key) != 0)
 			field++;
@@ -140,7 +140,7 @@ static int read_struct(const struct reader *reader, const struct place *place,
 	}
 	for (const struct record_field *field = fields; field->key; field++)
 		if (field->required && !(seen >> (field - fields) & 1))
-			return complain(reader, place,
+			return complain(reader, trail,
 					arena_printf(reader->arena, "needs \"%s\"", field->key));
 	return 0;
 }
@@ -155,38 +155,38 @@ static bool says_something(const struct doc *node)
 	       (node->type == DOC_NUMBER && !streq(node->text, "0"));
 }
 
-static int read_value(const struct reader *reader, const struct place *place,
+static int read_value(const struct reader *reader, const struct trail *trail,
 		      const struct record_shape *shape, void *value)
 {
 	switch (shape->kind) {
 	case RECORD_STRING:
-		TRY(expect(reader, place, DOC_STRING));
-		*(const char **)value = place->node->text;
+		TRY(expect(reader, trail, DOC_STRING));
+		*(const char **)value = trail->node->text;
 		return 0;
 	case RECORD_BOOL:
-		*(bool *)value = doc_is_true(place->node);
-		return expect(reader, place, DOC_BOOL);
+		*(bool *)value = doc_is_true(trail->node);
+		return expect(reader, trail, DOC_BOOL);
 	case RECORD_SIGNED:
 	case RECORD_UNSIGNED:
-		return read_number(reader, place, shape, value);
+		return read_number(reader, trail, shape, value);
 	case RECORD_OPTIONAL:
 		*(bool *)value = true;
-		return read_value(reader, place, shape->item, (char *)value + optional_value_at(shape));
+		return read_value(reader, trail, shape->item, (char *)value + optional_value_at(shape));
 	case RECORD_PAIRS:
-		return read_pairs(reader, place, value);
+		return read_pairs(reader, trail, value);
 	case RECORD_VECTOR:
-		return read_vector(reader, place, shape->item, value);
+		return read_vector(reader, trail, shape->item, value);
 	case RECORD_STRUCT:
-		return read_struct(reader, place, shape->fields, value);
+		return read_struct(reader, trail, shape->fields, value);
 	case RECORD_TREE:
-		*(const struct doc **)value = place->node;
+		*(const struct doc **)value = trail->node;
 		return 0;
 	case RECORD_REFUSED:
 		break;
 	}
-	if (!says_something(place->node))
+	if (!says_something(trail->node))
 		return 0;
-	complain(reader, place, "is not supported");
+	complain(reader, trail, "is not supported");
 	return err_remedy(reader->err, "remove it");
 }
 
@@ -195,7 +195,7 @@ int record_read(struct arena *arena, const char *name, const struct record_shape
 {
 	if (!node)
 		return err_msg(err, EINVAL, "%s: a required part is missing", name);
-	return read_value(&(struct reader){ arena, name, err }, &(struct place){ node }, shape, value);
+	return read_value(&(struct reader){ arena, name, err }, &(struct trail){ node }, shape, value);
 }
 
 static uint64_t number_bits(const struct record_shape *shape, const void *value)

@@ -1,4 +1,4 @@
-/* One type for IPv4 and IPv6 addresses, and the classes that the address guard tells apart. All is pure. */
+/* One type for IPv4 and IPv6 addresses, and the classes that the address check tells apart. All is pure. */
 #pragma once
 
 #include <netinet/in.h>

@@ -33,23 +33,23 @@ static void describe_missing(struct decision_text *out, const struct question *q
 		suggest_address(out, question);
 }
 
-static void describe_guarded(struct decision_text *out, const struct question *question)
+static void describe_closed(struct decision_text *out, const struct question *question)
 {
-	struct question guarded = *question;
+	struct question closed = *question;
 	struct address loopback = address_from_v4("\x7f\0\0\1");
 
-	if (!guarded.address)
-		guarded.address = &loopback;
+	if (!closed.address)
+		closed.address = &loopback;
 
-	enum address_class class = address_classify(guarded.address);
-	struct address_text shown = address_format(guarded.address);
+	enum address_class class = address_classify(closed.address);
+	struct address_text shown = address_format(closed.address);
 
-	if (guarded.own && class >= ADDRESS_PRIVATE)
+	if (closed.own && class >= ADDRESS_PRIVATE)
 		snprintf(out->reason, sizeof(out->reason), "%s is this machine's own address", shown.text);
 	else
 		snprintf(out->reason, sizeof(out->reason), "%s is a %s address", shown.text,
 			 address_class_name(class));
-	suggest_address(out, &guarded);
+	suggest_address(out, &closed);
 }
 
 struct decision_text decision_describe(const struct decision *decision, const struct question *question)
@@ -60,8 +60,8 @@ struct decision_text decision_describe(const struct decision *decision, const st
 	case REASON_NO_RULE:
 		describe_missing(&out, question);
 		break;
-	case REASON_GUARDED_ADDRESS:
-		describe_guarded(&out, question);
+	case REASON_CLOSED_ADDRESS:
+		describe_closed(&out, question);
 		break;
 	case REASON_DENY_RULE:
 		describe_rule(&out, "denied by", decision->rule);

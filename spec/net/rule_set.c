@@ -101,7 +101,7 @@ static bool is_open_class(const struct question *question, bool exact)
 	return !question->own && (class == ADDRESS_PUBLIC || (class == ADDRESS_PRIVATE && exact));
 }
 
-static struct decision guard_address(const struct rule_set *set, const struct question *question,
+static struct decision check_address(const struct rule_set *set, const struct question *question,
 				     const struct finding *by_name)
 {
 	struct patterns ranges;
@@ -117,7 +117,7 @@ static struct decision guard_address(const struct rule_set *set, const struct qu
 	if (by_address.reason == REASON_ALLOW_RULE ||
 	    is_open_class(question, by_name->pattern && by_name->pattern->exact))
 		return by_name->decision;
-	return refusal(REASON_GUARDED_ADDRESS, NULL);
+	return refusal(REASON_CLOSED_ADDRESS, NULL);
 }
 
 /* The name localhost is only a spelling of the loopback address. */
@@ -159,10 +159,10 @@ struct decision rule_set_decide(const struct rule_set *set, const struct questio
 	if (!found.decision.allow || !asked.address)
 		return found.decision;
 	if (asked.name)
-		return guard_address(set, &asked, &found);
+		return check_address(set, &asked, &found);
 	if ((found.pattern && found.pattern != rule_table_any(set)) || is_open_class(&asked, false))
 		return found.decision;
-	return refusal(REASON_GUARDED_ADDRESS, NULL);
+	return refusal(REASON_CLOSED_ADDRESS, NULL);
 }
 
 static const struct net_rule *match_request(const struct rule_set *set, const struct pattern *pattern,

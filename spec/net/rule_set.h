@@ -29,7 +29,7 @@ int rule_set_add_all(struct rule_set *set, enum rule_list list, const struct net
 /*
  * name                  may DNS answer it: is any port open?
  * name, port            may this connection go on to be resolved?
- * name, address, port   the address guard: may this address, which the name resolved to, be dialled?
+ * name, address, port   the address check: may this address, which the name resolved to, be dialled?
  * address, port         may this literal be dialled?
  */
 struct question {
@@ -45,9 +45,9 @@ struct question question_about(const struct endpoint *endpoint);
 enum reason {
 	REASON_NO_RULE,
 	REASON_DENY_RULE,
-	REASON_GUARDED_ADDRESS, /* the address is not public, and has no rule of its own */
-	REASON_AROUND_RULE,	/* it would get around the methods and paths of `rule` */
-	REASON_REQUEST,		/* the method or the path is outside `rule` */
+	REASON_CLOSED_ADDRESS, /* the address is not public, and has no rule of its own */
+	REASON_AROUND_RULE,    /* it would get around the methods and paths of `rule` */
+	REASON_REQUEST,	       /* the method or the path is outside `rule` */
 	REASON_ALLOW_RULE,
 	REASON_LEARNING,
 };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "netns/intercept/route.h"
+#include "netns/intercept/destination.h"
 #include "netns/intercept/tls/internal.h"
 
 enum {
@@ -143,7 +143,7 @@ static X509 *issue_leaf(const struct endpoint *target)
 		{ "extendedKeyUsage", "serverAuth" },
 		{ "authorityKeyIdentifier", "keyid" },
 		{ "subjectAltName",
-		  route_is_localhost(target) ? "DNS:localhost,IP:127.0.0.1,IP:::1" : names },
+		  destination_is_localhost(target) ? "DNS:localhost,IP:127.0.0.1,IP:::1" : names },
 	};
 
 	if (!leaf_key)

@@ -30,7 +30,7 @@ int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
 static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_len,
 			   const unsigned char *offered, unsigned offered_len, void *unused)
 {
-	struct stream *stream = SSL_get_app_data(ssl);
+	struct tls_stream *stream = SSL_get_app_data(ssl);
 
 	(void)unused;
 	if (SSL_select_next_proto((unsigned char **)chosen, chosen_len, protocols, sizeof(protocols) - 1,
@@ -69,14 +69,14 @@ static void make_contexts(void)
 	SSL_CTX_set_cert_verify_callback(connecting, trust_verify, NULL);
 }
 
-static bool attach(struct stream *stream, SSL_CTX *const *context)
+static bool attach(struct tls_stream *stream, SSL_CTX *const *context)
 {
 	pthread_once(&contexts_made, make_contexts);
 	stream->ssl = serving && connecting ? SSL_new(*context) : NULL;
 	return stream->ssl && SSL_set_fd(stream->ssl, stream->fd) && SSL_set_app_data(stream->ssl, stream);
 }
 
-bool stream_serve(struct stream *stream, const struct endpoint *target)
+bool stream_serve(struct tls_stream *stream, const struct endpoint *target)
 {
 	if (!attach(stream, &serving))
 		return false;
@@ -84,7 +84,7 @@ bool stream_serve(struct stream *stream, const struct endpoint *target)
 	return authority_equip(stream->ssl, target);
 }
 
-bool stream_connect(struct stream *stream, const struct endpoint *target)
+bool stream_connect(struct tls_stream *stream, const struct endpoint *target)
 {
 	struct endpoint_text host = endpoint_format_host(target);
 
@@ -99,7 +99,7 @@ bool stream_connect(struct stream *stream, const struct endpoint *target)
 	return SSL_set1_host(stream->ssl, host.text) && SSL_set_tlsext_host_name(stream->ssl, host.text);
 }
 
-static int tls_outcome(const struct stream *stream, int result, short *waits)
+static int tls_outcome(const struct tls_stream *stream, int result, short *waits)
 {
 	int error = result > 0 ? SSL_ERROR_NONE : SSL_get_error(stream->ssl, result);
 
@@ -120,13 +120,13 @@ static ssize_t plain_outcome(ssize_t result, short event, short *waits)
 	return errno == EAGAIN || errno == EINTR ? STREAM_AGAIN : STREAM_FAILED;
 }
 
-int stream_handshake(struct stream *stream)
+int stream_handshake(struct tls_stream *stream)
 {
 	ERR_clear_error();
 	return tls_outcome(stream, SSL_do_handshake(stream->ssl), &stream->read_waits);
 }
 
-const char *stream_failure(const struct stream *stream, bool *untrusted)
+const char *stream_failure(const struct tls_stream *stream, bool *untrusted)
 {
 	long verdict = stream->ssl ? SSL_get_verify_result(stream->ssl) : X509_V_OK;
 	int reason = ERR_GET_REASON(ERR_peek_error());
@@ -137,7 +137,7 @@ const char *stream_failure(const struct stream *stream, bool *untrusted)
 	return verdict != X509_V_OK ? X509_verify_cert_error_string(verdict) : last_error();
 }
 
-ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
+ssize_t stream_read(struct tls_stream *stream, void *bytes, size_t size)
 {
 	if (!stream->ssl)
 		return plain_outcome(read(stream->fd, bytes, size), POLLIN, &stream->read_waits);
@@ -145,7 +145,7 @@ ssize_t stream_read(struct stream *stream, void *bytes, size_t size)
 	return tls_outcome(stream, SSL_read(stream->ssl, bytes, (int)size), &stream->read_waits);
 }
 
-ssize_t stream_write(struct stream *stream, const void *bytes, size_t len)
+ssize_t stream_write(struct tls_stream *stream, const void *bytes, size_t len)
 {
 	if (!stream->ssl)
 		return plain_outcome(write(stream->fd, bytes, len), POLLOUT, &stream->write_waits);
@@ -153,7 +153,7 @@ ssize_t stream_write(struct stream *stream, const void *bytes, size_t len)
 	return tls_outcome(stream, SSL_write(stream->ssl, bytes, (int)len), &stream->write_waits);
 }
 
-int stream_shut(struct stream *stream)
+int stream_shut(struct tls_stream *stream)
 {
 	if (stream->ssl && SSL_is_init_finished(stream->ssl)) {
 		ERR_clear_error();
@@ -167,7 +167,7 @@ int stream_shut(struct stream *stream)
 	return STREAM_END;
 }
 
-void stream_close(struct stream *stream)
+void stream_close(struct tls_stream *stream)
 {
 	SSL_free(stream->ssl);
 	stream->ssl = NULL;

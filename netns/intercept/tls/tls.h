@@ -11,7 +11,7 @@ int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
 void tls_export_trust(struct buffer *bundle, struct buffer *extra, struct buffer *java);
 
 /* A non-blocking socket, plain until a handshake starts on it. Start from { .fd = FD }. */
-struct stream {
+struct tls_stream {
 	int fd;
 	struct ssl_st *ssl;
 	short read_waits, write_waits; /* the poll events that the last STREAM_AGAIN waits for */
@@ -26,16 +26,16 @@ enum {
 
 /* Set the stream up as TARGET's server, or as its client. The client verifies the server; nothing turns that
  * off. */
-bool stream_serve(struct stream *stream, const struct endpoint *target);
-bool stream_connect(struct stream *stream, const struct endpoint *target);
+bool stream_serve(struct tls_stream *stream, const struct endpoint *target);
+bool stream_connect(struct tls_stream *stream, const struct endpoint *target);
 /* Returns 1 when it is done; STREAM_AGAIN waits for `read_waits`. */
-int stream_handshake(struct stream *stream);
+int stream_handshake(struct tls_stream *stream);
 /* Why the handshake failed, and whether that was over a certificate. */
-const char *stream_failure(const struct stream *stream, bool *untrusted);
+const char *stream_failure(const struct tls_stream *stream, bool *untrusted);
 
 /* These return a length or a STREAM_ value. */
-ssize_t stream_read(struct stream *stream, void *bytes, size_t size);
-ssize_t stream_write(struct stream *stream, const void *bytes, size_t len);
+ssize_t stream_read(struct tls_stream *stream, void *bytes, size_t size);
+ssize_t stream_write(struct tls_stream *stream, const void *bytes, size_t len);
 /* Ends the sending side. Returns STREAM_END or STREAM_AGAIN. */
-int stream_shut(struct stream *stream);
-void stream_close(struct stream *stream);
+int stream_shut(struct tls_stream *stream);
+void stream_close(struct tls_stream *stream);

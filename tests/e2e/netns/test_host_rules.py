@@ -208,7 +208,7 @@ def test_a_refusal_is_told_once_and_quiet_silences_it(user):
     assert user.sandbox(script, "--quiet", *allow("ok.test:80")).stderr == ""
 
 
-def test_stand_ins_come_from_the_policys_range_until_it_is_spent(user, web):
+def test_synthetic_addresses_come_from_the_policys_range_until_it_is_spent(user, web):
     user.write("p.yaml", "network: {allow: ['*.ok.test'], stand_in_range: 100.100.0.0/23}")
     box = Inside(user, "--policy", "p.yaml")
     assert box("socket.gethostbyname('a.ok.test')") == "100.100.1.0"

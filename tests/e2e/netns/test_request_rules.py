@@ -189,7 +189,7 @@ for attempt in (lambda: sock.recv(1), dial):
 """
 
 
-def test_a_live_deny_cuts_an_inspected_connection(runner, web):
+def test_a_live_deny_cuts_an_intercepted_connection(runner, web):
     process = runner.popen(RESTRICTED, "--name", "held", "--", "/usr/bin/python3", "-c", HOLD)
     assert process.stdout.readline() == "200\n"
     runner.user.hedgerow("deny", "held", "ok.test", check=True)

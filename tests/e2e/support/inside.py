@@ -100,7 +100,7 @@ class Inside:
         return [line.removeprefix("hedgerow: ") for line in stderr.splitlines()]
 
     def pid(self, role="relay"):
-        """Of the network's "relay", "broker" or "porter", or the sandbox's "init"."""
+        """Of the network's "relay", "broker" or "socket", or the sandbox's "init"."""
         (found,) = [each.pid for each in processes(self.process.pid) if each.name == f"hedgerow-{role}"]
         return found
 

@@ -29,14 +29,14 @@ static inline struct intercepted intercepted_new(const char *target, bool secure
 		"a*.test\0opolicy.yaml:3\0mGET\0mHEAD\0mPOST\0p/in/*\0s" STAND_IN "\0v" REAL "\0hok.test";
 	static struct arena arena;
 	static struct setup setup;
-	struct intercepted made = { { .route = { &setup, .restricted = restricted, .secure = secure },
+	struct intercepted made = { { .destination = { &setup, .restricted = restricted, .secure = secure },
 				      keep_record } };
 	struct err err;
 
 	if ((!setup.rules && setup_parse(&arena, (struct bytes){ text, sizeof(text) }, &setup, &err) < 0) ||
-	    !endpoint_parse(target, strlen(target), &made.exchange.route.target))
+	    !endpoint_parse(target, strlen(target), &made.exchange.destination.target))
 		abort();
-	made.exchange.route.judged = made.exchange.route.target;
+	made.exchange.destination.judged = made.exchange.destination.target;
 	return made;
 }
 

@@ -30,7 +30,8 @@ static struct rule_set *make(const char *rules)
 	return set;
 }
 
-/* "HOST[:PORT]", or "NAME:PORT>ADDRESS" for the guard, with '!' behind for one of the host's own addresses.
+/* "HOST[:PORT]", or "NAME:PORT>ADDRESS" for the address check, with '!' behind for one of the host's own
+ * addresses.
  */
 static struct question ask(const char *text)
 {
@@ -92,7 +93,7 @@ static void deny_wins_on_its_port_alone(void **state)
 	expect(make("a.ok.test !*.test"), "", "a.ok.test a.ok.test:1");
 }
 
-static void the_guard_follows_the_rule_and_the_class(void **state)
+static void the_address_check_follows_the_rule_and_the_class(void **state)
 {
 	struct question question = ask("a.ok.test:80>::ffff:127.0.0.1");
 	struct decision decision = rule_set_decide(make("*.ok.test"), &question);
@@ -242,7 +243,7 @@ int main(void)
 		cmocka_unit_test(nothing_is_allowed_by_default),
 		cmocka_unit_test(wildcards_cover_whole_labels_in_any_spelling),
 		cmocka_unit_test(deny_wins_on_its_port_alone),
-		cmocka_unit_test(the_guard_follows_the_rule_and_the_class),
+		cmocka_unit_test(the_address_check_follows_the_rule_and_the_class),
 		cmocka_unit_test(localhost_is_its_addresses),
 		cmocka_unit_test(learning_opens_public_hosts_only),
 		cmocka_unit_test(a_restricted_host_has_no_way_around),

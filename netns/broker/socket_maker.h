@@ -4,4 +4,4 @@
 #include "base/err.h"
 
 /* Returns its channel, once it is in the namespace SANDBOX and has dropped its privileges. */
-int porter_start(int sandbox, struct err *err);
+int socket_maker_start(int sandbox, struct err *err);

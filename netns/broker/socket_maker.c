@@ -1,4 +1,4 @@
-#include "netns/broker/porter.h"
+#include "netns/broker/socket_maker.h"
 
 #include <linux/capability.h>
 
@@ -10,7 +10,7 @@
 #include "netns/gateway/sockets.h"
 #include "netns/gateway/visit.h"
 
-static int act(void *context, uint32_t type, const struct place *place, int *fd, struct err *err)
+static int act(void *context, uint32_t type, const struct address_port *place, int *fd, struct err *err)
 {
 	int r = *fd = socket_stream(&place->address);
 
@@ -24,13 +24,13 @@ static int settle(int channel, int sandbox, struct err *err)
 {
 	int r = namespace_enter(sandbox);
 
-	process_forget_origin("hedgerow-porter");
+	process_forget_origin("hedgerow-socket");
 	if (r < 0 || (r = fd_close_others(3, &channel, 1)) < 0)
 		return err_set(err, -r, "enter the sandbox's network namespace");
 	return privilege_drop(1u << CAP_NET_BIND_SERVICE, err);
 }
 
-static _Noreturn void porter_main(int channel, int sandbox, struct err *err)
+static _Noreturn void socket_maker_main(int channel, int sandbox, struct err *err)
 {
 	int r = settle(channel, sandbox, err);
 
@@ -43,7 +43,7 @@ static _Noreturn void porter_main(int channel, int sandbox, struct err *err)
 	_exit(0);
 }
 
-int porter_start(int sandbox, struct err *err)
+int socket_maker_start(int sandbox, struct err *err)
 {
 	int ends[2];
 
@@ -52,10 +52,10 @@ int porter_start(int sandbox, struct err *err)
 	pid_t pid = fork();
 
 	if (pid == 0)
-		porter_main(ends[1], sandbox, err);
+		socket_maker_main(ends[1], sandbox, err);
 	fd_close(&ends[1]);
 	if (pid < 0)
-		return err_set(err, errno, "start the network's porter");
-	TRY(msg_expect(ours, "the network's porter", CALL_DONE, NULL, err));
+		return err_set(err, errno, "start the network's socket maker");
+	TRY(msg_expect(ours, "the network's socket maker", CALL_DONE, NULL, err));
 	return fd_take(&ours);
 }

@@ -11,15 +11,14 @@
 #include "spec/net/endpoint.h"
 
 enum {
-	INTERCEPT_CONNECTION =
-		MSG_FIRST, /* to the interceptor; fds: its end of the pair, then the dialled socket */
-	INTERCEPT_REQUEST, /* to the forwarder, before the request is sent on or refused */
+	INTERCEPT_CONNECTION = MSG_FIRST, /* to the interceptor; fds: its end of the pair, the dialled one */
+	INTERCEPT_REQUEST,		  /* to the forwarder, before the request is sent on or refused */
 	INTERCEPT_FAILURE, /* to the forwarder: a connection that ended for a cause worth telling */
 };
 
 struct intercept_connection {
 	struct endpoint target;
-	struct endpoint judged; /* as in struct route */
+	struct endpoint judged; /* as in struct destination */
 	bool restricted;	/* as in struct decision */
 };
 
