@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/dirs.h"
 #include "base/idmap.h"
+#include "base/user.h"
 
 enum {
 	NETWORK_ID = UNOWNED_ID_FIRST + UNOWNED_ID_COUNT

@@ -8,10 +8,10 @@
 #include <sys/prctl.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/fd.h"
 #include "base/msg.h"
 #include "base/process.h"
+#include "base/user.h"
 
 enum {
 	MSG_UNSHARED = MSG_FIRST,

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/fd.h"
 #include "base/idmap.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 
 #define INDEX "index.json"
 #define SPARE "spare"

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/cgroup/fs.h"
 
 enum {

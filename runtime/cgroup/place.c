@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/cgroup/systemd.h"
 
 int cgroup_explain_lack(const char *controller, bool unified, struct err *err)

@@ -3,10 +3,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/dirs.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "runtime/cgroup/fs.h"
 
 enum {

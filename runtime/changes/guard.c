@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/user.h"
 #include "runtime/changes/guard_process.h"
 
 static int open_namespace(pid_t pid, const char *type, struct err *err)

@@ -4,9 +4,9 @@
 #include <sys/random.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "base/user.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/exec_context.h"
 #include "runtime/container/store.h"

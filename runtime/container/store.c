@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/user.h"
 
 /*
  * The supervisor holds a record lock on this file and leaves the exit status in it. Unlike a pid, the lock

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "spec/seccomp/compile.h"
 
 /* An entry is "KEY\0PROGRAM" in one of a fixed number of slots, and counts only if the whole key matches. */

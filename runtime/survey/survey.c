@@ -1,7 +1,7 @@
 #include "runtime/survey/survey.h"
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
+#include "base/user.h"
 #include "runtime/hostfs/unread.h"
 
 int survey_foreign(struct surveyor *surveyor)

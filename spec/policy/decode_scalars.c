@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "spec/policy/decode.h"
 
 int decode_text(const struct decoder *decoder, field_check *check, const struct doc *node, const char **text)

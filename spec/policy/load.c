@@ -3,10 +3,10 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "spec/doc/yaml.h"
 #include "spec/policy/decode.h"
 #include "spec/presets/presets.h"

@@ -1,9 +1,9 @@
 #include "spec/convert/convert.h"
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/cli/command.h"
 #include "spec/doc/yaml.h"
 #include "spec/policy/fields.h"

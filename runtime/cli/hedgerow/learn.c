@@ -1,10 +1,10 @@
 #include "spec/convert/learn.h"
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "netns/audit/file.h"
 #include "runtime/cli/learn_draft.h"
 #include "runtime/container/run.h"

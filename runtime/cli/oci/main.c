@@ -1,11 +1,11 @@
 #include <signal.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/cli/oci/globals.h"
 #include "runtime/sandbox/self_exe.h"
 #include "spec/doc/json.h"

@@ -1,8 +1,8 @@
 /* The path rules for hedgerow's own files. */
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/inroot.h"
 #include "base/path.h"
+#include "base/user.h"
 #include "runtime/survey/paths/own_paths.h"
 #include "runtime/survey/paths/paths.h"
 

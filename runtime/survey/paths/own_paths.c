@@ -3,9 +3,9 @@
 #include <pwd.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/hostfs/unread.h"
 #include "spec/env/env.h"
 

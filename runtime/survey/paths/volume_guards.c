@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/dirs.h"
 #include "base/inroot.h"
+#include "base/user.h"
 #include "runtime/hostfs/unread.h"
 #include "runtime/survey/paths/own_paths.h"
 #include "spec/env/env.h"

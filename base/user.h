@@ -1,4 +1,4 @@
-/* Where hedgerow keeps a user's things. No sandbox sees any of these folders. */
+/* Who the user is, and where hedgerow keeps their things. No sandbox sees any of these folders. */
 #pragma once
 
 #include <stdbool.h>

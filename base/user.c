@@ -1,4 +1,4 @@
-#include "base/dirs.h"
+#include "base/user.h"
 
 #include <pwd.h>
 #include <sys/stat.h>
