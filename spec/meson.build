@@ -21,7 +21,7 @@ spec_sources = files(
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 
-  'paths/builtin.c', 'paths/guard_plan.c', 'paths/mountinfo.c', 'paths/mounts.c', 'paths/pattern.c',
+  'paths/builtin.c', 'paths/guard_plan.c', 'paths/mounts.c', 'paths/pattern.c',
   'paths/socket_table.c', 'paths/view.c', 'paths/volume.c',
 
   'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_scalars.c', 'policy/encode.c', 'policy/fields.c',

@@ -11,79 +11,39 @@ enum {
 	TEXT_MAX = 64 << 20
 };
 
-struct cgroup_mount {
-	bool unified;
-	const char *root, *point;
-	struct strlist options;
-};
-
-struct cgroup_mounts VEC_OF(struct cgroup_mount);
-
-/* mountinfo writes white space and backslashes as \ooo. */
-static const char *unescape(struct arena *arena, const char *text)
+static bool serves(struct arena *arena, const struct host_mount *mount, const struct hierarchy *wanted)
 {
-	char *plain = arena_strdup(arena, text), *out = plain;
+	if (!streq(mount->type, wanted->unified ? "cgroup2" : "cgroup"))
+		return false;
+	struct strlist options = strlist_split(arena, mount->options, ',');
 
-	for (; *text; text++, out++) {
-		*out = *text;
-		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-			*out = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0'));
-			text += 3;
-		}
-	}
-	*out = '\0';
-	return plain;
-}
-
-/* A line is "ID PARENT DEVICE ROOT POINT ... - TYPE SOURCE OPTIONS". */
-static struct cgroup_mounts parse_mounts(struct arena *arena, const char *mountinfo)
-{
-	struct strlist lines = strlist_split(arena, mountinfo, '\n');
-	struct cgroup_mounts mounts = { 0 };
-
-	vec_each(line, &lines) {
-		bool unified = strstr(*line, " - cgroup2 ");
-
-		if (!unified && !strstr(*line, " - cgroup "))
-			continue;
-		struct strlist words = strlist_split(arena, *line, ' ');
-
-		if (words.len >= 9)
-			vec_push(arena, &mounts,
-				 { unified, unescape(arena, words.items[3]), unescape(arena, words.items[4]),
-				   strlist_split(arena, words.items[words.len - 1], ',') });
-	}
-	return mounts;
+	return wanted->unified || strlist_has(&options, wanted->controllers.items[0]);
 }
 
 /* A later mount may cover an earlier one, so the last wins; but the usual place beats any other. */
-static const struct cgroup_mount *find_mount(const struct cgroup_mounts *mounts,
-					     const struct hierarchy *wanted)
+static const struct host_mount *find_mount(struct arena *arena, const struct host_mounts *mounts,
+					   const struct hierarchy *wanted)
 {
-	const struct cgroup_mount *best = NULL;
+	const struct host_mount *best = NULL;
 
-	vec_each(mount, mounts) {
-		if (mount->unified != wanted->unified ||
-		    (!wanted->unified && !strlist_has(&mount->options, wanted->controllers.items[0])))
-			continue;
-		if (!best || path_within(mount->point, "/sys/fs/cgroup"))
+	vec_each(mount, mounts)
+		if (serves(arena, mount, wanted) && (!best || path_within(mount->path, "/sys/fs/cgroup")))
 			best = mount;
-	}
 	return best;
 }
 
-static const char *folder_of(struct arena *arena, const struct cgroup_mount *mount, const char *path)
+static const char *folder_of(struct arena *arena, const struct host_mount *mount, const char *path)
 {
 	if (path[0] != '/' || text_after(path, "/..") || !path_within(path, mount->root))
-		return mount->point;
+		return mount->path;
 	return path_absolute(arena, "/",
-			     arena_printf(arena, "%s/%s", mount->point, path + strlen(mount->root)));
+			     arena_printf(arena, "%s/%s", mount->path, path + strlen(mount->root)));
 }
 
 /* A line is "ID:CONTROLLERS:PATH". */
-struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups, const char *mountinfo)
+struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups,
+				     const struct host_mounts *mounts)
 {
-	struct cgroup_mounts mounts = parse_mounts(arena, mountinfo);
 	struct strlist lines = strlist_split(arena, cgroups, '\n');
 	struct hierarchies all = { 0 };
 
@@ -98,11 +58,11 @@ struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups, c
 		};
 
 		hierarchy.unified = !hierarchy.controllers.len;
-		const struct cgroup_mount *mount = find_mount(&mounts, &hierarchy);
+		const struct host_mount *mount = find_mount(arena, mounts, &hierarchy);
 
 		if (!mount)
 			continue;
-		hierarchy.mount = mount->point;
+		hierarchy.mount = mount->path;
 		hierarchy.own = folder_of(arena, mount, path + 1);
 		vec_push(arena, &all, hierarchy);
 	}
@@ -111,11 +71,11 @@ struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups, c
 
 int hierarchies_read(struct arena *arena, struct hierarchies *all, struct err *err)
 {
-	struct bytes mountinfo;
+	struct host_mounts mounts;
 
-	TRY(file_read(arena, AT_FDCWD, "/proc/self/mountinfo", TEXT_MAX, &mountinfo, err));
+	TRY(mountinfo_read(arena, &mounts, err));
 	struct hierarchies listed =
-		hierarchies_parse(arena, cgroup_text(arena, "/proc/self", "cgroup"), mountinfo.data);
+		hierarchies_parse(arena, cgroup_text(arena, "/proc/self", "cgroup"), &mounts);
 
 	/* mountinfo also lists mounts that others cover. */
 	*all = (struct hierarchies){ 0 };

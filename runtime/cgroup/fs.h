@@ -1,6 +1,7 @@
 /* The cgroup file systems: where they are mounted, where we are in each, and their files. */
 #pragma once
 
+#include "base/mountinfo.h"
 #include "runtime/cgroup/cgroup.h"
 
 /* If a cgroup has a child of this name, its processes go there. */
@@ -15,8 +16,9 @@ struct hierarchy {
 
 struct hierarchies VEC_OF(struct hierarchy);
 
-/* From the text of /proc/self/cgroup and /proc/self/mountinfo. Hierarchies with no mount are left out. */
-struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups, const char *mountinfo);
+/* CGROUPS is the text of /proc/self/cgroup. Hierarchies with no mount are left out. */
+struct hierarchies hierarchies_parse(struct arena *arena, const char *cgroups,
+				     const struct host_mounts *mounts);
 int hierarchies_read(struct arena *arena, struct hierarchies *all, struct err *err);
 /* The v1 hierarchy with CONTROLLER, or else the unified one, or NULL. CONTROLLER may be NULL. */
 const struct hierarchy *hierarchy_of(const struct hierarchies *all, const char *controller);

@@ -1,10 +1,10 @@
 /* The parts of survey_files, each of which adds path rules; and the look-up of one path in the result. */
 #pragma once
 
+#include "base/mountinfo.h"
 #include "runtime/hostfs/resolve.h"
 #include "runtime/survey/survey.h"
 #include "spec/paths/facts.h"
-#include "spec/paths/mountinfo.h"
 
 struct path_verdict {
 	const char *path;	 /* with links resolved */

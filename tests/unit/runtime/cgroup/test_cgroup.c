@@ -7,22 +7,27 @@ static struct err err;
 
 #define V2_MOUNT "30 23 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 
+static struct hierarchies parse(const char *cgroups, const char *mountinfo)
+{
+	struct host_mounts mounts = mountinfo_parse(&arena, mountinfo);
+
+	return hierarchies_parse(&arena, cgroups, &mounts);
+}
+
 static struct hierarchies hybrid(void)
 {
-	return hierarchies_parse(
-		&arena,
-		"4:memory:/box\\x2d1/job\n3:cpu,cpuacct:/\n2:net_cls:/\n1:name=systemd:/../x\n0::/a:b\n",
-		"1 0 8:1 / / rw - ext4 /dev/sda rw\n"
-		"2 1 0:30 /box\\134x2d1 /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
-		"3 1 0:31 / /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n"
-		"4 1 0:31 / /var/lib/box/cpu ro - cgroup cgroup rw,cpu,cpuacct\n"
-		"5 1 0:32 / /my\\040groups rw - cgroup cgroup rw,xattr,name=systemd\n"
-		"6 1 0:33 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n");
+	return parse("4:memory:/box\\x2d1/job\n3:cpu,cpuacct:/\n2:net_cls:/\n1:name=systemd:/../x\n0::/a:b\n",
+		     "1 0 8:1 / / rw - ext4 /dev/sda rw\n"
+		     "2 1 0:30 /box\\134x2d1 /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n"
+		     "3 1 0:31 / /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n"
+		     "4 1 0:31 / /var/lib/box/cpu ro - cgroup cgroup rw,cpu,cpuacct\n"
+		     "5 1 0:32 / /my\\040groups rw - cgroup cgroup rw,xattr,name=systemd\n"
+		     "6 1 0:33 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n");
 }
 
 static struct hierarchies unified(void)
 {
-	return hierarchies_parse(&arena, "0::/user.slice/a.scope\n", V2_MOUNT);
+	return parse("0::/user.slice/a.scope\n", V2_MOUNT);
 }
 
 static void our_own_folders_are_found(void **state)

@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
+#include "base/mountinfo.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/paths/builtin.h"
 #include "spec/paths/guard_plan.h"
-#include "spec/paths/mountinfo.h"
 #include "spec/paths/mounts.h"
 
 #define RULE(path, effect, rank)                                         \

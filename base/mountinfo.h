@@ -9,12 +9,14 @@ struct host_mount {
 	dev_t device;
 	const char *root; /* the folder of that file system which is mounted */
 	const char *path, *type;
+	const char *options; /* the file system's own, between commas */
 };
 
 struct host_mounts VEC_OF(struct host_mount);
 
 /* Lines that do not parse are passed over. */
 struct host_mounts mountinfo_parse(struct arena *arena, const char *text);
+int mountinfo_read(struct arena *arena, struct host_mounts *mounts, struct err *err);
 
 /* The type of the file system that holds PATH; "" if none is listed. */
 const char *mountinfo_type(const struct host_mounts *mounts, const char *path);

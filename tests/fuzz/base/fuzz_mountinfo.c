@@ -1,4 +1,4 @@
-#include "spec/paths/mountinfo.h"
+#include "base/mountinfo.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,4 +1,5 @@
-#include "spec/paths/mountinfo.h"
+#include "base/mountinfo.h"
+#include "base/file.h"
 
 #include <stdlib.h>
 #include <sys/sysmacros.h>
@@ -9,7 +10,8 @@
 enum {
 	FIELD_DEVICE = 2,
 	FIELD_ROOT,
-	FIELD_PATH
+	FIELD_PATH,
+	TABLE_MAX = 64 << 20
 };
 
 /* The kernel writes a space, tab, newline or backslash as a backslash and three octal digits. */
@@ -37,6 +39,7 @@ static dev_t read_device(const char *text)
 	return makedev(major, *colon ? (unsigned)strtoul(colon + 1, NULL, 10) : 0);
 }
 
+/* A line is "ID PARENT DEVICE ROOT PATH ... - TYPE SOURCE OPTIONS". */
 struct host_mounts mountinfo_parse(struct arena *arena, const char *text)
 {
 	struct host_mounts mounts = { 0 };
@@ -50,12 +53,23 @@ struct host_mounts mountinfo_parse(struct arena *arena, const char *text)
 
 		if (!type || fields[FIELD_PATH][0] != '/')
 			continue;
+		const char *options = strrchr(type, ' ') + 1;
+
 		type += strlen(" - ");
 		vec_push(arena, &mounts,
 			 { read_device(fields[FIELD_DEVICE]), unescape(fields[FIELD_ROOT]),
-			   unescape(fields[FIELD_PATH]), strsep(&type, " ") });
+			   unescape(fields[FIELD_PATH]), strsep(&type, " "), options });
 	}
 	return mounts;
+}
+
+int mountinfo_read(struct arena *arena, struct host_mounts *mounts, struct err *err)
+{
+	struct bytes table;
+
+	TRY(file_read(arena, AT_FDCWD, "/proc/self/mountinfo", TABLE_MAX, &table, err));
+	*mounts = mountinfo_parse(arena, table.data);
+	return 0;
 }
 
 static const struct host_mount *holder_of(const struct host_mounts *mounts, const char *path)

@@ -1,0 +1,85 @@
+#include "base/child.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/vec.h"
+
+static int close_others(const struct child_options *options, int channel)
+{
+	auto_arena struct arena arena = { 0 };
+	VEC(int) keep = { 0 };
+
+	vec_push(&arena, &keep, channel);
+	for (size_t i = 0; i < options->keep_count; i++)
+		vec_push(&arena, &keep, options->keep[i]);
+	return fd_close_others(options->flags & CHILD_NO_STDIO ? 0 : 3, keep.items, keep.len);
+}
+
+static int part_from_parent(const struct child_options *options, int parents_end, int channel)
+{
+	if (options->flags & CHILD_OWN_SESSION && setsid() < 0)
+		return -errno;
+	if (options->flags & CHILD_ALL_FDS)
+		fd_close(&parents_end);
+	else
+		TRY(close_others(options, channel));
+	if (options->title)
+		child_forget(options->title, options->needs);
+	return options->flags & CHILD_NULL_STDIO ? fd_silence_stdio() : 0;
+}
+
+pid_t child_fork(const struct child_options *options, int *channel, struct err *err)
+{
+	int ends[2] = { -1, -1 };
+
+	if (channel)
+		TRY(msg_channel(ends, err));
+	pid_t pid = options->namespaces ? child_clone(options->namespaces) : fork();
+	int r = pid < 0 ? -errno : pid == 0 ? part_from_parent(options, ends[0], ends[1]) : 0;
+
+	if (r < 0)
+		r = err_set(err, -r, "start %s", options->name);
+	if (r < 0 && pid == 0)
+		child_exit(ends[1], r, err);
+	if (pid != 0)
+		fd_close(&ends[1]);
+	if (pid < 0)
+		fd_close(&ends[0]);
+	if (channel)
+		*channel = ends[pid == 0];
+	return r < 0 ? r : pid;
+}
+
+pid_t child_clone(unsigned long flags)
+{
+	return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+}
+
+void child_forget(const char *title, const void *needs)
+{
+	(void)needs;
+	process_forget_origin(title);
+}
+
+/* getppid() is 0 in a new pid namespace, so the channel tells us whether the parent already died. */
+int child_tie(int channel, struct err *err)
+{
+	struct pollfd parent = { .fd = channel };
+
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&parent, 1, 0) < 0)
+		return err_set(err, errno, "tie a process to its parent");
+	return parent.revents ? err_msg(err, EPIPE, "hedgerow has ended") : 0;
+}
+
+_Noreturn void child_exit(int channel, int result, const struct err *err)
+{
+	if (result < 0)
+		msg_send_err(channel, err);
+	_exit(result >= 0 ? result : err->status ? err->status : EXIT_HEDGEROW);
+}
