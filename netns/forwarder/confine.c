@@ -1,5 +1,3 @@
-#include "netns/forwarder/confine.h"
-
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -7,6 +5,7 @@
 
 #include "netns/confine/filter.h"
 #include "netns/confine/privilege.h"
+#include "netns/forwarder/internal.h"
 
 int confine(struct err *err)
 {

@@ -4,11 +4,8 @@
 
 #include "base/cleanup.h"
 #include "base/units.h"
-#include "netns/forwarder/audit.h"
-#include "netns/forwarder/name_check.h"
-#include "netns/forwarder/outbound.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
 #include "netns/gateway/sockets.h"
 
 enum {
@@ -19,42 +16,49 @@ enum {
 	for (struct connection *item = LIST_FIRST(&all), *next_; \
 	     item && (next_ = LIST_NEXT(item, link), true); item = next_)
 
-char peeked[PEEK_MAX];
+typedef enum connection_state step(struct connection *connection);
+
+static step serve_dns, end_idle, start_outbound, watch_client, relay_bytes, keep_alive;
+
+/* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the accept. */
+static const struct {
+	step *enter, *on_event, *on_deadline;
+} states[STATE_ENDED] = {
+	[STATE_DNS] = { NULL, serve_dns, end_idle },
+	[STATE_PROXY_REQUEST] = { NULL, proxy_read_request, proxy_time_out },
+	[STATE_SOCKS_REQUEST] = { proxy_read_socks_request, proxy_read_socks_request, proxy_time_out },
+	[STATE_DECIDING] = { start_outbound },
+	[STATE_RESOLVING] = { outbound_resolve, watch_client, outbound_time_out },
+	[STATE_RESOLVING_UPSTREAM] = { outbound_resolve_upstream, watch_client, outbound_time_out },
+	[STATE_DIALLING] = { outbound_dial, watch_client, outbound_time_out },
+	[STATE_TUNNELLING] = { tunnel_request, tunnel_read_answer, outbound_time_out },
+	[STATE_CONNECTED] = { outbound_finish },
+	[STATE_RELAYING] = { relay_bytes, relay_bytes, keep_alive },
+};
 
 static LIST_HEAD(, connection) all;
 static size_t count;
 
-static void release(struct connection *connection, bool reset, const char *why)
+static void release(struct connection *connection)
 {
-	const struct relay *relay = &connection->relay;
-	bool inbound = connection->entrance == ENTRANCE_PUBLISHED;
-
-	if (connection->logged)
-		audit_close(&connection->target,
-			    &(struct audit_totals){ .sent = (inbound ? relay->down : relay->up).delivered,
-						    .received = (inbound ? relay->up : relay->down).delivered,
-						    .duration_ms = now_ms() - connection->started,
-						    .inbound = inbound,
-						    .error = why });
 	outbound_cancel(connection);
 	name_check_cancel(connection);
 	timer_stop(&connection->deadline);
-	relay_close(&connection->relay, reset);
 	LIST_REMOVE(connection, link);
 	count--;
 	free(connection);
 }
 
-/* Closing a socket with unread bytes resets it. */
-void connection_close(struct connection *connection, const char *why)
+/* It may free the connection, so it is the last thing that a handler does. */
+static void move(struct connection *connection, enum connection_state next)
 {
-	end_skip(&connection->relay.client, (size_t)PEEK_MAX * 16);
-	release(connection, false, why);
-}
-
-void connection_reset(struct connection *connection, const char *why)
-{
-	release(connection, true, why);
+	while (next != connection->state && next != STATE_ENDED) {
+		connection->state = next;
+		if (states[next].enter)
+			next = states[next].enter(connection);
+	}
+	if (next == STATE_ENDED)
+		release(connection);
 }
 
 static void on_client(struct watch *watch, uint32_t events)
@@ -62,50 +66,101 @@ static void on_client(struct watch *watch, uint32_t events)
 	struct connection *connection = container_of(watch, struct connection, relay.client.watch);
 
 	end_note(&connection->relay.client, events);
-	connection->stage(connection);
+	move(connection, states[connection->state].on_event(connection));
 }
 
-void connection_on_server(struct watch *watch, uint32_t events)
+static void on_server(struct watch *watch, uint32_t events)
 {
 	struct connection *connection = container_of(watch, struct connection, relay.server.watch);
 
 	end_note(&connection->relay.server, events);
-	connection->stage(connection);
-}
-
-/*
- * A client's own keep-alives reach only us. Ours hold a quiet stream open through a NAT, and find the peer
- * that vanished. Most connections end before they would need them.
- */
-static void keep_alive(const struct end *end)
-{
-	socket_option(end->watch.fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
-	socket_option(end->watch.fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	move(connection, states[connection->state].on_event(connection));
 }
 
 static void on_deadline(struct timer *timer)
 {
 	struct connection *connection = container_of(timer, struct connection, deadline);
 
-	if (connection->relaying) {
-		keep_alive(&connection->relay.client);
-		keep_alive(&connection->relay.server);
-	} else if (connection->attempt) {
-		outbound_time_out(connection);
-	} else {
-		if (connection->entrance != ENTRANCE_DNS)
-			report_limit("a proxy client sent no whole request in %d s", HANDSHAKE_SECONDS);
-		connection_reset(connection, NULL);
-	}
+	move(connection, states[connection->state].on_deadline(connection));
 }
 
-void connection_extend(struct connection *connection)
+static void on_resolved(struct lookup_waiter *waiter, const struct resolution *resolution)
 {
-	timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
+	struct connection *connection = container_of(waiter, struct outbound, waiter)->connection;
+
+	move(connection, outbound_resolved(connection, resolution));
 }
 
-struct connection *connection_open(int fd, enum entrance entrance,
-				   void (*stage)(struct connection *connection))
+static void on_dialled(struct dial *dial, int winner, uint32_t events)
+{
+	struct connection *connection = container_of(dial, struct outbound, dial)->connection;
+
+	if (winner >= 0) {
+		loop_move(&connection->relay.server.watch, &dial->tries[winner].watch, on_server);
+		end_note(&connection->relay.server, events);
+	}
+	move(connection, outbound_dialled(connection, winner));
+}
+
+static enum connection_state serve_dns(struct connection *connection)
+{
+	int r = dns_stub_serve(&connection->relay.client);
+
+	if (r > 0) {
+		timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
+		loop_requeue(&connection->relay.client.watch);
+	}
+	return r < 0 ? outcome_close(connection, NULL) : STATE_DNS;
+}
+
+static enum connection_state end_idle(struct connection *connection)
+{
+	return outcome_reset(connection, NULL);
+}
+
+static enum connection_state start_outbound(struct connection *connection)
+{
+	struct outbound *outbound = connection->outbound = calloc(1, sizeof(*outbound));
+
+	if (!outbound)
+		return outcome_failure(connection, ENOMEM, report_errno(ENOMEM));
+	outbound->connection = connection;
+	outbound->waiter.done = on_resolved;
+	outbound->dial.done = on_dialled;
+	return outbound_decide(connection);
+}
+
+/* A client that reset has nothing more to be done for it, but one that only closed may have left bytes. */
+static enum connection_state watch_client(struct connection *connection)
+{
+	return connection->relay.client.broken ? outcome_reset(connection, NULL) : name_check(connection);
+}
+
+static enum connection_state relay_bytes(struct connection *connection)
+{
+	if (name_check(connection) == STATE_ENDED)
+		return STATE_ENDED;
+	enum relay_state state = relay_pump(&connection->relay);
+
+	return state == RELAY_OPEN ? STATE_RELAYING : outcome_end(connection, state == RELAY_BROKEN, NULL);
+}
+
+/*
+ * A client's own keep-alives reach only us. Ours hold a quiet stream open through a NAT, and find the peer
+ * that vanished. Most connections end before they would need them.
+ */
+static enum connection_state keep_alive(struct connection *connection)
+{
+	const int fds[] = { connection->relay.client.watch.fd, connection->relay.server.watch.fd };
+
+	array_each(fd, fds) {
+		socket_option(*fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+		socket_option(*fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	}
+	return STATE_RELAYING;
+}
+
+void connection_open(int fd, enum entrance entrance, const struct endpoint *target)
 {
 	struct connection *connection = count < CONNECTIONS_MAX ? calloc(1, sizeof(*connection)) : NULL;
 
@@ -113,83 +168,61 @@ struct connection *connection_open(int fd, enum entrance entrance,
 		report_limit("the limit is %d open connections", CONNECTIONS_MAX);
 		socket_reset(fd);
 		close(fd);
-		return NULL;
+		return;
 	}
 	if (loop_add(&connection->relay.client.watch, fd, STREAM_EVENTS, on_client) < 0) {
 		report_limit("the kernel has no room to watch another connection");
 		free(connection);
-		return NULL;
+		return;
 	}
-	connection->stage = stage;
+	if (target)
+		connection->target = *target;
 	connection->entrance = entrance;
 	connection->started = now_ms();
 	connection->relay.up.held = entrance != ENTRANCE_PUBLISHED;
 	LIST_INSERT_HEAD(&all, connection, link);
 	count++;
-	connection_extend(connection);
-	return connection;
-}
-
-static void relay_stage(struct connection *connection)
-{
-	if (connection->relay.up.held && !name_check(connection))
-		return;
-	enum relay_state state = relay_pump(&connection->relay);
-
-	if (state != RELAY_OPEN)
-		release(connection, state == RELAY_BROKEN, NULL);
-}
-
-void connection_relay(struct connection *connection)
-{
-	connection->relaying = true;
-	connection->stage = relay_stage;
-	relay_stage(connection);
-}
-
-struct question connection_question(const struct connection *connection)
-{
-	struct question question = question_about(&connection->target);
-
-	if (connection->resolved) {
-		question.address = &connection->peer.address;
-		question.own = connection->peer.own;
-	}
-	return question;
+	timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
+	move(connection, target			    ? STATE_DECIDING
+			 : entrance == ENTRANCE_DNS ? STATE_DNS
+						    : STATE_PROXY_REQUEST);
 }
 
 /* One that does not relay yet meets the new rules before it does. */
 void connections_review(void)
 {
-	each_connection(connection)
-	{
-		struct question question = connection_question(connection);
+	each_connection(connection) {
+		struct question question = outbound_question(connection);
 
-		if (connection->relaying && connection->entrance != ENTRANCE_PUBLISHED &&
+		if (connection->state == STATE_RELAYING && connection->entrance != ENTRANCE_PUBLISHED &&
 		    !rules_admit(&question))
-			connection_reset(connection, "cut by a live rule");
+			move(connection, outcome_reset(connection, "cut by a live rule"));
 	}
 }
 
 static bool owes_bytes(const struct connection *connection)
 {
 	const struct relay *relay = &connection->relay;
+	bool relaying = connection->state == STATE_RELAYING;
 
 	if (connection->entrance == ENTRANCE_PUBLISHED)
-		return connection->relaying && !half_drained(&relay->down) && !relay->client.broken;
-	if (connection->relaying)
+		return relaying && !half_drained(&relay->down) && !relay->client.broken;
+	if (relaying)
 		return !half_drained(&relay->up) && !relay->server.broken;
-	return connection->attempt &&
+	return connection->outbound &&
 	       (relay->up.queued || recv(relay->client.watch.fd, peeked, 1, MSG_PEEK) > 0);
 }
 
 bool connections_settle(void)
 {
-	each_connection(connection) if (!owes_bytes(connection)) release(connection, false, NULL);
+	each_connection(connection)
+		if (!owes_bytes(connection))
+			move(connection, outcome_end(connection, false, NULL));
 	return count > 0;
 }
 
 void connections_abort(void)
 {
-	each_connection(connection) connection_reset(connection, "the sandbox ended");
+	each_connection(connection)
+		move(connection, outcome_reset(connection, "the sandbox ended"));
 }

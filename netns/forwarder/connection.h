@@ -1,13 +1,30 @@
-/* One client, from its accept to its close. Whatever may close a connection must not touch it afterwards. */
+/*
+ * One client, from its accept to its close. connection.c has the table of what runs in each state, and alone
+ * changes the state: a step in another file does its work and returns the next one.
+ *
+ *   ACCEPTED ─┬─► DNS
+ *             ├─► PROXY_REQUEST ─┬─► SOCKS_REQUEST
+ *             ▼                  ▼         │
+ *          DECIDING ◄────────────┴─────────┘
+ *             ├────────────────┬────────────────────────────────────┐ a name, chained
+ *             │ published      ▼       an address, chained          ▼
+ *             │            RESOLVING ─────────────────────► RESOLVING_UPSTREAM
+ *             ▼                ▼                                    │
+ *          DIALLING ◄──────────┴────────────────────────────────────┘
+ *             ├─► TUNNELLING (chained)
+ *             ▼       │
+ *          CONNECTED ◄┘
+ *             ▼
+ *          RELAYING             Any state can lead to ENDED.
+ */
 #pragma once
 
+#include "netns/forwarder/dial.h"
+#include "netns/forwarder/lookup.h"
 #include "netns/forwarder/relay.h"
-#include "netns/wire/protocol.h"
-#include "spec/net/rule_set.h"
 
 enum {
-	CONNECTIONS_MAX = 16384,
-	PEEK_MAX = 65536,
+	CONNECTIONS_MAX = 16384
 };
 
 enum entrance {
@@ -19,48 +36,49 @@ enum entrance {
 	ENTRANCE_PUBLISHED, /* the client is outside, and is the target's host */
 };
 
+enum connection_state {
+	STATE_ACCEPTED,
+	STATE_DNS,		  /* answers queries, until the client leaves */
+	STATE_PROXY_REQUEST,	  /* awaits an HTTP head or a SOCKS greeting */
+	STATE_SOCKS_REQUEST,	  /* has answered the greeting */
+	STATE_DECIDING,		  /* has its target, and asks the rules */
+	STATE_RESOLVING,	  /* awaits the target's addresses */
+	STATE_RESOLVING_UPSTREAM, /* awaits those of the proxy that it is chained through */
+	STATE_DIALLING,
+	STATE_TUNNELLING, /* awaits that proxy's answer to CONNECT */
+	STATE_CONNECTED,  /* has its server: asks the rules again, and tells the client */
+	STATE_RELAYING,
+	STATE_ENDED, /* its sockets are closed */
+};
+
+/* The search for a server. */
+struct outbound {
+	struct connection *connection;
+	const struct upstream *proxy; /* or NULL */
+	struct lookup_waiter waiter;
+	struct dial dial;
+};
+
 struct connection {
 	struct relay relay;
-	void (*stage)(struct connection *connection); /* runs after every event */
+	enum connection_state state;
 	enum entrance entrance;
 	bool logged;   /* the audit log has its start, and is owed its end */
-	bool relaying; /* it has its server */
 	bool resolved; /* `peer` is the address that the target's name led to */
 	struct endpoint target;
 	struct host_address peer;
-	struct attempt *attempt; /* outbound.c's, until it relays */
-	struct partial *partial; /* name_check.c's, while the first message is incomplete */
+	struct outbound *outbound; /* from DECIDING until CONNECTED */
+	struct partial *partial;   /* name_check.c's, while the first message is incomplete */
 	uint64_t started;
 	struct timer deadline;
 	LIST_ENTRY(connection) link;
 };
 
-/* For any stage to peek into. */
-extern char peeked[PEEK_MAX];
-
-/* Takes FD. Past the limit it resets the client, tells the user and returns NULL. */
-struct connection *connection_open(int fd, enum entrance entrance,
-				   void (*stage)(struct connection *connection));
-
-/* For the server's watch. */
-void connection_on_server(struct watch *watch, uint32_t events);
-
-/* Gives the present stage HANDSHAKE_SECONDS from now. */
-void connection_extend(struct connection *connection);
-
-/* About its target and, once that is known, the address that was dialled. */
-struct question connection_question(const struct connection *connection);
-
-/* Once it has its server. */
-void connection_relay(struct connection *connection);
-
-/* After our own last answer, which a reset would put at risk. WHY is for the audit log, and may be NULL. */
-void connection_close(struct connection *connection, const char *why);
-void connection_reset(struct connection *connection, const char *why);
+/* Takes FD. TARGET is NULL if the client has yet to name one. Past the limit it resets the client. */
+void connection_open(int fd, enum entrance entrance, const struct endpoint *target);
 
 /* Cuts the connections that the rules no longer allow. */
 void connections_review(void);
-/* The sandbox is gone: closes those that have nothing more of its to deliver, and says whether any is left.
- */
+/* The sandbox is gone: closes those with nothing more of its to deliver, and says whether any is left. */
 bool connections_settle(void);
 void connections_abort(void);

@@ -1,11 +1,7 @@
-#include "netns/forwarder/control.h"
-
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/forwarder/connection.h"
-#include "netns/forwarder/listeners.h"
-#include "netns/forwarder/rules.h"
+#include "netns/forwarder/internal.h"
 
 static int apply(const struct msg *request, char *warning, size_t size, struct err *err)
 {

@@ -1,7 +1,7 @@
 #include "netns/forwarder/dial.h"
 
 #include "base/cleanup.h"
-#include "netns/forwarder/peers.h"
+#include "netns/forwarder/internal.h"
 #include "netns/gateway/sockets.h"
 
 static void advance(struct dial *dial);
@@ -55,7 +55,8 @@ static void on_timer(struct timer *timer)
 	advance(container_of(timer, struct dial, timer));
 }
 
-static void advance(struct dial *dial)
+/* Fails if no try is left under way. */
+static int try_next(struct dial *dial)
 {
 	while (dial->started < dial->count) {
 		int r = start_try(dial, dial->started++);
@@ -64,18 +65,23 @@ static void advance(struct dial *dial)
 			dial->pending++;
 			if (dial->started < dial->count)
 				timer_start(&dial->timer, DELAY_BRIEF, on_timer);
-			return;
+			return 0;
 		}
 		note_error(dial, r);
 	}
-	if (!dial->pending)
+	return dial->pending ? 0 : dial->error;
+}
+
+static void advance(struct dial *dial)
+{
+	if (try_next(dial) < 0)
 		dial->done(dial, dial->error, 0);
 }
 
-void dial_start(struct dial *dial)
+int dial_start(struct dial *dial)
 {
 	dial->error = dial->count ? 0 : -ENETUNREACH;
-	advance(dial);
+	return try_next(dial);
 }
 
 void dial_stop(struct dial *dial)

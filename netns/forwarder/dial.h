@@ -22,7 +22,7 @@ struct dial {
 	struct timer timer;
 };
 
-/* `done` may be called before this returns. */
-void dial_start(struct dial *dial);
+/* A negative errno if every address failed at once; `done` is then not called. */
+int dial_start(struct dial *dial);
 /* Closes every socket that it still has. */
 void dial_stop(struct dial *dial);

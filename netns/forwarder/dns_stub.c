@@ -1,12 +1,9 @@
-#include "netns/forwarder/dns_stub.h"
-
+/* Answers the sandbox's queries from the rules alone. No query goes any further. */
 #include <arpa/inet.h>
 
 #include "base/text.h"
-#include "netns/forwarder/lookup.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
-#include "netns/forwarder/synthetic.h"
 #include "netns/wire/dns.h"
 #include "spec/net/synthetic_range.h"
 
@@ -135,8 +132,7 @@ int dns_stub_start(int fd)
 	return loop_add(&udp, fd, EPOLLIN, on_datagram);
 }
 
-/* 1: a query was answered. 0: none is whole yet. -1: the stream is over, or its client reads no answers. */
-static int serve_stream(struct end *client)
+int dns_stub_serve(struct end *client)
 {
 	ssize_t got = end_peek(client, peeked, DNS_QUERY_MAX + 2);
 	uint8_t out[DNS_ANSWER_MAX];
@@ -150,16 +146,4 @@ static int serve_stream(struct end *client)
 	if (result != PARSE_DONE)
 		return result == PARSE_MORE && !client->closing ? 0 : -1;
 	return end_skip(client, used) && end_say(client, out, build(&query, true, out)) ? 1 : -1;
-}
-
-void dns_stub_stage(struct connection *connection)
-{
-	int r = serve_stream(&connection->relay.client);
-
-	if (r < 0) {
-		connection_close(connection, NULL);
-	} else if (r > 0) {
-		connection_extend(connection);
-		loop_requeue(&connection->relay.client.watch);
-	}
 }

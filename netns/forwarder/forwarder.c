@@ -5,20 +5,8 @@
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "netns/forwarder/audit.h"
-#include "netns/forwarder/confine.h"
-#include "netns/forwarder/connection.h"
-#include "netns/forwarder/control.h"
-#include "netns/forwarder/dns_stub.h"
-#include "netns/forwarder/interceptor.h"
-#include "netns/forwarder/listeners.h"
-#include "netns/forwarder/lookup.h"
-#include "netns/forwarder/outbound.h"
-#include "netns/forwarder/peers.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
-#include "netns/forwarder/synthetic.h"
-#include "netns/forwarder/tap.h"
 
 enum {
 	DRAIN_MS = 3000,

@@ -3,8 +3,9 @@
  * keeps its own state.
  *
  *   tap, dns_stub, listeners   what arrives from the sandbox
- *   connection                 one client: proxy or dns_stub reads it, outbound finds its server, name_check
- *                              holds its first bytes back, and relay moves the rest
+ *   connection                 one client's states: proxy or dns_stub reads it, outbound and tunnel find its
+ *                              server, name_check holds its first bytes back, relay moves the rest, and
+ *                              outcome ends it
  *   rules, control             the decision, and changes to it
  *   report, audit              what the user is told
  */

@@ -1,8 +1,6 @@
-#include "netns/forwarder/interceptor.h"
-
 #include "base/cleanup.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
 #include "netns/intercept/protocol.h"
 
 enum {
@@ -61,6 +59,7 @@ int interceptor_take(struct connection *connection, bool restricted)
 {
 	struct intercept_connection handed = { connection->target, judged_target(connection), restricted };
 	struct end *server = &connection->relay.server;
+	watch_handler *ready = server->watch.ready;
 	int pair[2];
 
 	if (!interceptor.ready)
@@ -76,7 +75,7 @@ int interceptor_take(struct connection *connection, bool restricted)
 	*server = (struct end){ .writable = true };
 	TRY(msg_send_fds(interceptor.fd, INTERCEPT_CONNECTION, &handed, sizeof(handed),
 			 (int[]){ theirs, dialled }, 2));
-	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, connection_on_server);
+	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, ready);
 }
 
 void interceptor_finish(void)

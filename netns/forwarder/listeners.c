@@ -1,15 +1,9 @@
-#include "netns/forwarder/listeners.h"
-
+/* Where connections come in: the gateway's ports, ports on the sandbox's loopback, and published ports. */
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/forwarder/dns_stub.h"
-#include "netns/forwarder/outbound.h"
-#include "netns/forwarder/peers.h"
-#include "netns/forwarder/proxy.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
-#include "netns/forwarder/synthetic.h"
 #include "netns/gateway/link.h"
 
 struct listener {
@@ -68,16 +62,6 @@ static int add(int fd, struct listener settings, struct listener **list, struct 
 	return 0;
 }
 
-static void connect_to(int client, struct endpoint target)
-{
-	struct connection *connection = connection_open(client, ENTRANCE_DIRECT, NULL);
-
-	if (connection) {
-		connection->target = target;
-		outbound_start(connection);
-	}
-}
-
 bool listeners_is_service(const struct address_port *place)
 {
 	return address_equal(&place->address, &gateway) &&
@@ -92,14 +76,15 @@ static void admit_gateway(const struct listener *listener, int client, const str
 
 	(void)listener, (void)from;
 	if (getsockname(client, (struct sockaddr *)&local, &len) < 0 ||
-	    !address_from_socket((struct sockaddr *)&local, &to.address, &to.port))
+	    !address_from_socket((struct sockaddr *)&local, &to.address, &to.port)) {
 		close(client);
-	else if (!listeners_is_service(&to))
-		connect_to(client, synthetic_target(&to.address, to.port));
-	else if (to.port == DNS_PORT)
-		connection_open(client, ENTRANCE_DNS, dns_stub_stage);
-	else
-		connection_open(client, ENTRANCE_HTTP, proxy_stage);
+	} else if (listeners_is_service(&to)) {
+		connection_open(client, to.port == DNS_PORT ? ENTRANCE_DNS : ENTRANCE_HTTP, NULL);
+	} else {
+		struct endpoint target = synthetic_target(&to.address, to.port);
+
+		connection_open(client, ENTRANCE_DIRECT, &target);
+	}
 }
 
 int listeners_add_gateway(int fd, struct err *err)
@@ -118,8 +103,10 @@ static struct endpoint local_target(const struct listener *listener)
 
 static void admit_local(const struct listener *listener, int client, const struct sockaddr_storage *from)
 {
+	struct endpoint target = local_target(listener);
+
 	(void)from;
-	connect_to(client, local_target(listener));
+	connection_open(client, ENTRANCE_DIRECT, &target);
 }
 
 static int refuse_loop(uint16_t port, struct err *err)
@@ -179,13 +166,10 @@ int listeners_open_local(const char *text, struct err *err)
 
 static void admit_published(const struct listener *listener, int client, const struct sockaddr_storage *from)
 {
-	struct connection *connection = connection_open(client, ENTRANCE_PUBLISHED, NULL);
+	struct endpoint target = { .port = listener->place.port };
 
-	if (connection) {
-		address_from_socket((const struct sockaddr *)from, &connection->target.address, NULL);
-		connection->target.port = listener->place.port;
-		outbound_start_inward(connection);
-	}
+	address_from_socket((const struct sockaddr *)from, &target.address, NULL);
+	connection_open(client, ENTRANCE_PUBLISHED, &target);
 }
 
 int listeners_start(const struct published_ports *ports, struct err *err)

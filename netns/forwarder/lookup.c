@@ -90,23 +90,19 @@ static struct lookup *create(const struct endpoint *host)
 	return ptr_take(lookup);
 }
 
-void lookup_start(struct lookup_waiter *waiter, const struct endpoint *host)
+const struct resolution *lookup_start(struct lookup_waiter *waiter, const struct endpoint *host)
 {
 	static const struct resolution exhausted = { .failure = "out of memory" };
 	struct lookup *lookup = find(host);
 
 	if (!lookup)
 		lookup = create(host);
-	if (!lookup || lookup->answered) {
-		/* A copy, because the callee may forget the answer. */
-		struct resolution answer = lookup ? lookup->resolution : exhausted;
-
-		waiter->done(waiter, &answer);
-		return;
-	}
+	if (!lookup || lookup->answered)
+		return lookup ? &lookup->resolution : &exhausted;
 	waiter->waiting = true;
 	LIST_INSERT_HEAD(&lookup->waiters, waiter, link);
 	send_requests();
+	return NULL;
 }
 
 void lookup_stop(struct lookup_waiter *waiter)

@@ -1,10 +1,9 @@
-#include "netns/forwarder/name_check.h"
-
+/* Hosts share addresses, so a client's first message is held back until those that it names are allowed. */
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
 #include "netns/wire/opening.h"
 #include "netns/wire/tls.h"
 
@@ -18,7 +17,7 @@ _Static_assert((int)OPENING_MAX <= (int)PEEK_MAX, "a whole opening can be peeked
 struct partial {
 	struct connection *connection;
 	struct timer timer;
-	bool waited;
+	bool waited, too_slow;
 	char *passed;
 	size_t passed_len;
 };
@@ -33,13 +32,12 @@ void name_check_cancel(struct connection *connection)
 	}
 }
 
-static bool refuse(struct connection *connection, const char *why)
+static enum connection_state refuse(struct connection *connection, const char *why)
 {
 	struct question question = question_about(&connection->target);
 
 	report_refusal(AUDIT_CONNECT, &question, why, "");
-	connection_reset(connection, why);
-	return false;
+	return outcome_reset(connection, why);
 }
 
 /* An address rule opens whatever is at that address, unless the name has rules of its own against it. */
@@ -62,19 +60,24 @@ static bool host_passes(const struct connection *connection, struct endpoint hos
 	return decision.allow;
 }
 
-static bool judge(struct connection *connection, const struct opening *opening)
+static enum connection_state judge(struct connection *connection, const struct opening *opening)
 {
 	for (size_t at = 0; at < opening->host_count; at++) {
 		if (host_passes(connection, opening->hosts[at]))
 			continue;
 		if (opening->kind == OPENING_TLS)
 			end_say(&connection->relay.client, TLS_ALERT_DENIED, sizeof(TLS_ALERT_DENIED) - 1);
-		connection_reset(connection, "it named a refused host");
-		return false;
+		return outcome_reset(connection, "it named a refused host");
 	}
 	name_check_cancel(connection);
 	connection->relay.up.held = false;
-	return true;
+	return connection->state;
+}
+
+/* An event with no news, so that the connection's state runs the check again. */
+static void wake(struct connection *connection)
+{
+	connection->relay.client.watch.ready(&connection->relay.client.watch, 0);
 }
 
 static void on_waited(struct timer *timer)
@@ -82,13 +85,15 @@ static void on_waited(struct timer *timer)
 	struct partial *partial = container_of(timer, struct partial, timer);
 
 	partial->waited = true;
-	partial->connection->stage(partial->connection);
+	wake(partial->connection);
 }
 
 static void on_too_slow(struct timer *timer)
 {
-	refuse(container_of(timer, struct partial, timer)->connection,
-	       "its TLS hello or HTTP head took over 30 s");
+	struct partial *partial = container_of(timer, struct partial, timer);
+
+	partial->too_slow = true;
+	wake(partial->connection);
 }
 
 static bool pass_prefix(struct partial *partial, size_t len)
@@ -107,7 +112,8 @@ static bool pass_prefix(struct partial *partial, size_t len)
 	return end_skip(&relay->client, fresh) && half_queue(&relay->up, peeked + len - fresh, fresh);
 }
 
-static bool await_rest(struct connection *connection, const struct opening *opening, size_t len)
+static enum connection_state await_rest(struct connection *connection, const struct opening *opening,
+					size_t len)
 {
 	struct partial *partial = connection->partial;
 
@@ -118,11 +124,12 @@ static bool await_rest(struct connection *connection, const struct opening *open
 		if (partial->timer.expired != on_too_slow)
 			timer_start(&partial->timer, DELAY_HANDSHAKE, on_too_slow);
 	} else if (partial->waited || !opening->likely) {
-		return pass_prefix(partial, len) || refuse(connection, "its first bytes could not be read");
+		if (!pass_prefix(partial, len))
+			return refuse(connection, "its first bytes could not be read");
 	} else if (!timer_running(&partial->timer)) {
 		timer_start(&partial->timer, DELAY_BRIEF, on_waited);
 	}
-	return true;
+	return connection->state;
 }
 
 /* Whether no byte is left beyond the LEN that were peeked. A peek stops short at an urgent byte. */
@@ -131,19 +138,15 @@ static bool is_all(const struct end *client, size_t len)
 	return client->closing && !client->urgent && len < PEEK_MAX;
 }
 
-bool name_check(struct connection *connection)
+static enum connection_state look(struct connection *connection)
 {
 	const struct end *client = &connection->relay.client;
 	size_t known = connection->partial ? connection->partial->passed_len : 0;
 	ssize_t got = end_peek(client, peeked + known, PEEK_MAX - known);
 	struct opening opening = { 0 };
 
-	if (got == -EAGAIN)
-		return true;
-	if (got < 0) {
-		connection_reset(connection, NULL);
-		return false;
-	}
+	if (got < 0)
+		return got == -EAGAIN ? connection->state : outcome_reset(connection, NULL);
 	if (known)
 		memcpy(peeked, connection->partial->passed, known);
 	size_t len = known + (size_t)got;
@@ -156,4 +159,11 @@ bool name_check(struct connection *connection)
 		return await_rest(connection, &opening, len);
 	return refuse(connection, opening.kind == OPENING_TLS ? "its TLS hello is malformed or too long"
 							      : "its HTTP head is malformed or too long");
+}
+
+enum connection_state name_check(struct connection *connection)
+{
+	if (connection->partial && connection->partial->too_slow)
+		return refuse(connection, "its TLS hello or HTTP head took over 30 s");
+	return connection->relay.up.held ? look(connection) : connection->state;
 }

@@ -1,6 +1,5 @@
-#include "netns/forwarder/peers.h"
-
 #include "base/cleanup.h"
+#include "netns/forwarder/internal.h"
 
 static const char *const names[] = { "the network's broker", "the network's socket maker" };
 static int channels[2] = { -1, -1 };

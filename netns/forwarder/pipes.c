@@ -1,10 +1,13 @@
-#include "netns/forwarder/pipes.h"
-
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/vec.h"
-#include "netns/forwarder/loop.h"
+#include "netns/forwarder/relay.h"
+
+/* Their buffers count against pipe-user-pages-soft, past which the command's own pipes would shrink. */
+enum {
+	PIPES_MAX = 16
+};
 
 static struct pooled {
 	struct pipe pipe;

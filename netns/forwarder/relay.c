@@ -7,7 +7,6 @@
 #include <sys/ioctl.h>
 
 #include "base/cleanup.h"
-#include "netns/forwarder/pipes.h"
 #include "netns/gateway/sockets.h"
 
 enum {
@@ -15,6 +14,8 @@ enum {
 	BULK_MIN = 4096,
 	READS_PER_TURN = 8, /* then the other connections get theirs */
 };
+
+char peeked[PEEK_MAX];
 
 void end_note(struct end *end, uint32_t events)
 {

@@ -8,6 +8,13 @@
 
 #include "netns/forwarder/loop.h"
 
+enum {
+	PEEK_MAX = 65536
+};
+
+/* For any step to peek into. */
+extern char peeked[PEEK_MAX];
+
 /* One socket, and what its edge-triggered events have said. */
 struct end {
 	struct watch watch;
@@ -16,6 +23,20 @@ struct end {
 	bool urgent;  /* reads stop at an urgent byte, so a short one proves nothing */
 	bool broken;
 };
+
+/* pipes.c: pipes for splice, lent while bytes are in flight. */
+enum {
+	PIPE_BYTES = 512 * 1024
+};
+
+struct pipe {
+	int read, write;
+};
+
+/* NULL if none can be had. */
+struct pipe *pipe_borrow(void);
+/* One that still holds bytes is closed. An empty one is kept for a moment. */
+void pipe_return(struct pipe *pipe, bool empty);
 
 /* One direction. The bytes that are queued are in `pipe` or else in `spill`. */
 struct half {

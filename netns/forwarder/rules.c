@@ -1,9 +1,12 @@
-#include "netns/forwarder/rules.h"
-
 #include <stdio.h>
 
 #include "base/text.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
+
+enum {
+	LIVE_RULES_MAX = 4096
+};
 
 /* The set points into its arena, and cannot forget a rule, so a change builds the next generation. */
 struct generation {

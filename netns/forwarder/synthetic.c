@@ -1,9 +1,7 @@
-#include "netns/forwarder/synthetic.h"
-
 #include <search.h>
 #include <string.h>
 
-#include "netns/forwarder/rules.h"
+#include "netns/forwarder/internal.h"
 #include "spec/net/synthetic_range.h"
 
 struct synthetic {

@@ -1,23 +1,23 @@
-#include "netns/forwarder/tap.h"
-
+/*
+ * What the gateway dropped. A SYN to a place that is allowed opens that place, and is sent again from the
+ * sandbox's side. Everything else is refused with a reset or an ICMP error, so that nothing waits.
+ */
 #include <linux/if_ether.h>
 #include <linux/if_packet.h>
 #include <search.h>
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/forwarder/listeners.h"
-#include "netns/forwarder/loop.h"
-#include "netns/forwarder/peers.h"
+#include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/forwarder/rules.h"
-#include "netns/forwarder/synthetic.h"
 #include "netns/gateway/link.h"
 #include "netns/gateway/packet.h"
 #include "netns/gateway/tap_filter.h"
 
 enum {
-	PACKETS_PER_TURN = 32
+	PACKETS_PER_TURN = 32,
+	PORTS_MAX = 4096,
+	PLACES_MAX = 131072, /* pairs of an address and a port */
 };
 
 struct opened {

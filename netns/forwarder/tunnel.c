@@ -1,33 +1,48 @@
-#include "netns/forwarder/tunnel.h"
+/* HTTP CONNECT, as the client of an upstream proxy. */
+#include <stdio.h>
 
-#include "netns/forwarder/connection.h"
+#include "netns/forwarder/internal.h"
 #include "netns/wire/http.h"
 
-bool tunnel_request(const struct end *server, const struct upstream *proxy, const struct endpoint *target)
+enum connection_state tunnel_request(struct connection *connection)
 {
+	const char *login = connection->outbound->proxy->login;
 	char request[2048];
-	size_t len =
-		http_build_connect(target, *proxy->login ? proxy->login : NULL, request, sizeof(request));
+	size_t len = http_build_connect(&connection->target, *login ? login : NULL, request, sizeof(request));
 
-	return len && end_say(server, request, len);
+	if (len && end_say(&connection->relay.server, request, len))
+		return STATE_TUNNELLING;
+	return outcome_failure(connection, ECONNRESET, "it closed the connection");
 }
 
-int tunnel_read_answer(struct end *server, const struct upstream *proxy, struct err *err)
+static enum connection_state turned_down(struct connection *connection, unsigned code)
 {
-	ssize_t got = end_peek(server, peeked, PEEK_MAX);
+	const char *login = *connection->outbound->proxy->login
+				    ? ", login refused; check the user and password in its URL"
+				    : ", login required; put USER:PASSWORD@ in its URL";
+	char why[128];
+
+	snprintf(why, sizeof(why), "it answered %u%s", code,
+		 code == 407 || code == 401 ? login : " to CONNECT");
+	return outcome_failure(connection, EHOSTUNREACH, why);
+}
+
+enum connection_state tunnel_read_answer(struct connection *connection)
+{
+	struct end *server = &connection->relay.server;
 	struct http_status status;
+
+	if (name_check(connection) == STATE_ENDED)
+		return STATE_ENDED;
+	ssize_t got = end_peek(server, peeked, PEEK_MAX);
 	enum parse result = got > 0 ? http_parse_status(peeked, (size_t)got, &status) : PARSE_MORE;
 
 	if (got == -EAGAIN || (result == PARSE_MORE && got > 0 && !server->closing))
-		return -EAGAIN;
-	if (result != PARSE_DONE)
-		return err_msg(err, EPROTO,
+		return STATE_TUNNELLING;
+	if (result == PARSE_DONE && status.code / 100 != 2)
+		return turned_down(connection, status.code);
+	if (result == PARSE_DONE && end_skip(server, status.len))
+		return STATE_CONNECTED;
+	return outcome_failure(connection, EPROTO,
 			       result == PARSE_BAD ? "its answer is not HTTP" : "it closed the connection");
-	if (status.code == 407 || status.code == 401)
-		return err_msg(err, EACCES, "it answered %u, %s", status.code,
-			       *proxy->login ? "login refused; check the user and password in its URL"
-					     : "login required; put USER:PASSWORD@ in its URL");
-	if (status.code / 100 != 2)
-		return err_msg(err, EHOSTUNREACH, "it answered %u to CONNECT", status.code);
-	return end_skip(server, status.len) ? 0 : err_msg(err, EPROTO, "it closed the connection");
 }

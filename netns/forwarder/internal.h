@@ -1,0 +1,115 @@
+/* Between the forwarder's smaller files. Each calls only those above it here. Failures are a negative errno.
+ */
+#pragma once
+
+#include "netns/forwarder/connection.h"
+#include "netns/forwarder/forwarder.h"
+#include "netns/wire/socks.h"
+#include "spec/net/rule_set.h"
+
+/* confine.c: takes the forwarder's files, capabilities and all but a few system calls. */
+int confine(struct err *err);
+
+/* peers.c: calls to the two processes that make sockets where we cannot. Neither ever waits on a peer. */
+enum peer {
+	PEER_BROKER,
+	PEER_SOCKET_MAKER
+};
+
+void peers_init(int broker, int socket_maker);
+/* Returns the socket that came back, or 0 for CALL_ROUTE. */
+int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err);
+
+/* rules.c: the config's rules, and those added since. A decision's `rule` lasts until the next change. */
+int rules_init(const struct net_config *config, struct err *err);
+struct decision rules_decide(const struct question *question);
+/* Decides on a connection, and reports it if it is refused. */
+bool rules_admit(const struct question *question);
+bool rules_is_localhost(const struct endpoint *endpoint);
+/*
+ * Adds a live rule. An allow rule takes back a live deny rule that is spelled the same. It fails if other
+ * deny rules leave it no effect, and puts a line in WARNING if they leave it less.
+ */
+int rules_change(enum rule_list list, const char *text, char *warning, size_t size, struct err *err);
+
+/* synthetic.c: the addresses that names have inside the sandbox. A name keeps its own for the whole run. */
+int synthetic_init(const struct net_config *config, struct err *err);
+/* 1 if NAME has only now been given its address, 0 if it had it, and -1 if none is left. */
+int synthetic_assign(const struct hostname *name, struct address *address);
+/* The name that has ADDRESS; or ADDRESS itself, if no name does. */
+struct endpoint synthetic_target(const struct address *address, uint16_t port);
+
+/* dns_stub.c. Takes the gateway's UDP socket. */
+int dns_stub_start(int fd);
+/* By TCP. 1: a query was answered. 0: none is whole. -1: the stream is over, or its client reads nothing. */
+int dns_stub_serve(struct end *client);
+
+/* interceptor.c: our side of netns/intercept/protocol.h. CHANNEL may be -1. */
+int interceptor_start(int channel);
+/* Hands the connection's server to the interceptor, which takes its place. */
+int interceptor_take(struct connection *connection, bool restricted);
+/* Reports what the interceptor has said so far, and lets it end. */
+void interceptor_finish(void);
+
+/* The steps of a connection. Each returns the next state, or the present one to wait in it. */
+
+/* outcome.c: all but the last end it. WHY is for the audit log, and may be NULL in the first three. */
+enum connection_state outcome_end(struct connection *connection, bool reset, const char *why);
+/* After our own last answer, which a reset would put at risk. */
+enum connection_state outcome_close(struct connection *connection, const char *why);
+enum connection_state outcome_reset(struct connection *connection, const char *why);
+enum connection_state outcome_turn_away(struct connection *connection, enum socks_code socks, unsigned http,
+					const char *text);
+/* These two also tell the user. CODE is an errno. */
+enum connection_state outcome_refusal(struct connection *connection, const struct decision *decision,
+				      const struct question *question);
+enum connection_state outcome_failure(struct connection *connection, int code, const char *why);
+enum connection_state outcome_success(struct connection *connection);
+
+/* name_check.c: while relay.up is held, looks at what has arrived, and releases it if that passes. */
+enum connection_state name_check(struct connection *connection);
+void name_check_cancel(struct connection *connection);
+
+/* proxy.c */
+enum connection_state proxy_read_request(struct connection *connection);
+enum connection_state proxy_read_socks_request(struct connection *connection);
+enum connection_state proxy_time_out(struct connection *connection);
+
+/* tunnel.c */
+enum connection_state tunnel_request(struct connection *connection);
+enum connection_state tunnel_read_answer(struct connection *connection);
+
+/* outbound.c */
+void outbound_init(const struct proxies *proxies);
+/* About the target and, once that is known, the address that was dialled. */
+struct question outbound_question(const struct connection *connection);
+enum connection_state outbound_decide(struct connection *connection);
+enum connection_state outbound_resolve(struct connection *connection);
+enum connection_state outbound_resolve_upstream(struct connection *connection);
+enum connection_state outbound_resolved(struct connection *connection, const struct resolution *resolution);
+enum connection_state outbound_dial(struct connection *connection);
+/* WINNER is as in struct dial. */
+enum connection_state outbound_dialled(struct connection *connection, int winner);
+enum connection_state outbound_finish(struct connection *connection);
+enum connection_state outbound_time_out(struct connection *connection);
+void outbound_cancel(struct connection *connection);
+
+/* connection.c comes here, and the rest call it. */
+
+/* listeners.c. Takes the published ports' sockets. */
+int listeners_start(const struct published_ports *published, struct err *err);
+/* Tells the user the outer ports that were ours to choose. */
+void listeners_announce(void);
+void listeners_close_published(void);
+/* Takes FD. */
+int listeners_add_gateway(int fd, struct err *err);
+/* If the allow rule RULE grants a port of the host's loopback, opens the same one inside. */
+int listeners_open_local(const char *rule, struct err *err);
+/* Whether PLACE is the gateway's resolver or proxy. */
+bool listeners_is_service(const struct address_port *place);
+
+/* tap.c. Takes the two packet sockets. */
+int tap_start(int tap, int replay);
+
+/* control.c: serves a client of the control socket, which the broker has admitted. */
+void control_adopt(int client);
