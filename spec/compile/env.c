@@ -109,36 +109,40 @@ static void warn_skills(struct compiler *compiler, const struct env_variables *v
 	}
 }
 
-static bool holds_secret(const struct policy *policy, const struct env_variable *variable)
+/* The server will refuse the tool, which does not say why. */
+static void warn_trimmed(struct compiler *compiler, const struct env_variables *variables)
 {
-	static const char *const places[] = { "*_FILE", "*_PATH",    "*_DIR",
-					      "*_SOCK", "*_CONTROL", "*_CREDENTIALS" };
+	const struct request *request = compiler->request;
+	struct strlist trimmed = { 0 };
 
-	if (strlen(variable->value) < SECRET_LEN_MIN)
-		return false;
-	if (policy_credential(policy, variable->name))
-		return true;
-	/* Such a variable only says where a secret is. */
-	array_each(place, places)
-		if (variable->value[0] == '/' && name_matches(*place, variable->name))
-			return false;
-	return name_looks_secret(variable->name);
+	vec_each(variable, variables)
+		if (variable->enters && variable->trimmed)
+			vec_push(compiler->arena, &trimmed, variable->name);
+	if (request->policy.network.allow.len || request->podman.host_network || request->learn ||
+	    request->policy.security != SECURITY_SANDBOX)
+		warn_names(compiler, "passed without their logins (-e NAME would pass one whole)", &trimmed);
 }
 
 /* What stays outside counts too: the command may find the same value in a file. */
 static void collect_secrets(struct compiler *compiler, const struct env_variables *variables)
 {
-	struct strlist *secrets = &compiler->plan->secrets;
+	struct strlist secrets = { 0 };
+	struct arena *outside = compiler->facts->secret_arena;
 	const char *last = NULL;
 
 	vec_each(variable, variables) {
-		if (variable->value == last || (variable->untrusted && !variable->enters))
+		if (variable->value == last || variable->trimmed ||
+		    (variable->untrusted && !variable->enters))
 			continue;
 		last = variable->value;
-		if (holds_secret(&compiler->request->policy, variable))
-			vec_push(compiler->arena, secrets, variable->value);
+		if (policy_credential(&compiler->request->policy, variable->name) &&
+		    strlen(last) >= SECRET_LEN_MIN)
+			vec_push(outside, &secrets, last);
+		else
+			secrets_from_variable(outside, (struct pair){ variable->name, last }, &secrets);
 	}
-	strlist_extend(compiler->arena, secrets, &compiler->facts->env->file_secrets);
+	strlist_extend(compiler->arena, &compiler->plan->secrets, &secrets);
+	strlist_extend(compiler->arena, &compiler->plan->secrets, &compiler->facts->env->file_secrets);
 }
 
 /* Programs other than shells trust PWD without checking it. */
@@ -167,5 +171,6 @@ int compile_env(struct compiler *compiler)
 	warn_untrusted(compiler, &variables);
 	warn_named(compiler, &variables);
 	warn_skills(compiler, &variables);
+	warn_trimmed(compiler, &variables);
 	return 0;
 }

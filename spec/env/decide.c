@@ -4,7 +4,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/env/env.h"
+#include "spec/request/intercept_facts.h"
+#include "spec/secrets/in_file.h"
 #include "spec/secrets/names.h"
+#include "spec/secrets/value.h"
 
 struct decision {
 	struct arena *arena;
@@ -79,24 +82,74 @@ static const char *why_not_inherited(const struct decision *decision, struct pai
 {
 	const struct env_policy *env = &decision->policy->env;
 	enum env_inherit mode = env_inherit_mode(decision->request);
+	bool socket =
+		env_names_granted_socket(decision->policy, decision->facts, variable.key, variable.value);
 
 	if (env->has_allow && !name_in(&env->allow, variable.key))
 		return "not in env.allow";
 	if (!env->has_allow &&
-	    (mode == INHERIT_NONE || (mode == INHERIT_MINIMAL && !name_is_minimal(variable.key))))
+	    (mode == INHERIT_NONE || (mode == INHERIT_MINIMAL && !socket && !name_is_minimal(variable.key))))
 		return "not inherited";
 	if (is_kept_proxy(decision, variable.key))
 		return "a proxy setting of the launcher's";
 	if (decision->confined &&
 	    env_points_outside(decision->policy, decision->facts, variable.key, variable.value))
 		return "points to something that the sandbox does not have";
-	return mode != INHERIT_ALL && name_looks_secret(variable.key) ? "looks secret" : NULL;
+	return mode != INHERIT_ALL && !socket && name_looks_secret(variable.key) ? "looks secret by its name"
+										 : NULL;
+}
+
+static bool is_whole_of(const struct secret_part *part, const char *value)
+{
+	const char *end = value && strlen(value) >= SECRET_LEN_MIN ? text_after(part->from, value) : NULL;
+
+	return end && end >= part->to;
+}
+
+/* compile_intercept replaces such a part. `explain` surveys no stand-ins, so it goes by the policy. */
+static bool gets_stand_in(const struct decision *decision, const struct secret_part *part)
+{
+	if (decision->facts->intercept) {
+		vec_each(stand_in, &decision->facts->intercept->stand_ins)
+			if (is_whole_of(part, stand_in->value))
+				return true;
+		return false;
+	}
+	vec_each(credential, &decision->policy->credentials)
+		if (credential->env && credential->hosts.len &&
+		    is_whole_of(part,
+				env_credential_value(decision->request, decision->facts, credential->env)))
+			return true;
+	return false;
+}
+
+static const char *secret_in(const struct decision *decision, const char *value)
+{
+	struct secret_parts parts = value_secret_parts(decision->arena, value);
+
+	vec_each(part, &parts)
+		if (!gets_stand_in(decision, part))
+			return part->what;
+	return NULL;
 }
 
 static void offer_inherited(struct decision *decision)
 {
-	vec_each(variable, &decision->launcher)
-		drop(offer(decision, *variable, "inherited"), why_not_inherited(decision, *variable));
+	struct arena *arena = decision->arena;
+	bool filters = env_inherit_mode(decision->request) != INHERIT_ALL;
+
+	vec_each(variable, &decision->launcher) {
+		const char *why = why_not_inherited(decision, *variable);
+		const char *secret = filters && !why ? secret_in(decision, variable->value) : NULL;
+
+		drop(offer(decision, *variable, "inherited"),
+		     secret ? arena_printf(arena, "looks secret by its value: %s", secret) : why);
+		if (secret && name_chooses_source(variable->key))
+			offer(decision,
+			      (struct pair){ variable->key, value_without_secrets(arena, variable->value) },
+			      arena_printf(arena, "inherited, with its login taken out (%s)", secret))
+				->trimmed = true;
+	}
 }
 
 static void offer_skills(struct decision *decision)

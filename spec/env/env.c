@@ -53,22 +53,46 @@ static bool is_writable(struct arena *arena, const struct policy *policy, const 
 	return false;
 }
 
-/* The value may wrap the path, as in unix:path=/run/user/1000/bus, or be the folder that holds it. */
-static bool names_granted_socket(struct arena *arena, const struct policy *policy, const struct facts *facts,
-				 const char *value)
+/* A session's variable may wrap the path, as in unix:path=/run/bus,guid=1. Any other must be just that. */
+static const char *socket_path(struct arena *arena, const struct facts *facts, const char *name,
+			       const char *value)
 {
-	const char *path = strchr(value, '/');
+	const char *runtime = env_launcher_value(facts, "XDG_RUNTIME_DIR"), *path = strchr(value, '/');
 
-	if (!path)
-		return false;
-	path = path_absolute(arena, "/", arena_copy(arena, path, strcspn(path, ",;:")));
-	vec_each(grant, &policy->filesystem.allow_sockets) {
-		const char *granted = policy_path(arena, policy, facts->home, facts->cwd, grant->text);
+	if (streq(name, "DISPLAY") && value[0] == ':')
+		return arena_printf(arena, "/tmp/.X11-unix/X%.*s", (int)strcspn(value + 1, "."), value + 1);
+	if (streq(name, "WAYLAND_DISPLAY") && runtime && !path)
+		return path_join(arena, runtime, value);
+	if (name_is_session(name))
+		return path ? arena_copy(arena, path, strcspn(path, ",;:")) : NULL;
+	return path == value || path == text_after(value, "unix:") ? path : NULL;
+}
 
-		if (name_matches(granted, path) || path_within(path, granted) || path_within(granted, path))
-			return true;
-	}
-	return false;
+static bool is_granted(const char *granted, const char *path, bool of_session)
+{
+	/* Such a grant would match a key that happens to start with a slash. */
+	bool everything = streq(granted, "/") || text_after(granted, "/*");
+
+	if (path_within(granted, path))
+		return of_session || strrchr(granted, '/') <= granted + strlen(path);
+	return (of_session || !everything) && (name_matches(granted, path) || path_within(path, granted));
+}
+
+bool env_names_granted_socket(const struct policy *policy, const struct facts *facts, const char *name,
+			      const char *value)
+{
+	struct arena arena = { 0 };
+	const char *path =
+		policy->filesystem.allow_sockets.len ? socket_path(&arena, facts, name, value) : NULL;
+	bool granted = false;
+
+	path = path ? path_absolute(&arena, "/", path) : NULL;
+	vec_each(grant, &policy->filesystem.allow_sockets)
+		granted |=
+			path && is_granted(policy_path(&arena, policy, facts->home, facts->cwd, grant->text),
+					   path, name_is_session(name) || name_is_scratch_folder(name));
+	arena_wipe(&arena);
+	return granted;
 }
 
 bool env_points_outside(const struct policy *policy, const struct facts *facts, const char *name,
@@ -82,5 +106,5 @@ bool env_points_outside(const struct policy *policy, const struct facts *facts, 
 	if (folder && is_writable(&arena, policy, facts, value))
 		return false;
 	return (folder && !streq(name, "XDG_RUNTIME_DIR")) ||
-	       !names_granted_socket(&arena, policy, facts, value);
+	       !env_names_granted_socket(policy, facts, name, value);
 }

@@ -27,6 +27,7 @@ struct env_variable {
 	const char *name, *value;
 	const char *reason; /* where it comes from if it enters, and otherwise why it does not */
 	bool enters, untrusted;
+	bool trimmed; /* a copy of the launcher's value, without its secrets */
 	size_t rank;
 };
 
@@ -48,6 +49,10 @@ const char *env_credential_value(const struct request *request, const struct fac
 
 /* The folder that holds every env.state folder. A sandbox must see no more of it than its own. */
 const char *env_state_root(struct arena *arena, const struct facts *facts);
+
+/* Whether the variable names a socket that allow_sockets grants, or the folder that holds one. */
+bool env_names_granted_socket(const struct policy *policy, const struct facts *facts, const char *name,
+			      const char *value);
 
 /* Whether the launcher's variable names a socket or a folder that the sandbox does not have. */
 bool env_points_outside(const struct policy *policy, const struct facts *facts, const char *name,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/policy/fields.h"
 #include "spec/secrets/names.h"
+#include "spec/secrets/value.h"
 
 #define MASK "[REDACTED]"
 
@@ -57,6 +58,8 @@ static void encode_variables(const struct encoder *encoder, const struct pairlis
 			value = MASK;
 		else if (encoder->showing && strstr(value, "://"))
 			value = without_login(encoder->arena, value);
+		if (encoder->showing && value_looks_secret(value))
+			value = MASK;
 		doc_add_string(encoder->arena, map, variable->key, value);
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "spec/secrets/names.h"
+#include "spec/secrets/value.h"
 
 #define BREAKS " \t\r\n\"'"
 
@@ -68,4 +69,29 @@ void secrets_from_file(struct arena *arena, struct bytes content, struct strlist
 	if (len >= SECRET_LEN_MIN && len <= WHOLE_LEN_MAX && !strpbrk(text, "\r\n"))
 		vec_push(arena, secrets, text);
 	add_words(arena, text, secrets);
+}
+
+static bool says_where_a_secret_is(struct pair variable)
+{
+	static const char *const places[] = { "*_FILE",	  "*_PATH",    "*_DIR",	       "*_SOCK",
+					      "*_SOCKET", "*_CONTROL", "*_CREDENTIALS" };
+
+	array_each(place, places)
+		if (variable.value[0] == '/' && name_matches(*place, variable.key))
+			return true;
+	return false;
+}
+
+void secrets_from_variable(struct arena *arena, struct pair variable, struct strlist *secrets)
+{
+	if (strlen(variable.value) < SECRET_LEN_MIN)
+		return;
+	struct secret_parts parts = value_secret_parts(arena, variable.value);
+
+	if (parts.len || (name_looks_secret(variable.key) && !says_where_a_secret_is(variable)))
+		vec_push(arena, secrets, variable.value);
+	vec_each(part, &parts)
+		if (part->to - part->from >= SECRET_LEN_MIN)
+			vec_push(arena, secrets,
+				 arena_copy(arena, part->from, (size_t)(part->to - part->from)));
 }

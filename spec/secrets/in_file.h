@@ -1,4 +1,4 @@
-/* Which strings of a credential file to redact. */
+/* Which strings of a credential file or a variable to redact. */
 #pragma once
 
 #include "base/file.h"
@@ -13,3 +13,6 @@ enum {
  * that mixes letters and digits. That covers JSON, YAML, INI, netrc and PEM without knowing which it is.
  */
 void secrets_from_file(struct arena *arena, struct bytes content, struct strlist *secrets);
+
+/* Adds the value if it or the name looks secret, and then each secret inside it. The value is not copied. */
+void secrets_from_variable(struct arena *arena, struct pair variable, struct strlist *secrets);

@@ -69,9 +69,9 @@ static bool to_upper(char upper[static JUDGED_MAX], const char *name)
 
 static bool word_looks_secret(const char *word)
 {
-	static const char *const marks[] = { "KEY",    "TOKEN",	     "SECRET", "PASSWORD",
-					     "PASSWD", "PASSPHRASE", "AUTH",   "CREDENTIAL",
-					     "CREDS",  "BEARER",     "DSN",    "WEBHOOK" };
+	static const char *const marks[] = { "KEY",	   "TOKEN",   "SECRET",	    "PASSWORD", "PASSWD",
+					     "PASSPHRASE", "AUTH",    "CREDENTIAL", "CREDS",	"BEARER",
+					     "DSN",	   "WEBHOOK", "PASSCODE",   "MNEMONIC" };
 	bool marked = false;
 
 	array_each(mark, marks)
@@ -83,12 +83,30 @@ static bool word_looks_secret(const char *word)
 				  "TOKENIZER", "TOKENIZERS", "TIKTOKEN", "SECRETARY");
 }
 
+/* Bundler keeps a host's login under the host's name, and direnv and mise pack the values that they set. */
+static bool is_known_secret(const char *upper)
+{
+	return MATCHES(upper, "*PASS", "*_PASS_*", "*PWD", "*_PW", "*_PAT", "*_PSK", "*_JWT", "*_OTP",
+		       "*_TOTP", "*COOKIE", "*SEED_PHRASE", "*PKCS11*_PIN", "BW_SESSION", "OP_SESSION*",
+		       "FASTLANE_SESSION", "*_SESSION_STRING", "OTEL_*_HEADERS", "BUNDLE_*__*", "DIRENV_DIFF",
+		       "__MISE_DIFF") &&
+	       !MATCHES(upper, "PWD", "OLDPWD", "*ASKPASS", "*BYPASS", "*COMPASS", "*_PASS_THROUGH*",
+			"XDG_SESSION_COOKIE", "PULSE_COOKIE", "BUNDLE_BUILD__*", "BUNDLE_LOCAL__*",
+			"BUNDLE_PATH__*", "BUNDLE_GEM__*");
+}
+
 /* An everyday word excuses itself only: GIT_AUTHOR_NAME passes, and GIT_AUTHOR_TOKEN does not. */
 bool name_looks_secret(const char *name)
 {
 	char upper[JUDGED_MAX], *rest = upper;
 
-	if (!to_upper(upper, name) || MATCHES(upper, "*_PASS", "*_PWD", "*_PAT"))
+	if (!to_upper(upper, name))
+		return true;
+	/* These hold a registry's own name, which may be any word. */
+	if (MATCHES(upper, "CARGO_REGISTRIES_*_INDEX", "NPM_CONFIG_@*:REGISTRY", "POETRY_REPOSITORIES_*_URL",
+		    "BUNDLE_MIRROR__*"))
+		return false;
+	if (is_known_secret(upper))
 		return true;
 	/* git refuses to start if GIT_CONFIG_COUNT passes and these do not. */
 	const char *index = text_after(upper, "GIT_CONFIG_KEY_");
@@ -106,6 +124,19 @@ bool name_looks_secret(const char *name)
 			return true;
 	}
 	return false;
+}
+
+bool name_chooses_source(const char *name)
+{
+	char upper[JUDGED_MAX];
+
+	return to_upper(upper, name) &&
+	       MATCHES(upper, "PIP_*", "PIPENV_*", "PIPX_*", "UV_*", "PDM_*", "POETRY_*", "HATCH_*",
+		       "CONDA_*", "MAMBA_*", "PIXI_*", "NPM_CONFIG_*", "PNPM_*", "YARN_*", "BUN_*",
+		       "COREPACK_*", "JSR_URL", "GOSUMDB", "CARGO_*", "RUSTUP_*", "MAVEN_*", "MVNW_*",
+		       "GRADLE_*", "SBT_*", "COURSIER_*", "NUGET_*", "BUNDLE_*", "HEX_*", "PUB_HOSTED_URL",
+		       "JULIA_PKG_SERVER", "HOMEBREW_*", "GIT_CONFIG_*", "*PROXY", "*REGISTRY",
+		       "*REGISTRY_URL", "*MIRROR*", "*INDEX_URL");
 }
 
 bool name_is_minimal(const char *name)

@@ -12,6 +12,9 @@ bool name_matches(const char *pattern, const char *name);
 bool name_in(const struct strlist *patterns, const char *name);
 
 bool name_looks_secret(const char *name);
+/* It may choose where packages come from, or by which way. Without it, a tool would take another source
+ * unasked. */
+bool name_chooses_source(const char *name);
 /* What `inherit: minimal` passes. */
 bool name_is_minimal(const char *name);
 bool name_is_proxy(const char *name);

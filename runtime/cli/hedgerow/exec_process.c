@@ -66,8 +66,8 @@ static void set_variable(struct arena *arena, struct exec_context *exec, const c
 	}
 	*(entry ? entry : vec_add(arena, env)) =
 		arena_printf(arena, "%s=%s", name, value_inside(&exec->stand_ins, name, value));
-	if (name_looks_secret(name) && strlen(value) >= SECRET_LEN_MIN)
-		vec_push(arena, &exec->secrets, arena_strdup(process_secrets(), value));
+	secrets_from_variable(process_secrets(),
+			      (struct pair){ name, arena_strdup(process_secrets(), value) }, &exec->secrets);
 }
 
 /* Without a value, the key is a pattern of our own variables. */

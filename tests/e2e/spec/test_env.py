@@ -94,6 +94,28 @@ def test_variables_that_point_at_absent_things_stay_out(user):
         assert set(start(user, policy=policy, env=env).env) & set(env) == {"SSH_AUTH_SOCK", "TMPDIR"}
 
 
+SOCKET_VARIABLES = {"SSH_AUTH_SOCK": "{}/agent", "DOCKER_HOST": "unix://{}/agent", "PGHOST": "{}",
+                    "GPG_AGENT_INFO": "{}/agent:0:1", "SECRET_SERVICE": "{}/agent", "AUTH_URL": "unix:{}/agent"}
+
+
+@pytest.mark.parametrize("inherit", ["filtered", "minimal"])
+def test_a_variable_that_names_a_granted_socket_passes(user, inherit):
+    folder = user.mkdir(user.runtime_dir / "keys")
+    env = {name: value.format(folder) for name, value in SOCKET_VARIABLES.items()}
+    env["WAYLAND_DISPLAY"] = str(folder / "agent")
+    others = {"OTHER_AUTH_SOCK": f"{folder}/other", "A_KEY": f"secret{folder}/agent", "B_KEY": "/secret"}
+    with user.acting(), socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(folder / "agent"))
+        listener.listen()
+        policy = f"env: {{inherit: {inherit}}}\n"
+        assert set(start(user, policy=policy, env=env).env) & set(env) <= {"DOCKER_HOST", "PGHOST"}
+        inside = start(user, policy=f"{policy}filesystem: {{allow_sockets: [{folder}/agent]}}", env=env | others).env
+        assert {name: inside[name] for name in env | others if name in inside} == env
+        connect = "import os, socket; socket.socket(socket.AF_UNIX).connect(os.environ['SECRET_SERVICE'])"
+        user.hedgerow("run", "--policy", user.path("~/p.yaml"), "--", "/usr/bin/python3", "-c", connect, env=env,
+                      check=True)
+
+
 def test_no_process_inside_shows_a_dropped_value(anyone):
     anyone.write("ticket.env", "OPENAI_API_KEY=ticket-value-1\n")
     result = anyone.sandbox("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline", "--untrusted-env-file", "ticket.env",
@@ -109,9 +131,12 @@ def test_pid_1_holds_no_value_that_stays_outside(user):
         f"- {{env: {name}, hosts: [ok.test]}}\n" for name in ("FILE_KEY", "FLAG_KEY", "HOST_KEY")))
     process = user.popen("hedgerow", "run", "--policy", "p.yaml", "--env-file", "a.env", "-e",
                          "FLAG_KEY=outside-flag-1", "--", "sh", "-c", "readlink /proc/self/ns/pid; read _",
-                         stdin=subprocess.PIPE, env={"HOST_KEY": "outside-host-1", "MY_KEY": "outside-dropped-1"})
+                         stdin=subprocess.PIPE, env={"HOST_KEY": "outside-host-1", "MY_KEY": "outside-dropped-1",
+                                                     "DB": "x://u:outside-value-1@h",
+                                                     "PIP_INDEX_URL": "http://u:outside-login-1@h"})
     namespace, found = process.stdout.readline().strip(), set()
-    values = ["entered-value", *(f"outside-{kind}-1" for kind in ("file", "flag", "host", "dropped"))]
+    values = ["entered-value", *(f"outside-{kind}-1" for kind in ("file", "flag", "host", "dropped", "value",
+                                                                  "login"))]
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             if os.readlink(folder / "ns/pid") == namespace:

@@ -18,21 +18,26 @@ static struct bytes bytes_of(const char *text)
 
 static void secret_names_are_told_from_everyday_ones(void **state)
 {
-	struct strlist secret = strlist_split(&arena,
-					      "OPENAI_API_KEY apikey GH_TOKEN NPM_TOKENS client_secret "
-					      "PGPASSWORD DB_PASSWD BASIC_AUTH AUTHORIZATION "
-					      "OAUTH_ID AWS_CREDENTIALS MY_CREDS BEARER SENTRY_DSN "
-					      "SLACK_WEBHOOK_URL GIT_AUTHOR_TOKEN KEYCLOAK_SECRET "
-					      "MYSQL_PWD DB_PASS GITHUB_PAT GPG_PASSPHRASE MAX_KEY_TOKENS "
-					      "GIT_CONFIG_KEY_X npm_config__authToken",
-					      ' ');
+	struct strlist secret = strlist_split(
+		&arena,
+		"OPENAI_API_KEY apikey GH_TOKEN NPM_TOKENS client_secret "
+		"PGPASSWORD DB_PASSWD BASIC_AUTH AUTHORIZATION "
+		"OAUTH_ID AWS_CREDENTIALS MY_CREDS BEARER SENTRY_DSN "
+		"SLACK_WEBHOOK_URL GIT_AUTHOR_TOKEN KEYCLOAK_SECRET "
+		"MYSQL_PWD DB_PASS GITHUB_PAT GPG_PASSPHRASE MAX_KEY_TOKENS "
+		"GIT_CONFIG_KEY_X npm_config__authToken SSHPASS BW_SESSION OP_SESSION_acme DB_PASS_PROD "
+		"DBPWD RELEASE_COOKIE DIRENV_DIFF BUNDLE_GEMS__ACME__TEST CARGO_REGISTRIES_ACME_TOKEN",
+		' ');
 	struct strlist everyday =
 		strlist_split(&arena,
 			      "PATH PWD OLDPWD GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL npm_config_init_author_name "
 			      "KEYBOARD_LAYOUT KEYTIMEOUT "
 			      "TOKENIZERS_PARALLELISM TIKTOKEN_CACHE_DIR MAX_THINKING_TOKENS "
 			      "CLAUDE_CODE_MAX_OUTPUT_TOKENS MAX_TOKENS "
-			      "GIT_CONFIG_KEY_0 PYTHON_KEYRING_BACKEND VALKEY_HOST MONKEY GIT_ASKPASS COMPAT",
+			      "GIT_CONFIG_KEY_0 PYTHON_KEYRING_BACKEND VALKEY_HOST MONKEY GIT_ASKPASS COMPAT "
+			      "XDG_SESSION_ID XDG_SESSION_COOKIE DESKTOP_SESSION TERM_SESSION_ID "
+			      "CACHE_BYPASS SSH_ASKPASS_REQUIRE CARGO_REGISTRIES_KEYSTONE_INDEX "
+			      "npm_config_@authors-oauth:registry BUNDLE_MIRROR__ALL BUNDLE_BUILD__PG",
 			      ' ');
 
 	(void)state;
@@ -231,6 +236,31 @@ static void an_image_gets_only_the_host_variables_that_are_named(void **state)
 	assert_string_equal(in_image("env: {deny: [MODE], set: {PATH: /own}}"), "PATH=/own");
 }
 
+static bool names_socket(const char *grant, const char *name, const char *value)
+{
+	static const char *const launcher[] = { "XDG_RUNTIME_DIR=/run/u", NULL };
+	struct facts facts = { .home = "/h", .cwd = "/h/w", .environ = launcher };
+	struct policy policy = { 0 };
+	const char *text = arena_printf(&arena, "filesystem: {allow_sockets: ['%s']}", grant);
+
+	assert_int_equal(policy_load_text(&arena, &policy, "p", bytes_of(text), &err), 0);
+	return env_names_granted_socket(&policy, &facts, name, value);
+}
+
+static void a_socket_is_named_in_its_variables_own_way(void **state)
+{
+	(void)state;
+	assert_true(names_socket("/tmp/.X11-unix/X1", "DISPLAY", ":1.0"));
+	assert_false(names_socket("/tmp/.X11-unix/X1", "DISPLAY", ":10"));
+	assert_true(names_socket("/run/u/wayland-0", "WAYLAND_DISPLAY", "wayland-0"));
+	assert_true(names_socket("/run/u/bus", "DBUS_SESSION_BUS_ADDRESS", "unix:path=/run/u/bus,guid=1"));
+	assert_true(names_socket("~/agent", "A_KEY", "/h/agent/socket"));
+	assert_false(names_socket("/run/u/bus", "A_KEY", "/run/u/bus,secret"));
+	assert_false(names_socket("/run/u/bus", "OLDPWD", "/run"));
+	assert_false(names_socket("/", "A_KEY", "/secret"));
+	assert_true(names_socket("/", "SSH_AUTH_SOCK", "/run/u/agent"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +270,7 @@ int main(void)
 		cmocka_unit_test(bad_env_files_give_the_line_and_no_value),
 		cmocka_unit_test(any_quoted_value_reads_back),
 		cmocka_unit_test(an_image_gets_only_the_host_variables_that_are_named),
+		cmocka_unit_test(a_socket_is_named_in_its_variables_own_way),
 		cmocka_unit_test(skills_declare_in_every_form),
 		cmocka_unit_test(credential_files_give_their_secrets),
 	};
