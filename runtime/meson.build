@@ -46,8 +46,7 @@ runtime_sources = files(
   'survey/paths/volume_guards.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
-  'redact/pump.c', 'redact/redact.c', 'redact/shapes.c', 'redact/spellings.c',
-  'redact/thread.c', 'redact/values.c',
+  'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
 )
 hedgerow_sources = files(
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',

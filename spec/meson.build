@@ -31,7 +31,7 @@ spec_sources = files(
 
   'seccomp/compile.c', 'seccomp/profile.c', 'seccomp/rules.c',
 
-  'secrets/in_file.c', 'secrets/names.c', 'secrets/stand_in.c',
+  'secrets/in_file.c', 'secrets/names.c', 'secrets/spellings.c', 'secrets/stand_in.c',
 
   'settings/sources.c',
 )

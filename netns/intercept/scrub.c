@@ -1,10 +1,9 @@
 #include "netns/intercept/scrub.h"
 
 #include <ctype.h>
-#include <stdio.h>
+#include <string.h>
 
-#include "base/text.h"
-#include "netns/wire/base64.h"
+#include "spec/secrets/spellings.h"
 
 enum {
 	NEEDLE_MIN = 6, /* anything shorter turns up by chance, and overwriting it would corrupt downloads */
@@ -33,61 +32,14 @@ static void add_needle(struct arena *arena, struct needles *needles, const char 
 	vec_push(arena, needles, needle);
 }
 
-/* The digits that the first LEN bytes of TEXT alone decide, when SHIFT other bytes come before them. */
-static const char *base64_core(struct arena *arena, const char *text, size_t len, size_t shift)
-{
-	size_t size = (len + shift) * 2 + 8;
-	char *digits = arena_alloc(arena, size);
-	struct writer writer = writer_of(digits, size);
-
-	put_base64(&writer, arena_printf(arena, "%*s%s", (int)shift, "", text), shift + len);
-	digits[(shift + len) * 4 / 3] = '\0';
-	return digits + (shift * 4 + 2) / 3;
-}
-
-static const char *escaped(struct arena *arena, const char *text, bool url)
-{
-	char *out = arena_alloc(arena, strlen(text) * 3 + 1), *at = out;
-
-	for (; *text; text++) {
-		if (url && !isalnum((unsigned char)*text) && !strchr("-._~", *text)) {
-			at += snprintf(at, 4, "%%%02X", (unsigned char)*text);
-			continue;
-		}
-		if (strchr("\"\\", *text))
-			*at++ = '\\';
-		*at++ = *text;
-	}
-	return out;
-}
-
-static const char *with_escaped_slashes(struct arena *arena, const char *text)
-{
-	char *out = arena_alloc(arena, strlen(text) * 2 + 1), *at = out;
-
-	for (; *text; text++) {
-		if (*text == '/')
-			*at++ = '\\';
-		*at++ = *text;
-	}
-	return out;
-}
-
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in)
 {
-	const char *json = escaped(arena, value, false);
-	size_t len = strlen(value);
-
-	if (len < NEEDLE_MIN)
+	if (strlen(value) < NEEDLE_MIN)
 		return;
-	add_needle(arena, needles, value, stand_in);
-	add_needle(arena, needles, text_lower(arena_strdup(arena, value)), stand_in);
-	add_needle(arena, needles, escaped(arena, value, true), stand_in);
-	add_needle(arena, needles, json, stand_in);
-	add_needle(arena, needles, with_escaped_slashes(arena, json), stand_in);
-	for (size_t shift = 0; shift < 3; shift++)
-		add_needle(arena, needles, base64_core(arena, value, len, shift),
-			   base64_core(arena, stand_in, len, shift));
+	struct pairlist spellings = spellings_of(arena, value, stand_in);
+
+	vec_each(spelling, &spellings)
+		add_needle(arena, needles, spelling->key, spelling->value);
 }
 
 static void overwrite(const struct needle *needle, struct buffer *window)

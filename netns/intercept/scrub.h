@@ -15,8 +15,7 @@ struct needle {
 
 struct needles VEC_OF(struct needle);
 
-/* Adds VALUE as it is, in lower case, URL-encoded, JSON-escaped, and at each of its three places in base64.
- */
+/* Adds VALUE in each of its spellings. */
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in);
 
 /* Start from { .needles = ... }; with NULL, bytes pass unchanged. */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "runtime/redact/redact.h"
 #include "runtime/redact/scan.h"
-#include "runtime/redact/spellings.h"
+#include "spec/secrets/spellings.h"
 
 enum {
 	/* A longer spelling is matched in pieces, which bounds what is held back. */
@@ -122,6 +122,14 @@ static void add_spelling(struct arena *scratch, struct values *values, const cha
 	add_piece(scratch, values, text + len - piece, piece);
 }
 
+static void add_value(struct arena *scratch, struct values *values, const char *value)
+{
+	struct pairlist spellings = spellings_of(scratch, value, "");
+
+	vec_each(spelling, &spellings)
+		add_spelling(scratch, values, spelling->key);
+}
+
 static void link_fallbacks(struct arena *scratch, struct values *values)
 {
 	struct node *nodes = values->nodes.items;
@@ -146,20 +154,17 @@ struct values *values_new(struct arena *arena, const struct strlist *secrets)
 {
 	struct values *values = arena_new(arena, struct values);
 	struct arena scratch = { 0 };
-	struct strlist spellings = { 0 };
 
+	vec_add(&scratch, &values->nodes);
 	vec_each(secret, secrets) {
 		/* A file's last line break is no part of its secret, and a shell drops it. */
 		const char *value = text_trim(arena_strdup(&scratch, *secret));
 
 		if (strlen(value) >= REDACT_SECRET_MIN)
-			spellings_add(&scratch, &spellings, value);
+			add_value(&scratch, values, value);
 		if (strchr(value, '\r'))
-			spellings_add(&scratch, &spellings, without_returns(&scratch, value));
+			add_value(&scratch, values, without_returns(&scratch, value));
 	}
-	vec_add(&scratch, &values->nodes);
-	vec_each(spelling, &spellings)
-		add_spelling(&scratch, values, *spelling);
 	link_fallbacks(&scratch, values);
 	values->nodes.items =
 		(void *)arena_copy(arena, values->nodes.items, values->nodes.len * sizeof(struct node));

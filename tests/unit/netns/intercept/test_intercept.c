@@ -217,7 +217,7 @@ static void an_echo_in_lower_case_is_covered(void **state)
 	(void)state;
 	client(&it, GET TOKEN "\r\n");
 	server(&it, "HTTP/1.1 204 OK\r\nEcho: ghp_real/value+0123456789abc\r\n\r\n");
-	assert_contains(it.at_client.data, "Echo: " STAND_IN);
+	assert_contains(it.at_client.data, "Echo: ghp_standinxxxxxxxxxxxxxxxxx");
 }
 
 static char *basic(char out[80], size_t user_len, const char *password)
