@@ -1,24 +1,16 @@
-#include "netns/broker/broker.h"
-
+/* The network's first process: see netns/wire/protocol.h. */
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "netns/broker/calls.h"
-#include "netns/broker/control_socket.h"
-#include "netns/broker/outside.h"
-#include "netns/broker/published.h"
-#include "netns/broker/resolver.h"
-#include "netns/broker/socket_maker.h"
+#include "netns/broker/internal.h"
 #include "netns/confine/privilege.h"
-#include "netns/forwarder/forwarder.h"
 #include "netns/gateway/gateway.h"
-#include "spec/net/host_rule.h"
 
 struct broker {
 	struct arena arena;
@@ -33,17 +25,14 @@ struct broker {
 
 static int leave_launcher(struct broker *broker)
 {
-	const struct forwarder_setup *setup = &broker->forwarder;
-	const int keep[] = { setup->launcher, setup->audit, setup->interceptor };
 	struct rlimit files;
-	int r = setsid() < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? -errno : 0;
 
+	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+		return err_set(broker->err, errno, "part the network from the launcher");
 	process_reset_signals();
 	/* splice has no MSG_NOSIGNAL, and a full audit log must not end the network. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (r < 0 || (r = fd_close_others(3, keep, ARRAY_LEN(keep))) < 0 || (r = fd_silence_stdio()) < 0)
-		return err_set(broker->err, -r, "part the network from the launcher");
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	return 0;
@@ -73,7 +62,7 @@ static int forget_launcher(struct broker *broker)
 		if (value)
 			vec_push(&broker->arena, &kept, { *name, arena_strdup(&broker->arena, value) });
 	}
-	process_forget_origin("hedgerow-broker");
+	child_forget("hedgerow-broker", broker->options->config);
 	vec_each(variable, &kept)
 		setenv(variable->key, variable->value, 1);
 	if (chdir("/") < 0)
@@ -81,27 +70,40 @@ static int forget_launcher(struct broker *broker)
 	return privilege_leave_root(broker->err);
 }
 
+/* Returns as child_fork does. The forwarder has no descriptor but those in its set-up. */
+static pid_t fork_forwarder(struct broker *broker)
+{
+	const struct forwarder_setup *setup = &broker->forwarder;
+	const int channels[] = { setup->launcher, setup->events, setup->audit, setup->interceptor };
+	auto_arena struct arena arena = { 0 };
+	VEC(int) keep = { 0 };
+
+	array_each(fd, channels)
+		vec_push(&arena, &keep, *fd);
+	vec_each(port, &setup->published)
+		vec_push(&arena, &keep, port->listener);
+	return child_fork(&(struct child_options){ "the forwarder", .keep = keep.items,
+						   .keep_count = keep.len, .title = "hedgerow-relay",
+						   .needs = setup->config },
+			  &broker->calls, broker->err);
+}
+
 static int start_forwarder(struct broker *broker)
 {
 	struct forwarder_setup *setup = &broker->forwarder;
-	int calls[2], events[2];
+	int events[2];
 
-	TRY(msg_channel(calls, broker->err));
 	TRY(msg_channel(events, broker->err));
-	auto_fd int their_calls = setup->calls = calls[1];
-	auto_fd int their_events = setup->events = events[1];
-	pid_t pid = fork();
-
-	broker->calls = calls[0];
 	broker->events = events[0];
-	if (pid < 0)
-		return err_set(broker->err, errno, "start the forwarder");
+	setup->events = events[1];
+	pid_t pid = fork_forwarder(broker);
+
+	TRY(pid);
 	if (pid == 0) {
-		fd_close(&broker->calls);
-		fd_close(&broker->events);
-		fd_close(&broker->control.listener);
+		setup->calls = broker->calls;
 		forwarder_main(setup);
 	}
+	fd_close(&setup->events);
 	fd_close(&setup->audit);
 	fd_close(&setup->interceptor);
 	vec_each(port, &setup->published)
@@ -136,15 +138,17 @@ static int attach(struct broker *broker)
 	struct gateway *gateway = &broker->gateway;
 	auto_msg struct msg sandbox = { 0 };
 	auto_fd int socket_maker = -1;
+	int r = calls_receive(SERVICE_START, broker->forwarder.launcher, &sandbox);
 
-	TRY(msg_expect(broker->forwarder.launcher, "the launcher", NETWORK_ATTACH, &sandbox, broker->err));
+	if (r < 0)
+		return err_set(broker->err, -r, "hear from the launcher");
 	if (broker->wants_socket_maker)
 		TRY(socket_maker = socket_maker_start(sandbox.fds[1], broker->err));
 	TRY(gateway_attach(gateway, sandbox.fds[1], broker->wants_ipv6, broker->err));
 	TRY(privilege_drop(0, broker->err));
 	const int fds[] = { sandbox.fds[0], gateway->tap, gateway->replay, gateway->dns, socket_maker };
-	int r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0, fds, ARRAY_LEN(fds) - (socket_maker < 0));
 
+	r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0, fds, ARRAY_LEN(fds) - (socket_maker < 0));
 	if (r < 0)
 		return err_set(broker->err, -r, "hand the gateway to the forwarder");
 	fd_close(&gateway->tap);
@@ -160,12 +164,6 @@ static int (*const steps[])(struct broker *broker) = {
 	create_gateway,	 read_needs,   attach,
 };
 
-static int act(void *gateway, uint32_t type, const struct address_port *place, int *fd, struct err *err)
-{
-	return type == CALL_LISTEN ? *fd = gateway_listen(gateway, place, err)
-				   : gateway_route(gateway, place, err);
-}
-
 static void serve(struct broker *broker)
 {
 	struct pollfd watched[] = {
@@ -175,10 +173,10 @@ static void serve(struct broker *broker)
 	};
 
 	while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), -1)) > 0) {
-		if (watched[0].revents && calls_answer(broker->calls, act, &broker->gateway) < 0)
+		if (watched[0].revents && calls_serve(SERVICE_GATEWAY, broker->calls, &broker->gateway) < 0)
 			return;
 		if (watched[1].revents &&
-		    resolver_take_request(broker->events, &broker->options->config->pinned) < 0)
+		    calls_serve(SERVICE_RESOLVER, broker->events, &broker->options->config->pinned) < 0)
 			return;
 		if (watched[2].revents)
 			control_socket_admit(&broker->control, broker->events);
@@ -200,10 +198,10 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 		.err = &err,
 	};
 	array_each(step, steps) {
-		if ((*step)(&broker) < 0) {
-			msg_send_err(channel, &err);
-			_exit(EXIT_HEDGEROW);
-		}
+		int r = (*step)(&broker);
+
+		if (r < 0)
+			child_exit(channel, r, &err);
 	}
 	close(channel);
 	serve(&broker);

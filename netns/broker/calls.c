@@ -1,23 +1,93 @@
-#include "netns/broker/calls.h"
-
+/* All that the broker and the socket maker do for others. Their caller reads the sandbox's bytes. */
 #include "base/cleanup.h"
+#include "netns/broker/internal.h"
+#include "netns/gateway/gateway.h"
+#include "netns/gateway/sockets.h"
 
-int calls_answer(int channel, call_handler *handler, void *context)
+/* Takes FD, which is the socket to send back or a negative errno that ERR words. */
+static int answer_socket(int channel, int fd, struct err *err)
 {
-	auto_msg struct msg call = { 0 };
-	auto_fd int fd = -1;
-	struct err err = { 0 };
+	auto_fd int held = fd;
 
-	TRY(msg_receive(channel, &call));
-	if (call.len != sizeof(struct address_port))
-		return -EBADMSG;
-	if (handler(context, call.type, (const struct address_port *)call.body, &fd, &err) < 0)
-		return msg_send_err(channel, &err);
-	int r = msg_send_fds(channel, CALL_DONE, NULL, 0, &fd, fd >= 0);
+	if (fd < 0)
+		return msg_send_err(channel, err);
+	int r = msg_send_fds(channel, CALL_DONE, NULL, 0, &fd, 1);
 
 	/* The kernel limits the descriptors that one user has in flight. */
 	if (r != -ETOOMANYREFS)
 		return r;
-	err_set(&err, -r, "pass a socket");
-	return msg_send_err(channel, &err);
+	err_set(err, -r, "pass a socket");
+	return msg_send_err(channel, err);
+}
+
+static int listen_in_gateway(int channel, const void *gateway, const void *place)
+{
+	struct err err = { 0 };
+
+	return answer_socket(channel, gateway_listen(gateway, place, &err), &err);
+}
+
+static int route_in_gateway(int channel, const void *gateway, const void *place)
+{
+	struct err err = { 0 };
+
+	return gateway_route(gateway, place, &err) < 0 ? msg_send_err(channel, &err)
+						       : msg_send(channel, CALL_DONE, NULL, 0);
+}
+
+static int open_inside(int channel, const struct address_port *place, bool listening)
+{
+	auto_fd int fd = socket_stream(&place->address);
+	int r = fd >= 0 && listening ? socket_listen(fd, place) : fd;
+	struct err err = { 0 };
+
+	return answer_socket(channel,
+			     r < 0 ? err_set(&err, -r, "open port %u inside the sandbox", place->port)
+				   : fd_take(&fd),
+			     &err);
+}
+
+static int listen_inside(int channel, const void *none, const void *place)
+{
+	(void)none;
+	return open_inside(channel, place, true);
+}
+
+static int socket_inside(int channel, const void *none, const void *place)
+{
+	(void)none;
+	return open_inside(channel, place, false);
+}
+
+static const struct {
+	enum service service;
+	uint32_t type;
+	size_t len, fd_count;
+	int (*act)(int channel, const void *context, const void *body);
+} permitted[] = {
+	{ SERVICE_START, NETWORK_ATTACH, 0, 2, NULL }, /* once, as a step of the broker's start */
+	{ SERVICE_GATEWAY, CALL_LISTEN, sizeof(struct address_port), 0, listen_in_gateway },
+	{ SERVICE_GATEWAY, CALL_ROUTE, sizeof(struct address_port), 0, route_in_gateway },
+	{ SERVICE_RESOLVER, EVENT_RESOLVE, sizeof(struct endpoint), 0, resolver_start },
+	{ SERVICE_INSIDE, CALL_LISTEN, sizeof(struct address_port), 0, listen_inside },
+	{ SERVICE_INSIDE, CALL_SOCKET, sizeof(struct address_port), 0, socket_inside },
+};
+
+/* Returns the call's row. */
+int calls_receive(enum service service, int channel, struct msg *call)
+{
+	TRY(msg_receive(channel, call));
+	array_each(row, permitted)
+		if (row->service == service && row->type == call->type && row->len == call->len &&
+		    row->fd_count == call->fd_count)
+			return (int)(row - permitted);
+	return -EBADMSG;
+}
+
+int calls_serve(enum service service, int channel, const void *context)
+{
+	auto_msg struct msg call = { 0 };
+	int row = calls_receive(service, channel, &call);
+
+	return row < 0 ? row : permitted[row].act(channel, context, call.body);
 }

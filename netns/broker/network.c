@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "netns/audit/file.h"
-#include "netns/broker/broker.h"
-#include "netns/wire/protocol.h"
+#include "netns/broker/internal.h"
 
 bool network_wanted(const struct network_options *options)
 {
@@ -19,23 +19,18 @@ int network_begin(struct network *network, const struct network_options *options
 	const struct net_config *config = options->config;
 	auto_fd int interceptor = config && config->intercepting ? config->intercept_channel : -1;
 	auto_fd int audit = -1;
-	int ends[2];
 
 	*network = (struct network){ .pid = -1, .channel = -1 };
 	if (options->audit_log)
 		TRY(audit = audit_file_open(options->audit_log, err));
 	if (!network_wanted(options))
 		return 0;
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0];
-	auto_fd int theirs = ends[1];
+	const struct child_options child = { "the network's process", CHILD_OWN_SESSION | CHILD_NULL_STDIO,
+					     CHILD_KEEP(audit, interceptor) };
 
-	network->pid = fork();
-	if (network->pid < 0)
-		return err_set(err, errno, "start the network's process");
+	TRY(network->pid = child_fork(&child, &network->channel, err));
 	if (network->pid == 0)
-		broker_main(options, theirs, audit, interceptor);
-	network->channel = fd_take(&ours);
+		broker_main(options, network->channel, audit, interceptor);
 	return 0;
 }
 

@@ -1,5 +1,4 @@
-#include "netns/broker/outside.h"
-
+/* The side that connections are dialled from: its namespace, its resolver settings and its proxies. */
 #include <fcntl.h>
 #include <nss.h>
 #include <sched.h>
@@ -8,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/fd.h"
+#include "netns/broker/internal.h"
 
 /* NAMES is in curl's order: lower case first. An empty variable counts as unset. */
 static const char *first_set(const char *const names[2])

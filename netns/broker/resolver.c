@@ -1,5 +1,4 @@
-#include "netns/broker/resolver.h"
-
+/* Looks names up with the host's resolver, each on its own thread, so that a slow one delays no other. */
 #include <ifaddrs.h>
 #include <malloc.h>
 #include <netdb.h>
@@ -7,7 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/wire/protocol.h"
+#include "netns/broker/internal.h"
 
 enum {
 	THREAD_STACK = 512 * 1024
@@ -115,16 +114,14 @@ static bool start_thread(struct job *job)
 	return r == 0;
 }
 
-int resolver_take_request(int channel, const struct pairlist *pinned)
+int resolver_start(int channel, const void *pinned, const void *host)
 {
-	auto_msg struct msg request = { 0 };
 	auto_free struct job *job = calloc(1, sizeof(*job));
 
-	TRY(msg_receive(channel, &request));
-	if (!job || request.type != EVENT_RESOLVE || request.len != sizeof(job->resolution.host))
-		return -EBADMSG;
+	if (!job)
+		return -ENOMEM;
 	job->channel = channel;
-	memcpy(&job->resolution.host, request.body, request.len);
+	memcpy(&job->resolution.host, host, sizeof(job->resolution.host));
 	job->resolution.host.name.text[HOSTNAME_MAX] = '\0';
 	job->pin = job->resolution.host.named ? pairlist_get(pinned, job->resolution.host.name.text) : NULL;
 	if (start_thread(job)) {

@@ -1,61 +1,35 @@
-#include "netns/broker/socket_maker.h"
-
+/* The process that makes sockets in the sandbox's network namespace. */
 #include <linux/capability.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
-#include "base/process.h"
-#include "netns/broker/calls.h"
+#include "netns/broker/internal.h"
 #include "netns/confine/privilege.h"
-#include "netns/gateway/sockets.h"
 #include "netns/gateway/visit.h"
 
-static int act(void *context, uint32_t type, const struct address_port *place, int *fd, struct err *err)
-{
-	int r = *fd = socket_stream(&place->address);
-
-	(void)context;
-	if (r >= 0 && type == CALL_LISTEN)
-		r = socket_listen(*fd, place);
-	return r < 0 ? err_set(err, -r, "open port %u inside the sandbox", place->port) : 0;
-}
-
-static int settle(int channel, int sandbox, struct err *err)
+static int serve(int channel, int sandbox, struct err *err)
 {
 	int r = namespace_enter(sandbox);
 
-	process_forget_origin("hedgerow-socket");
-	if (r < 0 || (r = fd_close_others(3, &channel, 1)) < 0)
-		return err_set(err, -r, "enter the sandbox's network namespace");
-	return privilege_drop(1u << CAP_NET_BIND_SERVICE, err);
-}
-
-static _Noreturn void socket_maker_main(int channel, int sandbox, struct err *err)
-{
-	int r = settle(channel, sandbox, err);
-
+	close(sandbox);
 	if (r < 0)
-		msg_send_err(channel, err);
-	else
-		r = msg_send(channel, CALL_DONE, NULL, 0);
-	while (r >= 0)
-		r = calls_answer(channel, act, NULL);
-	_exit(0);
+		return err_set(err, -r, "enter the sandbox's network namespace");
+	TRY(privilege_drop(1u << CAP_NET_BIND_SERVICE, err));
+	for (r = msg_send(channel, CALL_DONE, NULL, 0); r >= 0;)
+		r = calls_serve(SERVICE_INSIDE, channel, NULL);
+	return 0;
 }
 
 int socket_maker_start(int sandbox, struct err *err)
 {
-	int ends[2];
+	const struct child_options child = { "the network's socket maker", CHILD_KEEP(sandbox),
+					     .title = "hedgerow-socket" };
+	auto_fd int channel = -1;
+	pid_t pid = child_fork(&child, &channel, err);
 
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0];
-	pid_t pid = fork();
-
+	TRY(pid);
 	if (pid == 0)
-		socket_maker_main(ends[1], sandbox, err);
-	fd_close(&ends[1]);
-	if (pid < 0)
-		return err_set(err, errno, "start the network's socket maker");
-	TRY(msg_expect(ours, "the network's socket maker", CALL_DONE, NULL, err));
-	return fd_take(&ours);
+		child_exit(channel, serve(channel, sandbox, err), err);
+	TRY(msg_expect(channel, child.name, CALL_DONE, NULL, err));
+	return fd_take(&channel);
 }

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/process.h"
 #include "base/units.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
@@ -114,12 +114,10 @@ static void drain(void)
 void forwarder_main(const struct forwarder_setup *setup)
 {
 	static struct err err;
+	int r = start(setup, &err);
 
-	process_forget_origin("hedgerow-relay");
-	if (start(setup, &err) < 0) {
-		msg_send_err(setup->launcher, &err);
-		_exit(EXIT_HEDGEROW);
-	}
+	if (r < 0)
+		child_exit(setup->launcher, r, &err);
 	while (!finishing && loop_turn(-1) >= 0)
 		;
 	if (!severed)

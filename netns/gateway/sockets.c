@@ -1,12 +1,9 @@
 #include "netns/gateway/sockets.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <netinet/tcp.h>
-#include <string.h>
 
 #include "base/cleanup.h"
-#include "base/fd.h"
 
 int socket_option(int fd, int level, int name, int value)
 {
@@ -35,24 +32,4 @@ int socket_listen(int fd, const struct address_port *place)
 	if (!address_is_v4(&place->address))
 		TRY(socket_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1));
 	return bind(fd, (struct sockaddr *)&storage, len) < 0 || listen(fd, INT_MAX) < 0 ? -errno : 0;
-}
-
-int socket_unix_address(const char *path, struct sockaddr_un *address, int *dir)
-{
-	const size_t size = sizeof(address->sun_path);
-	const char *name = strrchr(path, '/');
-
-	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	if ((size_t)snprintf(address->sun_path, size, "%s", path) < size)
-		return 0;
-	auto_free char *parent = name ? strndup(path, (size_t)(name - path) + 1) : NULL;
-
-	if (!parent)
-		return -ENAMETOOLONG;
-	*dir = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (*dir < 0)
-		return -errno;
-	return (size_t)snprintf(address->sun_path, size, "%s%s", fd_path(*dir).text, name) < size
-		       ? 0
-		       : -ENAMETOOLONG;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "netns/wire/protocol.h"
 
@@ -13,6 +12,3 @@ int socket_stream(const struct address *address);
 
 /* What it accepts inherits its options. An IPv6 listener takes no IPv4. */
 int socket_listen(int fd, const struct address_port *place);
-
-/* PATH may be longer than a socket address; the result then goes through *DIR, which the caller closes. */
-int socket_unix_address(const char *path, struct sockaddr_un *address, int *dir);

@@ -7,7 +7,8 @@
  *   socket maker  a child of the broker, in the sandbox's network namespace, where it makes sockets for the
  *                 forwarder. It exists only with published ports, localhost rules or live rules.
  *
- * Each ends when its channel to another does, so the death of any one closes the network.
+ * Each ends when its channel to another does, so the death of any one closes the network. The broker and the
+ * socket maker also end on a message that the table in netns/broker/calls.c does not permit.
  */
 #pragma once
 

@@ -3,27 +3,16 @@
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/gateway/sockets.h"
+#include "base/unix.h"
+#include "netns/wire/protocol.h"
 #include "runtime/container/store.h"
 #include "spec/net/host_rule.h"
-
-static int connect_to(const char *path)
-{
-	auto_fd int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	auto_fd int dir = -1;
-	struct sockaddr_un address;
-
-	if (fd < 0)
-		return -errno;
-	TRY(socket_unix_address(path, &address, &dir));
-	return connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ? -errno : fd_take(&fd);
-}
 
 /* Returns once the rule is in force. */
 static int send_rule(const char *path, uint32_t type, const char *rule, struct err *err)
 {
 	auto_msg struct msg answer = { 0 };
-	auto_fd int fd = connect_to(path);
+	auto_fd int fd = unix_connect(AT_FDCWD, path, SOCK_SEQPACKET);
 
 	if (fd < 0) {
 		err_set(err, -fd, "reach the sandbox's network at %s", path);

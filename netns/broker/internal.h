@@ -1,0 +1,47 @@
+/* Between the files of the broker and the socket maker: see netns/wire/protocol.h. */
+#pragma once
+
+#include "netns/broker/network.h"
+#include "netns/forwarder/forwarder.h"
+
+/* In a fresh child of the launcher. AUDIT and INTERCEPTOR may be -1. */
+_Noreturn void broker_main(const struct network_options *options, int channel, int audit, int interceptor);
+
+/* Returns its channel, once it is in the namespace SANDBOX and has dropped its privileges. */
+int socket_maker_start(int sandbox, struct err *err);
+
+/* What a channel is for, which settles the calls that it may carry and the CONTEXT that they get. */
+enum service {
+	SERVICE_START,	  /* the launcher's */
+	SERVICE_GATEWAY,  /* a struct gateway */
+	SERVICE_RESOLVER, /* net_config's `pinned` */
+	SERVICE_INSIDE,	  /* the socket maker's; none */
+};
+
+/* Receives one call. -EBADMSG if it is not permitted: its sender is then not to be heard again. */
+int calls_receive(enum service service, int channel, struct msg *call);
+/* Also carries it out. One that is permitted and fails is answered so, and is no failure here. */
+int calls_serve(enum service service, int channel, const void *context);
+
+/* Looks the struct endpoint HOST up, and answers on CHANNEL when that is done. */
+int resolver_start(int channel, const void *pinned, const void *host);
+
+/* The socket for live rules. The broker checks who calls, and the forwarder hears them. */
+struct control_socket {
+	int listener;
+	uid_t owner;
+};
+
+int control_socket_open(struct control_socket *control, const char *path, struct err *err);
+/* Accepts one client. The owner's goes to FORWARDER as an EVENT_CONTROL, unless it is in a sandbox. */
+void control_socket_admit(const struct control_socket *control, int forwarder);
+
+/* From CONFIG or, failing that, from the environment. */
+int outside_read_proxies(struct arena *arena, const struct net_config *config, struct proxies *proxies,
+			 struct err *err);
+/* Moves this process to the namespace and the resolver files that OPTIONS names, if any. */
+int outside_enter(const struct network_options *options, struct err *err);
+
+/* A spec without an address listens on the loopback or, with EVERYWHERE, on every address. */
+int published_open(struct arena *arena, const struct strlist *specs, bool everywhere,
+		   struct published_ports *ports, struct err *err);
