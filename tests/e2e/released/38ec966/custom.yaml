@@ -1,0 +1,2 @@
+security: custom
+config: bundle/config.json
