@@ -54,7 +54,7 @@ class Site:
             started = LeakCheck()
             process = self.bench.user.popen(*self.launcher(policy), "sh", "-c", script, env=self.env, stdin=PIPE)
             speed = float(process.stdout.readline())
-            self.peaks += [peak_mib(found.pid) for found in started.new() if found.name == "hedgerow-inspec"]
+            self.peaks += [peak_mib(found.pid) for found in started.new() if found.name == "hedgerow-interc"]
             assert process.communicate("\n")[1] == ""
             return speed / len(MIB)
         return measure

@@ -39,8 +39,9 @@ def test_store(request, account):
 
 def test_bundle(user):
     load_image(user)
-    user.hedgerow("spec", "--bundle", user.path("~/bundle"), "--allow", "*.test", "--deny", "no.test", add_programs(user),
-                  IMAGE, "sh", "-c", "echo $GREETING; cat link; wget -qO- ok.test; wget -qO- no.test", check=True)
+    user.hedgerow("spec", "--bundle", user.path("~/bundle"), "--allow", "*.test", "--deny", "no.test",
+                  add_programs(user), IMAGE, "sh", "-c",
+                  "echo $GREETING; cat link; wget -qO- ok.test; wget -qO- no.test", check=True)
     save(OUT / "bundle.json", user.path("~/bundle"))
 
 

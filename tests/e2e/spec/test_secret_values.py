@@ -70,8 +70,9 @@ def test_package_sources_enter_without_their_logins(user, login):
 
 
 def test_git_still_starts_with_settings_that_held_a_login(user):
-    env = {"GIT_CONFIG_COUNT": 2, "GIT_CONFIG_KEY_0": "http.extraheader", "GIT_CONFIG_KEY_1": "url.https://u:pw@h/.insteadof",
-           "GIT_CONFIG_VALUE_0": "Authorization: Basic dTpw", "GIT_CONFIG_VALUE_1": "own:"}
+    env = {"GIT_CONFIG_COUNT": 2, "GIT_CONFIG_KEY_0": "http.extraheader",
+           "GIT_CONFIG_VALUE_0": "Authorization: Basic dTpw",
+           "GIT_CONFIG_KEY_1": "url.https://u:pw@h/.insteadof", "GIT_CONFIG_VALUE_1": "own:"}
     listed = user.sandbox("git config --list", env=env, check=True).stdout.splitlines()
     assert listed[-2:] == ["http.extraheader=", "url.https://h/.insteadof=own:"]
 
