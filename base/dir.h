@@ -38,6 +38,8 @@ struct copy_rules {
 	int levels;		/* ENAMETOOLONG past this */
 };
 
+#define COPY_WHOLE ((struct copy_rules){ true, INT64_MAX, INT64_MAX, 129 })
+
 /*
  * Copies NAME in the folder FROM, which may be changing, to NEW_NAME in the folder TO. It follows no link,
  * and leaves sockets, pipes and devices out. Files share their blocks where the file system can. Returns 0,

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/dir.h"
 
 #include <limits.h>
 #include <string.h>
@@ -7,7 +8,6 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/text.h"
 
 int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, struct bytes *out,
 		 struct err *err)
@@ -118,16 +118,6 @@ int dir_create(int dir, const char *path, mode_t mode, struct err *err)
 	return err_set(err, errno, "create the folder %s", path);
 }
 
-static int open_for_removal(int dir, const char *name)
-{
-	auto_fd int place = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-	if (place < 0)
-		return -1;
-	chmod(fd_path(place).text, 0700);
-	return openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
 static int remove_entry(int dir, const char *name)
 {
 	if (unlinkat(dir, name, 0) == 0 || (errno == EISDIR && unlinkat(dir, name, AT_REMOVEDIR) == 0))
@@ -143,33 +133,29 @@ enum {
  */
 static int empty_folder(int dir, const char *name, int top, unsigned depth, unsigned *moved)
 {
-	auto_fd int fd = open_for_removal(dir, name);
+	auto_fd int fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	char flat[48];
+	int r;
 
 	if (fd < 0)
 		return -errno;
+	chmod(fd_path(fd).text, 0700);
 	if (depth > DEPTH_MAX) {
 		snprintf(flat, sizeof(flat), ".deep.%d.%u", getpid(), ++*moved);
 		return renameat(dir, name, top, flat) < 0 ? -errno : 0;
 	}
-	auto_dir DIR *entries = fdopendir(fd);
+	dir_each(entry, fd, ".", 0, r) {
+		fd_close(&fd); /* one descriptor for each level */
+		int removed = remove_entry(entry.folder, entry.name);
 
-	if (!entries)
-		return -errno;
-	int here = fd_take(&fd);
-
-	for (struct dirent *entry; (entry = readdir(entries));) {
-		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
-			continue;
-		int r = remove_entry(here, entry->d_name);
-
-		if (r == -ENOTEMPTY) {
-			TRY(empty_folder(here, entry->d_name, depth ? top : here, depth + 1, moved));
-			r = remove_entry(here, entry->d_name);
+		if (removed == -ENOTEMPTY) {
+			TRY(empty_folder(entry.folder, entry.name, depth ? top : entry.folder, depth + 1,
+					 moved));
+			removed = remove_entry(entry.folder, entry.name);
 		}
-		TRY(r);
+		TRY(removed);
 	}
-	return 0;
+	return r;
 }
 
 int tree_remove(int dir, const char *name, struct err *err)

@@ -2,7 +2,7 @@ runtime_sources = files(
   'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
   'cgroup/systemd.c', 'cgroup/tasks.c',
 
-  'changes/check.c', 'changes/copy.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c',
+  'changes/check.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c',
   'changes/patterns.c', 'changes/placeholder.c', 'changes/quarantine.c', 'changes/screen.c', 'changes/settings.c',
   'changes/watch.c',
 
@@ -20,7 +20,7 @@ runtime_sources = files(
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
-  'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c', 'sandbox/copy_up.c',
+  'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c',
   'sandbox/credentials.c', 'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c',
   'sandbox/init.c', 'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
   'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',

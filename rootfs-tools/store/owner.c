@@ -5,18 +5,15 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
-#include "base/msg.h"
 #include "base/process.h"
 #include "base/user.h"
 
 enum {
 	MSG_UNSHARED = MSG_FIRST,
 	MSG_MAPPED,
-	KEEP_MAX = 8,
 	SUBIDS_MAX = 16 << 20
 };
 
@@ -33,19 +30,11 @@ static int become_root(const struct id_space *space, int channel, struct err *er
 	return 0;
 }
 
-static int run_work(const struct work *work, pid_t parent, int channel, struct err *err)
+static int run_work(const struct work *work, int channel, struct err *err)
 {
-	int keep[KEEP_MAX + 1] = { channel };
-
-	for (size_t i = 0; i < work->keep_count && i < KEEP_MAX; i++)
-		keep[i + 1] = work->keep[i];
-	if (fd_close_others(3, keep, KEEP_MAX + 1) < 0)
-		return err_set(err, errno, "close descriptors");
 	if (work->space)
 		TRY(become_root(work->space, channel, err));
-	/* Changing ids clears the death signal, so it comes after. */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
-		return err_msg(err, ESRCH, "hedgerow has ended");
+	TRY(child_tie(channel, err));
 	return work->run(work->context, channel, err);
 }
 
@@ -62,24 +51,14 @@ static int map_ids(const struct worker *worker, const struct id_space *space, st
 
 int worker_start(struct worker *worker, const struct work *work, struct err *err)
 {
-	pid_t parent = getpid();
-	int ends[2];
+	struct child_options options = { work->name, .keep = work->keep, .keep_count = work->keep_count };
+	int channel;
+	pid_t pid = child_fork(&options, &channel, err);
 
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0], theirs = ends[1];
-	pid_t pid = fork();
-
-	if (pid < 0)
-		return err_set(err, errno, "start %s", work->name);
-	if (pid == 0) {
-		int r = run_work(work, parent, theirs, err);
-
-		if (r < 0)
-			msg_send_err(theirs, err);
-		_exit(r < 0 ? EXIT_HEDGEROW : r);
-	}
-	fd_close(&theirs);
-	*worker = (struct worker){ pid, fd_take(&ours), work->name };
+	TRY(pid);
+	if (pid == 0)
+		child_exit(channel, run_work(work, channel, err), err);
+	*worker = (struct worker){ pid, channel, work->name };
 	int r = work->space ? map_ids(worker, work->space, err) : 0;
 
 	if (r < 0)

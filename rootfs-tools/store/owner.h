@@ -20,7 +20,7 @@ struct work {
 		*space; /* runs as root of a new user namespace with these ids; NULL: as we are */
 	int (*run)(void *context, int channel, struct err *err);
 	void *context;
-	const int *keep; /* the descriptors that stay open, beyond stdio; at most 8 */
+	const int *keep; /* the descriptors that stay open, beyond stdio */
 	size_t keep_count;
 };
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/fd.h"
 #include "base/idmap.h"
 #include "base/path.h"
@@ -149,12 +150,10 @@ static int read_pin(struct store *store, int containers, const char *container, 
 int store_list_pins(struct store *store, struct pins *pins)
 {
 	const char *path = path_absolute(store->arena, store->path, "../containers");
-	auto_dir DIR *containers = opendir(path);
+	int r;
 
-	if (!containers)
-		return errno == ENOENT ? 0 : err_set(store->err, errno, "list %s", path);
-	for (const struct dirent *entry; (entry = readdir(containers));)
-		if (entry->d_name[0] != '.')
-			TRY(read_pin(store, dirfd(containers), entry->d_name, pins));
-	return 0;
+	dir_each(entry, AT_FDCWD, path, 0, r)
+		if (entry.name[0] != '.')
+			TRY(read_pin(store, entry.folder, entry.name, pins));
+	return r < 0 && r != -ENOENT ? err_set(store->err, -r, "list %s", path) : 0;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
@@ -40,25 +41,21 @@ int work_folder_create(struct store *store, struct work_folder *work)
 	return store_make_folder(store->dir, work->path, store->err);
 }
 
-static struct strlist list_folder(const struct store *store, const char *folder)
+static int list_folder(const struct store *store, const char *folder, struct strlist *names, struct err *err)
 {
-	auto_dir DIR *entries = opendir(path_join(store->arena, store->path, folder));
-	struct strlist names = { 0 };
-
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (entry->d_name[0] != '.')
-			vec_push(store->arena, &names, arena_strdup(store->arena, entry->d_name));
-	return names;
+	return dir_list(store->arena, path_join(store->arena, store->path, folder), names, err);
 }
 
 void sweep_work(struct store *store)
 {
-	struct strlist names = list_folder(store, STORE_WORK);
+	struct strlist names = { 0 };
+	struct err err;
 
+	if (list_folder(store, STORE_WORK, &names, &err) < 0)
+		err_report(&err);
 	vec_each(name, &names) {
 		const char *path = path_join(store->arena, STORE_WORK, *name);
-		auto_fd int lock = claim(store, path);
-		struct err err;
+		auto_fd int lock = **name == '.' ? -1 : claim(store, path);
 
 		if (lock >= 0 && owner_remove_tree(store->dir, path, &err) < 0)
 			say("in %s: %s", store->path, err.cause);
@@ -98,15 +95,17 @@ static bool is_needed(struct arena *arena, const struct strlist *needed, const c
 {
 	if (text_ends_with(name, STORE_KEEP_ID))
 		name = arena_copy(arena, name, strlen(name) - strlen(STORE_KEEP_ID));
-	return bsearch(&name, needed->items, needed->len, sizeof(const char *), by_text) != NULL;
+	return *name == '.' ||
+	       bsearch(&name, needed->items, needed->len, sizeof(const char *), by_text) != NULL;
 }
 
 int sweep_layers(struct store *store)
 {
 	struct arena *arena = store->arena;
-	struct strlist layers = list_folder(store, STORE_LAYERS), configs = list_folder(store, STORE_CONFIGS);
-	struct strlist needed = { 0 };
+	struct strlist layers = { 0 }, configs = { 0 }, needed = { 0 };
 
+	TRY(list_folder(store, STORE_LAYERS, &layers, store->err));
+	TRY(list_folder(store, STORE_CONFIGS, &configs, store->err));
 	TRY(list_needed(store, &needed));
 	vec_each(name, &configs)
 		if (!is_needed(arena, &needed, *name))

@@ -3,10 +3,10 @@
 #include <linux/capability.h>
 #include <linux/mount.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
@@ -54,17 +54,18 @@ static bool keep_only(uint32_t capabilities)
 }
 
 /* Only a child enters the new pid namespace; its parent stays to pass its status on. */
-static bool become_first_process(void)
+static int become_first_process(struct err *err)
 {
-	auto_fd int parent = process_open(getpid());
-	pid_t pid = parent < 0 ? -1 : fork();
+	struct child_options options = { "the unpacker", CHILD_ALL_FDS | CHILD_OWN_SESSION,
+					 .title = "hedgerow-unpack" };
+	auto_fd int channel = -1;
+	pid_t pid = child_fork(&options, &channel, err);
 
 	if (pid > 0) {
-		fd_close_others(3, NULL, 0);
+		fd_close_others(3, &channel, 1);
 		_exit(process_wait(pid));
 	}
-	return pid == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && !process_ended(parent, 0) &&
-	       setsid() >= 0;
+	return pid < 0 ? pid : child_tie(channel, err);
 }
 
 int confine(struct reach *reach, struct err *err)
@@ -73,11 +74,9 @@ int confine(struct reach *reach, struct err *err)
 	if (fd_silence_stdio() < 0 || (reach && fchdir(reach->store) < 0) ||
 	    unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWPID) < 0 ||
 	    syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-	    (reach && !narrow_reach(reach)) || !enter_empty_root() || !keep_only(reach ? OWNING : 0) ||
-	    !become_first_process()) {
+	    (reach && !narrow_reach(reach)) || !enter_empty_root() || !keep_only(reach ? OWNING : 0)) {
 		err_set(err, errno, "confine the unpacker");
 		return err_remedy(err, "'hedgerow check' tells why");
 	}
-	process_forget_origin("hedgerow-unpack");
-	return 0;
+	return become_first_process(err);
 }

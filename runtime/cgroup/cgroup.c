@@ -6,6 +6,7 @@
 #include <sys/sysinfo.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -128,20 +129,20 @@ static int open_locked(const char *dir)
 }
 
 /* A plain run stores nothing, so the next one clears away what a killed launcher left. */
-static void sweep(struct arena *arena, const char *parent)
+static int sweep(struct arena *arena, const char *parent, struct err *err)
 {
-	auto_dir DIR *entries = opendir(parent);
+	struct strlist names = { 0 };
 	struct err ignored;
 
-	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-		if (!text_after(entry->d_name, RUN_PREFIX))
-			continue;
-		const char *dir = path_join(arena, parent, entry->d_name);
-		auto_fd int lock = open_locked(dir);
+	TRY(dir_list(arena, parent, &names, err));
+	vec_each(name, &names) {
+		const char *dir = path_join(arena, parent, *name);
+		auto_fd int lock = text_after(*name, RUN_PREFIX) ? open_locked(dir) : -1;
 
 		if (lock >= 0)
 			remove_tree(dir, &ignored);
 	}
+	return 0;
 }
 
 /* Another launcher's sweep may take the folder before we lock it. The lock's descriptor stays open. */
@@ -170,7 +171,7 @@ static int claim_in(struct arena *arena, const struct hierarchy *hierarchy, cons
 		return 0;
 	TRY(cgroup_find_parent(arena, hierarchy, &controllers, arena_printf(arena, "hedgerow-%s", name),
 			       &parent, err));
-	sweep(arena, parent);
+	TRY(sweep(arena, parent, err));
 	const char *dir = arena_printf(arena, "%s/" RUN_PREFIX "%s", parent, name);
 
 	TRY(claim(dir, err));

@@ -40,7 +40,8 @@ int cgroup_enter(const struct cgroup *cgroup, pid_t pid, struct err *err);
  * Where another process can join FIRST. That is CGROUP itself, unless the container runs a cgroup manager,
  * such as systemd: on v2 a cgroup that hands out controllers takes no process.
  */
-struct cgroup cgroup_beside(struct arena *arena, const struct cgroup *cgroup, pid_t first);
+int cgroup_beside(struct arena *arena, const struct cgroup *cgroup, pid_t first, struct cgroup *found,
+		  struct err *err);
 
 /* Waits a little for dying processes to leave. Folders that are gone already are no error. */
 int cgroup_remove(const struct cgroup *cgroup, struct err *err);

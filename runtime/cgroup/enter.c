@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
@@ -22,7 +23,7 @@ static pid_t clone_into(struct arena *arena, const char *unified, unsigned long 
 				   .cgroup = (uint64_t)dir };
 	long pid = dir < 0 ? -1 : syscall(SYS_clone3, &args, sizeof(args));
 
-	return (pid_t)(pid >= 0 ? pid : syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL));
+	return pid >= 0 ? (pid_t)pid : child_clone(flags);
 }
 
 /* On v1, a thread that moves only itself needs no grace period. */
@@ -68,20 +69,19 @@ int cgroup_enter(const struct cgroup *cgroup, pid_t pid, struct err *err)
 	return 0;
 }
 
-struct cgroup cgroup_beside(struct arena *arena, const struct cgroup *cgroup, pid_t first)
+int cgroup_beside(struct arena *arena, const struct cgroup *cgroup, pid_t first, struct cgroup *found,
+		  struct err *err)
 {
-	struct cgroup found = { 0 };
-	struct err ignored;
-
-	strlist_extend(arena, &found.dirs, &cgroup->dirs);
-	vec_each(dir, &found.dirs) {
+	*found = (struct cgroup){ 0 };
+	strlist_extend(arena, &found->dirs, &cgroup->dirs);
+	vec_each(dir, &found->dirs) {
 		struct strlist tree = { 0 };
 
 		if (strlist_split(arena, cgroup_text(arena, *dir, "cgroup.subtree_control"), ' ').len)
-			cgroup_tree(arena, *dir, &tree, &ignored);
+			TRY(cgroup_tree(arena, *dir, &tree, err));
 		vec_each(below, &tree)
 			if (holds(arena, *below, first))
 				*dir = *below;
 	}
-	return found;
+	return 0;
 }

@@ -1,8 +1,8 @@
 #include "runtime/cgroup/fs.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -132,16 +132,15 @@ const char *cgroup_dir_with(const struct cgroup *cgroup, const char *file)
 
 int cgroup_tree(struct arena *arena, const char *dir, struct strlist *dirs, struct err *err)
 {
-	auto_dir DIR *entries = opendir(dir);
 	struct strlist children = { 0 };
+	int r;
 
-	if (!entries)
-		return errno == ENOENT ? 0 : err_set(err, errno, "list the cgroup %s", dir);
+	dir_each(entry, AT_FDCWD, dir, 0, r)
+		if (entry.type == DT_DIR)
+			vec_push(arena, &children, path_join(arena, dir, entry.name));
+	if (r < 0)
+		return r == -ENOENT ? 0 : err_set(err, -r, "list the cgroup %s", dir);
 	vec_push(arena, dirs, dir);
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (entry->d_type == DT_DIR && !streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			vec_push(arena, &children, path_join(arena, dir, entry->d_name));
-	closedir(ptr_take(entries));
 	vec_each(child, &children)
 		TRY(cgroup_tree(arena, *child, dirs, err));
 	return 0;

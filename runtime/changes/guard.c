@@ -3,12 +3,13 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/user.h"
 #include "runtime/changes/guard_process.h"
+
+#define GUARD "the process that guards protected files"
 
 static int open_namespace(pid_t pid, const char *type, struct err *err)
 {
@@ -25,17 +26,12 @@ static _Noreturn void become_guard(struct guard *guard, int user_ns, int mount_n
 	struct arena arena = { 0 };
 	sigset_t all;
 
-	/* Whatever ends the launcher or its process group must not end us. */
+	/* Whatever ends the launcher must not end us. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	setsid();
-	int keep[] = { STDERR_FILENO, guard->channel, guard->sandbox, user_ns, mount_ns };
-
-	if (fd_close_others(0, keep, ARRAY_LEN(keep)) < 0)
-		_exit(EXIT_HEDGEROW);
 	guard->quarantine = path_join(&arena, user_dir_path(&arena, USER_DIR_DATA), "quarantine");
 	guard->watched = arena_alloc(&arena, (guard->plan->paths.len + 1) * sizeof(*guard->watched));
-	process_forget_origin("hedgerow-guard");
+	child_forget("hedgerow-guard", guard->plan);
 	guard_run(guard, user_ns, mount_ns);
 }
 
@@ -44,7 +40,6 @@ int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t p
 {
 	auto_fd int user_ns = -1;
 	auto_fd int mount_ns = -1;
-	int ends[2];
 
 	*guard = (struct guard_link){ .pid = -1, .channel = -1 };
 	if (!plan)
@@ -52,26 +47,19 @@ int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t p
 	TRY(mount_ns = open_namespace(pid, "mnt", err));
 	if (!user_is_real_root())
 		TRY(user_ns = open_namespace(pid, "user", err));
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0];
-	auto_fd int theirs = ends[1];
+	struct child_options options = { GUARD, CHILD_OWN_SESSION | CHILD_NO_STDIO,
+					 CHILD_KEEP(STDERR_FILENO, pidfd, user_ns, mount_ns) };
 
-	guard->pid = fork();
-	if (guard->pid < 0)
-		return err_set(err, errno, "start the process that guards protected files");
+	TRY(guard->pid = child_fork(&options, &guard->channel, err));
 	if (guard->pid == 0)
-		become_guard(&(struct guard){ .plan = plan, .channel = theirs, .sandbox = pidfd }, user_ns,
-			     mount_ns);
-	guard->channel = fd_take(&ours);
+		become_guard(&(struct guard){ .plan = plan, .channel = guard->channel, .sandbox = pidfd },
+			     user_ns, mount_ns);
 	return 0;
 }
 
 int guard_begin(struct guard_link *guard, struct err *err)
 {
-	if (guard->channel < 0)
-		return 0;
-	return msg_tell(guard->channel, "the process that guards protected files", GUARD_BEGIN, NULL, 0, -1,
-			err);
+	return guard->channel < 0 ? 0 : msg_tell(guard->channel, GUARD, GUARD_BEGIN, NULL, 0, -1, err);
 }
 
 void guard_finish(struct guard_link *guard)

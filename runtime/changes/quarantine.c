@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/copy.h"
 #include "runtime/changes/guard_process.h"
 
 enum {
@@ -64,7 +64,8 @@ static int carry_off(const struct guard *guard, int dir, const char *aside, cons
 		return -errno;
 	if (renameat(dir, aside, store, name) == 0)
 		return 0;
-	int r = copy_tree(dir, aside, store, name);
+	int r = tree_copy(dir, aside, store, name,
+			  (struct copy_rules){ .bytes = 64 << 20, .entries = 10000, .levels = 32 });
 
 	if (r < 0)
 		tree_remove(store, name, &err);

@@ -134,8 +134,7 @@ static int on_running(void *context, const struct started *started, struct err *
 		process_retitle(arena_printf(store->arena, "hedgerow: %s", state->name));
 		malloc_trim(0);
 	}
-	detach_succeeded(&store->caller, state->id);
-	return 0;
+	return detach_succeeded(&store->caller, state->id, err);
 }
 
 static struct strlist list_stand_ins(struct arena *arena, const struct intercept_facts *intercept)

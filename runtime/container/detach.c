@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/fd.h"
-#include "base/msg.h"
 #include "base/process.h"
 
 enum {
@@ -28,18 +29,13 @@ static int await_start(int channel, pid_t child)
 
 int detach_begin(struct err *err)
 {
-	int ends[2];
+	int channel;
+	pid_t child =
+		child_fork(&(struct child_options){ "a background process", CHILD_ALL_FDS }, &channel, err);
 
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0], theirs = ends[1];
-	pid_t child = fork();
-
-	if (child < 0)
-		return err_set(err, errno, "start a background process");
-	if (child == 0)
-		return fd_take(&theirs);
-	fd_close(&theirs);
-	_exit(await_start(ours, child));
+	if (child > 0)
+		_exit(await_start(channel, child));
+	return child < 0 ? child : channel;
 }
 
 int detach_leave(bool open_stdin, struct err *err)
@@ -57,26 +53,24 @@ int detach_leave(bool open_stdin, struct err *err)
 	return 0;
 }
 
-/* Ours are all close-on-exec. The others may be pipes whose end the caller waits for. */
-static void close_inherited(void)
+int detach_succeeded(int *channel, const char *word, struct err *err)
 {
-	auto_dir DIR *entries = opendir("/proc/self/fd");
+	int r;
 
-	for (struct dirent *entry; entries && (entry = readdir(entries));) {
-		int fd = (int)strtol(entry->d_name, NULL, 10);
+	if (*channel < 0)
+		return 0;
+	/* Ours are all close-on-exec. The others may be pipes whose end the caller waits for. */
+	dir_each(entry, AT_FDCWD, "/proc/self/fd", 0, r) {
+		int fd = (int)strtol(entry.name, NULL, 10);
 
 		if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
 			close(fd);
 	}
-}
-
-void detach_succeeded(int *channel, const char *word)
-{
-	if (*channel < 0)
-		return;
-	close_inherited();
+	if (r < 0)
+		return err_set(err, -r, "close the caller's descriptors");
 	msg_send(*channel, MSG_STARTED, word, strlen(word));
 	fd_close(channel);
+	return 0;
 }
 
 void detach_failed(int *channel, const struct err *failure)

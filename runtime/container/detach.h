@@ -16,5 +16,5 @@ int detach_begin(struct err *err);
 int detach_leave(bool open_stdin, struct err *err);
 
 /* Each closes *CHANNEL, and does nothing if it is closed. */
-void detach_succeeded(int *channel, const char *word);
+int detach_succeeded(int *channel, const char *word, struct err *err);
 void detach_failed(int *channel, const struct err *failure);

@@ -3,14 +3,12 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/msg.h"
 #include "base/process.h"
+#include "base/unix.h"
 #include "runtime/redact/thread.h"
 #include "spec/doc/json.h"
 #include "spec/doc/record.h"
@@ -36,25 +34,14 @@ enum {
 RECORD(settings_shape, struct exec_context, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop),
        FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
 
-/* The way through /proc keeps the address short, however long the folder's path is. */
-static struct sockaddr_un address_in(int dir)
+/* A sandbox may have our uid and be shown the socket, but it cannot open a user namespace above its own. */
+static bool may_join(int peer, const struct msg *ask)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/" SOCKET_NAME, fd_path(dir).text);
-	return address;
-}
-
-/* A sandbox may have our uid and be shown the socket, but it cannot open a namespace above its own. */
-static bool from_outside(int peer, const struct msg *ask)
-{
-	struct ucred credentials;
-	socklen_t len = sizeof(credentials);
 	struct stat ours, theirs;
 
-	return getsockopt(peer, SOL_SOCKET, SO_PEERCRED, &credentials, &len) == 0 &&
-	       credentials.uid == geteuid() && ask->type == MSG_ASK && fstat(ask->fds[0], &theirs) == 0 &&
-	       stat(OWN_USER_NAMESPACE, &ours) == 0 && same_file(&ours, &theirs);
+	return unix_peer_is_outside(peer, geteuid()) && ask->type == MSG_ASK &&
+	       fstat(ask->fds[0], &theirs) == 0 && stat(OWN_USER_NAMESPACE, &ours) == 0 &&
+	       same_file(&ours, &theirs);
 }
 
 static int add_file(struct msg *answer, struct bytes content)
@@ -124,7 +111,7 @@ static void answer(int peer, const struct exec_context *exec)
 
 	if (poll(&(struct pollfd){ peer, POLLIN }, 1, ASKER_WAIT_MS) <= 0 || msg_receive(peer, &ask) < 0)
 		return;
-	if (from_outside(peer, &ask)) {
+	if (may_join(peer, &ask)) {
 		int r = send_answer(peer, exec);
 
 		if (r == 0)
@@ -154,17 +141,11 @@ static void *serve(void *context)
 
 int exec_context_serve(struct exec_context_server *server, int dir, struct err *err)
 {
-	struct sockaddr_un address = address_in(dir);
-	int r = 0;
+	server->listener = unix_listen(dir, SOCKET_NAME, SOCK_SEQPACKET);
+	int r = server->listener < 0
+			? err_set(err, -server->listener, "create the container's socket for exec")
+			: thread_start(&server->thread, serve, server, err);
 
-	server->listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	/* bind gives the new file the socket's own mode. */
-	if (server->listener < 0 || fchmod(server->listener, 0600) < 0 ||
-	    bind(server->listener, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    listen(server->listener, SOMAXCONN) < 0)
-		r = err_set(err, errno, "create the container's socket for exec");
-	if (r == 0)
-		r = thread_start(&server->thread, serve, server, err);
 	if (r < 0)
 		fd_close(&server->listener);
 	return r;
@@ -181,12 +162,9 @@ void exec_context_stop(struct exec_context_server *server)
 
 static int ask(int dir, struct msg *reply, struct err *err)
 {
-	struct sockaddr_un address = address_in(dir);
 	auto_fd int own = open(OWN_USER_NAMESPACE, O_RDONLY | O_CLOEXEC);
-	auto_fd int channel = own < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	int r = channel < 0 || connect(channel, (struct sockaddr *)&address, sizeof(address)) < 0
-			? -errno
-			: msg_send_fds(channel, MSG_ASK, NULL, 0, &own, 1);
+	auto_fd int channel = own < 0 ? -errno : unix_connect(dir, SOCKET_NAME, SOCK_SEQPACKET);
+	int r = channel < 0 ? channel : msg_send_fds(channel, MSG_ASK, NULL, 0, &own, 1);
 
 	if (r < 0)
 		return err_set(err, -r, "reach " PEER);

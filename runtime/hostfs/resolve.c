@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/hostfs/unread.h"
@@ -132,10 +132,9 @@ struct resolved resolve_path(struct resolver *resolver, const char *path)
 
 bool folder_is_empty(const char *path)
 {
-	auto_dir DIR *entries = opendir(path);
+	int r;
 
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			return false;
-	return entries != NULL;
+	dir_each(entry, AT_FDCWD, path, 0, r)
+		return false;
+	return r == 0;
 }

@@ -2,8 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/cleanup.h"
-#include "base/text.h"
+#include "base/dir.h"
 #include "base/vec.h"
 #include "runtime/hostfs/resolve.h"
 
@@ -69,15 +68,10 @@ DIR *unread_open_folder(const char *path)
 
 const struct dirent *unread_next_entry(DIR *entries, const char *path)
 {
-	const struct dirent *entry;
+	const struct dirent *entry = NULL;
+	int r = entries ? dir_read(entries, &entry) : 0;
 
-	if (!entries)
-		return NULL;
-	do {
-		errno = 0;
-		entry = readdir(entries);
-	} while (entry && (streq(entry->d_name, ".") || streq(entry->d_name, "..")));
-	if (!entry && errno)
-		unread_note(errno, path);
+	if (r < 0)
+		unread_note(-r, path);
 	return entry;
 }

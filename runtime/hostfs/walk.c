@@ -1,11 +1,11 @@
 #include "runtime/hostfs/walk.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/text.h"
 #include "runtime/hostfs/resolve.h"
 #include "runtime/hostfs/unread.h"
@@ -107,40 +107,29 @@ static const char *only_name(const struct pattern_state *state)
 	return name;
 }
 
-static int visit_all(struct walk *walk, DIR *entries, size_t len, unsigned depth)
+static int unless_gone(struct walk *walk, int code, size_t len, unsigned depth)
 {
-	for (;;) {
-		errno = 0;
-		const struct dirent *entry = readdir(entries);
-
-		if (!entry)
-			return errno && errno != ENOENT ? report_unread(walk, errno, len, depth) : 0;
-		if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
-			continue;
-		TRY(entry->d_type == DT_UNKNOWN
-			    ? visit_unknown(walk, dirfd(entries), entry->d_name, len, depth)
-			    : visit(walk, dirfd(entries), entry->d_name, DTTOIF(entry->d_type), len, depth));
-	}
+	return code == ENOENT || code == ENOTDIR || code == ELOOP ? 0 : report_unread(walk, code, len, depth);
 }
 
 static int walk_folder(struct walk *walk, int parent, const char *name, size_t len, unsigned depth)
 {
 	const char *only = only_name(&walk->states[depth]);
-	auto_fd int fd =
-		openat(parent, name, (only ? O_PATH : O_RDONLY) | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	int r;
 
-	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
-		return 0;
-	if (fd < 0 || depth == DEPTH_MAX)
-		return report_unread(walk, fd < 0 ? errno : ENAMETOOLONG, len, depth);
-	if (only)
-		return visit_unknown(walk, fd, only, len, depth);
-	auto_dir DIR *entries = fdopendir(fd);
+	if (only || depth == DEPTH_MAX) {
+		auto_fd int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
-	if (!entries)
-		return report_unread(walk, errno, len, depth);
-	fd_take(&fd);
-	return visit_all(walk, entries, len, depth);
+		if (fd < 0)
+			return unless_gone(walk, errno, len, depth);
+		return depth == DEPTH_MAX ? report_unread(walk, ENAMETOOLONG, len, depth)
+					  : visit_unknown(walk, fd, only, len, depth);
+	}
+	dir_each(entry, parent, name, O_NOFOLLOW, r)
+		TRY(entry.type == DT_UNKNOWN
+			    ? visit_unknown(walk, entry.folder, entry.name, len, depth)
+			    : visit(walk, entry.folder, entry.name, DTTOIF(entry.type), len, depth));
+	return r < 0 ? unless_gone(walk, -r, len, depth) : 0;
 }
 
 int walk_patterns(const struct pattern_state *root, walk_found *found, void *context)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -148,15 +149,16 @@ int oci_pids(const struct oci_container *container, struct pids *pids, struct er
 			       "of its own",
 			       container->state.id);
 	ino_t namespace = pid_namespace_of(arena, container->state.process.pid);
-	auto_dir DIR *entries = opendir("/proc");
+	int r = 0;
 
 	*pids = (struct pids){ 0 };
 	vec_push(arena, pids, (pid_t)container->state.process.pid);
-	for (const struct dirent *entry; namespace && entries && (entry = readdir(entries));)
-		if (parse_uint(entry->d_name, INT32_MAX, &pid) && (pid_t)pid != pids->items[0] &&
-		    pid_namespace_of(arena, (int64_t)pid) == namespace)
-			vec_push(arena, pids, (pid_t)pid);
-	return 0;
+	if (namespace)
+		dir_each(entry, AT_FDCWD, "/proc", 0, r)
+			if (parse_uint(entry.name, INT32_MAX, &pid) && (pid_t)pid != pids->items[0] &&
+			    pid_namespace_of(arena, (int64_t)pid) == namespace)
+				vec_push(arena, pids, (pid_t)pid);
+	return r < 0 ? err_set(err, -r, "list /proc") : 0;
 }
 
 static int signal_others(const struct oci_container *container, int signal, struct err *err)

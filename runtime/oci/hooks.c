@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
@@ -34,7 +35,7 @@ static _Noreturn void become_hook(const struct oci_hook *hook, const struct hook
 
 	process_reset_signals();
 	if (setpgid(0, 0) == 0 && dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-	    dup2(output, STDERR_FILENO) >= 0 && fd_close_others(STDERR_FILENO + 1, NULL, 0) == 0) {
+	    dup2(output, STDERR_FILENO) >= 0) {
 		/* An engine may have removed the bundle by the time of poststop. */
 		if (!call->cwd || chdir(call->cwd) == 0 || chdir("/") == 0)
 			execve(hook->path, (char **)(hook->args.len ? hook->args.items : alone), env);
@@ -70,10 +71,10 @@ int hook_run(const struct oci_hook *hook, const struct hook_call *call, struct e
 
 	if (input < 0 || output < 0)
 		return err_set(err, input < 0 ? -input : -output, "prepare the %s hook", call->stage);
-	pid_t pid = fork();
+	pid_t pid = child_fork(&(struct child_options){ hook->path, CHILD_KEEP(input, output) }, NULL, err);
 
 	if (pid < 0)
-		return err_set(err, errno, "start the %s hook %s", call->stage, hook->path);
+		return err_prefix(err, "the %s hook", call->stage);
 	if (pid == 0)
 		become_hook(hook, call, input, output);
 	bool late = !ends_in_time(hook, pid);

@@ -235,11 +235,12 @@ int oci_start(struct oci_container *container, struct err *err)
 int oci_exec(struct oci_container *container, const struct oci_process *process,
 	     const struct oci_delivery *delivery, struct err *err)
 {
-	struct cgroup cgroup = cgroup_beside(container->arena, &container->state.cgroup,
-					     (pid_t)container->state.process.pid);
+	struct cgroup cgroup;
 	struct start_options start = { .launch = LAUNCH_INIT, .cgroup = &cgroup };
 	auto_fd int first = state_find_process(&container->state, &container->state.process);
 
+	TRY(cgroup_beside(container->arena, &container->state.cgroup, (pid_t)container->state.process.pid,
+			  &cgroup, err));
 	TRY(oci_require(container, 1U << STATE_CREATED | 1U << STATE_RUNNING, "exec in", err));
 	TRY(oci_network_check(container, err));
 	if (first < 0)

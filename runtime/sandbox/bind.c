@@ -1,9 +1,8 @@
 #include "runtime/sandbox/bind.h"
 
 #include <sched.h>
-#include <signal.h>
-#include <sys/prctl.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/inroot.h"
 #include "base/path.h"
@@ -73,20 +72,20 @@ static int open_user_namespace(pid_t pid, struct err *err)
 /* The kernel takes a mount's id maps only in the form of a user namespace. */
 static int make_user_namespace(const struct oci_mount *mount, struct err *err)
 {
-	pid_t launcher = getpid(), pid = clone_process(CLONE_NEWUSER);
+	struct child_options options = { "a user namespace's process", .title = "hedgerow-idmap",
+					 .namespaces = CLONE_NEWUSER };
+	auto_fd int channel = -1;
+	pid_t pid = child_fork(&options, &channel, err);
 
 	if (pid < 0)
-		return err_set(err, errno, "create a user namespace for the mount on %s", mount->destination);
-	if (pid == 0) {
-		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher)
-			pause();
-		_exit(0);
-	}
+		return err_set(err, -pid, "create a user namespace for the mount on %s", mount->destination);
+	if (pid == 0)
+		_exit(msg_expect(channel, LAUNCHER, MSG_FIRST, NULL, err) < 0);
 	int r = id_map_write(pid, &mount->uid_mappings, &mount->gid_mappings, err);
 
 	if (r == 0)
 		r = open_user_namespace(pid, err);
-	kill(pid, SIGKILL);
+	fd_close(&channel);
 	process_wait(pid);
 	return r;
 }

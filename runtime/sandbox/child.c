@@ -1,19 +1,18 @@
 #include "runtime/sandbox/child.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
 
 _Noreturn void child_fail(const struct child *child)
 {
-	msg_send_err(child->channel, child->err);
-	_exit(child->err->status ? child->err->status : EXIT_HEDGEROW);
+	child_exit(child->channel, -1, child->err);
 }
 
 static struct strlist copy_strings(struct arena *arena, const struct strlist *list)
@@ -39,16 +38,9 @@ static int step_forget(struct child *child)
 	return r < 0 ? err_set(child->err, -r, "close the launcher's descriptors") : 0;
 }
 
-/* getppid() is 0 in a new pid namespace, so the channel tells us whether the launcher already died. */
 static int step_tie(struct child *child)
 {
-	struct pollfd channel = { .fd = child->channel };
-
-	if (!child->launch->tied)
-		return 0;
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || poll(&channel, 1, 0) < 0)
-		return err_set(child->err, errno, "tie the sandbox to the launcher");
-	return channel.revents ? err_msg(child->err, EPIPE, LAUNCHER " has ended") : 0;
+	return child->launch->tied ? child_tie(child->channel, child->err) : 0;
 }
 
 static int step_await_maps(struct child *child)

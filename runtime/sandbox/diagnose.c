@@ -4,10 +4,10 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
+#include "base/child.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/sandbox/mount_calls.h"
-#include "runtime/sandbox/namespaces.h"
 
 enum {
 	CREATED_BUT_POWERLESS = -1
@@ -16,7 +16,7 @@ enum {
 /* 0 if namespaces work; otherwise clone's errno, or CREATED_BUT_POWERLESS. */
 static int try_namespaces(unsigned long flags)
 {
-	pid_t pid = clone_process(CLONE_NEWUSER | CLONE_NEWNS | flags);
+	pid_t pid = child_clone(CLONE_NEWUSER | CLONE_NEWNS | flags);
 
 	if (pid == 0)
 		_exit(sys_mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/text.h"
@@ -167,8 +168,8 @@ static int mount_filesystem(struct child *child, const struct oci_mount *mount, 
 
 	if (mounted < 0)
 		return err_set(child->err, -mounted, "open %s", mount->destination);
-	if (options.copy_up && copy_up(target, mounted, child->err) < 0)
-		return err_prefix(child->err, "tmpfs on %s", mount->destination);
+	if (options.copy_up && (r = tree_copy_content(target, mounted, COPY_WHOLE)) < 0)
+		return err_set(child->err, -r, "copy what %s held to its tmpfs", mount->destination);
 	TRY(set_propagation(child, mounted, &options, mount->destination));
 	if (seal)
 		vec_push(&child->arena, &child->sealed, fd_take(&mounted));

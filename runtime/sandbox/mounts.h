@@ -19,6 +19,3 @@ int mount_place(struct child *child, int tree, const char *destination);
 
 /* A mount of type "cgroup": the process's own part of each hierarchy. */
 int mount_cgroups(struct child *child, const struct oci_mount *mount, const struct mount_options *options);
-
-/* Copies what the folder FROM holds into the folder TO, following no link. */
-int copy_up(int from, int to, struct err *err);

@@ -1,11 +1,10 @@
 #include "runtime/sandbox/namespaces.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
@@ -43,11 +42,6 @@ static void targets_close(struct targets *targets)
 	array_each(fd, targets->fds)
 		fd_close(fd);
 	fd_close(&targets->root);
-}
-
-pid_t clone_process(unsigned long flags)
-{
-	return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
 bool namespace_is_new(const struct oci_config *config, const char *type)
@@ -192,7 +186,7 @@ static _Noreturn void go_between(struct child *child, struct targets *targets)
 		child_fail(child);
 	if (child->joined & CLONE_NEWPID)
 		prctl(PR_SET_DUMPABLE, 0);
-	pid_t pid = clone_process(CLONE_PARENT | (child->created & ~(unsigned)LATE_FLAGS));
+	pid_t pid = child_clone(CLONE_PARENT | (child->created & ~(unsigned)LATE_FLAGS));
 
 	if (pid == 0)
 		child_main(child);
@@ -227,7 +221,7 @@ int namespaces_spawn(struct child *child, struct sandbox *sandbox)
 	bool joins = child->joined || child->launch->join >= 0;
 	const struct spawn_options *options = &child->options;
 	unsigned flags = joins ? 0 : child->created & ~(unsigned)LATE_FLAGS;
-	pid_t pid = options->clone ? options->clone(options->cgroup, flags) : clone_process(flags);
+	pid_t pid = options->clone ? options->clone(options->cgroup, flags) : child_clone(flags);
 
 	if (pid < 0)
 		return err_set(child->err, errno, "create the sandbox's namespaces");

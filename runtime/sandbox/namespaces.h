@@ -13,6 +13,3 @@ bool namespace_is_new(const struct oci_config *config, const char *type);
  * a process that is not dumpable, so a launch that joins our pid 1 takes them from here.
  */
 int namespaces_hold(pid_t pid, struct err *err);
-
-/* fork, with clone's FLAGS. Returns -1 and sets errno on failure. */
-pid_t clone_process(unsigned long flags);

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/state/state.h"
@@ -104,17 +105,14 @@ int log_parse(struct bytes *rest, struct log_record *record)
 static int open_from(int dir, uint64_t *number)
 {
 	for (;;) {
-		auto_fd int again = openat(dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		auto_dir DIR *entries = again < 0 ? NULL : fdopendir(fd_take(&again));
 		uint64_t oldest = UINT64_MAX, found;
+		int r;
 
-		if (!entries)
-			return -errno;
-		for (struct dirent *entry; (entry = readdir(entries));)
-			if (text_after(entry->d_name, "log.") &&
-			    parse_uint(entry->d_name + 4, oldest, &found) && found >= *number &&
-			    streq(entry->d_name, file_name(found).text))
+		dir_each(entry, dir, ".", 0, r)
+			if (text_after(entry.name, "log.") && parse_uint(entry.name + 4, oldest, &found) &&
+			    found >= *number && streq(entry.name, file_name(found).text))
 				oldest = found;
+		TRY(r);
 		if (oldest == UINT64_MAX)
 			return -ENOENT;
 		int file = openat(dir, file_name(oldest).text, O_RDONLY | O_CLOEXEC);

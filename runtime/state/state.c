@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -58,21 +59,21 @@ static int lock_root(const char *root, struct err *err)
 static int remove_if_debris(int root, const char *id, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_fd int dir = openat(root, id, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	auto_dir DIR *entries = dir < 0 ? NULL : fdopendir(fd_take(&dir));
 	struct strlist drafts = { 0 };
+	int r;
 
-	if (!entries)
-		return 0;
-	/* ROOT is the user's word, and may hold folders that were never ours. */
-	for (struct dirent *entry; (entry = readdir(entries));) {
-		if (text_after(entry->d_name, STATE_FILE "."))
-			vec_push(&arena, &drafts, arena_strdup(&arena, entry->d_name));
-		else if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+	/* ROOT is the user's word, and may hold what was never ours. */
+	dir_each(entry, root, id, O_NOFOLLOW, r) {
+		if (!text_after(entry.name, STATE_FILE "."))
 			return 0;
+		vec_push(&arena, &drafts, path_join(&arena, id, entry.name));
 	}
+	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES)
+		return 0;
+	if (r < 0)
+		return err_set(err, -r, "list %s", id);
 	vec_each(draft, &drafts)
-		unlinkat(dirfd(entries), *draft, 0);
+		unlinkat(root, *draft, 0);
 	return unlinkat(root, id, AT_REMOVEDIR) < 0 ? err_set(err, errno, "remove %s", id) : 0;
 }
 
@@ -191,19 +192,6 @@ int state_save(const struct state *state, struct err *err)
 	return 0;
 }
 
-/* An absent folder holds no names. */
-static int list_folder(struct arena *arena, const char *path, struct strlist *names, struct err *err)
-{
-	auto_dir DIR *entries = opendir(path);
-
-	if (!entries)
-		return errno == ENOENT ? 0 : err_set(err, errno, "list %s", path);
-	for (struct dirent *entry; (entry = readdir(entries));)
-		if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
-			vec_push(arena, names, arena_strdup(arena, entry->d_name));
-	return 0;
-}
-
 int state_remove(const char *root, const char *id, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
@@ -214,7 +202,7 @@ int state_remove(const char *root, const char *id, struct err *err)
 	auto_fd int folder = open_folder(AT_FDCWD, path);
 
 	if (access(file, F_OK) == 0)
-		TRY(list_folder(&arena, path, &names, err));
+		TRY(dir_list(&arena, path, &names, err));
 	vec_each(name, &names)
 		if (!streq(*name, STATE_FILE))
 			TRY(owner_remove_tree(folder, *name, err));
@@ -232,7 +220,7 @@ int state_sweep(const char *root, struct err *err)
 	auto_arena struct arena arena = { 0 };
 	struct strlist ids = { 0 };
 
-	TRY(list_folder(&arena, root, &ids, err));
+	TRY(dir_list(&arena, root, &ids, err));
 	vec_each(id, &ids) {
 		if (access(arena_printf(&arena, "%s/%s/" STATE_FILE, root, *id), F_OK) == 0 ||
 		    errno != ENOENT)
@@ -257,7 +245,7 @@ int state_list(struct arena *arena, const char *root, struct states *states, str
 	struct strlist ids = { 0 };
 
 	*states = (struct states){ 0 };
-	TRY(list_folder(arena, root, &ids, err));
+	TRY(dir_list(arena, root, &ids, err));
 	vec_each(id, &ids) {
 		struct state state;
 		struct err problem;

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <signal.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
 #include "base/process.h"
 #include "runtime/sandbox/diagnose.h"
 
@@ -12,17 +12,19 @@
 static int tether(struct started *started, struct err *err)
 {
 	auto_fd int launcher = process_open(getpid());
-	int ends[] = { launcher, started->sandbox.pidfd };
+	int sandbox = started->sandbox.pidfd;
+	struct child_options options = { "the process that ties the sandbox to the launcher",
+					 CHILD_OWN_SESSION | CHILD_NO_STDIO, CHILD_KEEP(launcher, sandbox),
+					 .title = "hedgerow-tether" };
 
-	started->tether = launcher < 0 ? -1 : fork();
+	if (launcher < 0)
+		return err_set(err, -launcher, "tie the sandbox to the launcher");
+	started->tether = child_fork(&options, NULL, err);
 	if (started->tether)
-		return started->tether < 0 ? err_set(err, errno, "tie the sandbox to the launcher") : 0;
-	process_forget_origin("hedgerow-tether");
-	if (setsid() >= 0 && fd_close_others(0, ends, ARRAY_LEN(ends)) == 0)
-		TEMP_FAILURE_RETRY(poll((struct pollfd[]){ { ends[0], POLLIN }, { ends[1], POLLIN } },
-					ARRAY_LEN(ends), -1));
+		return started->tether;
+	TEMP_FAILURE_RETRY(poll((struct pollfd[]){ { launcher, POLLIN }, { sandbox, POLLIN } }, 2, -1));
 	/* While we run, nothing in the container can open our program for writing. */
-	_exit(process_signal(ends[1], SIGKILL) < 0 || !process_ended(ends[1], -1));
+	_exit(process_signal(sandbox, SIGKILL) < 0 || !process_ended(sandbox, -1));
 }
 
 /* A gateway adds a link and default routes to whichever namespace it is given. */

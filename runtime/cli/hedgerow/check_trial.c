@@ -5,14 +5,14 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
-#include "base/msg.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "runtime/container/run.h"
 
 #define ORIGIN "hedgerow check"
+#define TRIAL "the trial run"
 #define FOLDER_IN_IMAGE "/.hedgerow-check"
 
 enum {
@@ -103,40 +103,24 @@ static int lay_listener(struct arena *arena, struct request *request, struct bai
 }
 
 /* A run takes over signals, stdio and maybe our cgroup, so each gets a process of its own. */
-static _Noreturn void run_in_child(struct arena *arena, const struct request *request, struct bait *bait,
-				   int channel)
-{
-	struct err err = { 0 };
-	int status = fd_silence_stdio();
-
-	if (status < 0)
-		err_set(&err, -status, "open /dev/null");
-	else
-		status = run_request(arena, request, &(struct probe){ probe, bait }, &err);
-	if (status < 0)
-		msg_send_err(channel, &err);
-	else
-		msg_send(channel, MSG_ENDED, NULL, 0);
-	_exit(status < 0 ? EXIT_HEDGEROW : status);
-}
-
 static int run_probe(struct arena *arena, const struct request *request, struct bait *bait, struct err *err)
 {
-	int ends[2];
+	auto_fd int channel = -1;
+	pid_t child =
+		child_fork(&(struct child_options){ TRIAL, CHILD_ALL_FDS | CHILD_NULL_STDIO }, &channel, err);
 
-	TRY(msg_channel(ends, err));
-	auto_fd int ours = ends[0], theirs = ends[1];
-	pid_t child = fork();
+	TRY(child);
+	if (child == 0) {
+		int status = run_request(arena, request, &(struct probe){ probe, bait }, err);
 
-	if (child < 0)
-		return err_set(err, errno, "start a process");
-	if (child == 0)
-		run_in_child(arena, request, bait, theirs);
-	fd_close(&theirs);
-	int r = msg_expect(ours, "the trial run", MSG_ENDED, NULL, err), status = process_wait(child);
+		if (status >= 0)
+			msg_send(channel, MSG_ENDED, NULL, 0);
+		child_exit(channel, status, err);
+	}
+	int r = msg_expect(channel, TRIAL, MSG_ENDED, NULL, err), status = process_wait(child);
 
 	TRY(r);
-	return status < 0 ? err_set(err, -status, "wait for the trial run") : status;
+	return status < 0 ? err_set(err, -status, "wait for " TRIAL) : status;
 }
 
 static int judge(const struct bait *bait, int finding, struct err *err)

@@ -33,12 +33,10 @@ static int on_running(void *context, const struct started *started, struct err *
 	struct session *session = context;
 
 	(void)started;
-	(void)err;
 	/* Anyone can read a command line, and ours may hold -e NAME=VALUE. */
 	if (session->options->detach)
 		process_retitle("hedgerow: exec");
-	detach_succeeded(&session->caller, session->id);
-	return 0;
+	return detach_succeeded(&session->caller, session->id, err);
 }
 
 static int join(struct session *session, struct err *err)
