@@ -58,3 +58,10 @@ bool path_within(const char *path, const char *dir)
 			return false;
 	return !path[len] || path[len] == '/' || (len == 1 && dir[0] == '/');
 }
+
+const char *path_move(struct arena *arena, const char *path, const char *from, const char *to)
+{
+	if (streq(from, to))
+		return path;
+	return streq(path, from) ? to : path_join(arena, to, path + strlen(from));
+}

@@ -15,3 +15,5 @@ const char *path_from(struct arena *arena, const char *base, const char *path);
 char *path_parent(struct arena *arena, const char *path);
 /* Whether PATH is DIR or lies below it. Both are clean and absolute. */
 bool path_within(const char *path, const char *dir);
+/* PATH, which is within the folder FROM, as it is called once that folder is TO. */
+const char *path_move(struct arena *arena, const char *path, const char *from, const char *to);

@@ -16,7 +16,7 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/modes.c',
+  'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
@@ -31,19 +31,17 @@ runtime_sources = files(
   'supervise/feed.c', 'supervise/job.c', 'supervise/notices.c', 'supervise/start.c', 'supervise/streams.c',
   'supervise/supervise.c', 'supervise/terminal.c',
 
-  'survey/credentials/env.c', 'survey/credentials/intercept.c', 'survey/credentials/stand_ins.c',
-  'survey/credentials/trust.c',
+  'survey/network.c', 'survey/survey.c',
+
+  'survey/credentials/env.c', 'survey/credentials/stand_ins.c', 'survey/credentials/trust.c',
 
   'survey/git/config.c', 'survey/git/git.c',
 
-  'survey/image/files.c', 'survey/image/image.c', 'survey/image/root.c', 'survey/image/volume_targets.c',
-
-  'survey/network.c', 'survey/survey.c',
+  'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 
   'survey/paths/aliases.c', 'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c',
-  'survey/paths/own.c', 'survey/paths/own_paths.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
-  'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/sockets.c', 'survey/paths/system.c',
-  'survey/paths/volume_guards.c', 'survey/paths/volumes.c',
+  'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c', 'survey/paths/projects.c',
+  'survey/paths/root.c', 'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',

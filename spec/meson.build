@@ -1,7 +1,6 @@
 spec_sources = files(
-  'compile/compile.c', 'compile/confinement.c', 'compile/env.c', 'compile/files.c', 'compile/foreign.c',
-  'compile/image.c', 'compile/intercept.c', 'compile/limits.c', 'compile/network.c', 'compile/podman.c',
-  'compile/process.c', 'compile/volumes.c',
+  'compile/compile.c', 'compile/confinement.c', 'compile/env.c', 'compile/foreign.c', 'compile/image.c',
+  'compile/intercept.c', 'compile/limits.c', 'compile/network.c', 'compile/paths.c', 'compile/process.c',
 
   'convert/bakers.c', 'convert/convert.c', 'convert/grants.c', 'convert/hermes.c', 'convert/learn.c', 'convert/mcp.c',
   'convert/reyn.c', 'convert/srt.c', 'convert/text_set.c',
@@ -21,8 +20,7 @@ spec_sources = files(
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 
-  'paths/builtin.c', 'paths/guard_plan.c', 'paths/mounts.c', 'paths/pattern.c',
-  'paths/socket_table.c', 'paths/view.c', 'paths/volume.c',
+  'paths/builtin.c', 'paths/mounts.c', 'paths/pattern.c', 'paths/socket_table.c', 'paths/view.c', 'paths/volume.c',
 
   'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_scalars.c', 'policy/encode.c', 'policy/fields.c',
   'policy/load.c', 'policy/policy.c', 'policy/schema.c', 'policy/values.c',

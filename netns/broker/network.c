@@ -16,8 +16,7 @@ bool network_wanted(const struct network_options *options)
 
 int network_begin(struct network *network, const struct network_options *options, struct err *err)
 {
-	const struct net_config *config = options->config;
-	auto_fd int interceptor = config && config->intercepting ? config->intercept_channel : -1;
+	auto_fd int interceptor = options->interceptor ? fd_take(options->interceptor) : -1;
 	auto_fd int audit = -1;
 
 	*network = (struct network){ .pid = -1, .channel = -1 };

@@ -16,6 +16,7 @@ struct network_options {
 	const char *control_path;	 /* the socket for live rules; or NULL */
 	const char *dial_netns;		 /* dial from this namespace in place of ours; or NULL */
 	const char *resolv_conf, *hosts; /* resolve by these files in place of ours; or NULL */
+	int *interceptor;		 /* its channel or -1, which network_begin takes; or NULL */
 };
 
 struct network {

@@ -71,6 +71,15 @@ int store_open(struct arena *arena, struct store *store, struct err *err)
 	return store_refresh(store);
 }
 
+int store_peek(struct arena *arena, struct store *store, struct err *err)
+{
+	store->arena = arena;
+	store->err = err;
+	store->path = path_join(arena, user_dir_path(arena, USER_DIR_DATA), "images");
+	store->dir = open(store->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return store_refresh(store);
+}
+
 void store_close(struct store *store)
 {
 	fd_close(&store->layers_lock);

@@ -30,6 +30,8 @@ struct store {
 
 /* Creates the store if need be, takes the shared lock and reads the index. */
 int store_open(struct arena *arena, struct store *store, struct err *err);
+/* Only reads the index, and so keeps no layer from being removed. */
+int store_peek(struct arena *arena, struct store *store, struct err *err);
 void store_close(struct store *store);
 #define auto_store __attribute__((cleanup(store_close)))
 

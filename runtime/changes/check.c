@@ -21,9 +21,14 @@ enum {
 	SAVE_MS = 50 /* editors and git remove a file, and then write it anew */
 };
 
-static int open_path(int root, const char *path)
+static int open_path(const char *path)
 {
-	return open_no_links(root, root == AT_FDCWD ? path : path + 1, O_PATH | O_NOFOLLOW, 0);
+	return open_no_links(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0);
+}
+
+static int open_inside(const struct guard *guard, const struct watched_path *path)
+{
+	return inroot_open(guard->inner_root, path->inner, O_PATH | O_NOFOLLOW, 0);
 }
 
 static bool is_absent(int opened)
@@ -38,7 +43,7 @@ static void quarantine_detour(struct guard *guard, const char *path)
 
 	for (const char *folder = path_parent(&arena, path); !streq(folder, "/");
 	     folder = path_parent(&arena, folder)) {
-		auto_fd int fd = open_path(AT_FDCWD, folder);
+		auto_fd int fd = open_path(folder);
 		struct stat about;
 
 		if (fd < 0 || fstat(fd, &about) < 0)
@@ -95,7 +100,7 @@ static void trust_if_uncontested(struct guard *guard, size_t index, unsigned eve
 		trust(watched, text);
 }
 
-static void check_settings(struct guard *guard, const struct guarded_path *path, struct watched *watched)
+static void check_settings(struct guard *guard, const struct watched_path *path, struct watched *watched)
 {
 	if (!settings_risky(guard, path->path, watched->trusted))
 		return;
@@ -106,14 +111,14 @@ static void check_settings(struct guard *guard, const struct guarded_path *path,
 		guard->stopping = true;
 		return;
 	}
-	auto_fd int inside = open_path(guard->inner_root, path->path);
+	auto_fd int inside = open_inside(guard, path);
 
 	if (inside >= 0)
 		cover_remove(inside);
 	settings_replace(guard, path->path, watched->trusted);
 }
 
-static void restore_mount(struct guard *guard, const struct guarded_path *path, int inside)
+static void restore_mount(struct guard *guard, const struct watched_path *path, int inside)
 {
 	int r = guard->ended   ? 0
 		: path->hidden ? cover_hide(guard->inner_root, inside, path->content)
@@ -127,7 +132,7 @@ static void restore_mount(struct guard *guard, const struct guarded_path *path, 
 	guard->stopping = true;
 }
 
-static void tell_once(struct guard *guard, const struct guarded_path *path, struct watched *watched)
+static void tell_once(struct guard *guard, const struct watched_path *path, struct watched *watched)
 {
 	if (watched->told || path->content.data || path->socket)
 		return;
@@ -146,7 +151,7 @@ static ino_t folder_of(const char *path)
 }
 
 /* Whether what now stands at a writable path, in place of the mounted file, may stay. */
-static bool may_be_hosts(const struct guard *guard, const struct guarded_path *path,
+static bool may_be_hosts(const struct guard *guard, const struct watched_path *path,
 			 const struct watched *watched, int on_host)
 {
 	struct stat about;
@@ -163,9 +168,9 @@ static bool may_be_hosts(const struct guard *guard, const struct guarded_path *p
 
 static void check_present(struct guard *guard, size_t index, int on_host, unsigned events)
 {
-	const struct guarded_path *path = &guard->plan->paths.items[index];
+	const struct watched_path *path = &guard->plan->paths.items[index];
 	struct watched *watched = &guard->watched[index];
-	auto_fd int inside = open_path(guard->inner_root, path->path);
+	auto_fd int inside = open_inside(guard, path);
 	bool settings = path->writable && path->rule->git_config && watched->trusted.data;
 
 	if (inside < 0 || !cover_in_place(inside)) {
@@ -190,7 +195,7 @@ static void check_present(struct guard *guard, size_t index, int on_host, unsign
 		check_settings(guard, path, watched);
 }
 
-static void note_absence(struct guard *guard, const struct guarded_path *path, struct watched *watched)
+static void note_absence(struct guard *guard, const struct watched_path *path, struct watched *watched)
 {
 	watched->lapsed = path->rule->lapses;
 	if (!watched->present || watched->lapsed)
@@ -218,12 +223,12 @@ static bool moved_by_another_name(struct guard *guard, const char *path, int on_
 	if (fstat(on_host, &ours) < 0)
 		return false;
 	for (size_t i = 0; i < guard->plan->paths.len; i++) {
-		const struct guarded_path *other = &guard->plan->paths.items[i];
+		const struct watched_path *other = &guard->plan->paths.items[i];
 
 		if (!other->writable || guard->watched[i].present ||
 		    !streq(strrchr(other->path, '/'), strrchr(path, '/')))
 			continue;
-		auto_fd int twin = open_path(AT_FDCWD, other->path);
+		auto_fd int twin = open_path(other->path);
 
 		if (twin >= 0 && fstat(twin, &theirs) == 0 && same_file(&ours, &theirs)) {
 			check_appeared(guard, i, twin);
@@ -235,9 +240,9 @@ static bool moved_by_another_name(struct guard *guard, const char *path, int on_
 
 void guard_check(struct guard *guard, size_t index)
 {
-	const struct guarded_path *path = &guard->plan->paths.items[index];
+	const struct watched_path *path = &guard->plan->paths.items[index];
 	struct watched *watched = &guard->watched[index];
-	auto_fd int on_host = open_path(AT_FDCWD, path->path);
+	auto_fd int on_host = open_path(path->path);
 	unsigned events = watched->events;
 
 	watched->events = 0;
@@ -260,7 +265,7 @@ void guard_check(struct guard *guard, size_t index)
 void guard_check_first(struct guard *guard, size_t index)
 {
 	auto_arena struct arena arena = { 0 };
-	const struct guarded_path *path = &guard->plan->paths.items[index];
+	const struct watched_path *path = &guard->plan->paths.items[index];
 	struct watched *watched = &guard->watched[index];
 	struct bytes text;
 

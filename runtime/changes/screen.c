@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "runtime/changes/settings.h"
 #include "runtime/hostfs/git_files.h"
-#include "runtime/survey/paths/paths.h"
+#include "runtime/hostfs/resolve.h"
 #include "spec/git/index.h"
 
 #define REDIRECTS "would lead git to other settings"
@@ -186,7 +186,7 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 static bool is_shifty(const struct resolved *way)
 {
 	vec_each(link, &way->links)
-		if (files_is_kernel_path(link->key))
+		if (path_is_kernels(link->key))
 			return true;
 	return way->blocked;
 }

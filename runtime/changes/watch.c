@@ -83,8 +83,8 @@ static bool watch_folder(struct changes *changes, const char *folder)
 }
 
 /* The folders that lead to DONE have just been watched. */
-static void watch_way(struct changes *changes, const struct guarded_path *path,
-		      const struct guarded_path *done)
+static void watch_way(struct changes *changes, const struct watched_path *path,
+		      const struct watched_path *done)
 {
 	auto_free char *folder = strdup(path->path);
 	char *slash = folder ? strchr(folder + strlen(path->top), '/') : NULL;

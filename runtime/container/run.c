@@ -5,21 +5,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/container/container.h"
-#include "runtime/launch/modes.h"
-#include "runtime/survey/survey.h"
-
-static int make_plan(struct surveyor *surveyor, struct plan *plan)
-{
-	TRY(survey(surveyor));
-	return compile(surveyor->arena, surveyor->request, surveyor->facts, plan, surveyor->err);
-}
-
-int run_preview(struct arena *arena, const struct request *request, const char *bundle_dir,
-		struct facts *facts, struct plan *plan, struct err *err)
-{
-	*facts = (struct facts){ .bundle_dir = bundle_dir, .secret_arena = process_secrets() };
-	return make_plan(&(struct surveyor){ arena, request, facts, true, err }, plan);
-}
+#include "runtime/launch/plan.h"
 
 static enum terminal_use choose_terminal(const struct request *request, const struct plan *plan)
 {
@@ -71,30 +57,29 @@ static bool sets_path(const struct request *request)
 static int run_in(struct arena *arena, const struct request *request, struct container *container,
 		  const struct probe *probe, struct err *err)
 {
-	struct facts facts = { .bundle_dir = BUNDLE_STAGE,
-			       .container_dir = container->dir,
-			       .container_id = container->id,
-			       .secret_arena = process_secrets() };
+	struct planner planner = { arena, request, PLAN_TO_RUN, err,
+				   .facts = { .container_dir = container->dir,
+					      .container_id = container->id } };
+	const struct plan *plan = &planner.plan;
 	struct cgroup cgroup = { 0 };
-	struct plan plan;
 	struct err leftover;
 
-	TRY(mode_is_foreign(request)
-		    ? mode_plan(arena, request, &facts, &plan, err)
-		    : make_plan(&(struct surveyor){ arena, request, &facts, false, err }, &plan));
-	vec_each(warning, &plan.warnings)
+	TRY(plan_make(&planner));
+	vec_each(warning, &plan->warnings)
 		say("%s", *warning);
-	struct supervision supervision = supervision_for(request, &plan, probe);
+	struct supervision supervision = supervision_for(request, plan, probe);
 
-	TRY(cgroup_for_limits(arena, &plan.bundle.config.os.resources, container->id, &cgroup, err));
+	TRY(cgroup_for_limits(arena, &plan->bundle.config.os.resources, container->id, &cgroup, err));
 	/* On the host's files, the program is the one that the user's shell would find, whatever variables
 	 * enter. */
-	if (plan.init && !request_has_image(request) && getenv("PATH") && !sets_path(request))
+	if (plan->init && !request_has_image(request) && getenv("PATH") && !sets_path(request))
 		supervision.start.launch.search_path = arena_strdup(arena, getenv("PATH"));
 	supervision.start.cgroup = &cgroup;
+	supervision.start.network.interceptor = &planner.interceptor;
 	supervision.start.network.control_path = container->control_path;
 	supervision.start.launch.joinable = container->id != NULL;
-	int r = container->id ? container_record(container, &facts, &plan, &cgroup, &supervision, err) : 0;
+	int r = container->id ? container_record(container, &planner.facts, plan, &cgroup, &supervision, err)
+			      : 0;
 
 	if (r == 0)
 		r = supervise(&supervision, err);

@@ -12,7 +12,3 @@ struct probe {
 /* PROBE may be NULL. Returns the exit status, or a negative errno if the command never started. */
 int run_request(struct arena *arena, const struct request *request, const struct probe *probe,
 		struct err *err);
-
-/* What run_request would start, for a bundle in BUNDLE_DIR (absolute, or BUNDLE_STAGE). */
-int run_preview(struct arena *arena, const struct request *request, const char *bundle_dir,
-		struct facts *facts, struct plan *plan, struct err *err);

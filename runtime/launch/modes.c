@@ -1,4 +1,4 @@
-#include "runtime/launch/modes.h"
+#include "runtime/launch/plan.h"
 
 #include <sys/stat.h>
 #include <time.h>
@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "netns/audit/file.h"
-#include "runtime/survey/survey.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
 
@@ -123,9 +122,12 @@ static int read_custom(struct arena *arena, const char *path, struct bundle *bun
 	return err_remedy(err, "start that bundle with 'hedgerow-oci run'");
 }
 
-int mode_plan(struct arena *arena, const struct request *request, struct facts *facts, struct plan *plan,
-	      struct err *err)
+int plan_foreign(struct planner *planner)
 {
+	struct arena *arena = planner->arena;
+	const struct request *request = planner->request;
+	struct surveyor surveyor = plan_surveyor(planner);
+	struct err *err = planner->err;
 	const struct strlist *prefix = mode_trusted_prefix(request);
 	enum security_mode mode = request->policy.security;
 	struct request own = *request;
@@ -139,7 +141,10 @@ int mode_plan(struct arena *arena, const struct request *request, struct facts *
 	else
 		say("security is %s, so the command runs unconfined",
 		    mode == SECURITY_YOLO ? "yolo" : "system");
-	facts->image_env = custom.config.process.env;
-	TRY(survey_foreign(&(struct surveyor){ arena, &own, facts, false, err }));
-	return compile_foreign(arena, &own, facts, custom.dir ? &custom : NULL, plan, err);
+	planner->facts.image_env = custom.config.process.env;
+	surveyor.request = &own;
+	TRY(survey_foreign(&surveyor));
+	TRY(plan_prepare(planner));
+	return compile_foreign(arena, &own, &planner->facts, custom.dir ? &custom : NULL, &planner->plan,
+			       err);
 }

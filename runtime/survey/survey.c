@@ -24,9 +24,9 @@ int survey_foreign(struct surveyor *surveyor)
 
 static int survey_all(struct surveyor *surveyor)
 {
-	TRY(survey_foreign(surveyor));
-	TRY(request_has_image(surveyor->request) ? survey_image(surveyor) : survey_files(surveyor));
-	TRY(survey_volumes(surveyor));
+	if (surveyor->facts->image)
+		TRY(survey_image(surveyor));
+	TRY(survey_files(surveyor));
 	TRY(survey_network(surveyor));
 	return survey_intercept(surveyor);
 }

@@ -1,4 +1,4 @@
-/* Looks at the host on the compiler's behalf. */
+/* Looks at the host on the compiler's behalf, and changes nothing. */
 #pragma once
 
 #include "spec/request/facts.h"
@@ -12,17 +12,15 @@ struct surveyor {
 	struct err *err;
 };
 
-/* The caller sets secret_arena, bundle_dir, container_dir and container_id in FACTS; this fills in the rest.
+/* The user and the environment: all that compile_foreign needs. FACTS has its folders and its secret_arena.
  */
-int survey(struct surveyor *surveyor);
-
-/* As survey, but only the user and the environment: all that compile_foreign needs. */
 int survey_foreign(struct surveyor *surveyor);
+/* The rest, after that and once any image is found. */
+int survey(struct surveyor *surveyor);
 
 /* The steps, in the order in which they run, after the user's ids and folders are known. */
 int survey_env(struct surveyor *surveyor);
 int survey_image(struct surveyor *surveyor); /* with an image */
-int survey_files(struct surveyor *surveyor); /* without */
-int survey_volumes(struct surveyor *surveyor);
+int survey_files(struct surveyor *surveyor);
 int survey_network(struct surveyor *surveyor);
 int survey_intercept(struct surveyor *surveyor);

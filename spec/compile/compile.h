@@ -15,10 +15,11 @@ struct shown_file {
 struct plan {
 	struct bundle bundle;
 	struct net_config network;
-	VEC(struct shown_file) shown; /* the root's step (files or image) turns these into mounts */
-	struct guard_plan *guard;     /* protected paths that a mount cannot protect; or NULL */
-	struct strlist secrets;	      /* the values that output redaction replaces */
-	struct strlist warnings;      /* lines for the user */
+	VEC(struct shown_file) shown,
+		defaults;	  /* compile_paths mounts them; a volume may cover the defaults */
+	struct guard_plan *guard; /* protected paths that a mount cannot protect; or NULL */
+	struct strlist secrets;	  /* the values that output redaction replaces */
+	struct strlist warnings;  /* lines for the user */
 	struct output_policy output;
 	int stop_signal; /* 0: SIGTERM */
 	bool init;	 /* our pid 1 runs above the command */
@@ -45,22 +46,17 @@ int compile_foreign(struct arena *arena, const struct request *request, const st
 
 /* Version, root.path ("rootfs"), args, cwd, user, namespaces, id maps: all as for the host's files. */
 int compile_process(struct compiler *compiler);
+/* With an image: its overlay, its files in plan->defaults, and its settings over those of compile_process. */
+int compile_image(struct compiler *compiler);
 /* process.env, plan->secrets, and the warnings about dropped variables. */
 int compile_env(struct compiler *compiler);
 /* plan->network, the hedgerow.network.* annotations, and the resolver files in plan->shown. */
 int compile_network(struct compiler *compiler);
 /* Stand-ins for credentials with hosts, and trust in the run's CA. */
 int compile_intercept(struct compiler *compiler);
-/* Without an image: every mount, the first being the host's root on "/"; plan->guard. */
-int compile_files(struct compiler *compiler);
-/* With an image: every mount, and the image's settings over those of compile_process. */
-int compile_image(struct compiler *compiler);
+/* Every other mount, and plan->guard. */
+int compile_paths(struct compiler *compiler);
 /* linux.seccomp, and the masked and read-only paths of /proc and /sys. */
 int compile_confinement(struct compiler *compiler);
-/* The rest of podman's flags, in both kinds of run; it may override any step above. */
-int compile_podman(struct compiler *compiler);
 /* Cgroup resources and rlimits. */
 int compile_limits(struct compiler *compiler);
-
-/* For the root's step: appends fresh /proc, /dev, /dev/pts, /dev/shm and /dev/mqueue. */
-void compile_kernel_mounts(struct compiler *compiler);

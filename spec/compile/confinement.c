@@ -1,5 +1,8 @@
 /* How much of the kernel the command reaches: the seccomp profile, and the masks on /proc and /sys. */
+#include <fnmatch.h>
+
 #include "spec/compile/compile.h"
+#include "spec/paths/facts.h"
 #include "spec/seccomp/profile.h"
 
 /* The sandbox never has the machine's root id, so the kernel's own checks already guard the rest of /proc. */
@@ -43,19 +46,72 @@ static int allow_nesting(struct compiler *compiler)
 	return 0;
 }
 
+/* The flag whose effect rests on a mount, or NULL. */
+static const char *flag_with_mounts(const struct compiler *compiler)
+{
+	const struct podman_options *options = &compiler->request->podman;
+	const struct files_facts *files = compiler->facts->files;
+
+	vec_each(volume, &files->volumes)
+		if (volume->source && (volume->read_only || view_mount_below(&files->view, volume->source) ||
+				       view_lookup(&files->view, volume->source)->access == ACCESS_READ))
+			return volume->origin;
+	return options->read_only ? "--read-only" : options->mask.len ? "--security-opt mask" : NULL;
+}
+
+static int check_filter(const struct compiler *compiler)
+{
+	const struct request *request = compiler->request;
+
+	if (request->podman.no_seccomp && (request->policy.no_subprocess || !compiler->facts->image)) {
+		err_msg(compiler->err, EINVAL, "seccomp=unconfined cannot go with %s",
+			compiler->facts->image ? "subprocess: false" : "a run on the host's files");
+		return err_remedy(compiler->err, "to let the command start sandboxes, use --nested");
+	}
+	if (!request_may_mount(request) || !flag_with_mounts(compiler) ||
+	    !strlist_has(&compiler->config->process.capabilities.bounding, "CAP_SYS_ADMIN"))
+		return 0;
+	err_msg(compiler->err, EPERM, "with CAP_SYS_ADMIN the command could undo %s",
+		flag_with_mounts(compiler));
+	return err_remedy(compiler->err, "drop --cap-add; inner sandboxes need only --nested");
+}
+
+static void add_masks(struct compiler *compiler, struct strlist *list, const char *const *paths)
+{
+	for (; *paths; paths++) {
+		bool lifted = false;
+
+		vec_each(pattern, &compiler->request->podman.unmask)
+			lifted |= fnmatch(*pattern, *paths, 0) == 0;
+		if (!lifted)
+			vec_push(compiler->arena, list, *paths);
+	}
+}
+
+static void mask_kernel_files(struct compiler *compiler, struct oci_linux *os)
+{
+	add_masks(compiler, &os->masked_paths, masked);
+	add_masks(compiler, &os->readonly_paths, read_only);
+	if (compiler->facts->image) {
+		add_masks(compiler, &os->masked_paths, masked_in_images);
+		add_masks(compiler, &os->readonly_paths, read_only_in_images);
+	}
+}
+
 int compile_confinement(struct compiler *compiler)
 {
+	const struct podman_options *options = &compiler->request->podman;
 	struct oci_linux *os = &compiler->config->os;
 
-	os->seccomp = seccomp_profile(compiler->arena, choose_variant(compiler));
+	TRY(check_filter(compiler));
+	if (!options->no_seccomp)
+		os->seccomp = seccomp_profile(compiler->arena, choose_variant(compiler));
+	compiler->config->process.apparmor_profile = options->apparmor_profile;
 	/* One covered file in /proc, and the kernel refuses an inner sandbox a /proc of its own. */
 	if (compiler->request->policy.nested)
-		return allow_nesting(compiler);
-	strlist_add_all(compiler->arena, &os->masked_paths, masked);
-	strlist_add_all(compiler->arena, &os->readonly_paths, read_only);
-	if (request_has_image(compiler->request)) {
-		strlist_add_all(compiler->arena, &os->masked_paths, masked_in_images);
-		strlist_add_all(compiler->arena, &os->readonly_paths, read_only_in_images);
-	}
+		TRY(allow_nesting(compiler));
+	else
+		mask_kernel_files(compiler, os);
+	strlist_extend(compiler->arena, &os->masked_paths, &options->mask);
 	return 0;
 }

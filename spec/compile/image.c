@@ -1,36 +1,12 @@
-/* A run in an image: its root, its mounts, and its process. */
+/* A run in an image: its root and its process. */
 #include <sys/stat.h>
 
-#include "spec/compile/volumes.h"
+#include "spec/compile/compile.h"
 #include "spec/image/capabilities.h"
+#include "spec/request/image_facts.h"
 
 /* With one id apt cannot become its own user, and stops. */
 #define APT_AS_ROOT "APT::Sandbox::User \"root\";\n"
-
-static int refuse_host_paths(const struct compiler *compiler)
-{
-	const struct filesystem_policy *files = &compiler->request->policy.filesystem;
-	const struct {
-		const char *key;
-		const struct entries *entries;
-	} lists[] = { { "allow_write", &files->allow_write },
-		      { "deny_write", &files->deny_write },
-		      { "allow_read", &files->allow_read },
-		      { "deny_read", &files->deny_read },
-		      { "allow_sockets", &files->allow_sockets } };
-	int r = files->workspace
-			? err_msg(compiler->err, EINVAL, "filesystem.workspace cannot go with an image")
-			: 0;
-
-	array_each(list, lists)
-		if (list->entries->len)
-			r = err_msg(compiler->err, EINVAL,
-				    "%s: filesystem.%s cannot be enforced with an image",
-				    list->entries->items[0].origin, list->key);
-	return r ? err_remedy(compiler->err,
-			      "an image sees only its volumes: use -v HOST:PATH, or -v HOST:PATH:ro")
-		 : 0;
-}
 
 /* The writable layer would be a folder of the bundle, and root's unowned id can write to none. */
 static int refuse_roots_bundle(const struct compiler *compiler)
@@ -113,60 +89,10 @@ static void mount_overlay(struct compiler *compiler, const struct image_facts *i
 				  strlist_join(arena, &lower, ":"), image->scratch ? ",volatile" : ""));
 }
 
-static void mount_sys(struct compiler *compiler)
-{
-	struct bundle *bundle = &compiler->plan->bundle;
-	const struct limits_policy *limits = &compiler->request->policy.limits;
-
-	bundle_mount(compiler->arena, bundle, "sysfs", "sysfs", "/sys", "ro,nosuid,nodev,noexec");
-	/* Runtimes such as java's size themselves by what they find there. */
-	if (limits->memory || limits->cpus > 0)
-		bundle_mount(compiler->arena, bundle, "cgroup", "cgroup", "/sys/fs/cgroup",
-			     "ro,nosuid,nodev,noexec");
-}
-
-static void show(struct compiler *compiler, const char *path, mode_t mode, struct bytes content)
-{
-	struct arena *arena = compiler->arena;
-	struct bundle *bundle = &compiler->plan->bundle;
-
-	if (!path || volume_at(&compiler->request->podman.volumes, path))
-		return;
-	/* The command may be any user, and nobody outside the sandbox can reach the file. */
-	const char *source = bundle_add(arena, bundle, arena_printf(arena, "shown/%zu", bundle->files.len),
-					mode | S_IFREG | 0444, content);
-
-	bundle_mount(arena, bundle, "bind", source, path, "bind,ro,nosuid,nodev");
-}
-
-static void show_text(struct compiler *compiler, const char *path, const char *text)
+static void add_default(struct compiler *compiler, const char *path, const char *text)
 {
 	if (text)
-		show(compiler, path, 0644, (struct bytes){ text, strlen(text) });
-}
-
-static void mount_all(struct compiler *compiler, const struct image_facts *image)
-{
-	const struct volume_facts *facts = compiler->facts->volumes;
-
-	if (image->direct)
-		compile_volume(compiler, &facts->volumes.items[0]);
-	else
-		mount_overlay(compiler, image);
-	compile_kernel_mounts(compiler);
-	mount_sys(compiler);
-	show_text(compiler, "/etc/passwd", image->passwd);
-	show_text(compiler, "/etc/group", image->group);
-	show_text(compiler, "/etc/hostname", arena_printf(compiler->arena, "%s\n", image->hostname));
-	show_text(compiler, "/etc/apt/apt.conf.d/00hedgerow", image->has_apt ? APT_AS_ROOT : NULL);
-	for (size_t at = image->direct; at < facts->volumes.len; at++)
-		compile_volume(compiler, &facts->volumes.items[at]);
-	vec_each(file, &compiler->plan->shown) {
-		show(compiler, file->path, file->mode, file->content);
-		show(compiler, image_home_path(compiler->arena, compiler->facts, file->path), file->mode,
-		     file->content);
-	}
-	vec_push(compiler->arena, &compiler->config->annotations, { ANNOTATION_CANONICAL_SOURCES, "true" });
+		vec_push(compiler->arena, &compiler->plan->defaults, { path, 0644, { text, strlen(text) } });
 }
 
 int compile_image(struct compiler *compiler)
@@ -175,7 +101,8 @@ int compile_image(struct compiler *compiler)
 	const struct image_facts *image = compiler->facts->image;
 	struct oci_config *config = compiler->config;
 
-	TRY(refuse_host_paths(compiler));
+	if (!image)
+		return 0;
 	TRY(refuse_roots_bundle(compiler));
 	TRY(set_command(compiler, &image->config));
 	TRY(set_user(compiler, image));
@@ -186,6 +113,11 @@ int compile_image(struct compiler *compiler)
 	config->root.readonly = options->read_only;
 	compiler->plan->stop_signal = image->config.stop_signal;
 	compiler->plan->init = options->init;
-	mount_all(compiler, image);
+	if (!image->direct)
+		mount_overlay(compiler, image);
+	add_default(compiler, "/etc/passwd", image->passwd);
+	add_default(compiler, "/etc/group", image->group);
+	add_default(compiler, "/etc/hostname", arena_printf(compiler->arena, "%s\n", image->hostname));
+	add_default(compiler, "/etc/apt/apt.conf.d/00hedgerow", image->has_apt ? APT_AS_ROOT : NULL);
 	return 0;
 }

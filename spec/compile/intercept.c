@@ -130,10 +130,7 @@ int compile_intercept(struct compiler *compiler)
 		hide_value(compiler, stand_in);
 	vec_each(stand_in, &facts->stand_ins)
 		place_stand_in(compiler, stand_in);
-	if (facts->running) {
+	if (facts->bundle.data)
 		place_trust(compiler, facts);
-		compiler->plan->network.intercepting = true;
-		compiler->plan->network.intercept_channel = facts->channel;
-	}
 	return 0;
 }

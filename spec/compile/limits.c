@@ -8,19 +8,22 @@ enum {
 	CPU_PERIOD_US = 100000
 };
 
+static struct oci_rlimit *rlimit_of(struct compiler *compiler, const char *type)
+{
+	vec_each(limit, &compiler->config->process.rlimits)
+		if (streq(limit->type, type))
+			return limit;
+	vec_push(compiler->arena, &compiler->config->process.rlimits, { type, UINT64_MAX, UINT64_MAX });
+	return rlimit_of(compiler, type);
+}
+
 /* RLIMIT_NPROC counts each user namespace apart, so it needs no cgroup. Our pid 1 is not the command's. */
 static void limit_processes(struct compiler *compiler, uint64_t count)
 {
+	struct oci_rlimit *limit = rlimit_of(compiler, "RLIMIT_NPROC");
 	uint64_t most = count + compiler->plan->init;
 
-	vec_each(limit, &compiler->config->process.rlimits) {
-		if (streq(limit->type, "RLIMIT_NPROC")) {
-			*limit = (struct oci_rlimit){ limit->type, MIN(limit->soft, most),
-						      MIN(limit->hard, most) };
-			return;
-		}
-	}
-	vec_push(compiler->arena, &compiler->config->process.rlimits, { "RLIMIT_NPROC", most, most });
+	*limit = (struct oci_rlimit){ limit->type, MIN(limit->soft, most), MIN(limit->hard, most) };
 }
 
 int compile_limits(struct compiler *compiler)
@@ -36,6 +39,8 @@ int compile_limits(struct compiler *compiler)
 		resources->cpu.quota =
 			(struct opt_int){ true, (int64_t)(limits->cpus * CPU_PERIOD_US + 0.5) };
 	}
+	vec_each(wanted, &compiler->request->podman.ulimits)
+		*rlimit_of(compiler, wanted->type) = *wanted;
 	if (limits->pids)
 		limit_processes(compiler, limits->pids);
 	return 0;

@@ -40,12 +40,12 @@ static int pin_host(struct compiler *compiler, const char *added)
 /* Programs look their own host up, java and sudo among them, and that must not count as a refusal. */
 static const char *own_names(const struct compiler *compiler)
 {
-	const struct request *request = compiler->request;
-	const char *id = compiler->facts->container_id, *typed = request->podman.hostname;
+	const struct facts *facts = compiler->facts;
 	const char *candidates[] = {
-		typed ? typed : compiler->config->hostname,
-		typed || request_has_image(request) ? NULL : compiler->facts->network->hostname,
-		id && request_has_image(request) ? arena_printf(compiler->arena, "%.12s", id) : NULL,
+		compiler->config->hostname ?: facts->network->hostname,
+		facts->container_id && facts->image
+			? arena_printf(compiler->arena, "%.12s", facts->container_id)
+			: NULL,
 	};
 	struct strlist names = { 0 };
 
@@ -108,17 +108,6 @@ static int share_host_network(struct compiler *compiler)
 	return 0;
 }
 
-static int refuse_typed_annotations(const struct compiler *compiler)
-{
-	vec_each(pair, &compiler->request->podman.annotations) {
-		if (!text_after(pair->key, ANNOTATION_NETWORK))
-			continue;
-		err_msg(compiler->err, EINVAL, "the annotation %s is for hedgerow-oci", pair->key);
-		return err_remedy(compiler->err, "use --allow, --deny, -p or a policy");
-	}
-	return 0;
-}
-
 int compile_network(struct compiler *compiler)
 {
 	const struct request *request = compiler->request;
@@ -136,9 +125,15 @@ int compile_network(struct compiler *compiler)
 		vec_push(compiler->arena, &network->publish, entry->text);
 	vec_each(added, &request->podman.add_hosts)
 		TRY(pin_host(compiler, *added));
-	TRY(refuse_typed_annotations(compiler));
 	if (request->podman.host_network)
 		return share_host_network(compiler);
+	if (request->podman.no_network && (network->allow.len || network->publish.len || network->learn)) {
+		err_msg(compiler->err, EINVAL,
+			"--network=none cannot go with allowed hosts or published ports");
+		return err_remedy(compiler->err,
+				  "drop that flag; the network is closed but for what you allow");
+	}
+	vec_push(compiler->arena, &compiler->config->os.namespaces, { .type = "network" });
 	show(compiler, "/etc/resolv.conf", GATEWAY_RESOLV_CONF);
 	show_hosts(compiler, LOOPBACK_HOSTS);
 	if (compiler->facts->network->nsswitch)

@@ -23,8 +23,6 @@ struct net_config {
 
 	/* Set by compile_intercept. */
 	struct net_rules secret_hosts; /* the hosts that receive a credential */
-	bool intercepting;
-	int intercept_channel; /* if `intercepting`; network_begin takes it from the launcher */
 };
 
 /*

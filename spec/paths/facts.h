@@ -1,4 +1,4 @@
-/* What survey_files learns of the host, for compile_files and for explain. */
+/* What survey_files learns of the host, for compile_paths and for explain. */
 #pragma once
 
 #include <time.h>
@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "spec/paths/pattern.h"
 #include "spec/paths/view.h"
+#include "spec/paths/volume.h"
 
 /* A host file that the sandbox must see as the user's own. */
 struct copied_file {
@@ -14,9 +15,10 @@ struct copied_file {
 };
 
 struct files_facts {
-	const char *workspace;
+	const char *workspace; /* with an image, only where relative paths start */
 	struct view view;
-	bool etc_overlay; /* /etc can be the lower layer of an overlay */
+	struct volumes volumes; /* the outer ones first */
+	bool etc_overlay;	/* /etc can be the lower layer of an overlay */
 	VEC(struct copied_file) copies;
 	struct strlist checkouts; /* writable folders in which the host's git may later run */
 	struct strlist git_dirs;  /* writable git folders */

@@ -3,9 +3,12 @@
 
 #include "spec/paths/facts.h"
 
-struct guarded_path {
-	const char *path;
-	const char *top; /* the root of the mount that holds it; nothing above that can change */
+/* A path that two volumes show is listed once for each. */
+struct watched_path {
+	const char *path;  /* on the host */
+	const char *inner; /* in the sandbox */
+	const char
+		*top; /* the host's name for the root of the mount that holds it; nothing above can change */
 	const struct path_rule *rule;
 	const char *target; /* for a link that must stay as it is: its text */
 	bool present;	    /* a mount covers it at the start */
@@ -16,12 +19,7 @@ struct guarded_path {
 };
 
 struct guard_plan {
-	VEC(struct guarded_path) paths; /* in path_order */
+	VEC(struct watched_path) paths;
 	const struct files_facts *files;
 	bool nested; /* from a mount namespace of its own, the command can remove a mount point */
 };
-
-struct guard_plan *guard_plan_make(struct arena *arena, const struct files_facts *files, bool nested);
-
-/* Notes that a bind shows CONTENT at PATH. */
-void guard_plan_show(struct arena *arena, struct guard_plan *plan, const char *path, struct bytes content);

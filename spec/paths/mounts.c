@@ -5,14 +5,27 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#define READ_ONLY "rbind,rro,rnosuid,rnodev"
-#define WRITABLE "rbind,rnosuid,rnodev"
 #define GENERATED "bind,ro,nosuid,nodev"
+
+const struct volume host_root = { VOLUME_BIND, "the host's root", "/", "/" };
+
+static const char *inner(const struct mounter *m, const char *path)
+{
+	return path_move(m->arena, path, m->volume->source, m->volume->target);
+}
+
+/* Scratch space exists once, at its own path. */
+static enum path_access access_here(const struct mounter *m, const struct place *place)
+{
+	bool limited = place->access == ACCESS_SCRATCH ? m->volume != &host_root : m->volume->read_only;
+
+	return limited && place->access > ACCESS_READ ? ACCESS_READ : place->access;
+}
 
 static struct oci_mount *add_mount(struct mounter *m, const char *type, const char *source, const char *path,
 				   const char *options)
 {
-	return bundle_mount(m->arena, m->bundle, type, source, path, options);
+	return bundle_mount(m->arena, m->bundle, type, source, inner(m, path), options);
 }
 
 static void add_option(struct mounter *m, struct oci_mount *mount, const char *option)
@@ -34,7 +47,7 @@ static const char *add_folder(struct mounter *m, const char *stem, mode_t mode)
 static const char *empty_file(struct mounter *m)
 {
 	if (!m->empty_file)
-		m->empty_file = add_file(m, "empty", S_IFREG | 0400, (struct bytes){ "", 0 });
+		m->empty_file = add_file(m, "empty", S_IFREG | 0444, (struct bytes){ "", 0 });
 	return m->empty_file;
 }
 
@@ -52,10 +65,21 @@ static const char *in_new_root(struct mounter *m, const char *path)
 
 static struct oci_mount *bind_host(struct mounter *m, const char *path, bool writable, bool idmap)
 {
-	struct oci_mount *mount = add_mount(m, "bind", path, path, writable ? WRITABLE : READ_ONLY);
+	const struct volume *volume = m->volume;
+	struct oci_mount *mount = add_mount(m, "bind", path, path, volume->shallow ? "bind" : "rbind");
+	const char *options[] = {
+		writable ? NULL : "rro",
+		volume->suid ? NULL : "rnosuid",
+		volume->dev ? NULL : "rnodev",
+		volume->no_exec ? "rnoexec" : NULL,
+		!idmap	   ? NULL
+		: m->image ? "idmap"
+			   : "ridmap",
+	};
 
-	if (idmap)
-		add_option(m, mount, "ridmap");
+	array_each(option, options)
+		if (*option)
+			add_option(m, mount, *option);
 	return mount;
 }
 
@@ -65,32 +89,25 @@ static void only_if_present(struct mounter *m, struct oci_mount *mount)
 	add_option(m, mount, "x-existing");
 }
 
-static struct oci_mount *mount_link(struct mounter *m, const struct place *place)
+static struct oci_mount *mount_link(struct mounter *m, const char *path, const char *target)
 {
-	struct bytes target = { place->target, strlen(place->target) };
-
-	return add_mount(m, "bind", add_file(m, "link", S_IFLNK | 0777, target), place->path,
+	return add_mount(m, "bind",
+			 add_file(m, "link", S_IFLNK | 0777, (struct bytes){ target, strlen(target) }), path,
 			 GENERATED ",src-nofollow,dest-nofollow");
 }
 
-static bool holds_mounts(const struct mounter *m, const struct place *place)
+static bool holds_mounts(const struct mounter *m, const char *folder)
 {
-	const struct place *end = m->view->items + m->view->len;
-
-	for (const struct place *below = place + 1; below < end && path_within(below->path, place->path);
-	     below++)
-		if (below->mounted)
-			return true;
 	vec_each(path, &m->shown)
-		if (path_within(*path, place->path))
+		if (path_within(*path, folder))
 			return true;
-	return !place->parent;
+	return streq(folder, "/") || view_mount_below(m->view, folder);
 }
 
 /* Only a folder that is to hold mount points needs a file system of its own. */
 static struct oci_mount *mount_hidden(struct mounter *m, const struct place *place)
 {
-	if (place->kind == KIND_FOLDER && holds_mounts(m, place))
+	if (place->kind == KIND_FOLDER && holds_mounts(m, place->path))
 		return add_mount(m, "tmpfs", "tmpfs", place->path, "ro,nosuid,nodev,mode=755");
 	return add_mount(m, "bind", place->kind == KIND_FOLDER ? empty_folder(m) : empty_file(m), place->path,
 			 GENERATED);
@@ -122,17 +139,20 @@ static struct oci_mount *mount_scratch(struct mounter *m, const struct place *pl
  * they do not turn a rename between folders into EXDEV. A nested mount namespace would shed covered mounts,
  * and the root cannot be bound twice: there, each folder is bound over itself.
  */
-static void mount_pins(struct mounter *m, const struct place *place)
+static void mount_pins(struct mounter *m, const struct place *holder, const char *top)
 {
-	const struct strlist *pins = &m->pins[place - m->view->items];
+	struct strlist pins = { 0 };
 
-	if (m->nested || !place->parent) {
-		vec_each(pin, pins)
-			only_if_present(m, bind_host(m, *pin, true, place->idmap));
-	} else if (pins->len) {
-		for (size_t i = pins->len; i--;)
-			only_if_present(m, add_mount(m, "bind", empty_folder(m), pins->items[i], "bind"));
-		bind_host(m, place->path, true, place->idmap);
+	vec_each(pin, &m->pins[holder - m->view->items])
+		if (access_here(m, holder) == ACCESS_WRITE && path_within(*pin, top) && !streq(*pin, top))
+			vec_push(m->arena, &pins, *pin);
+	if (m->guard->nested || streq(inner(m, top), "/")) {
+		vec_each(pin, &pins)
+			only_if_present(m, bind_host(m, *pin, true, holder->idmap));
+	} else if (pins.len) {
+		for (size_t i = pins.len; i--;)
+			only_if_present(m, add_mount(m, "bind", empty_folder(m), pins.items[i], "bind"));
+		bind_host(m, top, true, holder->idmap);
 	}
 }
 
@@ -162,8 +182,8 @@ static void find_pins(struct mounter *m)
 static struct oci_mount *mount_for(struct mounter *m, const struct place *place)
 {
 	if (place->kind == KIND_LINK)
-		return mount_link(m, place);
-	switch (place->access) {
+		return mount_link(m, place->path, place->target);
+	switch (access_here(m, place)) {
 	case ACCESS_HIDDEN:
 		return mount_hidden(m, place);
 	case ACCESS_PRIVATE:
@@ -171,8 +191,49 @@ static struct oci_mount *mount_for(struct mounter *m, const struct place *place)
 	case ACCESS_SCRATCH:
 		return mount_scratch(m, place);
 	default:
-		return bind_host(m, place->path, place->access == ACCESS_WRITE, place->idmap);
+		return bind_host(m, place->path, access_here(m, place) == ACCESS_WRITE, place->idmap);
 	}
+}
+
+static bool needs_mount_here(const struct mounter *m, const struct place *place)
+{
+	enum path_access access = access_here(m, place);
+
+	if (place->kept)
+		return access == ACCESS_WRITE;
+	/* Anywhere else than at its own path, the host's /proc or /dev would show. */
+	if (place->rule->effect == EFFECT_KERNEL && streq(place->rule->path, place->path))
+		return m->volume != &host_root;
+	return place->mounted && (access != ACCESS_READ || access_here(m, place->parent) != ACCESS_READ ||
+				  place->idmap != place->parent->idmap);
+}
+
+static bool needs_watch(const struct mounter *m, const struct place *place)
+{
+	enum path_access around = access_here(m, place->parent);
+	bool denied = effect_denies(place->rule->effect) || place->rule->rank == RANK_LOCKED;
+
+	if (!access_shows_host(around) || !denied || place->rule->effect == EFFECT_COVER)
+		return place->kept && around == ACCESS_WRITE;
+	if (around != ACCESS_WRITE)
+		return !access_shows_host(place->access);
+	/* Once the host has removed its socket, the name is the command's to use. */
+	return place->access != ACCESS_WRITE && place->kind != KIND_SOCKET;
+}
+
+static void watch(struct mounter *m, const struct place *place)
+{
+	*vec_add(m->arena, &m->guard->paths) = (struct watched_path){
+		.path = place->path,
+		.inner = inner(m, place->path),
+		.top = place_holder(place)->path,
+		.rule = place->rule,
+		.target = place->kept ? place->target : NULL,
+		.present = place->mounted,
+		.writable = access_here(m, place->parent) == ACCESS_WRITE,
+		.hidden = !access_shows_host(place->access),
+		.socket = place->kind == KIND_SOCKET,
+	};
 }
 
 static void mount_place(struct mounter *m, const struct place *place)
@@ -183,32 +244,76 @@ static void mount_place(struct mounter *m, const struct place *place)
 	if (access_shows_host(place->parent->access) && (place->kept || effect_denies(place->rule->effect)) &&
 	    streq(mount->type, "bind"))
 		only_if_present(m, mount);
-	mount_pins(m, place);
+	mount_pins(m, place, place->path);
 }
 
-void mount_root(struct mounter *m)
+void mount_top(struct mounter *m, const struct volume *volume)
 {
-	const struct place *root = m->view->items;
+	const struct place *place = view_lookup(m->view, volume->source);
 
-	find_pins(m);
-	if (root->access == ACCESS_HIDDEN)
-		mount_hidden(m, root);
+	m->volume = volume;
+	if (!m->pins)
+		find_pins(m);
+	if (volume->kind == VOLUME_DEVICE || path_is_kernels(volume->source))
+		bind_host(m, volume->source, !volume->read_only, false);
+	else if (place->access == ACCESS_HIDDEN)
+		mount_hidden(m, place);
 	else
-		add_option(m, bind_host(m, "/", root->access == ACCESS_WRITE, false), "rprivate");
+		add_option(m,
+			   bind_host(m, volume->source, access_here(m, place) == ACCESS_WRITE, place->idmap),
+			   "rprivate");
+}
+
+/* Another volume may stand at, or above, where this one would show PATH. */
+static bool is_covered(const struct mounter *m, const char *path)
+{
+	vec_each(other, &m->guard->files->volumes)
+		if (other != m->volume && path_within(other->target, m->volume->target) &&
+		    path_within(inner(m, path), other->target))
+			return true;
+	return false;
 }
 
 void mount_places(struct mounter *m)
 {
-	mount_pins(m, m->view->items);
-	vec_each(place, m->view)
-		if (place->parent && (place->mounted || place->kept))
-			mount_place(m, place);
+	const char *top = m->volume->source;
+	const struct place *place = view_lookup(m->view, top);
+	struct view below = view_below(m->view, top);
+
+	mount_pins(m, place->mounted ? place : place_holder(place), top);
+	vec_each(each, &below) {
+		if (needs_mount_here(m, each))
+			mount_place(m, each);
+		if (needs_watch(m, each) && !is_covered(m, each->path))
+			watch(m, each);
+	}
+}
+
+/* The host can detach a bind from one of its own files, by renaming another over it. */
+static void watch_content(struct mounter *m, const char *path, struct bytes content)
+{
+	const struct place *place = view_lookup(m->view, path);
+
+	vec_each(known, &m->guard->paths) {
+		if (streq(known->inner, path)) {
+			known->content = content;
+			return;
+		}
+	}
+	if (place->access == ACCESS_READ && !m->image)
+		vec_push(m->arena, &m->guard->paths,
+			 { path, path, "/", place->rule, .present = true, .hidden = true,
+			   .content = content });
 }
 
 void mount_content(struct mounter *m, const char *path, mode_t mode, struct bytes content)
 {
-	add_mount(m, "bind", add_file(m, "shown", S_IFREG | (mode & 0777), content), path,
-		  GENERATED ",dest-nofollow");
+	/* An image's command may be any user, and nobody outside the sandbox can reach the file. */
+	const char *source = add_file(m, "shown", S_IFREG | (mode & 0777) | (m->image ? 0444 : 0), content);
+
+	bundle_mount(m->arena, m->bundle, "bind", source, path,
+		     m->image ? GENERATED : GENERATED ",dest-nofollow");
+	watch_content(m, path, content);
 }
 
 void mount_layer(struct mounter *m, const char *layer, const char *path)
@@ -220,5 +325,5 @@ void mount_layer(struct mounter *m, const char *layer, const char *path)
 void mount_aside(struct mounter *m, const struct place *place, const char *path, const char *aside)
 {
 	bind_host(m, path, false, place->idmap)->destination = aside;
-	mount_link(m, &(struct place){ .path = path, .target = aside });
+	mount_link(m, path, aside);
 }

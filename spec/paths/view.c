@@ -45,7 +45,7 @@ static void decide(struct place *place, const struct path_rule *rule, enum path_
 
 static bool may_grant(const struct place *place, const struct path_rule *rule)
 {
-	if (place->locked && !rule->unlocks)
+	if (place->lock && !rule->unlocks)
 		return false;
 	if (rule->rank != RANK_BUILT_IN || place->rule->rank == RANK_BUILT_IN)
 		return true;
@@ -66,7 +66,8 @@ static void apply_grant(struct place *place, const struct path_rule *rule)
 			       place->parent->access);
 		return;
 	}
-	place->locked = false;
+	place->lock = NULL;
+	place->granted |= rule->rank == RANK_POLICY;
 	place->sockets |= rule->effect == EFFECT_SOCKET;
 	if (writes || rule->effect == EFFECT_SCRATCH)
 		decide(place, rule, writes ? ACCESS_WRITE : ACCESS_SCRATCH);
@@ -83,7 +84,6 @@ static void apply_denial(struct place *place, const struct path_rule *rule)
 	bool own_tmpfs = place->access == ACCESS_PRIVATE && streq(place->rule->path, place->path);
 	bool by_policy = rule->rank == RANK_POLICY;
 
-	place->locked |= rule->rank == RANK_LOCKED;
 	if (rule->effect == EFFECT_HIDE ? access_shows_host(place->access) || by_policy
 					: own_tmpfs && by_policy)
 		decide(place, rule, ACCESS_HIDDEN);
@@ -93,12 +93,14 @@ static void apply_denial(struct place *place, const struct path_rule *rule)
 
 static void apply(struct place *place, const struct path_rule *rule)
 {
+	if (rule->rank == RANK_LOCKED && (effect_denies(rule->effect) || rule->effect == EFFECT_PRIVATE))
+		place->lock = rule;
 	switch (rule->effect) {
 	case EFFECT_KEEP_LINK:
 		place->kept = place->access == ACCESS_WRITE;
 		break;
 	case EFFECT_SHOW_LINK:
-		place->mounted = !access_shows_host(place->access) && !place->locked;
+		place->mounted = !access_shows_host(place->access) && !place->lock;
 		break;
 	case EFFECT_COVER:
 		if (place->access == ACCESS_READ && !place->idmap)
@@ -106,7 +108,6 @@ static void apply(struct place *place, const struct path_rule *rule)
 		break;
 	case EFFECT_PRIVATE:
 	case EFFECT_KERNEL:
-		place->locked |= rule->rank == RANK_LOCKED;
 		decide(place, rule, ACCESS_PRIVATE);
 		break;
 	case EFFECT_PROTECT:
@@ -157,7 +158,7 @@ static struct place *begin_place(struct view *view, const struct path_rule *rule
 		.parent = parent,
 		.idmap = parent->idmap,
 		.sockets = parent->sockets,
-		.locked = parent->locked,
+		.lock = parent->lock,
 	};
 	return &view->items[view->len++];
 }
@@ -190,7 +191,8 @@ struct view view_build(struct arena *arena, const struct path_rules *rules)
 	return view;
 }
 
-const struct place *view_lookup(const struct view *view, const char *path)
+/* The last place that does not come after PATH. */
+static struct place *search(const struct view *view, const char *path)
 {
 	size_t low = 0, high = view->len;
 
@@ -202,7 +204,36 @@ const struct place *view_lookup(const struct view *view, const char *path)
 		else
 			high = middle;
 	}
-	const struct place *place = &view->items[low];
+	return &view->items[low];
+}
+
+struct view view_below(const struct view *view, const char *path)
+{
+	struct view below = { search(view, path) + 1, 0 };
+
+	while (below.items + below.len < view->items + view->len &&
+	       path_within(below.items[below.len].path, path))
+		below.len++;
+	return below;
+}
+
+const struct place *view_mount_below(const struct view *view, const char *path)
+{
+	for (const struct place *place = search(view, path) + 1;
+	     place < view->items + view->len && path_within(place->path, path); place++)
+		if (place->mounted || place->kept)
+			return place;
+	return NULL;
+}
+
+bool path_is_kernels(const char *path)
+{
+	return path_within(path, "/proc") || (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+}
+
+const struct place *view_lookup(const struct view *view, const char *path)
+{
+	const struct place *place = search(view, path);
 
 	while (place->parent && !path_within(path, place->path))
 		place = place->parent;

@@ -22,7 +22,7 @@ enum path_effect {
 	EFFECT_SOCKET, /* at least readable, and sockets here stay reachable */
 	EFFECT_SCRATCH,
 	EFFECT_PRIVATE,
-	EFFECT_KERNEL, /* as private, but mounted by compile_kernel_mounts */
+	EFFECT_KERNEL, /* as private, but a file system of the kernel's */
 	EFFECT_WRITE,
 	EFFECT_PROTECT, /* at most readable */
 	EFFECT_HIDE,
@@ -65,7 +65,9 @@ struct place {
 	const struct path_rule *rule; /* the one that decided `access`, here or above */
 	struct place *parent;	      /* the nearest place above; NULL for "/" */
 	const char *target;	      /* a link's text */
-	bool idmap, sockets, locked;
+	const struct path_rule *lock; /* the locked rule that holds here, or NULL */
+	bool idmap, sockets;
+	bool granted; /* a policy grants this very path */
 	bool mounted; /* it differs from its parent, so it needs a mount */
 	bool kept;    /* a link in a writable folder that must stay as it is */
 };
@@ -81,6 +83,14 @@ struct view view_build(struct arena *arena, const struct path_rules *rules);
 
 /* The place that decides the clean, absolute and link-free PATH. */
 const struct place *view_lookup(const struct view *view, const char *path);
+
+/* The places below the folder PATH. */
+struct view view_below(const struct view *view, const char *path);
+/* The first of those that has a mount of its own, or NULL. */
+const struct place *view_mount_below(const struct view *view, const char *path);
+
+/* Whether the link-free PATH is in /proc or /dev, which no rule applies to. */
+bool path_is_kernels(const char *path);
 
 /* The place whose mount holds PLACE's folder. */
 const struct place *place_holder(const struct place *place);

@@ -196,6 +196,18 @@ static int read_device(struct parser *parser, char *text)
 	return err_remedy(parser->err, "leave them out; the device's own mode then decides");
 }
 
+const struct volume *volume_around(const struct volumes *volumes, const char *target)
+{
+	const struct volume *outer = NULL;
+
+	vec_each(volume, volumes)
+		if (volume->source && volume->target[1] && !streq(volume->target, target) &&
+		    path_within(target, volume->target) &&
+		    (!outer || path_within(volume->target, outer->target)))
+			outer = volume;
+	return outer;
+}
+
 const struct volume *volume_at(const struct volumes *volumes, const char *target)
 {
 	vec_each(volume, volumes)

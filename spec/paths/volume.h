@@ -18,7 +18,6 @@ struct volume {
 	bool suid, dev;
 	bool shallow;	     /* a bind without its submounts */
 	bool no_copy;	     /* a tmpfs that starts empty */
-	bool granted;	     /* a preset's state folder, which lies among hedgerow's own */
 	struct strlist data; /* a tmpfs's size=, mode= and the like */
 };
 
@@ -29,6 +28,9 @@ int volume_parse_bind(struct arena *arena, const char *text, struct volumes *vol
 int volume_parse_mount(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
 int volume_parse_tmpfs(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
 int volume_parse_device(struct arena *arena, const char *text, struct volumes *volumes, struct err *err);
+
+/* The innermost bind, other than the root, that holds TARGET and is not on it; or NULL. */
+const struct volume *volume_around(const struct volumes *volumes, const char *target);
 
 /* The volume on TARGET, or NULL. */
 const struct volume *volume_at(const struct volumes *volumes, const char *target);

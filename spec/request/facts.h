@@ -2,8 +2,16 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/vec.h"
+
+/* A folder or an empty file that the host lacks, and that is made before the start. */
+struct needed_path {
+	const char *path;   /* link-free */
+	mode_t mode;	    /* with S_IFDIR or S_IFREG */
+	const char *remedy; /* or NULL */
+};
 
 struct facts {
 	uint32_t uid, gid;
@@ -22,13 +30,15 @@ struct facts {
 	struct env_facts *env;
 	struct network_facts *network;
 	struct intercept_facts *intercept; /* NULL unless TLS is terminated for some host */
-	struct files_facts *files;	   /* NULL with an image */
-	struct volume_facts *volumes;
+	struct files_facts *files;
 	struct image_facts *image; /* NULL on the host's files */
 
 	/* Filled by survey_env, for the steps after it. All are absolute paths. */
 	struct strlist credential_files; /* the policy's and the skills', to be visible and read-only */
-	struct strlist state_dirs; /* presets' state folders, which exist by now and are to be writable */
+	struct strlist state_dirs;	 /* presets' state folders, to be writable */
+
+	/* The other facts take these as present. */
+	VEC(struct needed_path) needed;
 	/* Filled by survey_image: the image's Env, which everything else overrides. */
 	struct strlist image_env;
 };

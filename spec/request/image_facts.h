@@ -1,4 +1,4 @@
-/* What survey_image and survey_volumes learn, for compile_image and compile_podman. */
+/* What is known of the image, for compile_image. */
 #pragma once
 
 #include "base/path.h"
@@ -6,7 +6,6 @@
 #include "spec/image/account.h"
 #include "spec/image/config.h"
 #include "spec/image/ids.h"
-#include "spec/paths/volume.h"
 #include "spec/request/facts.h"
 
 struct image_facts {
@@ -22,29 +21,6 @@ struct image_facts {
 	const char *passwd,
 		*group; /* the image's, with a line for an unlisted user; NULL if none is needed */
 	bool has_apt;
-};
-
-enum protection {
-	PROTECT_PLACE, /* cannot be renamed or replaced: a step on the way to something protected */
-	PROTECT_LINK,  /* as PROTECT_PLACE, for a link */
-	PROTECT_READ_ONLY,
-	PROTECT_HIDE_FILE,
-	PROTECT_HIDE_FOLDER,
-};
-
-struct protected_path {
-	const char *path; /* on the host; no link leads to it */
-	enum protection how;
-};
-
-struct surveyed_volume {
-	struct volume volume;
-	VEC(struct protected_path) protections; /* below its source; parents come first */
-};
-
-/* With an image, credential files and presets' state folders are volumes too. */
-struct volume_facts {
-	VEC(struct surveyed_volume) volumes; /* the outer ones first */
 };
 
 /* Where else than at PATH an image's programs look for a host file: under their own home. Or NULL. */

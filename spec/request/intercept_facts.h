@@ -16,8 +16,7 @@ struct stand_in {
 struct intercept_facts {
 	VEC(struct stand_in) stand_ins;
 
-	bool running; /* false in a dry run, and then nothing below is set */
-	int channel;
+	/* Filled in by the interceptor, so not in a dry run. */
 	struct bytes bundle, extra, java; /* as netns/intercept/launch.h describes them */
 	struct strlist system_bundles;	  /* the sandbox's own trust stores, which the first replaces */
 	struct strlist system_java;	  /* ... and those that `java` replaces */

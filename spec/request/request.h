@@ -13,6 +13,12 @@ struct request {
 	bool quiet, learn;
 };
 
+/* Whether the command's filter lets it make mount namespaces. */
+static inline bool request_may_mount(const struct request *request)
+{
+	return request->policy.nested || request->podman.no_seccomp;
+}
+
 /* Whether the root is an image or a --rootfs folder, as opposed to the host's files. */
 static inline bool request_has_image(const struct request *request)
 {

@@ -1,14 +1,15 @@
 #include <stdarg.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/cli/request_flags.h"
+#include "runtime/launch/plan.h"
 #include "runtime/survey/paths/paths.h"
 #include "spec/doc/yaml.h"
 #include "spec/env/env.h"
 #include "spec/net/request_rule.h"
 #include "spec/net/rule_set.h"
-#include "spec/oci/bundle.h"
 #include "spec/policy/fields.h"
 
 /* One line, in which a path or a name stays text. */
@@ -112,19 +113,18 @@ static int explain_host(const struct invocation *call, const struct policy *poli
 
 static int explain_path(const struct invocation *call, const struct request *request, const char *path)
 {
-	struct facts facts = { .secret_arena = call->arena, .bundle_dir = BUNDLE_STAGE };
-	struct surveyor surveyor = { call->arena, request, &facts, true, call->err };
+	struct planner planner = { call->arena, request, PLAN_TO_SHOW, call->err };
 
-	if (request_has_image(request)) {
-		err_msg(call->err, EINVAL, "an image sees none of the host's paths but its mounts");
-		return err_remedy(call->err, "'hedgerow spec' lists those");
-	}
-	TRY(survey_foreign(&surveyor));
-	TRY(survey_files(&surveyor));
-	struct path_verdict verdict = files_explain(call->arena, &facts, path);
+	TRY(plan_survey(&planner));
+	struct path_verdict verdict = files_explain(call->arena, &planner.facts, path);
 
 	show("%s: %s: by the rule on %s (%s)", verdict.path, access_name(verdict.access), verdict.rule_path,
 	     verdict.origin);
+	vec_each(volume, &planner.facts.files->volumes)
+		if (volume->source && path_within(verdict.path, volume->source))
+			show("  at %s%s (%s)",
+			     path_move(call->arena, verdict.path, volume->source, volume->target),
+			     volume->read_only ? ", read-only" : "", volume->origin);
 	if (verdict.quarantined)
 		show("  it does not exist, and is moved to the quarantine if the command creates it");
 	return 0;

@@ -1,8 +1,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "runtime/cli/request_flags.h"
-#include "runtime/container/run.h"
-#include "runtime/launch/modes.h"
+#include "runtime/launch/plan.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
 
@@ -60,8 +59,9 @@ static int run(const struct invocation *call)
 {
 	struct options *options = call->options;
 	const struct request *request = &options->common.request;
-	struct facts facts;
-	struct plan plan;
+	struct planner planner = { call->arena, request, options->bundle ? PLAN_TO_WRITE : PLAN_TO_SHOW,
+				   call->err };
+	struct oci_config *config = &planner.plan.bundle.config;
 
 	TRY(request_from_call(call));
 	if (mode_is_foreign(request)) {
@@ -71,18 +71,17 @@ static int run(const struct invocation *call)
 	}
 	if (options->bundle)
 		TRY(make_folder(call, &options->bundle));
-	TRY(run_preview(call->arena, request, options->bundle ? options->bundle : BUNDLE_STAGE, &facts, &plan,
-			call->err));
-	vec_each(warning, &plan.warnings)
+	planner.facts.bundle_dir = options->bundle;
+	TRY(plan_make(&planner));
+	vec_each(warning, &planner.plan.warnings)
 		say("%s", *warning);
 	if (options->bundle) {
-		name_what_is_left_out(request, &plan);
-		name_only_id_zero(&plan.bundle.config.os.uid_mappings, &plan.bundle.config.process.user.uid);
-		name_only_id_zero(&plan.bundle.config.os.gid_mappings, &plan.bundle.config.process.user.gid);
-		return bundle_write(&plan.bundle, call->err);
+		name_what_is_left_out(request, &planner.plan);
+		name_only_id_zero(&config->os.uid_mappings, &config->process.user.uid);
+		name_only_id_zero(&config->os.gid_mappings, &config->process.user.gid);
+		return bundle_write(&planner.plan.bundle, call->err);
 	}
-	fputs(json_format(call->arena, oci_config_to_doc(call->arena, &plan.bundle.config), true).data,
-	      stdout);
+	fputs(json_format(call->arena, oci_config_to_doc(call->arena, config), true).data, stdout);
 	return 0;
 }
 

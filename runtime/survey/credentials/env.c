@@ -1,4 +1,4 @@
-/* Reads the files that give variables and credentials, and makes the state folders. */
+/* Reads the files that give variables and credentials, and finds the state folders. */
 #include "spec/env/env.h"
 
 #include <limits.h>
@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/hostfs/resolve.h"
 #include "runtime/survey/survey.h"
 #include "spec/doc/yaml.h"
 #include "spec/env/env_file.h"
@@ -175,8 +176,7 @@ static int read_skills(const struct surveyor *surveyor)
 	return 0;
 }
 
-/* A dry run makes them too, since the bundle that it describes binds them. */
-static int make_state_dirs(const struct surveyor *surveyor)
+static void find_state_dirs(const struct surveyor *surveyor)
 {
 	const struct pairlist *states = &surveyor->request->policy.env.state;
 
@@ -187,12 +187,14 @@ static int make_state_dirs(const struct surveyor *surveyor)
 		if (pairlist_get(states, state->key) != state->value ||
 		    strlist_has(&surveyor->facts->state_dirs, path))
 			continue;
-		if (dir_create(AT_FDCWD, path, 0700, surveyor->err) < 0)
-			return err_remedy(surveyor->err,
-					  "point XDG_STATE_HOME at a folder that you can write to");
+		struct resolved found = resolve_path(&(struct resolver){ surveyor->arena }, path);
+
+		if (found.kind != KIND_FOLDER || found.blocked)
+			vec_push(surveyor->arena, &surveyor->facts->needed,
+				 { found.blocked || found.loops ? path : found.path, S_IFDIR | 0700,
+				   "point XDG_STATE_HOME at a folder that you can write to" });
 		vec_push(surveyor->arena, &surveyor->facts->state_dirs, path);
 	}
-	return 0;
 }
 
 int survey_env(struct surveyor *surveyor)
@@ -210,5 +212,6 @@ int survey_env(struct surveyor *surveyor)
 		if (credential->file)
 			TRY(find_credential(surveyor, credential));
 	TRY(read_skills(surveyor));
-	return make_state_dirs(surveyor);
+	find_state_dirs(surveyor);
+	return 0;
 }

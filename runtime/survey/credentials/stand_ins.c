@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "runtime/survey/credentials/intercept.h"
+#include "runtime/survey/credentials/credentials.h"
 #include "spec/env/env.h"
 #include "spec/net/rule_set.h"
 #include "spec/secrets/names.h"
@@ -153,8 +153,17 @@ static int add_credential(struct surveyor *surveyor, struct intercept_facts *fac
 	return 0;
 }
 
-int intercept_survey_credentials(struct surveyor *surveyor, struct intercept_facts *facts)
+static bool has_request_rule(const struct net_rules *rules)
 {
+	vec_each(rule, rules)
+		if (rule->methods.len || rule->paths.len)
+			return true;
+	return false;
+}
+
+int survey_intercept(struct surveyor *surveyor)
+{
+	struct intercept_facts *facts = arena_new(surveyor->arena, struct intercept_facts);
 	const struct policy *policy = &surveyor->request->policy;
 	auto_arena struct arena scratch = { 0 };
 	struct rule_set *rules = NULL;
@@ -170,5 +179,8 @@ int intercept_survey_credentials(struct surveyor *surveyor, struct intercept_fac
 		if (add_credential(surveyor, facts, rules, credential) < 0)
 			return err_prefix(surveyor->err, "%s", credential->origin);
 	}
+	if (facts->stand_ins.len || has_request_rule(&policy->network.allow) ||
+	    has_request_rule(&policy->network.deny))
+		surveyor->facts->intercept = facts;
 	return 0;
 }

@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/survey/credentials/intercept.h"
-#include "runtime/survey/image/files.h"
+#include "runtime/survey/credentials/credentials.h"
+#include "runtime/survey/image/image.h"
 #include "spec/env/env.h"
 
 static const char *const bundle_paths[] = {
@@ -87,18 +88,16 @@ static void find_upstream_trust(struct search *search)
 /* As OpenSSL does, it takes only the names that "openssl rehash" makes, and passes over what is missing. */
 static void add_upstream_folder(const struct search *search, const char *path)
 {
-	auto_dir DIR *folder = opendir(path);
 	struct stat about;
+	int r;
 
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (strspn(entry->d_name, "0123456789abcdef") == 8 &&
-		    fnmatch(".[0-9]*", entry->d_name + 8, 0) == 0 &&
-		    fstatat(dirfd(folder), entry->d_name, &about, 0) == 0 && S_ISREG(about.st_mode) &&
-		    faccessat(dirfd(folder), entry->d_name, R_OK, 0) == 0)
+	dir_each(entry, AT_FDCWD, path, 0, r)
+		if (strspn(entry.name, "0123456789abcdef") == 8 &&
+		    fnmatch(".[0-9]*", entry.name + 8, 0) == 0 &&
+		    fstatat(entry.folder, entry.name, &about, 0) == 0 && S_ISREG(about.st_mode) &&
+		    faccessat(entry.folder, entry.name, R_OK, 0) == 0)
 			add_host_file(search, SETUP_TRUST_UPSTREAM,
-				      path_join(search->surveyor->arena, path, entry->d_name));
+				      path_join(search->surveyor->arena, path, entry.name));
 }
 
 static void find_upstream_folders(const struct search *search)

@@ -109,7 +109,7 @@ static void protect_hooks(struct files_survey *survey, const char *folder, const
 		if (text_ends_with(*hook, ".sample"))
 			continue;
 		installed = true;
-		if (resolve_path(&survey->resolver, *hook).links.len)
+		if (files_resolve(survey, *hook).links.len)
 			files_protect(survey, *hook, ORIGIN);
 	}
 	if (installed)
@@ -143,7 +143,7 @@ static void protect_command(struct files_survey *survey, const char *command, co
 		if (!strpbrk(word, "/."))
 			continue;
 		const char *path = files_expand(survey->arena, survey->facts, checkout, word);
-		struct resolved found = resolve_path(&survey->resolver, path);
+		struct resolved found = files_resolve(survey, path);
 
 		if (found.kind == KIND_FILE)
 			files_protect(survey, path, ORIGIN);

@@ -32,7 +32,7 @@ static bool is_writable(const struct git_survey *git, const char *path)
 /* The link-free path of what PATH leads to, if that is of KIND; or NULL. */
 static const char *find(struct git_survey *git, const char *path, enum path_kind kind)
 {
-	struct resolved found = path ? resolve_path(&git->survey->resolver, path) : (struct resolved){ 0 };
+	struct resolved found = path ? files_resolve(git->survey, path) : (struct resolved){ 0 };
 
 	if (found.blocked && is_writable(git, found.path))
 		unread_if_closed(found.path, S_IXUSR);
@@ -88,17 +88,15 @@ static void grant_shared(struct git_survey *git, const char *common)
 {
 	static const char *const shared[] = { "objects", "refs", "logs", "lfs", "reftable", "rr-cache" };
 	const char *packed = below(git, common, "packed-refs");
-	struct err unused;
+	struct resolved logs = files_resolve(git->survey, below(git, common, "logs"));
+	struct resolved found = files_resolve(git->survey, packed);
 
 	/* git makes both when it first needs them, which it could not do from inside. */
-	if (!git->survey->dry) {
-		dir_create(AT_FDCWD, below(git, common, "logs"), 0777, &unused);
-		file_create(AT_FDCWD, packed, (struct bytes){ "", 0 }, 0666, &unused);
-	}
-	git->survey->resolver.absent = NULL;
-	const char *found = find(git, packed, KIND_FILE);
-
-	if (found && streq(found, packed))
+	if (!logs.links.len)
+		files_wish_for(git->survey, &logs, S_IFDIR | 0777);
+	if (!found.links.len)
+		files_wish_for(git->survey, &found, S_IFREG | 0666);
+	if (found.kind == KIND_FILE && !found.links.len)
 		git->survey->files->packed_refs = packed;
 	grant(git, common, EFFECT_SHOW);
 	array_each(name, shared)
@@ -262,8 +260,8 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 		unread_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return 0;
-	if (streq(checkout, survey->files->workspace) && !streq(found.path, dot_git) &&
-	    (!is_writable(git, found.path) || common_dir(git, found.path)))
+	if (!survey->facts->image && streq(checkout, survey->files->workspace) &&
+	    !streq(found.path, dot_git) && (!is_writable(git, found.path) || common_dir(git, found.path)))
 		grant_repository(git, found.path, checkout);
 	return survey_git_dir(git, found.path, checkout);
 }
@@ -283,7 +281,7 @@ static int survey_enclosing(struct git_survey *git, const char *folder)
 	while (!streq(folder, "/")) {
 		folder = path_parent(git->survey->arena, folder);
 		const char *dot_git = below(git, folder, ".git");
-		struct resolved found = resolve_path(&git->survey->resolver, dot_git);
+		struct resolved found = files_resolve(git->survey, dot_git);
 
 		if (found.kind == KIND_ABSENT || is_strangers(git, folder, dot_git))
 			continue;
@@ -306,7 +304,5 @@ int git_survey_folder(struct git_survey *git, const char *folder)
 		TRY(survey_git_dir(git, folder,
 				   text_ends_with(folder, "/.git") ? path_parent(arena, folder) : NULL));
 	TRY(survey_checkout(git, folder));
-	if (streq(folder, git->survey->files->workspace))
-		return survey_enclosing(git, folder);
-	return 0;
+	return survey_enclosing(git, folder);
 }

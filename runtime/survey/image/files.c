@@ -1,4 +1,4 @@
-#include "runtime/survey/image/files.h"
+#include "runtime/survey/image/image.h"
 
 #include "base/cleanup.h"
 #include "base/msg.h"

@@ -2,8 +2,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include "runtime/survey/image/files.h"
-#include "runtime/survey/image/root.h"
+#include "runtime/survey/image/image.h"
+#include "runtime/survey/survey.h"
 #include "spec/image/reference.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -79,11 +79,10 @@ int survey_image(struct surveyor *surveyor)
 {
 	const struct podman_options *options = &surveyor->request->podman;
 	struct arena *arena = surveyor->arena;
-	struct image_facts *image = surveyor->facts->image = arena_new(arena, struct image_facts);
+	struct image_facts *image = surveyor->facts->image;
 	auto_image_files struct image_files files = { .dir = -1 };
 	struct layer_file apt = { 0 };
 
-	TRY(survey_image_root(surveyor, image));
 	image->hostname = options->hostname
 				  ?: arena_printf(arena, "%.*s", SHORT_ID_LEN,
 						  surveyor->facts->container_id ?: "hedgerow");

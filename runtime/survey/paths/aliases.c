@@ -5,6 +5,18 @@
 #include "runtime/hostfs/unread.h"
 #include "runtime/survey/paths/paths.h"
 
+/* What is yet to be made will be there under its other name too. */
+static void need_alias(struct files_survey *survey, const char *path, const char *alias)
+{
+	vec_each(needed, &survey->facts->needed) {
+		if (streq(needed->path, path)) {
+			vec_push(survey->arena, &survey->facts->needed,
+				 { arena_strdup(survey->arena, alias), needed->mode });
+			return;
+		}
+	}
+}
+
 void files_deny_aliases(struct files_survey *survey, const char *path, struct path_rule rule)
 {
 	auto_arena struct arena scratch = { 0 };
@@ -20,7 +32,8 @@ void files_deny_aliases(struct files_survey *survey, const char *path, struct pa
 
 		if (!open || (rule.kind == KIND_SOCKET && place->sockets))
 			continue;
-		if (resolve_path(&survey->resolver, *alias).blocked)
+		need_alias(survey, path, *alias);
+		if (files_resolve(survey, *alias).blocked)
 			unread_if_closed(*alias, 0);
 		else
 			files_add(survey, *alias, rule);

@@ -21,7 +21,8 @@ static int check_workspace(struct files_survey *survey)
 	const char *workspace = survey->files->workspace;
 	size_t grants = 0;
 
-	if (!workspace_holds_home(survey) || files_access(survey, workspace) != ACCESS_WRITE)
+	if (survey->facts->image || !workspace_holds_home(survey) ||
+	    files_access(survey, workspace) != ACCESS_WRITE)
 		return 0;
 	vec_each(rule, &survey->rules)
 		grants += rule->effect == EFFECT_WRITE && path_within(workspace, rule->path);
@@ -36,11 +37,13 @@ static int check_workspace(struct files_survey *survey)
 int files_check_link(struct files_survey *survey, const char *link, const char *origin)
 {
 	/* A workspace that is read-only in this run may have been writable in the last. */
-	bool in_project = path_within(link, survey->files->workspace) && !workspace_holds_home(survey);
+	bool in_project = !survey->facts->image && path_within(link, survey->files->workspace) &&
+			  !workspace_holds_home(survey);
 
 	if (!in_project && files_access(survey, path_parent(survey->arena, link)) != ACCESS_WRITE)
 		return 0;
-	err_msg(survey->err, ELOOP, "%s: %s is a link that a command may have made", origin, link);
+	err_msg(survey->err, ELOOP, "%s: %s is a link in a writable %s, so a command may have made it",
+		origin, link, survey->facts->image ? "volume" : "folder");
 	return err_remedy(survey->err, "remove the link, or name the path that it leads to");
 }
 
@@ -84,10 +87,10 @@ int files_check_locked(struct files_survey *survey)
 						    ? view_lookup(&survey->files->view, rule->path)
 						    : NULL;
 
-		if (!place || !place->locked || rule->kind != KIND_FOLDER)
+		if (!place || !place->lock || rule->kind != KIND_FOLDER)
 			continue;
 		err_msg(survey->err, EPERM, "%s: %s cannot be made writable (%s)", rule->origin, rule->path,
-			place->rule->origin);
+			place->lock->origin);
 		return err_remedy(survey->err, "use another folder");
 	}
 	return 0;
@@ -96,12 +99,11 @@ int files_check_locked(struct files_survey *survey)
 /* The place that keeps the host's program at PATH out of the sandbox, or NULL. */
 static const struct place *place_hiding(struct files_survey *survey, const char *path, const char **real)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	const struct place *place = view_lookup(&survey->files->view, found.path);
 
 	*real = found.path;
-	return found.kind == KIND_FILE && !access_shows_host(place->access) &&
-			       !files_is_kernel_path(found.path)
+	return found.kind == KIND_FILE && !access_shows_host(place->access) && !path_is_kernels(found.path)
 		       ? place
 		       : NULL;
 }

@@ -19,7 +19,7 @@ enum {
 /* Reads only what the command could read itself. */
 static bool read_public(struct files_survey *survey, const char *path, struct bytes *content)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	struct stat about;
 	struct err unused;
 
@@ -33,7 +33,7 @@ static bool read_public(struct files_survey *survey, const char *path, struct by
 
 static void copy_file(struct files_survey *survey, const char *path)
 {
-	struct resolved folder = resolve_path(&survey->resolver, path_parent(survey->arena, path));
+	struct resolved folder = files_resolve(survey, path_parent(survey->arena, path));
 	struct copied_file copy = { .path = path_join(survey->arena, folder.path, strrchr(path, '/')) };
 
 	vec_each(known, &survey->files->copies)
@@ -73,7 +73,7 @@ int files_survey_etc(struct files_survey *survey)
 	struct files_facts *files = survey->files;
 	struct bytes config;
 
-	files->etc_overlay = resolve_path(&survey->resolver, "/etc").links.len == 0 &&
+	files->etc_overlay = files_resolve(survey, "/etc").links.len == 0 &&
 			     !files_overlay_obstacle(survey, "/etc", false);
 	if (read_public(survey, "/etc/ssh/ssh_config", &config))
 		copy_includes(survey, config.data);

@@ -1,11 +1,12 @@
 /* The home folder: its three modes, its credential stores, its caches and its start-up files. */
+#include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/survey/paths/own_paths.h"
+#include "runtime/hostfs/unread.h"
 #include "runtime/survey/paths/paths.h"
 #include "spec/oci/bundle.h"
 #include "spec/paths/builtin.h"
@@ -51,13 +52,39 @@ static int add_home(struct files_survey *survey, const struct resolved *home)
 	return 0;
 }
 
+/* Setting $HOME must not lay the real one's keys open. A look-up through NSS would take a millisecond. */
+static const char *find_account_home(struct files_survey *survey)
+{
+	auto_file FILE *accounts = fopen("/etc/passwd", "re");
+
+	for (const struct passwd *account; accounts && (account = fgetpwent(accounts));) {
+		if (account->pw_uid != survey->facts->uid || !account->pw_dir || account->pw_dir[0] != '/')
+			continue;
+		if (streq(account->pw_dir, survey->facts->home))
+			return NULL;
+		struct resolved home = files_resolve(survey, account->pw_dir);
+
+		/* The denials then fall on the closed folder, which its owner could open from inside. */
+		if (home.blocked)
+			return path_absolute(survey->arena, "/", account->pw_dir);
+		return home.kind == KIND_FOLDER && !streq(home.path, "/") && !streq(home.path, survey->home)
+			       ? home.path
+			       : NULL;
+	}
+	if (!accounts || ferror(accounts))
+		unread_note(accounts ? EIO : errno, "/etc/passwd");
+	return NULL;
+}
+
 int files_survey_home(struct files_survey *survey)
 {
-	struct resolved home = resolve_path(&survey->resolver, survey->facts->home);
+	struct resolved home = files_resolve(survey, survey->facts->home);
 	bool usable = home.kind == KIND_FOLDER && !home.blocked;
 
 	survey->home = usable ? home.path : path_absolute(survey->arena, "/", survey->facts->home);
-	survey->account_home = own_account_home(&survey->resolver, survey->facts);
+	survey->account_home = find_account_home(survey);
+	if (survey->facts->image)
+		return 0;
 	if (usable && !streq(home.path, "/"))
 		return add_home(survey, &home);
 	if (survey->request->policy.filesystem.home == HOME_READ_ONLY)
@@ -109,7 +136,7 @@ static void add_in_home(struct files_survey *survey, const char *const *names, s
 
 static void add_cache(struct files_survey *survey, const char *path)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	const struct place *place = view_lookup(&survey->files->view, found.path);
 	struct path_rule rule = { .effect = EFFECT_SCRATCH, .origin = "built in: a cache folder" };
 
@@ -118,7 +145,7 @@ static void add_cache(struct files_survey *survey, const char *path)
 		return;
 	/* With nothing to show, a tmpfs does the same at a third of the cost. */
 	if (scratch_obstacle(survey, found.path, false) || (survey->facts->real_root && !place->idmap) ||
-	    folder_is_empty(found.path))
+	    folder_is_empty(found.path) || access(found.path, F_OK) < 0)
 		rule.effect = EFFECT_PRIVATE;
 	files_add(survey, path, rule);
 }
@@ -129,11 +156,14 @@ int files_survey_caches(struct files_survey *survey)
 
 	if (files_access(survey, survey->home) != ACCESS_READ || streq(survey->home, "/"))
 		return 0;
-	/* A read-only home has no room for a new mount point. If this fails, the host has no cache either. */
-	if (!survey->dry && is_ours(survey, survey->home))
-		array_each(name, made_on_first_use)
-			mkdir(path_join(survey->arena, survey->home, *name), 0700);
-	survey->resolver.absent = NULL;
+	/* A read-only home has no room for a new mount point. If none can be made, the host has no cache
+	 * either. */
+	array_each(name, made_on_first_use) {
+		struct resolved found = files_resolve(survey, path_join(survey->arena, survey->home, *name));
+
+		if (found.kind == KIND_ABSENT && !found.links.len && is_ours(survey, survey->home))
+			files_wish_for(survey, &found, S_IFDIR | 0700);
+	}
 	for (const char *const *name = cache_folders; *name; name++) {
 		const char *moved = moved_path(survey, *name);
 

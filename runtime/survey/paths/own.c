@@ -1,95 +1,106 @@
-/* The path rules for hedgerow's own files. */
-#include "base/cleanup.h"
-#include "base/inroot.h"
+/* hedgerow's own files, which no command may change: its state, the audit log, and whatever shapes the next
+ * run. */
+#include <string.h>
+#include <sys/stat.h>
+
 #include "base/path.h"
 #include "base/user.h"
-#include "runtime/survey/paths/own_paths.h"
 #include "runtime/survey/paths/paths.h"
+#include "spec/env/env.h"
 
 static struct path_rule locked_rule(enum path_effect effect, const char *origin)
 {
 	return (struct path_rule){ .effect = effect, .rank = RANK_LOCKED, .origin = origin };
 }
 
+static const char *from_cwd(struct files_survey *survey, const char *path)
+{
+	return path_from(survey->arena, survey->facts->cwd, path);
+}
+
 /*
  * What later runs put in the folder can be hidden only if there is a folder to mount on. So it is made if
- * NEEDED and in sight, or if the command could make it first. A nested hedgerow gets an empty one of its own.
+ * USED and in sight, or if the command could make it first. A nested hedgerow gets an empty one of its own.
  */
-static void hide_folder(struct files_survey *survey, const char *path, bool needed, const char *origin)
+static void hide_folder(struct files_survey *survey, const char *path, bool used)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	enum path_access access = files_access(survey, found.path);
-	struct err unused;
 
-	if (found.kind == KIND_ABSENT && !found.loops && !survey->dry &&
-	    (access == ACCESS_WRITE || (needed && access_shows_host(access))) &&
-	    dir_create(AT_FDCWD, found.path, survey->facts->real_root ? 0711 : 0700, &unused) == 0) {
-		survey->resolver.absent = NULL;
-		found.kind = KIND_FOLDER;
-	}
+	if (access == ACCESS_WRITE || (used && access_shows_host(access)))
+		files_wish_for(survey, &found, S_IFDIR | (survey->facts->real_root ? 0711 : 0700));
 	bool own = survey->request->policy.nested && found.kind == KIND_FOLDER && !found.blocked &&
 		   access_shows_host(access);
 
-	files_add(survey, path, locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, origin));
+	files_add(survey, path,
+		  locked_rule(own ? EFFECT_PRIVATE : EFFECT_HIDE, "built in: hedgerow's own state"));
 }
 
-static int hide_audit_log(struct files_survey *survey, const char *path, const char *origin)
+static void hide_folders(struct files_survey *survey)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct arena *arena = survey->arena;
+	const struct facts *facts = survey->facts;
+	const char *homes[] = { facts->home, survey->account_home };
+
+	hide_folder(survey, user_dir_path(arena, USER_DIR_RUNTIME), true);
+	hide_folder(survey, user_dir_path(arena, USER_DIR_DATA), true);
+	hide_folder(survey, env_state_root(arena, facts), survey->request->policy.nested);
+	if (facts->real_root)
+		return;
+	/* Where a launcher with other variables keeps the same things. */
+	hide_folder(survey, arena_printf(arena, "/tmp/hedgerow-%u", facts->uid), false);
+	hide_folder(survey, arena_printf(arena, "/run/user/%u/hedgerow", facts->uid), false);
+	array_each(home, homes) {
+		if (!*home)
+			continue;
+		hide_folder(survey, path_join(arena, *home, ".local/share/hedgerow"), false);
+		hide_folder(survey, path_join(arena, *home, ".local/state/hedgerow"), false);
+	}
+}
+
+static void add_each(struct files_survey *survey, const struct strlist *paths, struct path_rule rule)
+{
+	vec_each(path, paths)
+		files_add(survey, from_cwd(survey, *path), rule);
+}
+
+/* The command may change what lies on the way, and so could have another file used in the next run. */
+static int check_way(struct files_survey *survey, const char *path, const char *flag)
+{
+	struct resolved found = files_resolve(survey, from_cwd(survey, path));
 
 	vec_each(link, &found.links)
-		TRY(files_check_link(survey, link->key, "--audit-log"));
-	if (found.kind == KIND_ABSENT && !survey->dry && !files_is_kernel_path(found.path)) {
-		auto_fd int fd = open_no_links(AT_FDCWD, found.path, O_WRONLY | O_CREAT | O_NONBLOCK, 0600);
-
-		if (fd < 0)
-			return err_set(survey->err, -fd, "create the audit log %s", path);
-		survey->resolver.absent = NULL;
-	}
-	if (found.kind != KIND_FOLDER)
-		files_add(survey, path, locked_rule(EFFECT_HIDE, origin));
+		TRY(files_check_link(survey, link->key, flag));
 	return 0;
 }
 
-/* The command may change these files, and so could have a hidden one read out to it in the next run. */
-static int check_untrusted_files(struct files_survey *survey)
+static int hide_audit_log(struct files_survey *survey, const char *path)
 {
-	vec_each(path, &survey->request->untrusted_env_files) {
-		struct resolved found =
-			resolve_path(&survey->resolver, path_from(survey->arena, survey->facts->cwd, *path));
+	struct resolved found = files_resolve(survey, path);
 
-		vec_each(link, &found.links)
-			TRY(files_check_link(survey, link->key, "--untrusted-env-file"));
-	}
+	TRY(check_way(survey, path, "--audit-log"));
+	if (found.kind == KIND_ABSENT && !found.loops && !path_is_kernels(found.path))
+		vec_push(survey->arena, &survey->facts->needed, { found.path, S_IFREG | 0600 });
+	if (found.kind != KIND_FOLDER)
+		files_add(survey, path, locked_rule(EFFECT_HIDE, "built in: the audit log"));
 	return 0;
 }
 
 int files_survey_own(struct files_survey *survey)
 {
-	struct own_paths paths =
-		own_paths_list(survey->arena, survey->request, survey->facts, survey->account_home);
+	const struct request *request = survey->request;
+	bool holds_password = strchr(request->policy.network.upstream_proxy ?: "", '@');
 
-	vec_each(own, &paths) {
-		const char *origin = arena_printf(survey->arena, "built in: %s", own->what);
-
-		switch (own->kind) {
-		case OWN_FOLDER:
-		case OWN_OPTIONAL_FOLDER:
-			hide_folder(survey, own->path, own->kind == OWN_FOLDER, origin);
-			break;
-		case OWN_AUDIT_LOG:
-			TRY(hide_audit_log(survey, own->path, origin));
-			break;
-		case OWN_SECRET:
-			files_add(survey, own->path, locked_rule(EFFECT_HIDE, origin));
-			break;
-		case OWN_POLICY:
-			files_add(survey, own->path, locked_rule(EFFECT_PROTECT, origin));
-			break;
-		case OWN_INPUT:
-			files_protect(survey, own->path, origin);
-			break;
-		}
-	}
-	return check_untrusted_files(survey);
+	hide_folders(survey);
+	add_each(survey, &request->policy.sources,
+		 locked_rule(holds_password ? EFFECT_HIDE : EFFECT_PROTECT, "built in: a policy file"));
+	add_each(survey, &survey->facts->env->hidden_files,
+		 locked_rule(EFFECT_HIDE, "built in: an env file with a value that stays outside"));
+	add_each(survey, &request->skills,
+		 (struct path_rule){ .effect = EFFECT_PROTECT, .origin = "built in: a skill" });
+	add_each(survey, &request->podman.env_files,
+		 (struct path_rule){ .effect = EFFECT_PROTECT, .origin = "built in: an env file" });
+	vec_each(path, &request->untrusted_env_files)
+		TRY(check_way(survey, *path, "--untrusted-env-file"));
+	return request->audit_log ? hide_audit_log(survey, from_cwd(survey, request->audit_log)) : 0;
 }

@@ -1,5 +1,7 @@
 #include "runtime/survey/paths/paths.h"
 
+#include <sys/stat.h>
+
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -12,24 +14,29 @@ static int keep_view(struct files_survey *survey)
 	return 0;
 }
 
-static int (*const steps[])(struct files_survey *) = {
-	files_survey_system,   /* private folders, and the mount table */
-	files_survey_home,     /* by its mode */
-	files_survey_policy,   /* the one walk is here */
-	files_update_view,     /* what follows depends on what is granted */
-	files_check_grants,    /* before anything is made on the host */
-	files_survey_projects, /* start-up files and git */
-	files_survey_dotfiles, /* credential stores */
-	files_update_view,     /* a linked worktree brings grants of its own */
-	files_survey_caches,   /* none that links into what is denied */
-	files_survey_own,      /* state, policy files and the audit log */
-	files_survey_aliases,  /* of all that is denied by now */
-	files_survey_sockets,  /* those in sight */
-	files_survey_root,     /* last, as it looks at every rule */
-	keep_view,	       /* the final one */
-	files_check_locked,    /* grants that did not take */
-	files_survey_etc,      /* copies only what stays visible */
-	files_check_program,   /* it may have ended up hidden */
+static const struct {
+	int (*run)(struct files_survey *survey);
+	bool host_only;
+} steps[] = {
+	{ files_survey_system }, /* the root, and the mount table */
+	{ files_survey_home },	 /* by its mode */
+	{ files_grant_volumes }, /* before the rules that may name their targets */
+	{ files_survey_policy }, /* the one walk is here */
+	{ files_update_view },	 /* what follows depends on what is granted */
+	{ files_check_grants },
+	{ files_survey_projects },     /* start-up files and git */
+	{ files_survey_dotfiles },     /* credential stores */
+	{ files_update_view },	       /* a linked worktree brings grants of its own */
+	{ files_survey_caches, true }, /* none that links into what is denied */
+	{ files_survey_own },	       /* state, policy files and the audit log */
+	{ files_survey_aliases },      /* of all that is denied by now */
+	{ files_survey_sockets },      /* those in sight */
+	{ files_survey_root },	       /* last, as it looks at every rule */
+	{ keep_view },		       /* the final one */
+	{ files_place_volumes },       /* their sources may have ended up hidden */
+	{ files_check_locked },	       /* grants that did not take */
+	{ files_survey_etc, true },    /* copies only what stays visible */
+	{ files_check_program, true }, /* it may have ended up hidden */
 };
 
 int survey_files(struct surveyor *surveyor)
@@ -49,21 +56,45 @@ int survey_files(struct surveyor *surveyor)
 	/* File times come from the coarse clock. */
 	clock_gettime(CLOCK_REALTIME_COARSE, &survey.files->began);
 	array_each(step, steps) {
-		TRY((*step)(&survey));
-		TRY(unread_check(survey.err)); /* before the next step makes anything on the host */
+		if (!step->host_only || !survey.facts->image)
+			TRY(step->run(&survey));
+		TRY(unread_check(survey.err));
 	}
 	surveyor->facts->files = survey.files;
 	return 0;
 }
 
-bool files_is_kernel_path(const char *path)
+struct resolved files_resolve(struct files_survey *survey, const char *path)
 {
-	return path_within(path, "/proc") || (path_within(path, "/dev") && !path_within(path, "/dev/shm"));
+	struct resolved found = resolve_path(&survey->resolver, path);
+
+	vec_each(needed, &survey->facts->needed)
+		if (found.kind == KIND_ABSENT && !found.loops && path_within(needed->path, found.path))
+			found.kind = S_ISREG(needed->mode) && streq(needed->path, found.path) ? KIND_FILE
+											      : KIND_FOLDER;
+	return found;
+}
+
+void files_wish_for(struct files_survey *survey, struct resolved *found, mode_t mode)
+{
+	struct resolved above = *found;
+
+	if (found->kind != KIND_ABSENT || found->loops)
+		return;
+	while (above.kind == KIND_ABSENT)
+		above = resolve_path(&survey->resolver, path_parent(survey->arena, above.path));
+	if (above.kind == KIND_FOLDER && faccessat(AT_FDCWD, above.path, W_OK | X_OK, AT_EACCESS) == 0) {
+		vec_push(survey->arena, &survey->facts->needed, { found->path, mode });
+		found->kind = kind_of_mode(mode);
+	} else if (above.kind == KIND_FOLDER && errno != EROFS &&
+		   files_access(survey, above.path) == ACCESS_WRITE) {
+		unread_note_needing(errno, above.path, S_IWUSR);
+	}
 }
 
 struct resolved files_add_links(struct files_survey *survey, const char *path, const struct path_rule *rule)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	struct path_rule on_link = {
 		.kind = KIND_LINK,
 		.effect = effect_denies(rule->effect) ? EFFECT_KEEP_LINK : EFFECT_SHOW_LINK,
@@ -74,7 +105,7 @@ struct resolved files_add_links(struct files_survey *survey, const char *path, c
 	vec_each(link, &found.links) {
 		on_link.path = link->key;
 		on_link.target = link->value;
-		if (!files_is_kernel_path(link->key))
+		if (!path_is_kernels(link->key))
 			vec_push(survey->arena, &survey->rules, on_link);
 	}
 	return found;
@@ -86,11 +117,11 @@ struct resolved files_add(struct files_survey *survey, const char *path, struct 
 	bool denies = effect_denies(rule.effect);
 
 	/* Its owner can open a closed folder again from inside, so a denial falls on the whole of it. */
-	if (found.loops || (found.blocked && !denies) || files_is_kernel_path(found.path))
+	if (found.loops || (found.blocked && !denies) || path_is_kernels(found.path))
 		return found;
 	rule.path = found.path;
 	rule.kind = found.kind;
-	rule.idmap &= survey->facts->real_root && !streq(found.path, "/");
+	rule.idmap &= survey->facts->real_root && !streq(found.path, "/") && !path_within(found.path, "/sys");
 	vec_push(survey->arena, &survey->rules, rule);
 	return found;
 }

@@ -20,19 +20,28 @@ struct files_survey {
 	struct arena *arena;
 	struct arena *draft; /* holds the view until the last update */
 	const struct request *request;
-	const struct facts *facts;
+	struct facts *facts;
 	struct files_facts *files;
 	bool dry;
 	struct err *err;
 
 	struct resolver resolver;
-	const char *home;	  /* link-free */
-	const char *account_home; /* from own_account_home */
+	const char *home; /* link-free */
+	const char *
+		account_home; /* in /etc/passwd, if $HOME names another; link-free unless the way is closed */
 	struct path_rules rules;
 	struct path_rules unread; /* the denials that fell on folders which cannot be listed */
 	struct host_mounts mounts;
 };
 
+/* As resolve_path, with facts->needed taken as present. */
+struct resolved files_resolve(struct files_survey *survey, const char *path);
+/* If FOUND is absent and could be made, adds it to facts->needed, and updates its kind. */
+void files_wish_for(struct files_survey *survey, struct resolved *found, mode_t mode);
+
+struct path_rule files_policy_rule(enum path_effect effect, const char *origin);
+/* As files_add, for a path that the user named: one that no rule can apply to is an error. */
+int files_add_named(struct files_survey *survey, const char *path, struct path_rule rule);
 /* Adds RULE for wherever the absolute PATH leads, and rules for the links on the way. */
 struct resolved files_add(struct files_survey *survey, const char *path, struct path_rule rule);
 /* Adds only the rules for the links. */
@@ -54,8 +63,8 @@ enum path_access files_access(const struct files_survey *survey, const char *pat
 /* TEXT made absolute: "~" is the home folder, and a relative path starts at BASE. */
 const char *files_expand(struct arena *arena, const struct facts *facts, const char *base, const char *text);
 
-/* Whether the link-free PATH is in the sandbox's own /proc or /dev. */
-bool files_is_kernel_path(const char *path);
+/* A bind whose source holds the link-free PATH, or NULL. */
+const struct volume *files_volume_of(const struct files_survey *survey, const char *path);
 
 /* Why the folder PATH cannot be an overlay's lower layer, or NULL. STACKED: it may be an overlay itself. */
 const char *files_overlay_obstacle(struct files_survey *survey, const char *path, bool stacked);
@@ -68,6 +77,7 @@ int files_check_link(struct files_survey *survey, const char *link, const char *
 /* The steps. */
 int files_survey_system(struct files_survey *survey);
 int files_survey_home(struct files_survey *survey);
+int files_grant_volumes(struct files_survey *survey);
 int files_survey_policy(struct files_survey *survey);
 int files_check_grants(struct files_survey *survey);
 int files_survey_projects(struct files_survey *survey);
@@ -78,5 +88,6 @@ int files_survey_aliases(struct files_survey *survey);
 int files_survey_sockets(struct files_survey *survey);
 int files_survey_root(struct files_survey *survey);
 int files_check_locked(struct files_survey *survey);
+int files_place_volumes(struct files_survey *survey);
 int files_survey_etc(struct files_survey *survey);
 int files_check_program(struct files_survey *survey);

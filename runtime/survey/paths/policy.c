@@ -9,7 +9,7 @@ enum {
 	MATCHES_MAX = 10 * VIEW_MOUNTS_MAX
 };
 
-static struct path_rule policy_rule(enum path_effect effect, const char *origin)
+struct path_rule files_policy_rule(enum path_effect effect, const char *origin)
 {
 	return (struct path_rule){
 		.effect = effect,
@@ -23,10 +23,14 @@ static int add_workspace(struct files_survey *survey)
 {
 	const char *text = survey->request->policy.filesystem.workspace;
 	const char *path = files_expand(survey->arena, survey->facts, survey->facts->cwd, text ? text : ".");
-	struct resolved found = files_add(survey, path, policy_rule(EFFECT_WRITE, "the workspace"));
+	struct resolved found =
+		survey->facts->image
+			? files_resolve(survey, path)
+			: files_add(survey, path, files_policy_rule(EFFECT_WRITE, "the workspace"));
 
 	survey->files->workspace = found.path;
-	if (found.kind == KIND_FOLDER && !found.blocked && !files_is_kernel_path(found.path))
+	if ((survey->facts->image && !text) ||
+	    (found.kind == KIND_FOLDER && !found.blocked && !path_is_kernels(found.path)))
 		return 0;
 	err_msg(survey->err, ENOENT, "the workspace %s is not a folder that can be used",
 		path_absolute(survey->arena, "/", path));
@@ -44,16 +48,16 @@ static bool is_standard_device(const char *path)
 	return false;
 }
 
-static int add_path(struct files_survey *survey, const char *path, struct path_rule rule)
+int files_add_named(struct files_survey *survey, const char *path, struct path_rule rule)
 {
 	bool denies = effect_denies(rule.effect);
 
 	if (!denies && is_standard_device(path))
 		return 0;
 	struct resolved found = files_add(survey, path, rule);
-	bool link_in_workspace = found.links.len && !files_is_kernel_path(path);
+	bool link_in_workspace = found.links.len && !path_is_kernels(path);
 
-	if (files_is_kernel_path(found.path) && !(denies && link_in_workspace)) {
+	if (path_is_kernels(found.path) && !(denies && link_in_workspace)) {
 		err_msg(survey->err, EINVAL,
 			"%s: no path rule can apply to %s: the sandbox has its own /proc and /dev",
 			rule.origin, found.path);
@@ -62,10 +66,9 @@ static int add_path(struct files_survey *survey, const char *path, struct path_r
 	return 0;
 }
 
-static int add_pattern(struct files_survey *survey, const char *text, size_t base_len, struct path_rule rule,
-		       struct pattern_state *patterns)
+static int add_pattern(struct files_survey *survey, const char *workspace, const char *text, size_t base_len,
+		       struct path_rule rule, struct pattern_state *patterns)
 {
-	const char *workspace = survey->files->workspace;
 	const char *whole = files_expand(survey->arena, survey->facts, workspace, text);
 	const char *base = files_expand(survey->arena, survey->facts, workspace,
 					arena_copy(survey->arena, text, base_len));
@@ -73,16 +76,16 @@ static int add_pattern(struct files_survey *survey, const char *text, size_t bas
 	const struct pattern_part *pattern;
 
 	/* Names such as "[id]" are common enough, so what exists under the very text counts too. */
-	struct resolved literal = resolve_path(&survey->resolver, whole);
+	struct resolved literal = files_resolve(survey, whole);
 
 	if (literal.kind != KIND_ABSENT && !literal.blocked)
-		TRY(add_path(survey, whole, rule));
+		TRY(files_add_named(survey, whole, rule));
 
 	/* The links on the way to the base are kept, shown and checked as for a plain path. */
 	struct resolved found = files_add_links(survey, base, &rule);
 
 	if (found.blocked)
-		return effect_denies(rule.effect) ? add_path(survey, base, rule) : 0;
+		return effect_denies(rule.effect) ? files_add_named(survey, base, rule) : 0;
 	*owner = rule;
 	if (pattern_compile(survey->arena, found.path, text + base_len, owner, &pattern, survey->err) < 0)
 		return err_prefix(survey->err, "%s: %s", rule.origin, text);
@@ -92,19 +95,51 @@ static int add_pattern(struct files_survey *survey, const char *text, size_t bas
 	return 0;
 }
 
+static int add_text(struct files_survey *survey, const char *from, const char *text, struct path_rule rule,
+		    struct pattern_state *patterns)
+{
+	long base_len = pattern_base_len(text);
+
+	if (base_len >= 0)
+		return add_pattern(survey, from, text, (size_t)base_len, rule, patterns);
+	return files_add_named(survey, files_expand(survey->arena, survey->facts, from, text), rule);
+}
+
+/* What TEXT names from VOLUME's source, or NULL. A relative denial would do nothing if no volume held its
+ * start. */
+static const char *within_volume(struct files_survey *survey, const struct volume *volume, const char *text,
+				 bool denies)
+{
+	if (volume->kind != VOLUME_BIND || streq(volume->source, volume->target))
+		return NULL;
+	if (text[0] == '/')
+		return path_within(text, volume->target) && (denies || !files_volume_of(survey, text))
+			       ? path_move(survey->arena, text, volume->target, ".")
+			       : NULL;
+	return denies && text[0] != '~' && survey->facts->image &&
+			       !files_volume_of(survey, survey->files->workspace)
+		       ? text
+		       : NULL;
+}
+
+/* A rule may name a volume's files as the host does, or as the command does. */
 static int add_entry(struct files_survey *survey, const struct entry *entry, enum path_effect effect,
 		     struct pattern_state *patterns)
 {
-	struct path_rule rule = policy_rule(effect, entry->origin);
+	struct path_rule rule = files_policy_rule(effect, entry->origin);
 	const char *text = pattern_trim(survey->arena, entry->text);
-	long base_len = pattern_base_len(text);
+	bool denies = effect_denies(effect), on_host = true;
 
 	if (!*text)
 		return err_msg(survey->err, EINVAL, "%s: the path is empty", rule.origin);
-	if (base_len >= 0)
-		return add_pattern(survey, text, (size_t)base_len, rule, patterns);
-	return add_path(survey, files_expand(survey->arena, survey->facts, survey->files->workspace, text),
-			rule);
+	vec_each(volume, &survey->files->volumes) {
+		const char *rest = within_volume(survey, volume, text, denies);
+
+		if (rest)
+			TRY(add_text(survey, volume->source, rest, rule, patterns));
+		on_host &= denies || !rest || streq(volume->target, "/");
+	}
+	return on_host ? add_text(survey, survey->files->workspace, text, rule, patterns) : 0;
 }
 
 static int add_match(void *context, const struct walk_match *match)
@@ -155,34 +190,20 @@ static void add_credentials(struct files_survey *survey)
 				    .origin = "a credential with hosts" };
 
 	vec_each(path, &survey->facts->credential_files) {
-		files_add(survey, *path, policy_rule(EFFECT_SHOW, "a credential file"));
-		files_add(survey, *path, policy_rule(EFFECT_PROTECT, "a credential file"));
+		files_add(survey, *path, files_policy_rule(EFFECT_SHOW, "a credential file"));
+		files_add(survey, *path, files_policy_rule(EFFECT_PROTECT, "a credential file"));
 	}
 	vec_each(credential, &survey->request->policy.credentials) {
 		if (!credential->file || !credential->hosts.len)
 			continue;
 		const char *path = policy_path(survey->arena, &survey->request->policy, survey->facts->home,
 					       survey->facts->cwd, credential->file);
-		struct path_rule way = policy_rule(EFFECT_SHOW, credential->origin);
+		struct path_rule way = files_policy_rule(EFFECT_SHOW, credential->origin);
 
 		/* The stand-in is mounted where the links lead. */
 		files_add_links(survey, path, &way);
 		files_add(survey, path, hidden);
 	}
-}
-
-/* compile_podman binds a volume from the sandbox's own view of its source, so every rule holds there too. */
-static int add_volumes(struct files_survey *survey)
-{
-	vec_each(volume, &survey->request->podman.volumes) {
-		if (volume->kind != VOLUME_BIND)
-			continue;
-		const char *source = volume->source;
-
-		TRY(add_path(survey, path_from(survey->arena, survey->facts->cwd, source),
-			     policy_rule(volume->read_only ? EFFECT_SHOW : EFFECT_WRITE, volume->origin)));
-	}
-	return 0;
 }
 
 /* A denial falls on the whole of a folder that cannot be listed, but a grant further down would outrank it.
@@ -206,11 +227,10 @@ static int check_unread(struct files_survey *survey, const struct path_rule *den
 
 int files_survey_policy(struct files_survey *survey)
 {
-	struct path_rule state = policy_rule(EFFECT_WRITE, "a preset's state folder");
+	struct path_rule state = files_policy_rule(EFFECT_WRITE, "a preset's state folder");
 
 	TRY(add_workspace(survey));
 	TRY(add_lists(survey));
-	TRY(add_volumes(survey));
 	add_credentials(survey);
 	state.unlocks = true;
 	vec_each(dir, &survey->facts->state_dirs)

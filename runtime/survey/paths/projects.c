@@ -4,6 +4,7 @@
 #include "runtime/hostfs/git_files.h"
 #include "runtime/survey/git/git.h"
 #include "spec/paths/builtin.h"
+#include "spec/request/image_facts.h"
 
 /* The list has the names that an agent reads today; any others of their kind that exist count too. */
 static void protect_agent_settings(struct files_survey *survey, const char *folder, struct path_rule rule)
@@ -30,12 +31,16 @@ int files_survey_projects(struct files_survey *survey)
 	struct git_survey git = { .survey = survey };
 	const char *workspace = survey->files->workspace;
 
+	const struct image_facts *image = survey->facts->image;
+	const char *root = image && image->direct ? image->layers.items[0] : "";
+
 	if (files_access(survey, workspace) == ACCESS_WRITE)
 		TRY(survey_project(&git, workspace));
 	vec_each(place, &survey->files->view)
 		if (place->access == ACCESS_WRITE && place->kind == KIND_FOLDER &&
 		    place->rule->rank == RANK_POLICY && !place->rule->unlocks &&
-		    streq(place->rule->path, place->path) && !streq(place->path, workspace))
+		    streq(place->rule->path, place->path) && !streq(place->path, workspace) &&
+		    !streq(place->path, root))
 			TRY(survey_project(&git, place->path));
 	return 0;
 }

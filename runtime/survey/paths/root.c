@@ -27,7 +27,8 @@ static void cover_closed_folders(struct files_survey *survey, const char *path, 
 
 static int check_idmap(struct files_survey *survey, const struct place *place)
 {
-	const char *type = place->idmap ? files_idmap_obstacle(survey, place->path) : NULL;
+	const char *type =
+		place->idmap && !survey->facts->image ? files_idmap_obstacle(survey, place->path) : NULL;
 
 	if (!type)
 		return 0;

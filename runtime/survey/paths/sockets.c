@@ -13,7 +13,7 @@ enum {
 /* Returns whether PATH is a socket. */
 static bool hide_socket(struct files_survey *survey, const char *path)
 {
-	struct resolved found = resolve_path(&survey->resolver, path);
+	struct resolved found = files_resolve(survey, path);
 	const struct place *place = view_lookup(&survey->files->view, found.path);
 
 	/* Only allow_sockets opens a socket, so this outranks allow_read and allow_write on the same path. */
@@ -33,7 +33,7 @@ static bool hide_socket(struct files_survey *survey, const char *path)
 /* The table keeps the name that a socket was bound by, and ssh and others then rename theirs. */
 static void hide_all_in(struct files_survey *survey, const char *path)
 {
-	struct resolved folder = resolve_path(&survey->resolver, path);
+	struct resolved folder = files_resolve(survey, path);
 	auto_dir DIR *entries =
 		access_shows_host(files_access(survey, folder.path)) ? unread_open_folder(path) : NULL;
 

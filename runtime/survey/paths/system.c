@@ -64,6 +64,12 @@ int files_survey_system(struct files_survey *survey)
 
 	TRY(file_read(survey->arena, AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_MAX, &table, survey->err));
 	survey->mounts = mountinfo_parse(survey->arena, table.data);
+	if (survey->facts->image) {
+		vec_push(survey->arena, &survey->rules,
+			 { "/", KIND_FOLDER, EFFECT_HIDE, RANK_BUILT_IN,
+			   "built in: an image sees only what is granted" });
+		return 0;
+	}
 	array_each(rule, fixed)
 		vec_push(survey->arena, &survey->rules, *rule);
 	files_add_each(

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from support.files import listing, make_repository, on_host
+from testhost.images import busybox
 
 SCHEMAS = Path("/usr/share/gocode/src/github.com/opencontainers/runtime-spec/schema")
 
@@ -38,6 +40,22 @@ def test_a_bundle_carries_the_rules(user):
     validate(config)
     assert config["annotations"]["hedgerow.network.allow"] == "ok.test,*.ok.test:443"
     assert config["annotations"]["hedgerow.network.deny"] == "no.test"
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_spec_and_explain_change_nothing_on_disk(user, stored):
+    make_repository(user, "~/main")
+    on_host(user, "git worktree add -q ~/work; rm -r .git/logs", cwd="~/main")
+    if stored:
+        busybox(user)
+    flags = ["--preset", "claude", "--audit-log", "audit", "--allow-write", user.runtime_dir]
+    before = listing(user.home), listing(user.runtime_dir)
+    for words in ["spec", *flags, "--", "true"], ["explain", *flags], ["explain", *flags, "./file"]:
+        user.hedgerow(*words, env={"ANTHROPIC_API_KEY": "sk-ant-0123456789abcdef"}, check=True)
+    assert (user.hedgerow("spec", *flags, "-v", f"{user.home}:/h", "busybox", "true").returncode == 0) == stored
+    assert (listing(user.home), listing(user.runtime_dir)) == before
+    user.sandbox("true", *flags, check=True)
+    assert user.path("audit").exists() and user.path("~/.local/state/hedgerow/claude").exists()
 
 
 def test_run_starts_what_spec_prints(user):

@@ -111,7 +111,7 @@ def test_every_flag_of_podmans_run_is_honoured_or_refused_by_name(subuid_user):
     ("--userns auto", "keep-id"), ("--security-opt seccomp=my.json", "seccomp=unconfined"),
     ("--ulimit files=3", "nofile"), ("--ulimit nofile=3:2", "soft limit"), ("-u nobody", "no user 'nobody'"),
     ("--annotation hedgerow.mounts.canonical=false", "hedgerow's own"), ("-P", "-p"),
-    ("--deny-read .env", "cannot be enforced with an image"), ("--allow-write /x", "-v HOST:PATH"),
+    ("--deny-read . -v .:/d", "would expose"),
     ("--nested --cap-add SYS_ADMIN -v .:/d:ro", "could undo -v"),
     ("--nested --cap-add SYS_ADMIN --read-only", "could undo --read-only"),
     ("--security-opt seccomp=unconfined --cap-add all --security-opt mask=/etc", "could undo --security-opt mask"),

@@ -135,9 +135,10 @@ static void any_rules_give_the_documented_view_and_mounts(void **state)
 		struct path_rules rules = random_rules(&arena, &rng);
 		struct view view = view_build(&arena, &rules);
 		struct bundle bundle = { .dir = "/bundle", .config.root.path = "rootfs" };
-		struct mounter mounter = { &arena, &bundle, &view, .nested = round % 2 };
+		struct guard_plan guard = { .files = &(struct files_facts){ 0 }, .nested = round % 2 };
+		struct mounter mounter = { &arena, &bundle, &view, &guard };
 
-		mount_root(&mounter);
+		mount_top(&mounter, &host_root);
 		mount_places(&mounter);
 		assert_cannot_move(&arena, &view, &bundle.config.mounts);
 		for (int probe = 0; probe < 20; probe++) {
@@ -159,7 +160,13 @@ static void an_absent_denial_is_guarded_and_never_mounted(void **state)
 			     { "/w/a/b", KIND_ABSENT, EFFECT_PROTECT, 0, "" },
 			     { "/elsewhere", KIND_ABSENT, EFFECT_PROTECT, 0, "" }),
 	};
-	const struct guard_plan *plan = guard_plan_make(&arena, &files, false);
+	struct guard_plan *plan = &(struct guard_plan){ .files = &files };
+	struct bundle bundle = { .dir = "/bundle" };
+	struct mounter mounter = { &arena, &bundle, &files.view, plan };
+
+	mount_top(&mounter, &(struct volume){ VOLUME_BIND, "-v", "/w", "/work" });
+	mount_places(&mounter);
+	assert_string_equal(plan->paths.items[0].inner, "/work/a/b");
 
 	assert_false(view_lookup(&files.view, "/w/a/b")->mounted);
 	assert_int_equal(plan->paths.len, 1);

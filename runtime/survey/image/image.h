@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rootfs-tools/store/layers.h"
+#include "spec/paths/volume.h"
 #include "spec/request/image_facts.h"
 
 struct image_files {
@@ -17,6 +18,10 @@ void image_files_close(struct image_files *files);
 
 int image_files_find(struct arena *arena, const struct image_files *files, const char *path,
 		     struct layer_file *file, struct err *err);
+
+/* Follows the image's links in each target, which could otherwise part a volume from the mounts in it. */
+int image_resolve_targets(struct arena *arena, const struct image_facts *image, struct volumes *volumes,
+			  struct err *err);
 
 /* The text of a regular file, or "" if there is none. */
 int image_files_read(struct arena *arena, const struct image_files *files, const char *path,

@@ -1,12 +1,9 @@
-/* The parts of survey_intercept. */
+/* What the interceptor is to be told of the host. */
 #pragma once
 
 #include "netns/intercept/launch.h"
 #include "runtime/survey/survey.h"
 #include "spec/request/intercept_facts.h"
-
-/* Checks each credential with hosts, reads its value, and makes its stand-in. */
-int intercept_survey_credentials(struct surveyor *surveyor, struct intercept_facts *facts);
 
 struct setup_entry {
 	enum setup_item kind;

@@ -1,11 +1,12 @@
 /* Starts the interceptor, if the policy needs one, and takes the sandbox's trust files from it. */
-#include "runtime/survey/credentials/intercept.h"
+#include "runtime/launch/plan.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
+#include "runtime/survey/credentials/credentials.h"
 
 struct helper_fds {
 	int at[INTERCEPT_FD_COUNT];
@@ -17,14 +18,6 @@ static void helper_fds_close(struct helper_fds *fds)
 	array_each(fd, fds->at)
 		fd_close(fd);
 	fd_close(&fds->ours);
-}
-
-static bool has_request_rule(const struct net_rules *rules)
-{
-	vec_each(rule, rules)
-		if (rule->methods.len || rule->paths.len)
-			return true;
-	return false;
 }
 
 static void add_texts(struct arena *arena, struct setup_entries *setup, enum setup_item kind,
@@ -104,7 +97,8 @@ static int read_result(const struct surveyor *surveyor, int fd, struct bytes *co
 	return 0;
 }
 
-/* The helper gets no environment, so that no variable can load code into it or weaken OpenSSL. */
+/* The helper gets no environment, so that no variable can load code into it or weaken OpenSSL. Returns its
+ * channel. */
 static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts,
 			const struct setup_entries *setup)
 {
@@ -121,23 +115,15 @@ static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_BUNDLE], &facts->bundle));
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_EXTRA], &facts->extra));
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_JAVA], &facts->java));
-	facts->channel = fd_take(&fds.ours);
-	facts->running = true;
-	return 0;
+	return fd_take(&fds.ours);
 }
 
-int survey_intercept(struct surveyor *surveyor)
+int plan_start_interceptor(struct planner *planner)
 {
-	const struct network_policy *network = &surveyor->request->policy.network;
-	struct intercept_facts *facts = arena_new(surveyor->arena, struct intercept_facts);
+	struct surveyor surveyor = plan_surveyor(planner);
 	struct setup_entries setup = { 0 };
 
-	TRY(intercept_survey_credentials(surveyor, facts));
-	if (!facts->stand_ins.len && !has_request_rule(&network->allow) && !has_request_rule(&network->deny))
-		return 0;
-	surveyor->facts->intercept = facts;
-	if (surveyor->dry)
-		return 0;
-	TRY(gather_setup(surveyor, facts, &setup));
-	return start_helper(surveyor, facts, &setup);
+	TRY(gather_setup(&surveyor, planner->facts.intercept, &setup));
+	TRY(planner->interceptor = start_helper(&surveyor, planner->facts.intercept, &setup));
+	return 0;
 }

@@ -1,0 +1,140 @@
+/* The image of a run: from the store, from a registry, or a --rootfs folder. */
+#include "runtime/launch/plan.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "rootfs-tools/store/helper.h"
+#include "rootfs-tools/store/owner.h"
+#include "rootfs-tools/store/store.h"
+#include "spec/image/reference.h"
+#include "spec/request/image_facts.h"
+
+static int explain_absence(const struct planner *planner, const struct reference *name)
+{
+	const char *typed = planner->request->policy.image;
+
+	err_msg(planner->err, ENOENT, "there is no image '%s'", typed);
+	if (!name->registry)
+		return err_remedy(planner->err,
+				  "to run the host's program, write 'hedgerow run -- %s'; to pull an image, "
+				  "give its whole name, such as %s",
+				  typed, reference_format(planner->arena, name, "docker.io"));
+	if (streq(name->registry, "localhost"))
+		return err_remedy(planner->err, "add it with 'hedgerow load' or 'hedgerow import'");
+	return err_remedy(planner->err, "run 'hedgerow pull %s'", typed);
+}
+
+static int pull(const struct planner *planner, struct store *store, const char *name, bool present)
+{
+	bool if_newer = present && planner->request->podman.pull == PULL_NEWER;
+	struct helper_job job = { "pull", name, .if_newer = if_newer, .quiet = planner->request->quiet };
+	int r = helper_run(&job, true, planner->err);
+
+	if (r < 0 && !if_newer)
+		return r;
+	if (r < 0)
+		say("using the stored %s: %s", name, planner->err->cause);
+	return store_refresh(store);
+}
+
+static int find_image(const struct planner *planner, struct store *store, struct image_match *match)
+{
+	const char *typed = planner->request->policy.image;
+	enum pull_policy when = planner->aim != PLAN_TO_RUN ? PULL_NEVER : planner->request->podman.pull;
+	struct arena *arena = planner->arena;
+	struct reference name;
+
+	if (reference_parse(arena, typed, &name, planner->err) < 0)
+		return err_remedy(planner->err, "to run the host's program, write 'hedgerow run -- %s'",
+				  typed);
+	int r = image_index_find(arena, &store->index, typed, match, planner->err);
+
+	if (r != -ENOENT && (r < 0 || when == PULL_MISSING || when == PULL_NEVER || !match->name))
+		return r;
+	if (r == 0)
+		TRY(reference_parse(arena, match->name, &name, planner->err));
+	if (r == 0 && when == PULL_NEWER && streq(name.registry, "localhost"))
+		return 0;
+	if (r < 0 && (when == PULL_NEVER || !name.registry || streq(name.registry, "localhost")))
+		return explain_absence(planner, &name);
+	const char *whole = reference_format(arena, &name, name.registry);
+
+	TRY(pull(planner, store, whole, r == 0));
+	return image_index_find(arena, &store->index, whole, match, planner->err);
+}
+
+static int list_layers(const struct planner *planner, const struct store *store,
+		       const struct stored_image *stored, struct image_facts *image)
+{
+	/* Without a range, or as root, the stored owners are the right ones already. */
+	bool shifted = planner->request->podman.keep_id && image->ids.count && planner->facts.uid != 0 &&
+		       planner->aim != PLAN_TO_SHOW;
+	bool complete = true;
+
+	vec_each(layer, &stored->layers) {
+		const char *path = arena_printf(planner->arena, "%s/" STORE_LAYERS "/%s%s", store->path,
+						*layer, shifted ? STORE_KEEP_ID : "");
+
+		complete = complete && (!shifted || access(path, F_OK) == 0);
+		vec_push(planner->arena, &image->layers, path);
+	}
+	if (complete)
+		return 0;
+	return helper_run(&(struct helper_job){ "keep-id", stored->id, .quiet = planner->request->quiet },
+			  true, planner->err);
+}
+
+static int use_stored_image(const struct planner *planner, struct image_facts *image)
+{
+	auto_store struct store store = STORE_INIT;
+	struct image_match match = { 0 };
+
+	TRY((planner->aim == PLAN_TO_SHOW ? store_peek : store_open)(planner->arena, &store, planner->err));
+	TRY(find_image(planner, &store, &match));
+	image->id = match.image->id;
+	image->name = match.name ?: match.image->names.len ? match.image->names.items[0] : image->id;
+	id_space_parse(match.image->ids, &image->ids);
+	if (image->ids.unowned != planner->facts.real_root)
+		return err_msg(planner->err, EPERM, "%s was stored by another user", image->name);
+	TRY(store_read_config(&store, match.image, &image->config));
+	if (planner->facts.container_dir)
+		TRY(store_pin(&store, match.image, planner->facts.container_dir));
+	return list_layers(planner, &store, match.image, image);
+}
+
+static int use_folder(const struct planner *planner, struct image_facts *image)
+{
+	const struct podman_options *options = &planner->request->podman;
+	auto_free char *path = realpath(options->rootfs, NULL);
+	struct err *err = planner->err;
+	struct stat about;
+
+	if (!path || stat(path, &about) < 0 || !S_ISDIR(about.st_mode))
+		return err_set(err, path ? ENOTDIR : errno, "use --rootfs %s", options->rootfs);
+	if (streq(path, "/")) {
+		err_msg(err, EINVAL, "--rootfs / is not supported");
+		return err_remedy(err, "to use the host's files, write 'hedgerow run -- COMMAND'");
+	}
+	if (options->rootfs_overlay && planner->facts.real_root) {
+		err_msg(err, ENOTSUP, "root cannot put an overlay on a --rootfs folder");
+		return err_remedy(err, "make it an image with 'hedgerow import'");
+	}
+	vec_push(planner->arena, &image->layers, arena_strdup(planner->arena, path));
+	image->direct = !options->rootfs_overlay;
+	image->ids = owner_space(planner->request->quiet);
+	return 0;
+}
+
+int plan_fetch_image(struct planner *planner)
+{
+	const struct request *request = planner->request;
+	struct image_facts *image = planner->facts.image = arena_new(planner->arena, struct image_facts);
+
+	if (request->policy.image && request->podman.rootfs)
+		return err_msg(planner->err, EINVAL, "--rootfs cannot go with the image '%s'",
+			       request->policy.image);
+	TRY(request->podman.rootfs ? use_folder(planner, image) : use_stored_image(planner, image));
+	image->scratch = image->direct ? NULL : planner->facts.container_dir;
+	return 0;
+}

@@ -1,0 +1,44 @@
+/* From a request to a plan: fetch, survey, prepare, compile. Only the first and third change the host. */
+#pragma once
+
+#include "runtime/survey/survey.h"
+#include "spec/compile/compile.h"
+
+enum plan_aim {
+	PLAN_TO_SHOW,  /* nothing is changed */
+	PLAN_TO_WRITE, /* what a bundle's mounts need is made, but nothing is pulled or started */
+	PLAN_TO_RUN,
+};
+
+struct planner {
+	struct arena *arena;
+	const struct request *request;
+	enum plan_aim aim;
+	struct err *err;
+	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
+	struct plan plan;
+	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
+};
+
+int plan_make(struct planner *planner);
+/* Only as far as the facts. */
+int plan_survey(struct planner *planner);
+
+/* The entry of trusted_commands that the command starts with, word for word; or NULL. */
+const struct strlist *mode_trusted_prefix(const struct request *request);
+/* Whether the request runs outside hedgerow's sandbox: system, yolo, custom, or a trusted command. */
+bool mode_is_foreign(const struct request *request);
+
+/* The steps. */
+
+/* For a foreign mode, in place of the rest. It says that the command runs unconfined, and logs a trusted one.
+ */
+int plan_foreign(struct planner *planner);
+/* Finds the image or pulls it, and fills in its config, layers and ids. */
+int plan_fetch_image(struct planner *planner);
+/* Makes facts.needed, and a container's writable layer. */
+int plan_prepare(struct planner *planner);
+/* Starts the interceptor, and takes the sandbox's trust files from it. */
+int plan_start_interceptor(struct planner *planner);
+
+struct surveyor plan_surveyor(struct planner *planner);

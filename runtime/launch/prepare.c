@@ -1,0 +1,45 @@
+/* What must exist on the host before the sandbox's mounts are made. */
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/inroot.h"
+#include "rootfs-tools/store/store.h"
+#include "runtime/launch/plan.h"
+#include "spec/request/image_facts.h"
+
+static int make_needed(const struct needed_path *needed, struct err *err)
+{
+	if (S_ISDIR(needed->mode))
+		return dir_create(AT_FDCWD, needed->path, needed->mode & 0777, err);
+	auto_fd int fd =
+		open_no_links(AT_FDCWD, needed->path, O_RDONLY | O_CREAT | O_NONBLOCK, needed->mode & 0777);
+
+	return fd < 0 ? err_set(err, -fd, "create %s", needed->path) : 0;
+}
+
+static int make_layer_folder(const struct planner *planner, const char *name)
+{
+	const char *path = path_join(planner->arena, planner->facts.image->scratch, name);
+
+	/* The upper folder's mode becomes that of "/", whatever the umask. */
+	if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
+	    (planner->facts.real_root && chown(path, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST) < 0))
+		return err_set(planner->err, errno, "create %s", path);
+	return 0;
+}
+
+int plan_prepare(struct planner *planner)
+{
+	const struct image_facts *image = planner->facts.image;
+
+	if (planner->aim == PLAN_TO_SHOW)
+		return 0;
+	vec_each(needed, &planner->facts.needed)
+		if (make_needed(needed, planner->err) < 0)
+			return err_remedy(planner->err, "%s", needed->remedy ?: "");
+	if (!image || !image->scratch)
+		return 0;
+	TRY(store_make_folder(AT_FDCWD, image->scratch, planner->err));
+	TRY(make_layer_folder(planner, "upper"));
+	return make_layer_folder(planner, "work");
+}
