@@ -1,6 +1,5 @@
-#include "netns/intercept/destination.h"
-
 #include "base/text.h"
+#include "netns/intercept/internal.h"
 #include "netns/wire/base64.h"
 #include "netns/wire/http_text.h"
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "netns/intercept/request.h"
+#include "netns/intercept/internal.h"
 
 enum stage {
 	STAGE_HEAD,

@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "netns/confine/filter.h"
 #include "netns/confine/privilege.h"
-#include "netns/intercept/session.h"
+#include "netns/intercept/internal.h"
 #include "netns/intercept/tls/tls.h"
 
 enum {

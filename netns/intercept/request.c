@@ -1,10 +1,13 @@
-#include "netns/intercept/request.h"
-
+/*
+ * Judges one request's head and writes it anew for the server. The server gets the path that was judged and
+ * framing headers of our own making, so it cannot read the request in another way than we did.
+ */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "netns/intercept/internal.h"
 #include "netns/wire/http_text.h"
 #include "spec/net/request_rule.h"
 

@@ -1,5 +1,3 @@
-#include "netns/intercept/session.h"
-
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,6 +10,7 @@
 #include "netns/wire/tls.h"
 
 enum {
+	SESSIONS_MAX = 1024,
 	STACK_SIZE = 512 * 1024,
 	READ_SIZE = 16 * 1024, /* a TLS record */
 	HANDSHAKE_MS = 30000,

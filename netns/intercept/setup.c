@@ -1,6 +1,6 @@
-#include "netns/intercept/setup.h"
-
 #include <string.h>
+
+#include "netns/intercept/internal.h"
 
 struct reading {
 	struct arena *arena;

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "spec/net/idna.h"
+#include "spec/net/internal.h"
 
 enum {
 	TYPED_MAX = 1024 /* UTF-8 takes more bytes than the name that it becomes */

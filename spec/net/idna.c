@@ -1,6 +1,6 @@
-#include "spec/net/idna.h"
-
+/* Names that are not ASCII. libidn2 is slow to load, so it sits in a helper program that only they start. */
 #include "base/process.h"
+#include "spec/net/internal.h"
 
 int idna_parse(const char *typed, struct hostname *name, struct err *err)
 {

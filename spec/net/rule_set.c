@@ -1,8 +1,8 @@
 #include "spec/net/rule_set.h"
 
 #include "base/text.h"
+#include "spec/net/internal.h"
 #include "spec/net/request_rule.h"
-#include "spec/net/rule_table.h"
 
 /* What the patterns that cover a host say about one port. */
 struct finding {

@@ -1,6 +1,7 @@
-#include "spec/net/rule_table.h"
-
+/* The storage behind rule_set.h: rules hashed by host pattern and port. */
 #include <string.h>
+
+#include "spec/net/internal.h"
 
 /* A key's tag is one of these, or a range's length in bits. */
 enum {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "netns/intercept/destination.h"
 #include "netns/intercept/tls/internal.h"
 
 enum {

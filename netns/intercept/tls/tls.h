@@ -1,7 +1,7 @@
 /* TLS on both sides of the interceptor. OpenSSL sits behind this file. */
 #pragma once
 
-#include "netns/intercept/setup.h"
+#include "netns/intercept/internal.h"
 
 /* Reads OpenSSL's configuration and makes the run's CA, whose key stays in this process. Opens files. */
 int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err);

@@ -1,7 +1,10 @@
-/* The storage behind rule_set.h: rules hashed by host pattern and port. */
+/* Between this folder's files. */
 #pragma once
 
 #include "spec/net/rule_set.h"
+
+/* TYPED, in UTF-8, as the xn-- name that clients look up. */
+int idna_parse(const char *typed, struct hostname *name, struct err *err);
 
 struct rule_link {
 	const struct net_rule *rule;
