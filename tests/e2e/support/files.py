@@ -5,6 +5,7 @@ import socket
 import os
 import shlex
 import signal
+import subprocess
 from pathlib import Path
 from subprocess import PIPE
 
@@ -34,6 +35,16 @@ def grants_tmpfs(user):
     """For a test in which USER grants a path on a tmpfs."""
     if user.uid == 0 and not layout.tmpfs_takes_id_maps():
         pytest.skip("root can grant a path on a tmpfs only from Linux 6.3")
+
+
+@contextlib.contextmanager
+def mounted(path, options, kind="tmpfs"):
+    os.makedirs(path, exist_ok=True)
+    subprocess.run(["mount", "-t", kind, "-o", options, kind, path], check=True)
+    try:
+        yield path
+    finally:
+        subprocess.run(["umount", "-l", path], check=True)
 
 
 def read(path):

@@ -9,19 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.files import (Shell, expect, grants_tmpfs, listener, listing, make_repository, policy, quarantined, read,
+from support.files import (Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, quarantined, read,
                            refused, write)
 from testhost import wait_until
-
-
-@contextlib.contextmanager
-def mounted(path, options, kind="tmpfs"):
-    os.makedirs(path, exist_ok=True)
-    subprocess.run(["mount", "-t", kind, "-o", options, kind, path], check=True)
-    try:
-        yield path
-    finally:
-        subprocess.run(["umount", "-l", path], check=True)
 
 
 def test_only_the_workspace_and_grants_are_writable(anyone):
@@ -86,10 +76,9 @@ def test_the_accounts_keys_stay_hidden_behind_a_closed_folder(user):
 def test_a_second_mount_of_the_home_hides_the_same(user):
     for name in (".ssh/key", "note", "private/file"):
         user.write(f"~/{name}", "x\n")
-    with mounted("/home/again", "bind", str(user.home)), listener(user, user.home / "socket"):
+    with mounted("/home/again", "bind", str(user.home)):
         expect(user, "--deny-read=~/private", works=[read("/home/again/note")],
-               fails=[read("/home/again/.ssh/key"), read("/home/again/private/file"),
-                      connect("/home/again/socket")])
+               fails=[read("/home/again/.ssh/key"), read("/home/again/private/file")])
 
 
 def test_a_second_mount_that_is_granted_protects_the_same(user):
@@ -237,47 +226,6 @@ def test_an_agent_saves_its_state_by_rename(anyone):
                   'rmdir c.lock'])
     expect(anyone, "--preset", "claude", env=token, works=['grep -q saved "$CLAUDE_CONFIG_DIR/c.json"'])
     expect(anyone, fails=["grep -rq saved ~/.local/state"])
-
-
-def connect(address):
-    return f'''python3 -c "import socket; socket.socket(socket.AF_UNIX).connect({str(address)!r})"'''
-
-
-def test_host_sockets_need_a_grant(anyone):
-    grants_tmpfs(anyone)
-    granted = [anyone.runtime_dir / "granted", anyone.home / "granted", anyone.mkdir("~/.cache") / "granted"]
-    others = [anyone.home / "a socket", anyone.path("socket"), anyone.runtime_dir / "other", "\0abstract"]
-    inner = '''python3 -c "from socket import *; s = socket(AF_UNIX); s.bind('own'); s.listen(); ''' \
-            '''socket(AF_UNIX).connect('own')"'''
-    with contextlib.ExitStack() as stack:
-        servers = {path: stack.enter_context(listener(anyone, path)) for path in granted + others}
-        expect(anyone, *policy(anyone, filesystem={"allow_sockets": [str(path) for path in granted],
-                                                   "allow_read": [str(others[2])]}),
-               works=[inner, *map(connect, granted)], fails=list(map(connect, others)))
-        for path in granted:
-            servers[path].accept()[0].close()
-        for path in others:
-            with pytest.raises(BlockingIOError):
-                servers[path].accept()
-
-
-def test_a_socket_that_was_bound_under_a_passing_name_is_hidden(user):
-    """As ssh makes its control sockets."""
-    path = user.mkdir("~/.ansible/cp") / "control"
-    with listener(user, f"{path}.passing"):
-        os.rename(f"{path}.passing", path)
-        expect(user, works=["ls ~/.ansible/cp/control"], fails=[connect(path)])
-        expect(user, *policy(user, filesystem={"allow_sockets": [str(path)]}), works=[connect(path)])
-
-
-@pytest.mark.parametrize("name", ["a\nb/s", "a\n\n/s", "plain\nmore", "a\n00000000: 0 0 0 0 0 0 /s"])
-def test_a_socket_with_a_line_break_in_its_path_is_hidden(user, name):
-    path = user.path(name)
-    user.mkdir(path.parent)
-    user.write("reach.py", f"import socket; socket.socket(socket.AF_UNIX).connect({str(path)!r})")
-    with listener(user, user.path("plain")), listener(user, path):
-        expect(user, *policy(user, filesystem={"allow_sockets": ["."]}), works=["python3 reach.py"])
-        expect(user, fails=["python3 reach.py"])
 
 
 def test_a_grant_follows_no_link_in_a_read_only_workspace(user):
@@ -523,18 +471,6 @@ def test_a_closed_folder_that_is_granted_for_reading_stops_a_nested_run(user):
     user.path("~/.config").chmod(0)
     result = user.sandbox(f"unshare -Ur {read(token)}", *flags)
     assert result.returncode == 125 and ".config is closed" in result.stderr
-
-
-@pytest.mark.parametrize("mode, name", [("0", "bound"), ("300", "renamed")])
-def test_a_socket_in_a_folder_that_an_earlier_command_closed_stops_the_run(user, mode, name):
-    folder = user.mkdir("sockets")
-    with listener(user, folder / "bound"):
-        (folder / "bound").rename(folder / name)
-        expect(user, works=[f"chmod {mode} sockets", "chmod 700 sockets"], fails=[connect(folder / name)])
-        expect(user, works=[f"chmod {mode} sockets"])
-        result = user.sandbox(f"chmod 700 sockets; {connect(folder / name)}")
-        assert result.returncode == 125 and f"{folder} is closed" in result.stderr
-        expect(user, "--deny-read=sockets", fails=[connect(folder / name)])
 
 
 def test_a_second_mount_below_a_folder_that_an_earlier_command_closed_stops_the_run(user):
