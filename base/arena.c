@@ -7,10 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
-	BLOCK_SIZE = 32 * 1024
+	BLOCK_SIZE = 32 * 1024,
+	MAPPED_SIZE = 512 * 1024, /* a page that is never used costs nothing */
 };
 
 struct arena_block {
@@ -19,17 +21,31 @@ struct arena_block {
 	alignas(max_align_t) char bytes[];
 };
 
+static struct arena *last_withheld;
+
+static void *checked(void *memory)
+{
+	if (memory)
+		return memory;
+	say("out of memory");
+	_exit(EXIT_HEDGEROW);
+}
+
+static void *map_block(size_t size)
+{
+	void *block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return block == MAP_FAILED ? NULL : block;
+}
+
 /* A large block goes second in the list, so that the first one's free space stays in use. */
 static struct arena_block *add_block(struct arena *arena, size_t need)
 {
-	size_t size = need > BLOCK_SIZE / 4 ? need : BLOCK_SIZE;
-	struct arena_block *block = size < SIZE_MAX / 4 ? malloc(sizeof(*block) + size) : NULL;
+	size_t usual = arena->withheld ? MAPPED_SIZE : BLOCK_SIZE, size = need > usual / 4 ? need : usual;
+	struct arena_block *block = checked(
+		size < SIZE_MAX / 4 ? (arena->withheld ? map_block : malloc)(sizeof(*block) + size) : NULL);
 	struct arena_block **link = size == need && arena->blocks ? &arena->blocks->next : &arena->blocks;
 
-	if (!block) {
-		say("out of memory");
-		_exit(EXIT_HEDGEROW);
-	}
 	*block = (struct arena_block){ .next = *link, .size = size };
 	*link = block;
 	ASAN_POISON_MEMORY_REGION(block->bytes, size);
@@ -84,15 +100,34 @@ void arena_free(struct arena *arena)
 		struct arena_block *block = arena->blocks;
 
 		arena->blocks = block->next;
-		free(block);
+		ASAN_UNPOISON_MEMORY_REGION(block->bytes, block->size);
+		if (arena->withheld && munmap(block, sizeof(*block) + block->size) == 0)
+			continue;
+		explicit_bzero(block->bytes, block->used);
+		if (!arena->withheld)
+			free(block);
 	}
 }
 
-void arena_wipe(struct arena *arena)
+struct arena *arena_withheld(void)
 {
-	for (struct arena_block *block = arena->blocks; block; block = block->next) {
-		ASAN_UNPOISON_MEMORY_REGION(block->bytes, block->used);
-		explicit_bzero(block->bytes, block->used);
-	}
-	arena_free(arena);
+	struct arena *arena = checked(malloc(sizeof(*arena)));
+
+	*arena = (struct arena){ .withheld = true, .earlier = last_withheld };
+	return last_withheld = arena;
+}
+
+static bool holds(const struct arena *arena, const void *address)
+{
+	for (const struct arena_block *block = arena->blocks; block; block = block->next)
+		if ((uintptr_t)address - (uintptr_t)block->bytes < block->used)
+			return true;
+	return false;
+}
+
+void arena_free_withheld(const void *spared)
+{
+	for (struct arena *arena = last_withheld; arena; arena = arena->earlier)
+		if (!holds(arena, spared))
+			arena_free(arena);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/err.h"
@@ -11,6 +12,8 @@
 /* The zero value is an empty arena. */
 struct arena {
 	struct arena_block *blocks;
+	bool withheld;
+	struct arena *earlier; /* the withheld one before it */
 };
 
 /* Zeroed, and aligned for any type. */
@@ -20,9 +23,16 @@ char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns
 char *arena_copy(struct arena *arena, const void *bytes, size_t len) __attribute__((returns_nonnull));
 char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2)
 	__attribute__((returns_nonnull));
+/* No byte of what it held stays in the process. */
 void arena_free(struct arena *arena);
-/* Overwrites everything, then frees it. For an arena that held secrets. */
-void arena_wipe(struct arena *arena);
+
+/*
+ * A new arena that children do not keep: see child_forget. It has mappings of its own, so a pointer into it
+ * faults from then on. Only the main thread may call this.
+ */
+struct arena *arena_withheld(void) __attribute__((returns_nonnull));
+/* Frees each of those, but for the one that SPARED points into. */
+void arena_free_withheld(const void *spared);
 
 #define arena_new(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 #define auto_arena __attribute__((cleanup(arena_free)))

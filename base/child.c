@@ -1,7 +1,11 @@
 #include "base/child.h"
 
+#include <alloca.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -9,6 +13,12 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/vec.h"
+
+enum {
+	FRAME_MAX = 1024,
+	DEAD_STACK_MAX = 1 << 20,
+	MAIN_STACK_MAX = 64 << 20,
+};
 
 static int close_others(const struct child_options *options, int channel)
 {
@@ -61,10 +71,29 @@ pid_t child_clone(unsigned long flags)
 	return (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
 }
 
+__attribute__((noinline)) static void wipe_below(size_t size)
+{
+	explicit_bzero(alloca(size), size);
+}
+
+/* Earlier calls have left their variables below our frame. Only the main stack has nothing mapped under it.
+ */
+__attribute__((noinline)) static void wipe_dead_stack(void)
+{
+	char *frame = __builtin_frame_address(0);
+	size_t near = FRAME_MAX + ((uintptr_t)frame - FRAME_MAX) % (size_t)getpagesize();
+
+	wipe_below(near);
+	if (getauxval(AT_RANDOM) - (uintptr_t)frame < MAIN_STACK_MAX)
+		madvise(frame - near - DEAD_STACK_MAX, DEAD_STACK_MAX, MADV_DONTNEED);
+}
+
 void child_forget(const char *title, const void *needs)
 {
-	(void)needs;
-	process_forget_origin(title);
+	if (title)
+		process_forget_origin(title);
+	arena_free_withheld(needs);
+	wipe_dead_stack();
 }
 
 /* getppid() is 0 in a new pid namespace, so the channel tells us whether the parent already died. */

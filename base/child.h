@@ -36,8 +36,9 @@ pid_t child_fork(const struct child_options *options, int *channel, struct err *
 pid_t child_clone(unsigned long flags);
 
 /*
- * Shows TITLE to ps, and gives up the original arguments, the environment and the launcher's memory: policy,
- * flags, secrets and plan. Copy out what is still needed first. NEEDS may point into one arena that stays.
+ * Gives up what the launcher knows: flags, policy, secrets and plan. These are in withheld arenas, so copy
+ * out what is still needed first; or NEEDS may point into one arena, which stays. Unless TITLE is NULL, it
+ * also overwrites the original arguments and the environment, and shows TITLE to ps.
  */
 void child_forget(const char *title, const void *needs);
 

@@ -225,14 +225,13 @@ void process_retitle(const char *title)
 
 struct arena *process_secrets(void)
 {
-	static struct arena secrets;
+	static struct arena *secrets;
 
-	return &secrets;
+	return secrets ? secrets : (secrets = arena_withheld());
 }
 
 void process_forget_origin(const char *title)
 {
-	arena_wipe(process_secrets());
 	prctl(PR_SET_NAME, title);
 	clearenv();
 	process_retitle(title);

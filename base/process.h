@@ -51,9 +51,8 @@ void process_note_origin(int argc, char **argv);
 /* Overwrites the original arguments, which every user can read, and shows TITLE to ps. */
 void process_retitle(const char *title);
 
-/* The arena for values that must stay in the launcher. */
+/* The withheld arena for flags, the policy and secrets, which no child keeps. */
 struct arena *process_secrets(void);
 
-/* In a forked child: overwrites the original arguments, the environment and that arena, and shows TITLE to
- * ps. */
+/* Overwrites the original arguments and the environment, and shows TITLE to ps. A part of child_forget. */
 void process_forget_origin(const char *title);

@@ -30,6 +30,15 @@ void strlist_extend(struct arena *arena, struct strlist *list, const struct strl
 		vec_push(arena, list, *item);
 }
 
+struct strlist strlist_copy(struct arena *arena, const struct strlist *list)
+{
+	struct strlist copy = { 0 };
+
+	vec_each(text, list)
+		vec_push(arena, &copy, arena_strdup(arena, *text));
+	return copy;
+}
+
 void strlist_add_all(struct arena *arena, struct strlist *list, const char *const *texts)
 {
 	for (; *texts; texts++)
@@ -62,6 +71,16 @@ char *strlist_join(struct arena *arena, const struct strlist *list, const char *
 	vec_each(item, list)
 		end = stpcpy(item == list->items ? end : stpcpy(end, separator), *item);
 	return text;
+}
+
+char *arena_replace(struct arena *arena, const char *text, const char *old, const char *new)
+{
+	struct strlist pieces = { 0 };
+
+	for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
+		vec_push(arena, &pieces, arena_copy(arena, text, (size_t)(found - text)));
+	vec_push(arena, &pieces, text);
+	return strlist_join(arena, &pieces, new);
 }
 
 const char *pairlist_get(const struct pairlist *list, const char *key)

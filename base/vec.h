@@ -44,11 +44,15 @@ struct strlist VEC_OF(const char *);
 
 bool strlist_has(const struct strlist *list, const char *text);
 void strlist_extend(struct arena *arena, struct strlist *list, const struct strlist *more);
+/* The strings are copied too. */
+struct strlist strlist_copy(struct arena *arena, const struct strlist *list);
 /* Appends each string up to a NULL. */
 void strlist_add_all(struct arena *arena, struct strlist *list, const char *const *texts);
 /* The pieces between SEPARATORs, trimmed of white space, without the empty ones. */
 struct strlist strlist_split(struct arena *arena, const char *text, char separator);
 char *strlist_join(struct arena *arena, const struct strlist *list, const char *separator);
+/* TEXT with NEW in place of each OLD, which is not empty. */
+char *arena_replace(struct arena *arena, const char *text, const char *old, const char *new);
 
 struct pair {
 	const char *key, *value;

@@ -42,8 +42,11 @@ static int face_outside(struct broker *broker)
 {
 	const struct network_options *options = broker->options;
 	struct forwarder_setup *setup = &broker->forwarder;
+	struct arena *arena = arena_withheld(); /* for the forwarder alone */
 
-	TRY(outside_read_proxies(&broker->arena, options->config, &setup->proxies, broker->err));
+	setup->config = net_config_copy(&broker->arena, options->config);
+	setup->proxies = arena_new(arena, struct proxies);
+	TRY(outside_read_proxies(arena, options->config, setup->proxies, broker->err));
 	if (options->control_path)
 		TRY(control_socket_open(&broker->control, options->control_path, broker->err));
 	TRY(outside_enter(options, broker->err));
@@ -62,9 +65,14 @@ static int forget_launcher(struct broker *broker)
 		if (value)
 			vec_push(&broker->arena, &kept, { *name, arena_strdup(&broker->arena, value) });
 	}
-	child_forget("hedgerow-broker", broker->options->config);
+	child_forget("hedgerow-broker", NULL);
 	vec_each(variable, &kept)
 		setenv(variable->key, variable->value, 1);
+	return 0;
+}
+
+static int leave_root(struct broker *broker)
+{
 	if (chdir("/") < 0)
 		return err_set(broker->err, errno, "enter the root folder");
 	return privilege_leave_root(broker->err);
@@ -84,7 +92,7 @@ static pid_t fork_forwarder(struct broker *broker)
 		vec_push(&arena, &keep, port->listener);
 	return child_fork(&(struct child_options){ "the forwarder", .keep = keep.items,
 						   .keep_count = keep.len, .title = "hedgerow-relay",
-						   .needs = setup->config },
+						   .needs = setup->proxies },
 			  &broker->calls, broker->err);
 }
 
@@ -119,7 +127,7 @@ static int create_gateway(struct broker *broker)
 /* A live rule may come to need either. */
 static int read_needs(struct broker *broker)
 {
-	const struct net_config *config = broker->options->config;
+	const struct net_config *config = broker->forwarder.config;
 	struct host_rule rule;
 
 	broker->wants_ipv6 = config->learn || broker->options->control_path;
@@ -158,10 +166,9 @@ static int attach(struct broker *broker)
 }
 
 static int (*const steps[])(struct broker *broker) = {
-	leave_launcher,	 face_outside, /* as the launcher's user, who may be root and bind low ports */
-	forget_launcher,	       /* before the fork, so that the forwarder never has the secrets */
-	start_forwarder,	       /* it confines itself while the gateway is built */
-	create_gateway,	 read_needs,   attach,
+	leave_launcher,	 face_outside,	  /* as the launcher's user, who may be root and bind low ports */
+	leave_root,	 start_forwarder, /* it confines itself while the gateway is built */
+	forget_launcher, create_gateway,  read_needs, attach,
 };
 
 static void serve(struct broker *broker)
@@ -176,7 +183,7 @@ static void serve(struct broker *broker)
 		if (watched[0].revents && calls_serve(SERVICE_GATEWAY, broker->calls, &broker->gateway) < 0)
 			return;
 		if (watched[1].revents &&
-		    calls_serve(SERVICE_RESOLVER, broker->events, &broker->options->config->pinned) < 0)
+		    calls_serve(SERVICE_RESOLVER, broker->events, &broker->forwarder.config->pinned) < 0)
 			return;
 		if (watched[2].revents)
 			control_socket_admit(&broker->control, broker->events);
@@ -190,10 +197,7 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 
 	broker = (struct broker){
 		.options = options,
-		.forwarder = { .config = options->config,
-			       .launcher = channel,
-			       .audit = audit,
-			       .interceptor = interceptor },
+		.forwarder = { .launcher = channel, .audit = audit, .interceptor = interceptor },
 		.control.listener = -1,
 		.err = &err,
 	};

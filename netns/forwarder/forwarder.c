@@ -58,7 +58,7 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 	audit_init(setup->audit);
 	report_init(setup->launcher);
 	lookup_init(setup->events);
-	outbound_init(&setup->proxies);
+	outbound_init(setup->proxies);
 	TRY(loop_init(err));
 	TRY(rules_init(setup->config, err));
 	TRY(synthetic_init(setup->config, err));

@@ -32,7 +32,7 @@ struct published_ports VEC_OF(struct published_port);
 
 struct forwarder_setup {
 	const struct net_config *config;
-	struct proxies proxies;
+	struct proxies *proxies;
 	struct published_ports published;
 	int launcher, calls, events;
 	int audit, interceptor; /* may be -1 */

@@ -10,7 +10,8 @@ struct guard_link {
 
 /*
  * As soon as the sandbox's first process has its namespaces, and while it is still dumpable. PIDFD names the
- * same process as PID. The caller has one thread. PLAN may be NULL.
+ * same process as PID. The caller has one thread. PLAN may be NULL. Of the withheld arenas the guard keeps
+ * only the one that holds PLAN, so nothing that it reads may point into the request.
  */
 int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t pid, int pidfd,
 		struct err *err);

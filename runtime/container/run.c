@@ -54,9 +54,10 @@ static bool sets_path(const struct request *request)
 	return pairlist_get(&request->policy.env.set, "PATH") || request->podman.env_files.len;
 }
 
-static int run_in(struct arena *arena, const struct request *request, struct container *container,
-		  const struct probe *probe, struct err *err)
+static int run_in(const struct request *request, struct container *container, const struct probe *probe,
+		  struct err *err)
 {
+	struct arena *arena = arena_withheld(); /* apart from the request's, since the guard keeps it */
 	struct planner planner = { arena, request, PLAN_TO_RUN, err,
 				   .facts = { .container_dir = container->dir,
 					      .container_id = container->id } };
@@ -94,9 +95,9 @@ int run_request(struct arena *arena, const struct request *request, const struct
 	struct container container = { 0 };
 
 	if (!container_wanted(request))
-		return run_in(arena, request, &container, probe, err);
+		return run_in(request, &container, probe, err);
 	TRY(container_create(arena, request, &container, err));
-	int r = run_in(arena, request, &container, probe, err);
+	int r = run_in(request, &container, probe, err);
 
 	container_finish(&container,
 			 r >= 0	       ? r

@@ -56,13 +56,13 @@ static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts
 
 static int write_setup(const struct setup_entries *setup, int fd, struct err *err)
 {
-	__attribute__((cleanup(arena_wipe))) struct arena wiped = { 0 };
+	auto_arena struct arena scratch = { 0 };
 	size_t size = 0;
 
 	vec_each(entry, setup)
 		size += strlen(entry->text) + 2;
 
-	char *text = arena_alloc(&wiped, size), *at = text;
+	char *text = arena_alloc(&scratch, size), *at = text;
 
 	vec_each(entry, setup) {
 		*at++ = (char)entry->kind;

@@ -126,7 +126,7 @@ struct strlist redact_texts(struct arena *arena, const struct strlist *secrets, 
 {
 	if (!texts->len)
 		return *texts;
-	struct arena scratch = { 0 };
+	auto_arena struct arena scratch = { 0 };
 	struct collected collected = { &scratch };
 	struct redactor *redactor = redactor_new(&scratch, secrets, collect, &collected);
 	struct strlist results = { 0 };
@@ -137,6 +137,5 @@ struct strlist redact_texts(struct arena *arena, const struct strlist *secrets, 
 		redactor_end(redactor);
 		vec_push(arena, &results, arena_copy(arena, collected.text.items, collected.text.len));
 	}
-	arena_wipe(&scratch);
 	return results;
 }

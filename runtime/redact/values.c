@@ -153,7 +153,7 @@ static void link_fallbacks(struct arena *scratch, struct values *values)
 struct values *values_new(struct arena *arena, const struct strlist *secrets)
 {
 	struct values *values = arena_new(arena, struct values);
-	struct arena scratch = { 0 };
+	auto_arena struct arena scratch = { 0 };
 
 	vec_add(&scratch, &values->nodes);
 	vec_each(secret, secrets) {
@@ -168,7 +168,6 @@ struct values *values_new(struct arena *arena, const struct strlist *secrets)
 	link_fallbacks(&scratch, values);
 	values->nodes.items =
 		(void *)arena_copy(arena, values->nodes.items, values->nodes.len * sizeof(struct node));
-	arena_wipe(&scratch);
 	return values;
 }
 

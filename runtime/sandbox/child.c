@@ -15,27 +15,26 @@ _Noreturn void child_fail(const struct child *child)
 	child_exit(child->channel, -1, child->err);
 }
 
-static struct strlist copy_strings(struct arena *arena, const struct strlist *list)
-{
-	struct strlist copy = { 0 };
-
-	vec_each(text, list)
-		vec_push(arena, &copy, arena_strdup(arena, *text));
-	return copy;
-}
-
-static int step_forget(struct child *child)
+static int step_part(struct child *child)
 {
 	const struct launch *launch = child->launch;
 	int keep[] = { child->channel, launch->start_listener, child->host_proc };
 	int r = fd_close_others(3 + launch->preserve_fds, keep, ARRAY_LEN(keep));
 
-	child->process.args = copy_strings(&child->arena, &child->process.args);
-	child->process.env = copy_strings(&child->arena, &child->process.env);
 	process_forget_origin("hedgerow-init");
-	if (launch->secret_arena)
-		arena_wipe(launch->secret_arena);
 	return r < 0 ? err_set(child->err, -r, "close the launcher's descriptors") : 0;
+}
+
+static int step_forget(struct child *child)
+{
+	struct oci_capabilities *sets = &child->process.capabilities;
+	struct strlist *needed[] = { &child->process.args, &child->process.env, &sets->permitted,
+				     &sets->effective,	   &sets->inheritable,	&sets->bounding };
+
+	array_each(list, needed)
+		**list = strlist_copy(&child->arena, *list);
+	child_forget(NULL, NULL);
+	return 0;
 }
 
 static int step_tie(struct child *child)
@@ -139,7 +138,8 @@ static const struct step {
 	int (*run)(struct child *child);
 	unsigned kinds;
 } steps[] = {
-	{ step_forget, ALL },
+	{ step_part, ALL },
+	{ step_forget, JOIN }, /* among the container's processes, so at once */
 	{ step_session, ALL },
 	{ step_loopback, NEW }, /* needs no id map, so it overlaps the launcher's work */
 	{ step_await_maps, ALL },
@@ -162,6 +162,7 @@ static const struct step {
 	{ step_tie, ALL },	  /* changing ids clears the death signal */
 	{ step_leave_host, ALL }, /* after the pivot, and with the command's own rights */
 	{ step_find_program, ALL },
+	{ step_forget, NEW | BARE }, /* a compiled config points into the policy, so not sooner */
 	{ step_await_start, ALL },
 };
 

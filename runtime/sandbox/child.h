@@ -8,10 +8,11 @@
 
 struct child {
 	const struct launch *launch;
-	const struct oci_config *config;
+	const struct oci_config *config; /* what it points to may be gone after step_forget */
 	struct oci_process process;
 	struct spawn_options options;
 	struct sock_fprog filter; /* none if `len` is 0 */
+	unsigned filter_flags;
 	unsigned created, joined; /* CLONE_NEW* */
 	bool changes_user;	  /* launch_changes_user, as the launcher saw it */
 	uid_t launcher_uid;

@@ -10,7 +10,7 @@
 int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct sock_fprog *program,
 	       struct err *err);
 
-/* The flags for seccomp(2), once filter_get has accepted the config. */
+/* The flags for seccomp(2); filter_get refuses those that this passes over. */
 unsigned filter_flags(const struct oci_seccomp *seccomp);
 
 /* Everything that decides the program, as text: two filters with one key are the same. NULL without memory.

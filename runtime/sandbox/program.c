@@ -11,7 +11,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/sandbox/child.h"
-#include "runtime/sandbox/filter.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -121,7 +120,7 @@ int step_find_program(struct child *child)
 	if (code)
 		return cannot_run(child, code);
 	if (!child->program)
-		child->program = name;
+		child->program = arena_strdup(&child->arena, name);
 	if (!child->launch->bare && leads_through_proc(child->program, 0))
 		return cannot_run(child, EACCES);
 	if (!child->launch->native && !variable(child, "HOME="))
@@ -136,8 +135,8 @@ int program_run(struct child *child)
 	char *const *envp = child->process.env.len ? (char *const *)child->process.env.items : no_variables;
 
 	process_reset_signals();
-	if (child->filter.len && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-					 filter_flags(&child->config->os.seccomp), &child->filter) < 0)
+	if (child->filter.len &&
+	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, child->filter_flags, &child->filter) < 0)
 		return err_set(child->err, errno, "load the seccomp filter");
 	if (child->launch->probe) {
 		fd_close(&child->channel);

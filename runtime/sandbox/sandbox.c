@@ -43,6 +43,7 @@ int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct s
 		.config = &launch->bundle->config,
 		.process = *launch_process(launch),
 		.options = options,
+		.filter_flags = filter_flags(&launch->bundle->config.os.seccomp),
 		.changes_user = launch_changes_user(launch),
 		.launcher_uid = geteuid(),
 		.launcher_gid = getegid(),

@@ -22,8 +22,8 @@ struct launch {
 	const struct bundle *bundle;
 	const struct oci_process *process; /* NULL: the config's */
 
-	/* For exec: a pidfd of a running container's first process, whose namespaces are joined. Otherwise
-	 * -1. */
+	/* For exec: a pidfd of a running container's first process, whose namespaces are joined. The config
+	 * is then in no withheld arena. Otherwise -1. */
 	int join;
 
 	int stdio[3];
@@ -47,10 +47,10 @@ struct launch {
 	bool joinable; /* a later launch may join it, although our pid 1 is not dumpable */
 	bool bare;     /* no sandbox at all: only the process's arguments, environment and folder count */
 
-	struct arena *secret_arena; /* wiped in the child; or NULL */
-
-	/* These run in the child; each may be NULL. `probe` runs in place of the program and gives the exit
-	 * status. */
+	/*
+	 * These run in the child, and can use no withheld arena; each may be NULL. `probe` runs in place of
+	 * the program and gives the exit status.
+	 */
 	int (*hook)(void *context, enum sandbox_phase phase, pid_t host_pid, struct err *err);
 	int (*probe)(void *context);
 	void *context;

@@ -156,7 +156,8 @@ static const char *value_inside(const struct compiler *compiler, const struct en
 
 int compile_env(struct compiler *compiler)
 {
-	struct env_variables variables = env_decide(compiler->arena, compiler->request, compiler->facts);
+	struct arena *outside = compiler->facts->secret_arena;
+	struct env_variables variables = env_decide(outside, compiler->request, compiler->facts);
 	struct strlist *env = &compiler->config->process.env;
 
 	TRY(check_required(compiler));
@@ -164,7 +165,7 @@ int compile_env(struct compiler *compiler)
 	vec_each(variable, &variables)
 		if (variable->enters)
 			vec_push(compiler->arena, env,
-				 arena_printf(compiler->arena, "%s=%s", variable->name,
+				 arena_printf(outside, "%s=%s", variable->name,
 					      value_inside(compiler, variable)));
 	collect_secrets(compiler, &variables);
 	strlist_extend(compiler->arena, &compiler->plan->warnings, &compiler->facts->env->warnings);

@@ -41,23 +41,13 @@ static void show(struct compiler *compiler, const char *path, mode_t mode, struc
 	vec_push(compiler->arena, &compiler->plan->shown, { path, S_IFREG | mode, content });
 }
 
-/* The entry is compile_env's own copy. It is wiped, since the sandbox's first process is a fork of ours. */
-static void replace_in_entry(struct compiler *compiler, const char **entry, const struct stand_in *stand_in)
+static void replace_in_entry(struct arena *arena, const char **entry, const struct stand_in *stand_in)
 {
-	char *old = (char *)*entry, *from = strchrnul(old, '='), *found;
-	struct strlist pieces = { 0 };
-	size_t len = strlen(old);
+	const char *equals = strchrnul(*entry, '=');
 
-	for (char *start = old; (found = strstr(from, stand_in->value)); start = from) {
-		vec_push(compiler->arena, &pieces,
-			 arena_copy(compiler->arena, start, (size_t)(found - start)));
-		from = found + strlen(stand_in->value);
-	}
-	if (pieces.len == 0)
-		return;
-	vec_push(compiler->arena, &pieces, from);
-	*entry = strlist_join(compiler->arena, &pieces, stand_in->text);
-	explicit_bzero(old, len);
+	if (strstr(equals, stand_in->value))
+		*entry = arena_printf(arena, "%.*s%s", (int)(equals - *entry), *entry,
+				      arena_replace(arena, equals, stand_in->value, stand_in->text));
 }
 
 /* Other variables may hold the same value, as GH_TOKEN often does GITHUB_TOKEN's. */
@@ -66,7 +56,7 @@ static void hide_value(struct compiler *compiler, const struct stand_in *stand_i
 	if (!stand_in->value || strlen(stand_in->value) < SECRET_LEN_MIN)
 		return;
 	vec_each(entry, &compiler->config->process.env)
-		replace_in_entry(compiler, entry, stand_in);
+		replace_in_entry(compiler->facts->secret_arena, entry, stand_in);
 	vec_push(compiler->arena, &compiler->plan->secrets, stand_in->value);
 }
 

@@ -220,18 +220,35 @@ static int read_stream(struct reader *reader, struct doc **root)
 	}
 }
 
-/* M_PERTURB has glibc overwrite what is freed, but for the few small chunks of each size that it caches. */
-static void wipe_cached_chunks(void)
+static void wipe_cached_chunks(size_t size)
 {
 	void *chunks[CACHED_CHUNKS];
 
-	for (size_t size = 24; size <= CACHED_SIZE_MAX; size += 16) {
-		array_each(chunk, chunks)
-			if ((*chunk = malloc(size)))
-				explicit_bzero(*chunk, size);
-		array_each(chunk, chunks)
-			free(*chunk);
+	array_each(chunk, chunks)
+		if ((*chunk = malloc(size)))
+			explicit_bzero(*chunk, size);
+	array_each(chunk, chunks)
+		free(*chunk);
+}
+
+/*
+ * libyaml leaves copies in freed memory, which children inherit, and has no hook for an allocator. M_PERTURB
+ * has glibc overwrite what is freed, but for the few small chunks of each size that it caches. libyaml's
+ * strings ask for a power of two, and may get the next size up.
+ */
+static int read_leaving_no_copy(struct reader *reader, struct doc **root)
+{
+	mallopt(M_PERTURB, 0xff);
+	int r = read_stream(reader, root);
+
+	yaml_event_delete(&reader->event);
+	yaml_parser_delete(&reader->parser);
+	for (size_t size = 16; size <= CACHED_SIZE_MAX; size *= 2) {
+		wipe_cached_chunks(size + 8);
+		wipe_cached_chunks(size + 24);
 	}
+	mallopt(M_PERTURB, 0);
+	return r;
 }
 
 int yaml_parse(struct arena *arena, const char *name, struct bytes text, struct doc **root, struct err *err)
@@ -243,20 +260,7 @@ int yaml_parse(struct arena *arena, const char *name, struct bytes text, struct 
 	if (!yaml_parser_initialize(&reader.parser))
 		return err_set(err, ENOMEM, "read %s", name);
 	yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.len);
-	/* libyaml leaves copies in freed memory, which forks inherit, and has no hook for an allocator. */
-	bool may_hold_login = text.len && memchr(text.data, '@', text.len);
-
-	if (may_hold_login)
-		mallopt(M_PERTURB, 0xff);
-	int r = read_stream(&reader, root);
-
-	yaml_event_delete(&reader.event);
-	yaml_parser_delete(&reader.parser);
-	if (may_hold_login) {
-		wipe_cached_chunks();
-		mallopt(M_PERTURB, 0);
-	}
-	return r;
+	return read_leaving_no_copy(&reader, root);
 }
 
 int yaml_read(struct arena *arena, const char *path, struct doc **root, struct err *err)

@@ -81,7 +81,7 @@ static bool is_granted(const char *granted, const char *path, bool of_session)
 bool env_names_granted_socket(const struct policy *policy, const struct facts *facts, const char *name,
 			      const char *value)
 {
-	struct arena arena = { 0 };
+	auto_arena struct arena arena = { 0 };
 	const char *path =
 		policy->filesystem.allow_sockets.len ? socket_path(&arena, facts, name, value) : NULL;
 	bool granted = false;
@@ -91,7 +91,6 @@ bool env_names_granted_socket(const struct policy *policy, const struct facts *f
 		granted |=
 			path && is_granted(policy_path(&arena, policy, facts->home, facts->cwd, grant->text),
 					   path, name_is_session(name) || name_is_scratch_folder(name));
-	arena_wipe(&arena);
 	return granted;
 }
 

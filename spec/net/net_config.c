@@ -136,9 +136,38 @@ int net_config_to_annotations(struct arena *arena, const struct net_config *conf
 	if (!config->upstream_proxy)
 		return 0;
 	TRY(upstream_parse(config->upstream_proxy, &upstream, err));
-	explicit_bzero(upstream.login, sizeof(upstream.login));
 	vec_push(arena, annotations,
 		 { ANNOTATION_NETWORK "upstream_proxy",
 		   arena_strdup(arena, upstream_format(&upstream).text) });
 	return 0;
+}
+
+static void copy_rules(struct arena *arena, struct net_rules *rules)
+{
+	struct net_rules copy = { 0 };
+
+	vec_each(rule, rules)
+		vec_push(arena, &copy,
+			 { arena_strdup(arena, rule->text),
+			   rule->origin ? arena_strdup(arena, rule->origin) : NULL,
+			   strlist_copy(arena, &rule->methods), strlist_copy(arena, &rule->paths) });
+	*rules = copy;
+}
+
+struct net_config *net_config_copy(struct arena *arena, const struct net_config *config)
+{
+	struct net_config *copy = arena_new(arena, struct net_config);
+
+	*copy = *config;
+	copy_rules(arena, &copy->allow);
+	copy_rules(arena, &copy->deny);
+	copy_rules(arena, &copy->secret_hosts);
+	copy->publish = strlist_copy(arena, &config->publish);
+	copy->upstream_proxy = NULL;
+	copy->stand_in_range = config->stand_in_range ? arena_strdup(arena, config->stand_in_range) : NULL;
+	copy->pinned = (struct pairlist){ 0 };
+	vec_each(pin, &config->pinned)
+		vec_push(arena, &copy->pinned,
+			 { arena_strdup(arena, pin->key), arena_strdup(arena, pin->value) });
+	return copy;
 }

@@ -35,3 +35,6 @@ int net_config_from_annotations(struct arena *arena, const struct pairlist *anno
 /* Appends the annotations for CONFIG. A proxy's login is left out. */
 int net_config_to_annotations(struct arena *arena, const struct net_config *config,
 			      struct pairlist *annotations, struct err *err);
+
+/* All but the proxy, in ARENA alone: for the network's processes, which keep nothing else of the policy. */
+struct net_config *net_config_copy(struct arena *arena, const struct net_config *config);

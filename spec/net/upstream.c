@@ -88,7 +88,6 @@ int upstream_parse(const char *url, struct upstream *upstream, struct err *err)
 	bool fits = (size_t)snprintf(copy, sizeof(copy), "%s", url) < sizeof(copy);
 	const char *fault = fits ? parse_url(text_trim(copy), upstream) : "it is too long";
 
-	explicit_bzero(copy, sizeof(copy));
 	if (!fault)
 		return 0;
 	err_msg(err, EINVAL, "cannot use the proxy's URL: %s", fault);

@@ -82,8 +82,6 @@ int decode_variables(const struct decoder *decoder, const struct field *field, c
 		}
 		if (field->check)
 			TRY(decode_text(decoder, field->check, member, &variable.value));
-		else /* an alias may share the text with upstream_proxy, whose node is wiped */
-			variable.value = arena_strdup(decoder->arena, member->text);
 		if (((struct pairlist *)slot)->len == VARIABLES_MAX)
 			return decode_refuse(decoder, member, "more than the limit of %d", VARIABLES_MAX);
 		vec_push(decoder->arena, (struct pairlist *)slot, variable);

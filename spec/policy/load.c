@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "base/user.h"
 #include "spec/doc/yaml.h"
@@ -66,19 +65,6 @@ static int load_head(const struct load *load, const struct doc *root)
 	return 0;
 }
 
-/* The sandbox's first process is a fork of ours, and wipes only process_secrets(). */
-static void move_proxy_login(struct policy *policy, const struct doc *root)
-{
-	const char *written = doc_get_string(doc_get(root, "network"), "upstream_proxy");
-	char *decoded = (char *)policy->network.upstream_proxy;
-
-	if (!written || !decoded || !strchr(decoded, '@'))
-		return;
-	policy->network.upstream_proxy = arena_strdup(process_secrets(), decoded);
-	explicit_bzero(decoded, strlen(decoded));
-	explicit_bzero((char *)written, strlen(written));
-}
-
 static int load_text(const struct load *load, struct bytes text)
 {
 	const struct decoder *decoder = &load->decoder;
@@ -90,10 +76,7 @@ static int load_text(const struct load *load, struct bytes text)
 		return err_remedy(decoder->err, "for the default policy, write 'version: 1'");
 	}
 	TRY(load_head(load, root));
-	TRY(decode_map(decoder, policy_fields, root, decoder->policy));
-	if (load->identity)
-		move_proxy_login(decoder->policy, root);
-	return 0;
+	return decode_map(decoder, policy_fields, root, decoder->policy);
 }
 
 /* A base that two policies share is read once, or it would undo what the first of them overrode. */
@@ -124,7 +107,6 @@ static const char *real_path(struct arena *arena, const char *path)
 static int load_file(struct load load, const char *path)
 {
 	struct arena *arena = load.decoder.arena;
-	__attribute__((cleanup(arena_wipe))) struct arena wiped = { 0 };
 	auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat about;
 	struct bytes text;
@@ -132,7 +114,7 @@ static int load_file(struct load load, const char *path)
 	if (fd < 0 || fstat(fd, &about) < 0)
 		return err_set(load.decoder.err, errno, "read the policy %s", path);
 	TRY(file_check_dots(path, load.decoder.err));
-	TRY(file_read_fd(&wiped, fd, path, YAML_SIZE_MAX, &text, load.decoder.err));
+	TRY(file_read_fd(arena, fd, path, YAML_SIZE_MAX, &text, load.decoder.err));
 	const char *real = S_ISREG(about.st_mode) ? real_path(arena, path) : NULL;
 
 	/* A descriptor's file may be deleted, or lie in another user's folder. */

@@ -40,12 +40,8 @@ int check_publish(struct arena *arena, const char **text, struct err *err)
 
 int check_upstream_proxy(struct arena *arena, const char **text, struct err *err)
 {
-	struct upstream upstream;
-	int r = upstream_parse(*text, &upstream, err);
-
 	(void)arena;
-	explicit_bzero(&upstream, sizeof(upstream));
-	return r;
+	return upstream_parse(*text, &(struct upstream){ 0 }, err);
 }
 
 int check_stand_in_range(struct arena *arena, const char **text, struct err *err)

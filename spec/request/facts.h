@@ -22,8 +22,8 @@ struct facts {
 	const char *container_dir;  /* a container's own folder on disk, for its writable layer; or NULL */
 	const char *container_id;   /* or NULL */
 
-	/* Values that must stay outside go in this arena, which is wiped in every process that the sandbox
-	 * sees. */
+	/* For the values of variables and credentials. The guard keeps the other arena, and no child this
+	 * one. */
 	struct arena *secret_arena;
 
 	/* Each part belongs to one survey step and the compile step of the same name. */

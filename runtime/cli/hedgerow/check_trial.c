@@ -1,5 +1,6 @@
 #include "runtime/cli/hedgerow/check_trial.h"
 
+#include <limits.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <signal.h>
@@ -31,7 +32,7 @@ enum finding {
 
 struct bait {
 	char *folder;
-	const char *file_inside;
+	char file_inside[PATH_MAX]; /* the probe has none of our arenas */
 	int listener;
 	struct sockaddr_in address;
 };
@@ -78,7 +79,8 @@ static int lay_file(struct arena *arena, struct request *request, struct bait *b
 	/* Whatever id the command has, only the sandbox then stands in the write's way. */
 	if (chmod(file, 0666) < 0 || chmod(folder, 0711) < 0)
 		return err_set(err, errno, "set the mode of %s", file);
-	bait->file_inside = request_has_image(request) ? FOLDER_IN_IMAGE "/file" : file;
+	snprintf(bait->file_inside, sizeof(bait->file_inside), "%s",
+		 request_has_image(request) ? FOLDER_IN_IMAGE "/file" : file);
 	if (request_has_image(request))
 		return volume_parse_bind(arena, arena_printf(arena, "%s:" FOLDER_IN_IMAGE ":ro", folder),
 					 &request->podman.volumes, err);

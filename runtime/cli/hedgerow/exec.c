@@ -80,7 +80,8 @@ static int join_detached(struct arena *arena, struct session *session, struct er
 	return r;
 }
 
-static int prepare(const struct invocation *call, struct session *session)
+/* ARENA is for the config, which the process still needs when it has forgotten the flags and the secrets. */
+static int prepare(struct arena *arena, const struct invocation *call, struct session *session)
 {
 	const struct strlist *words = &call->arguments.words;
 	size_t skip = words->len > 2 && streq(words->items[1], "--") ? 2 : 1;
@@ -92,16 +93,17 @@ static int prepare(const struct invocation *call, struct session *session)
 	if (state->unconfined)
 		return err_msg(err, ENOTSUP, "container %s runs unconfined, so there is no sandbox to join",
 			       state->name);
-	TRY(exec_context_fetch(call->arena, state->dir, &session->exec, err));
+	TRY(exec_context_fetch(arena, state->dir, &session->exec, err));
 	state_close(state);
 	session->exec.config.process.args = (struct strlist){ words->items + skip, words->len - skip };
-	return exec_process_prepare(call->arena, session->options, state, &session->exec, err);
+	return exec_process_prepare(arena, session->options, state, &session->exec, err);
 }
 
 static int run(const struct invocation *call)
 {
 	struct session session = { .options = call->options, .state = STATE_INIT, .caller = -1 };
-	int r = prepare(call, &session);
+	auto_arena struct arena arena = { 0 };
+	int r = prepare(&arena, call, &session);
 
 	if (r == 0)
 		r = session.options->detach ? join_detached(call->arena, &session, call->err)

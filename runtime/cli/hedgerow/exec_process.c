@@ -29,17 +29,6 @@ static const char **find_variable(const struct strlist *env, const char *name)
 	return NULL;
 }
 
-static const char *with_text_replaced(const char *text, const char *old, const char *new)
-{
-	struct arena *arena = process_secrets();
-	struct strlist pieces = { 0 };
-
-	for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
-		vec_push(arena, &pieces, arena_copy(arena, text, (size_t)(found - text)));
-	vec_push(arena, &pieces, text);
-	return strlist_join(arena, &pieces, new);
-}
-
 /* As in run, a credential with hosts enters neither under its own name nor inside another variable. */
 static const char *value_inside(const struct strlist *stand_ins, const char *name, const char *value)
 {
@@ -50,7 +39,7 @@ static const char *value_inside(const struct strlist *stand_ins, const char *nam
 		if (streq(name, variable))
 			return stand_in;
 		if (strlen(real) >= SECRET_LEN_MIN)
-			value = with_text_replaced(value, real, stand_in);
+			value = arena_replace(process_secrets(), value, real, stand_in);
 	}
 	return value;
 }
@@ -189,7 +178,7 @@ int exec_process_prepare(struct arena *arena, const struct exec_options *options
 
 	if (options->workdir && options->workdir[0] != '/')
 		return err_msg(err, EINVAL, "--workdir takes an absolute path, not '%s'", options->workdir);
-	process->cwd = options->workdir ? options->workdir : process->cwd;
+	process->cwd = options->workdir ? arena_strdup(arena, options->workdir) : process->cwd;
 	process->terminal = false;
 	if (options->user)
 		TRY(apply_user(arena, options->user, state, exec, err));

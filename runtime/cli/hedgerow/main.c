@@ -9,7 +9,6 @@
 
 int main(int argc, char **argv)
 {
-	static struct arena arena;
 	static char *version[] = { (char *)"version", NULL };
 	struct err err = { 0 };
 
@@ -21,7 +20,7 @@ int main(int argc, char **argv)
 	if (argv[1] && streq(argv[1], "exec") && self_exe_seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
-	int status = command_dispatch(&arena, "hedgerow",
+	int status = command_dispatch(process_secrets(), "hedgerow",
 				      argv[1] && streq(argv[1], "--version") ? version : argv + 1, &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))

@@ -18,7 +18,6 @@ enum {
 	CREDENTIAL_SIZE_MAX = 1 << 20
 };
 
-/* The names are copied out, since they outlive the values. */
 static int read_variables(const struct surveyor *surveyor, const char *path,
 			  __typeof__(env_file_parse) *parse, struct pairlist *variables)
 {
@@ -29,8 +28,7 @@ static int read_variables(const struct surveyor *surveyor, const char *path,
 	TRY(file_read(secret, AT_FDCWD, path, ENV_FILE_SIZE_MAX, &text, surveyor->err));
 	TRY(parse(secret, path, text, &read, surveyor->err));
 	vec_each(variable, &read)
-		vec_push(surveyor->arena, variables,
-			 { arena_strdup(surveyor->arena, variable->key), variable->value });
+		vec_push(secret, variables, *variable);
 	return 0;
 }
 
@@ -57,18 +55,14 @@ static int read_env_file(const struct surveyor *surveyor, const char *path)
 	return 0;
 }
 
-/* The sandbox's first process is a fork of ours, so the flag's own copy of an outside value must go. */
 static int read_flag(const struct surveyor *surveyor, const char *typed)
 {
-	char *equals = strchr(typed, '=');
+	const char *equals = strchr(typed, '=');
 	const char *name = arena_copy(surveyor->arena, typed, strcspn(typed, "="));
 
 	if (!*name || (equals && strchr(name, '*')))
 		return err_msg(surveyor->err, EINVAL, "-e takes NAME=VALUE, NAME or PREFIX*");
-	vec_push(surveyor->arena, &surveyor->facts->env->given,
-		 { name, equals ? arena_strdup(surveyor->facts->secret_arena, equals + 1) : NULL });
-	if (equals && stays_outside(&surveyor->request->policy, name) && !surveyor->dry)
-		explicit_bzero(equals, strlen(equals));
+	vec_push(surveyor->arena, &surveyor->facts->env->given, { name, equals ? equals + 1 : NULL });
 	return 0;
 }
 

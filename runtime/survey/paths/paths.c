@@ -7,8 +7,11 @@
 #include "base/text.h"
 #include "runtime/hostfs/unread.h"
 
+/* The guard has the view, and not the policy. */
 static int keep_view(struct files_survey *survey)
 {
+	vec_each(rule, &survey->rules)
+		rule->origin = arena_strdup(survey->arena, rule->origin);
 	arena_free(survey->draft);
 	survey->files->view = view_build(survey->arena, &survey->rules);
 	return 0;

@@ -87,6 +87,7 @@ static int add_pattern(struct files_survey *survey, const char *workspace, const
 	if (found.blocked)
 		return effect_denies(rule.effect) ? files_add_named(survey, base, rule) : 0;
 	*owner = rule;
+	owner->origin = arena_strdup(survey->arena, rule.origin); /* for the guard */
 	if (pattern_compile(survey->arena, found.path, text + base_len, owner, &pattern, survey->err) < 0)
 		return err_prefix(survey->err, "%s: %s", rule.origin, text);
 	pattern_begin(survey->arena, patterns, pattern);

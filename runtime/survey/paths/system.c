@@ -4,7 +4,6 @@
 #include "runtime/survey/paths/paths.h"
 
 enum {
-	MOUNTINFO_MAX = 64 << 20,
 	OVERLAY_OPTION_MAX = 3900 /* mount options take one page, and their names need some of it */
 };
 
@@ -60,10 +59,8 @@ int files_survey_system(struct files_survey *survey)
 		{ "/dev", KIND_FOLDER, EFFECT_KERNEL, RANK_BUILT_IN, "built in: the sandbox's own /dev" },
 		{ "/sys", KIND_FOLDER, EFFECT_PROTECT, RANK_LOCKED, "built in: the kernel's settings" },
 	};
-	struct bytes table;
 
-	TRY(file_read(survey->arena, AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_MAX, &table, survey->err));
-	survey->mounts = mountinfo_parse(survey->arena, table.data);
+	TRY(mountinfo_read(survey->arena, &survey->mounts, survey->err));
 	if (survey->facts->image) {
 		vec_push(survey->arena, &survey->rules,
 			 { "/", KIND_FOLDER, EFFECT_HIDE, RANK_BUILT_IN,

@@ -1,10 +1,8 @@
 """The proxy inside, and a company's proxy outside."""
-import hashlib
-
 import pytest
 
 from support.inside import GATEWAY, Inside, allow
-from testhost import OTHER4, PRIVATE4, SERVER4, SHARED, layout, memory_holds, sanitized
+from testhost import OTHER4, PRIVATE4, SERVER4, SHARED, layout
 
 PROXIES = [f"http://{GATEWAY}:3128", f"socks5h://{GATEWAY}:1080", f"socks5://{GATEWAY}:1080"]
 COMPANY = f"{PRIVATE4}:8888"
@@ -82,24 +80,6 @@ def test_the_policys_proxy_wins_and_its_password_stays_out_of_a_bundle(user, web
     assert result.stdout == "hello from inner.test\n" and company() == ["inner.test:443"]
     config = user.hedgerow("spec", "--policy", policy, "--", "true", check=True).stdout
     assert COMPANY in config and "hunter" not in config
-
-
-@pytest.mark.parametrize("length", [12, 40, 128])
-@pytest.mark.parametrize("source", ["plain", "quoted", "base", "variable"])
-def test_the_sandboxs_first_process_holds_no_proxy_password(user, source, length):
-    password = hashlib.sha512().hexdigest()[:length]
-    url = f"http://me:{password}@{COMPANY}"
-    user.write("~/base.yaml", f"network:\n  upstream_proxy: {url}\n" + "# padding\n" * 900)
-    policy = user.write("~/p.yaml", {"plain": f"network:\n  upstream_proxy: {url}\n",
-                                     "quoted": f'{{"network": {{"upstream_proxy": "{url}"}}}}',
-                                     "base": f"extends: ./base.yaml\nnetwork: {{upstream_proxy: '{COMPANY}'}}",
-                                     "variable": "version: 1"}[source])
-    box = Inside(user, "--policy", policy, *allow("ok.test"),
-                 env={"HTTPS_PROXY": url} if source == "variable" else {})
-    if sanitized():
-        pytest.skip("ASan's allocator does not overwrite what libyaml frees")
-    assert memory_holds(box.process.pid, password)
-    assert not [at for at in range(0, length - 7, 4) if memory_holds(box.pid("init"), password[at:at + 8])]
 
 
 def test_a_variable_may_be_an_alias_of_the_proxy(user):

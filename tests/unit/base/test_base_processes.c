@@ -62,6 +62,54 @@ static void the_failure_of_a_child_reaches_its_parent(void **state)
 	assert_int_equal(process_wait(pid), EXIT_HEDGEROW);
 }
 
+/* The kernel reports a bad address, where a read of our own would fault. */
+static bool is_mapped(const char *name)
+{
+	return access(name, F_OK) == 0 || errno != EFAULT;
+}
+
+static void a_child_keeps_only_the_withheld_arena_that_it_needs(void **state)
+{
+	(void)state;
+	struct arena *large = arena_withheld();
+	const char *first = arena_strdup(large, "a"), *needed = arena_alloc(large, 1 << 20);
+	const char *secret = arena_strdup(process_secrets(), "b");
+	pid_t pid = child_fork(&(struct child_options){ "a child", .title = "child", .needs = needed }, NULL,
+			       &err);
+
+	if (pid == 0)
+		_exit(is_mapped(first) | is_mapped(needed) << 1 | is_mapped(secret) << 2);
+	assert_int_equal(process_wait(pid), 3);
+	assert_string_equal(secret, "b");
+}
+
+__attribute__((noinline, no_sanitize_address)) static uintptr_t mark_stack(size_t depth)
+{
+	volatile char *mark = __builtin_alloca(depth);
+
+	*mark = 'x';
+	return (uintptr_t)mark;
+}
+
+__attribute__((no_sanitize_address)) static void
+a_child_forgets_what_earlier_calls_left_on_the_stack(void **state)
+{
+	(void)state;
+	for (size_t depth = 2048; depth < 1 << 20; depth *= 2) {
+		pid_t pid = child_clone(0);
+
+		if (pid == 0) {
+			const volatile char *mark =
+				(const char *)mark_stack(depth); // NOLINT(performance-no-int-to-ptr)
+			bool before = *mark == 'x';
+
+			child_forget(NULL, NULL);
+			_exit(!before || *mark == 'x');
+		}
+		assert_int_equal(process_wait(pid), 0);
+	}
+}
+
 static void a_socket_may_have_a_long_path(void **state)
 {
 	(void)state;
@@ -114,6 +162,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_child_keeps_only_the_descriptors_that_it_names),
 		cmocka_unit_test(the_failure_of_a_child_reaches_its_parent),
+		cmocka_unit_test(a_child_keeps_only_the_withheld_arena_that_it_needs),
+		cmocka_unit_test(a_child_forgets_what_earlier_calls_left_on_the_stack),
 		cmocka_unit_test(a_socket_may_have_a_long_path),
 		cmocka_unit_test(only_the_owner_in_our_own_namespaces_is_outside),
 	};
