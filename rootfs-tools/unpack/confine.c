@@ -1,5 +1,4 @@
-#include "rootfs-tools/unpack/confine.h"
-
+/* Shuts a worker in before it reads a byte of an archive. */
 #include <linux/capability.h>
 #include <linux/mount.h>
 #include <sched.h>
@@ -10,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "rootfs-tools/unpack/internal.h"
 
 enum {
 	DETACH = 2, /* MNT_DETACH, whose header clashes with the kernel's before glibc 2.37 */

@@ -1,3 +1,4 @@
+/* Writes a layer's tar file out as a folder that overlayfs can stack. */
 #include <limits.h>
 #include <sys/sendfile.h>
 #include <sys/xattr.h>

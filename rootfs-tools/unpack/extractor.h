@@ -1,7 +1,7 @@
 /* What the parts of extract_layer share. Paths are absolute in the image, and hold no "." or "..". */
 #pragma once
 
-#include "rootfs-tools/unpack/extract.h"
+#include "rootfs-tools/unpack/internal.h"
 
 struct extractor {
 	struct extract_options options;

@@ -3,8 +3,8 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "rootfs-tools/unpack/ingest.h"
 #include "rootfs-tools/unpack/package.h"
-#include "rootfs-tools/unpack/verbs.h"
 #include "spec/image/changes.h"
 #include "spec/image/reference.h"
 

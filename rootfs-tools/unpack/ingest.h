@@ -1,8 +1,9 @@
 /* Adding images to the store. All goes into a work folder first, and moves in only once it is whole. */
 #pragma once
 
+#include "rootfs-tools/store/helper.h"
 #include "rootfs-tools/store/sweep.h"
-#include "rootfs-tools/unpack/pipeline.h"
+#include "rootfs-tools/unpack/internal.h"
 
 struct new_image {
 	struct stored_image stored;
@@ -53,3 +54,13 @@ int ingest_add_image(struct ingest *ingest, const struct stack *stack, struct by
 
 /* Makes everything part of the store. */
 int ingest_commit(struct ingest *ingest);
+
+/* The helper's jobs. Each ends by committing, and then prints its result. */
+int verb_load(struct ingest *ingest, const struct helper_job *job);
+int verb_pull(struct ingest *ingest, const struct helper_job *job);
+int verb_import(struct ingest *ingest, const struct helper_job *job);
+int verb_keep_id(struct ingest *ingest, const struct helper_job *job);
+
+/* Adds the images saved at PATH, without committing. NAME, unless NULL, replaces the names that they carry.
+ */
+int load_images(struct ingest *ingest, const char *path, const char *name);

@@ -1,7 +1,7 @@
 /* Copies an image's layers with the owners that --userns=keep-id needs. Only real root could id-map them. */
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "rootfs-tools/unpack/verbs.h"
+#include "rootfs-tools/unpack/ingest.h"
 
 static int copy_layer(struct ingest *ingest, struct stack *stack, const char *original)
 {

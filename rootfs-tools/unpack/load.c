@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "rootfs-tools/unpack/ingest.h"
 #include "rootfs-tools/unpack/package.h"
-#include "rootfs-tools/unpack/verbs.h"
 #include "spec/image/manifest.h"
 
 struct loader {

@@ -6,7 +6,7 @@
 #include "base/msg.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "rootfs-tools/unpack/verbs.h"
+#include "rootfs-tools/unpack/ingest.h"
 
 static const struct {
 	const char *name;

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
-#include "rootfs-tools/unpack/confine.h"
+#include "rootfs-tools/unpack/internal.h"
 
 enum {
 	MSG_MEMBER = MSG_FIRST,

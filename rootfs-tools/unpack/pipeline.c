@@ -1,8 +1,11 @@
-#include "rootfs-tools/unpack/pipeline.h"
-
+/*
+ * Unpacks one layer with three processes: a confined one decompresses, we take the digest, and another
+ * confined one writes the files. The writer thus gets exactly the bytes that were measured, and a fault in
+ * either cannot pass one layer off as another.
+ */
 #include "base/cleanup.h"
 #include "rootfs-tools/store/owner.h"
-#include "rootfs-tools/unpack/confine.h"
+#include "rootfs-tools/unpack/internal.h"
 
 enum {
 	PIPE_SIZE = 1 << 20

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
-#include "rootfs-tools/unpack/verbs.h"
+#include "rootfs-tools/unpack/ingest.h"
 #include "spec/image/reference.h"
 
 struct skopeo {

@@ -1,9 +1,9 @@
-#include "rootfs-tools/unpack/sha256.h"
-
+/* Digests. libcrypto sits behind this file. */
 #include <openssl/evp.h>
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "rootfs-tools/unpack/internal.h"
 
 static void cleanup_context(EVP_MD_CTX **context)
 {

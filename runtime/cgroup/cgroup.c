@@ -10,9 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/cgroup/devices.h"
-#include "runtime/cgroup/place.h"
-#include "runtime/cgroup/settings.h"
+#include "runtime/cgroup/internal.h"
 #include "spec/oci/shapes.h"
 
 #define RUN_PREFIX "hedgerow-run-"

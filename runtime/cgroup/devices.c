@@ -1,5 +1,4 @@
-#include "runtime/cgroup/devices.h"
-
+/* Which devices a container may use: the v1 controller's lists, or on v2 an eBPF program. */
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 
@@ -7,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/user.h"
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 
 enum {
 	ANY = -1,

@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 
 static const char *home_in(struct arena *arena, const char *dir)
 {

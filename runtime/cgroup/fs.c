@@ -1,11 +1,11 @@
-#include "runtime/cgroup/fs.h"
-
+/* The cgroup file systems: where they are mounted, where we are in each, and their files. */
 #include <unistd.h>
 
 #include "base/dir.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/cgroup/internal.h"
 
 enum {
 	TEXT_MAX = 64 << 20

@@ -1,12 +1,11 @@
-#include "runtime/cgroup/place.h"
-
+/* Where in each hierarchy a new cgroup goes. cgroup_choose, for bundles, is here too. */
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "base/user.h"
-#include "runtime/cgroup/systemd.h"
+#include "runtime/cgroup/internal.h"
 
 int cgroup_explain_lack(const char *controller, bool unified, struct err *err)
 {

@@ -1,7 +1,8 @@
-#include "runtime/cgroup/settings.h"
-
+/* Limits as the writes that set them. Nothing here touches the kernel. */
 #include <inttypes.h>
 #include <string.h>
+
+#include "runtime/cgroup/internal.h"
 
 struct builder {
 	struct arena *arena;

@@ -1,5 +1,4 @@
-#include "runtime/cgroup/systemd.h"
-
+/* On a machine that systemd runs, cgroups are its own unless it delegates them. We ask through busctl. */
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -7,7 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user.h"
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 
 enum {
 	JOB_WAIT_MS = 30000

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 
 enum {
 	FREEZE_WAIT_MS = 10000

@@ -55,8 +55,7 @@ static int add_file(struct msg *answer, struct bytes content)
 	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
 }
 
-/* Each with its NUL. JSON cannot hold every byte, and its library's buffers would reach the sandbox's fork.
- */
+/* Each with its NUL. JSON cannot hold every byte, and its library leaves copies in freed memory. */
 static struct bytes packed(struct arena *arena, const struct strlist *texts)
 {
 	size_t len = 0;
@@ -116,7 +115,7 @@ static void answer(int peer, const struct exec_context *exec)
 
 		if (r == 0)
 			return;
-		err_set(&err, -r, "hand over the container's settings");
+		err_set(&err, -r, "send the container's settings");
 	} else {
 		err_msg(&err, EPERM,
 			"the container was started by another user, or in another user namespace");

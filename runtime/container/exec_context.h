@@ -9,7 +9,7 @@
 #include "spec/compile/compile.h"
 
 struct exec_context {
-	struct oci_config config; /* only `process` and `os` are handed over */
+	struct oci_config config; /* only `process` and `os` are sent */
 	struct strlist secrets, env_deny, cap_add, cap_drop;
 	/* Three items for each credential that stays outside: its variable or "", its stand-in, and its
 	 * value. */

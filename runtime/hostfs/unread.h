@@ -14,15 +14,15 @@
 int unread_note(int code, const char *path);
 
 /*
- * A mode is no bar to the file's owner, and so none to the command. Notes a doubt if we own the absolute PATH
- * and lack the mode bits NEEDED there, or own a folder on the way to it and cannot search that.
+ * A mode is no bar to the file's owner, and so none to the command. Notes an error if we own the absolute
+ * PATH and lack the mode bits NEEDED there, or own a folder on the way to it and cannot search that.
  */
 void unread_if_closed(const char *path, mode_t needed);
 
 /* unread_note, and unread_if_closed too where CODE is EACCES. */
 int unread_note_needing(int code, const char *path, mode_t needed);
 
-/* Fails if an error has left doubt since the last call. */
+/* Fails with the first error that has been noted since the last call. */
 int unread_check(struct err *err);
 
 /* opendir, and readdir without "." and "..". Both note their errors, and ENTRIES may be NULL. */

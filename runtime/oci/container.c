@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/oci/hooks.h"
+#include "runtime/oci/internal.h"
 #include "spec/doc/json.h"
 #include "spec/doc/record.h"
 #include "spec/oci/codec.h"

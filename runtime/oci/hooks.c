@@ -1,5 +1,4 @@
-#include "runtime/oci/hooks.h"
-
+/* Runs a bundle's hooks. */
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -10,6 +9,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "runtime/oci/internal.h"
 
 enum {
 	QUOTED_MAX = 400

@@ -3,7 +3,7 @@
 
 #include "runtime/oci/container.h"
 
-/* How the process is handed to whoever asked for it. */
+/* How the process is delivered to the engine that asked for it. */
 struct oci_delivery {
 	const char *pid_file, *console_socket; /* or NULL */
 	int preserve_fds;

@@ -1,10 +1,9 @@
-#include "runtime/oci/network.h"
-
+/* Host rules for a third party's bundle, from its hedgerow.network.* annotations. */
 #include <sys/stat.h>
 
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/oci/podman.h"
+#include "runtime/oci/internal.h"
 #include "spec/net/synthetic_range.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "runtime/oci/podman.h"
-
+/* podman 4 copies an image's annotations into the config, where they look like the user's own. */
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/oci/internal.h"
 #include "spec/doc/json.h"
 #include "spec/doc/record.h"
 

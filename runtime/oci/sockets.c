@@ -1,11 +1,11 @@
-#include "runtime/oci/sockets.h"
-
+/* The two Unix sockets of OCI's create: the engine's, for the terminal, and ours, for start. */
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "base/msg.h"
 #include "base/unix.h"
 #include "runtime/oci/container.h"
+#include "runtime/oci/internal.h"
 
 int start_socket_listen(int dir, struct err *err)
 {

@@ -8,8 +8,8 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "runtime/sandbox/child.h"
 #include "runtime/sandbox/mount_calls.h"
-#include "runtime/sandbox/namespaces.h"
 
 static int open_source(const struct oci_config *config, const char *source,
 		       const struct mount_options *options, struct err *err)

@@ -3,6 +3,7 @@
 
 #include <linux/filter.h>
 
+#include "base/err.h"
 #include "runtime/sandbox/protocol.h"
 #include "runtime/sandbox/sandbox.h"
 
@@ -64,3 +65,21 @@ int program_run(struct child *child);
 
 /* Becomes our pid 1: starts the program as a child and follows it. */
 _Noreturn void init_main(struct child *child);
+
+/* namespaces.c */
+
+/* Starts child_main, and sets the sandbox's pid and pidfd. */
+int namespaces_spawn(struct child *child, struct sandbox *sandbox);
+
+bool namespace_is_new(const struct oci_config *config, const char *type);
+
+/*
+ * Keeps PID's namespaces open in this process, its parent. The kernel shows nobody but root the namespaces of
+ * a process that is not dumpable, so a launch that joins our pid 1 takes them from here.
+ */
+int namespaces_hold(pid_t pid, struct err *err);
+
+/* devices.c */
+
+/* An O_PATH descriptor for the host's null device, checked to be that. */
+int device_open_null(struct err *err);

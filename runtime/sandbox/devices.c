@@ -1,5 +1,4 @@
-#include "runtime/sandbox/devices.h"
-
+/* Device nodes under the new root. */
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -8,6 +7,7 @@
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/sandbox/child.h"
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/mounts.h"
 

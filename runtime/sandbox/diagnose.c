@@ -1,5 +1,4 @@
-#include "runtime/sandbox/diagnose.h"
-
+/* Tells apart the ways in which a machine refuses user namespaces. */
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -8,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/sandbox/mount_calls.h"
+#include "runtime/sandbox/sandbox.h"
 
 enum {
 	CREATED_BUT_POWERLESS = -1

@@ -5,7 +5,6 @@
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "runtime/sandbox/child.h"
-#include "runtime/sandbox/devices.h"
 #include "runtime/sandbox/mount_calls.h"
 
 static int make_read_only(struct child *child, int target, const char *path)

@@ -1,5 +1,4 @@
-#include "runtime/sandbox/namespaces.h"
-
+/* Creates the sandbox's first process in the namespaces that its config asks for. */
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "runtime/sandbox/child.h"
 
 #ifndef CLONE_NEWTIME
 #define CLONE_NEWTIME 0x80

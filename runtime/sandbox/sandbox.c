@@ -11,7 +11,6 @@
 #include "runtime/sandbox/bind.h"
 #include "runtime/sandbox/child.h"
 #include "runtime/sandbox/filter.h"
-#include "runtime/sandbox/namespaces.h"
 
 bool launch_changes_user(const struct launch *launch)
 {

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
+#include "base/err.h"
 #include "base/msg.h"
 #include "spec/oci/bundle.h"
 
@@ -106,3 +107,8 @@ void sandbox_last_words(const struct sandbox *sandbox, struct err *err);
 
 /* Kills and reaps the process, if there is one, and closes everything. */
 void sandbox_destroy(struct sandbox *sandbox);
+
+/* diagnose.c */
+
+/* After a failed start: if such a refusal is the real cause, rewords ERR with that cause and its remedy. */
+void diagnose_start(struct err *err);

@@ -1,10 +1,10 @@
-#include "runtime/supervise/job.h"
-
+/* Makes the launcher and the command one job to the user's shell: signals go in, and stops come out. */
 #include <sys/signalfd.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
 #include "runtime/sandbox/protocol.h"
+#include "runtime/supervise/internal.h"
 
 int job_begin(struct job *job, struct err *err)
 {

@@ -1,8 +1,9 @@
-#include "runtime/supervise/notices.h"
-
+/* Our own lines for the user while a command runs. They never tear a full screen or wait for a slow reader.
+ */
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "runtime/supervise/internal.h"
 
 enum {
 	HELD_MAX = 2000

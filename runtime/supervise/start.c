@@ -6,7 +6,7 @@
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/process.h"
-#include "runtime/sandbox/diagnose.h"
+#include "runtime/sandbox/sandbox.h"
 
 /* A command that is its own pid 1 loses the death signal when it changes ids, and can clear it. */
 static int tether(struct started *started, struct err *err)

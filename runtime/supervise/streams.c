@@ -1,10 +1,10 @@
-#include "runtime/supervise/streams.h"
-
+/* The command's stdio. A stream is the user's own descriptor, unless something has to stand in between. */
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
+#include "runtime/supervise/internal.h"
 
 static bool needs_pump(const struct supervision *supervision, int fd)
 {

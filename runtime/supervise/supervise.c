@@ -8,8 +8,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "runtime/sandbox/protocol.h"
-#include "runtime/supervise/job.h"
-#include "runtime/supervise/streams.h"
+#include "runtime/supervise/internal.h"
 
 enum {
 	GRACE_MS = 2000,

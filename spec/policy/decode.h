@@ -51,3 +51,10 @@ typedef int kind_decoder(const struct decoder *decoder, const struct field *fiel
 kind_decoder decode_version, decode_choice, decode_bool, decode_quantity, decode_fraction, decode_single_text;
 kind_decoder decode_texts, decode_entries, decode_variables, decode_rules, decode_credentials,
 	decode_commands;
+
+/* values.c */
+
+field_check check_host_rule, check_method, check_request_path;
+field_check check_publish, check_upstream_proxy, check_stand_in_range;
+field_check check_path;
+field_check check_name, check_name_pattern, check_state_name;

@@ -1,7 +1,6 @@
 /* The kinds of key whose values add up. */
 #include "base/text.h"
 #include "spec/policy/decode.h"
-#include "spec/policy/values.h"
 
 enum {
 	CREDENTIALS_MAX = 256,

@@ -1,7 +1,7 @@
 #include "spec/policy/fields.h"
 
 #include "base/text.h"
-#include "spec/policy/values.h"
+#include "spec/policy/decode.h"
 
 #define FIELD(type, member, kind, ...)                                    \
 	{                                                                 \

@@ -1,5 +1,4 @@
-#include "spec/policy/values.h"
-
+/* What the text under each key may be. */
 #include <fnmatch.h>
 #include <limits.h>
 
@@ -9,6 +8,7 @@
 #include "spec/net/request_rule.h"
 #include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
+#include "spec/policy/decode.h"
 #include "spec/secrets/names.h"
 
 int check_host_rule(struct arena *arena, const char **text, struct err *err)

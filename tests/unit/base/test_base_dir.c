@@ -4,7 +4,7 @@
 #include "base/cleanup.h"
 #include "base/dir.h"
 #include "base/file.h"
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 #include "runtime/hostfs/resolve.h"
 #include "runtime/state/state.h"
 #include "tests/unit/unit.h"

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/fd.h"
-#include "rootfs-tools/unpack/extract.h"
+#include "rootfs-tools/unpack/internal.h"
 
 static void unpack(int dir, const char *name, struct blob blob, const struct layers *lower)
 {

@@ -1,7 +1,7 @@
 /* The input is /proc/self/cgroup, a NUL, and /proc/self/mountinfo; without a NUL it serves as both. */
 #include <string.h>
 
-#include "runtime/cgroup/fs.h"
+#include "runtime/cgroup/internal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

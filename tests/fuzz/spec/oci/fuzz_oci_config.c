@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "runtime/cgroup/settings.h"
+#include "runtime/cgroup/internal.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
 

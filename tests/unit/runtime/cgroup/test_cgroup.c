@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "runtime/cgroup/settings.h"
+#include "runtime/cgroup/internal.h"
 
 static struct arena arena;
 static struct err err;

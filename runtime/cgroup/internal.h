@@ -1,8 +1,10 @@
-/* The cgroup file systems: where they are mounted, where we are in each, and their files. */
+/* Between the files of this folder. */
 #pragma once
 
 #include "base/mountinfo.h"
 #include "runtime/cgroup/cgroup.h"
+
+/* fs.c */
 
 /* If a cgroup has a child of this name, its processes go there. */
 #define CGROUP_LEAF "hedgerow-command"
@@ -41,3 +43,54 @@ bool cgroup_offers(const char *dir, const char *controller);
 bool cgroup_can_branch(const char *dir);
 /* Has DIR's ancestors hand CONTROLLER down to it, as far as they may. Returns whether DIR now has it. */
 bool cgroup_obtain(const char *dir, const char *controller);
+
+/* place.c */
+
+/*
+ * A cgroup whose children can have CONTROLLERS, as near to our own as may be, so that limits on us still
+ * hold. NAME is for a systemd scope, should one be needed.
+ */
+int cgroup_find_parent(struct arena *arena, const struct hierarchy *hierarchy,
+		       const struct strlist *controllers, const char *name, const char **parent,
+		       struct err *err);
+
+/* Words the failure to get CONTROLLER, with its remedy. */
+int cgroup_explain_lack(const char *controller, bool unified, struct err *err);
+
+/* settings.c */
+
+struct cgroup_setting {
+	const char *controller, *file, *value;
+	bool unified;
+	bool optional; /* its failure loses nothing */
+};
+
+struct cgroup_settings VEC_OF(struct cgroup_setting);
+
+/*
+ * In the order to write them, each in the dialect of the hierarchy that has its controller. As in runc, a
+ * zero limit is no limit. Device rules are left to cgroup_restrict_devices.
+ */
+int cgroup_settings_for(struct arena *arena, const struct oci_resources *resources,
+			const struct hierarchies *all, bool machine_has_swap,
+			struct cgroup_settings *settings, struct err *err);
+
+/* devices.c */
+
+/*
+ * Everything starts denied; then come RESOURCES' rules, of which the last that matches decides; and then the
+ * specification's standard devices are allowed.
+ */
+int cgroup_restrict_devices(const struct cgroup *cgroup, const struct oci_resources *resources,
+			    struct err *err);
+
+/* systemd.c */
+
+/* Whether systemd may undo what others do in the v2 cgroup DIR. */
+bool systemd_manages(const char *dir);
+
+/*
+ * Moves the calling process into a new delegated scope called NAME.scope, of the system's manager for root
+ * and otherwise of the user's. SLICE may be NULL. The scope and all below it go away with their last process.
+ */
+int systemd_enter_scope(struct arena *arena, const char *slice, const char *name, struct err *err);
