@@ -17,6 +17,7 @@ runtime_sources = files(
   'hostfs/git_files.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
   'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
+  'launch/settings.c', 'launch/settings_record.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
@@ -72,6 +73,7 @@ redact_lib = static_library('redact', redact_sources, dependencies: runtime_need
 runtime_lib = static_library('runtime', runtime_sources, built_filters, dependencies: runtime_needs,
   link_with: redact_lib, override_options: for_size)
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
+subdir('launch/settings_helper')
 
 hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,
   override_options: for_size)

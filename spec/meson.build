@@ -43,3 +43,4 @@ spec_lib = static_library('spec', spec_sources, spec_generated, dependencies: sp
   override_options: for_size)
 spec_dep = declare_dependency(link_with: spec_lib, dependencies: spec_needs)
 subdir('net/idna_helper')
+subdir('settings')

@@ -16,10 +16,12 @@ enum settings_format {
 	SETTINGS_MAVEN,
 	SETTINGS_PROPERTIES,
 	SETTINGS_GRADLE,
+	SETTINGS_PATTERNS, /* as in gitignore */
 	SETTINGS_TEXT,
 	SETTINGS_PUBLIC_KEYS,
 	SETTINGS_CERTIFICATES,
 	SETTINGS_PROGRAM,
+	SETTINGS_RELEASE, /* a published program, which is copied as it is */
 	SETTINGS_FORMATS
 };
 

@@ -1,0 +1,78 @@
+/* hedgerow-settings: the only process that holds the secrets of the user's settings. */
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "runtime/launch/settings_helper/helper.h"
+
+static void tell(const char *line)
+{
+	msg_send(SETTINGS_FD_CHANNEL, MSG_NOTICE, line, strnlen(line, MSG_BODY_MAX));
+}
+
+static struct settings_sources find_sources(struct host *host, const char *home, char **entering)
+{
+	struct strlist names = { 0 };
+
+	/* As after su without a login. The tools find no settings on the host either. */
+	if (access(home, X_OK) < 0 && errno == EACCES) {
+		host->unsettled = true;
+		vec_push(host->arena, &host->notes,
+			 { NOTE_WARNING,
+			   arena_printf(
+				   host->arena,
+				   "cannot look in %s, so no settings apply; set HOME to a folder of yours",
+				   home),
+			   "" });
+		return (struct settings_sources){ 0 };
+	}
+	strlist_add_all(host->arena, &names, (const char *const *)entering);
+	return settings_sources(host->arena, home, (const char *const *)environ, &names);
+}
+
+static int run(struct placing *placing, char **argv, struct err *err)
+{
+	struct host host = { placing->arena };
+	struct copies copies = { 0 };
+
+	clock_gettime(CLOCK_REALTIME_COARSE, &host.began);
+	vec_push(host.arena, &host.notes, { NOTE_KEY, argv[4], "" });
+	/* Another build may filter otherwise. */
+	host_stamp(&host, argv[0], &(struct stat){ 0 });
+	struct settings_sources sources = find_sources(&host, argv[1], argv + 5);
+
+	TRY(gather(&host, argv[1], &sources, &copies, err));
+	if (host.unsettled)
+		host.notes.items[0].subject = "";
+	vec_each(note, &host.notes)
+		if (note->kind == NOTE_WARNING)
+			tell(note->subject);
+	return place(placing, &copies, host.notes, err);
+}
+
+int main(int argc, char **argv)
+{
+	auto_arena struct arena arena = { 0 };
+	struct err err = { 0 };
+	uint64_t owner, group;
+
+	if (argc < 5 || !parse_uint(argv[2], UINT32_MAX, &owner) ||
+	    !parse_uint(argv[3], UINT32_MAX, &group)) {
+		say("hedgerow-settings is run by hedgerow only");
+		return EXIT_HEDGEROW;
+	}
+	struct placing placing = { &arena, (uid_t)owner, (gid_t)group };
+
+	umask(077);
+	int r = run(&placing, argv, &err);
+
+	vec_each(notice, &placing.notices)
+		tell(*notice);
+	if (r < 0)
+		msg_send_err(SETTINGS_FD_CHANNEL, &err);
+	else
+		msg_send(SETTINGS_FD_CHANNEL, MSG_SETTINGS_DONE, NULL, 0);
+	return r < 0 ? EXIT_HEDGEROW : 0;
+}
