@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -100,6 +101,16 @@ int file_replace(int dir, const char *path, struct bytes content, mode_t mode, s
 
 	unlinkat(dir, draft, 0);
 	return r;
+}
+
+int file_in_memory(struct bytes content)
+{
+	auto_fd int fd = memfd_create("hedgerow", MFD_CLOEXEC);
+
+	if (fd < 0)
+		return -errno;
+	TRY(fd_write_all(fd, content.data, content.len));
+	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : fd_take(&fd);
 }
 
 int dir_create(int dir, const char *path, mode_t mode, struct err *err)

@@ -34,6 +34,9 @@ int file_create(int dir, const char *path, struct bytes content, mode_t mode, st
 /* Replaces PATH by rename, so that a reader sees the old content or the new. */
 int file_replace(int dir, const char *path, struct bytes content, mode_t mode, struct err *err);
 
+/* A descriptor at the start of a file that has no name, or a negative errno. */
+int file_in_memory(struct bytes content);
+
 /* Creates PATH and any missing parents. */
 int dir_create(int dir, const char *path, mode_t mode, struct err *err);
 

@@ -30,6 +30,16 @@ int process_signal(int pidfd, int signal)
 	return syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0 ? -errno : 0;
 }
 
+int process_namespace(pid_t pid, const char *kind, struct err *err)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, kind);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? err_set(err, errno, "open %s", path) : fd;
+}
+
 enum stat_field {
 	STAT_PARENT = 4,
 	STAT_START_TIME = 22

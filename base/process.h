@@ -10,6 +10,7 @@
 /* Each returns a descriptor, or 0, or a negative errno. */
 int process_open(pid_t pid);
 int process_signal(int pidfd, int signal);
+int process_namespace(pid_t pid, const char *kind, struct err *err); /* KIND as in /proc/PID/ns */
 /* The start time in clock ticks; with the pid, it names a process across pid reuse. */
 int process_start_time(pid_t pid, uint64_t *ticks);
 /* The pid behind a pidfd, and the parent of a pid; or a negative errno. */

@@ -1,9 +1,8 @@
 #include "netns/broker/network.h"
 
-#include <fcntl.h>
-
 #include "base/child.h"
 #include "base/cleanup.h"
+#include "base/process.h"
 #include "netns/audit/file.h"
 #include "netns/broker/internal.h"
 
@@ -35,15 +34,11 @@ int network_begin(struct network *network, const struct network_options *options
 
 int network_attach(struct network *network, pid_t pid, int pidfd, struct err *err)
 {
-	char path[64];
-
 	if (network->channel < 0)
 		return 0;
-	snprintf(path, sizeof(path), "/proc/%d/ns/net", pid);
-	auto_fd int namespace = open(path, O_RDONLY | O_CLOEXEC);
+	auto_fd int namespace = process_namespace(pid, "net", err);
 
-	if (namespace < 0)
-		return err_set(err, errno, "open the sandbox's network namespace");
+	TRY(namespace);
 	int r = msg_send_fds(network->channel, NETWORK_ATTACH, NULL, 0, (int[]){ pidfd, namespace }, 2);
 
 	/* A network that has already failed left its cause on the channel, for network_ready. */

@@ -6,20 +6,11 @@
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "base/user.h"
 #include "runtime/changes/guard_process.h"
 
 #define GUARD "the process that guards protected files"
-
-static int open_namespace(pid_t pid, const char *type, struct err *err)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/ns/%s", pid, type);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 ? err_set(err, errno, "open %s to guard the sandbox's files", path) : fd;
-}
 
 static _Noreturn void become_guard(struct guard *guard, int user_ns, int mount_ns)
 {
@@ -44,9 +35,9 @@ int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t p
 	*guard = (struct guard_link){ .pid = -1, .channel = -1 };
 	if (!plan)
 		return 0;
-	TRY(mount_ns = open_namespace(pid, "mnt", err));
+	TRY(mount_ns = process_namespace(pid, "mnt", err));
 	if (!user_is_real_root())
-		TRY(user_ns = open_namespace(pid, "user", err));
+		TRY(user_ns = process_namespace(pid, "user", err));
 	struct child_options options = { GUARD, CHILD_OWN_SESSION | CHILD_NO_STDIO,
 					 CHILD_KEEP(STDERR_FILENO, pidfd, user_ns, mount_ns) };
 

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
@@ -44,17 +43,6 @@ static bool may_join(int peer, const struct msg *ask)
 	       same_file(&ours, &theirs);
 }
 
-static int add_file(struct msg *answer, struct bytes content)
-{
-	int fd = memfd_create("exec", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	answer->fds[answer->fd_count++] = fd;
-	TRY(fd_write_all(fd, content.data, content.len));
-	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : 0;
-}
-
 /* Each with its NUL. JSON cannot hold every byte, and its library leaves copies in freed memory. */
 static struct bytes packed(struct arena *arena, const struct strlist *texts)
 {
@@ -94,12 +82,16 @@ static int send_answer(int peer, const struct exec_context *exec)
 	config.process.cwd = "/";
 	config.process.env = config.process.args = (struct strlist){ 0 };
 	vec_push(&arena, &config.process.args, "exec");
-	TRY(add_file(&answer, json_format(&arena, oci_config_to_doc(&arena, &config), false)));
-	TRY(add_file(&answer,
-		     json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, exec), false)));
-	TRY(add_file(&answer, packed(&arena, &exec->secrets)));
-	TRY(add_file(&answer, packed(&arena, &place)));
-	TRY(add_file(&answer, packed(&arena, &exec->stand_ins)));
+	const struct bytes contents[] = {
+		json_format(&arena, oci_config_to_doc(&arena, &config), false),
+		json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, exec), false),
+		packed(&arena, &exec->secrets),
+		packed(&arena, &place),
+		packed(&arena, &exec->stand_ins),
+	};
+
+	array_each(content, contents)
+		TRY(answer.fds[answer.fd_count++] = file_in_memory(*content));
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 

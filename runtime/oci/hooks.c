@@ -2,11 +2,9 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "base/child.h"
 #include "base/cleanup.h"
-#include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/oci/internal.h"
@@ -14,18 +12,6 @@
 enum {
 	QUOTED_MAX = 400
 };
-
-/* Files, unlike pipes, cannot stall us: a hook may leave its input unread, or leave a daemon on its output.
- */
-static int memory_file(struct bytes content)
-{
-	auto_fd int fd = memfd_create("hook", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	TRY(fd_write_all(fd, content.data, content.len));
-	return lseek(fd, 0, SEEK_SET) < 0 ? -errno : fd_take(&fd);
-}
 
 static _Noreturn void become_hook(const struct oci_hook *hook, const struct hook_call *call, int input,
 				  int output)
@@ -66,8 +52,9 @@ static int report(const struct oci_hook *hook, const struct hook_call *call, int
 
 int hook_run(const struct oci_hook *hook, const struct hook_call *call, struct err *err)
 {
-	auto_fd int input = memory_file(call->state);
-	auto_fd int output = memory_file((struct bytes){ "", 0 });
+	/* Unlike pipes, files cannot stall us if it leaves its input unread, or a daemon on its output. */
+	auto_fd int input = file_in_memory(call->state);
+	auto_fd int output = file_in_memory((struct bytes){ "", 0 });
 
 	if (input < 0 || output < 0)
 		return err_set(err, input < 0 ? -input : -output, "prepare the %s hook", call->stage);

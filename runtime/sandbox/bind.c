@@ -59,16 +59,6 @@ int bind_clone(const struct oci_config *config, const char *source, const struct
 	return fd_take(&tree);
 }
 
-static int open_user_namespace(pid_t pid, struct err *err)
-{
-	char path[48];
-
-	snprintf(path, sizeof(path), "/proc/%d/ns/user", pid);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 ? err_set(err, errno, "open %s", path) : fd;
-}
-
 /* The kernel takes a mount's id maps only in the form of a user namespace. */
 static int make_user_namespace(const struct oci_mount *mount, struct err *err)
 {
@@ -84,7 +74,7 @@ static int make_user_namespace(const struct oci_mount *mount, struct err *err)
 	int r = id_map_write(pid, &mount->uid_mappings, &mount->gid_mappings, err);
 
 	if (r == 0)
-		r = open_user_namespace(pid, err);
+		r = process_namespace(pid, "user", err);
 	fd_close(&channel);
 	process_wait(pid);
 	return r;
@@ -92,8 +82,8 @@ static int make_user_namespace(const struct oci_mount *mount, struct err *err)
 
 static int map_ids(int tree, const struct oci_mount *mount, bool recursive, pid_t pid, struct err *err)
 {
-	auto_fd int users =
-		mount->uid_mappings.len ? make_user_namespace(mount, err) : open_user_namespace(pid, err);
+	auto_fd int users = mount->uid_mappings.len ? make_user_namespace(mount, err)
+						    : process_namespace(pid, "user", err);
 
 	TRY(users);
 	if (mount_change(tree,

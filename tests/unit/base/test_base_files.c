@@ -4,22 +4,7 @@
 #include "base/file.h"
 #include "base/inroot.h"
 #include "base/msg.h"
-#include "tests/unit/unit.h"
-
-static char top[] = "/tmp/hedgerow-unit-XXXXXX";
-static struct err err;
-
-static int enter(void **state)
-{
-	(void)state;
-	return mkdtemp(top) ? chdir(top) : -1;
-}
-
-static int leave(void **state)
-{
-	(void)state;
-	return tree_remove(AT_FDCWD, top, &err);
-}
+#include "tests/unit/base/scratch_folder.h"
 
 static void links_stay_under_the_root(void **state)
 {

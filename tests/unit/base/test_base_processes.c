@@ -6,22 +6,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/unix.h"
-#include "tests/unit/unit.h"
-
-static char top[] = "/tmp/hedgerow-unit-XXXXXX";
-static struct err err;
-
-static int enter(void **state)
-{
-	(void)state;
-	return mkdtemp(top) ? chdir(top) : -1;
-}
-
-static int leave(void **state)
-{
-	(void)state;
-	return tree_remove(AT_FDCWD, top, &err);
-}
+#include "tests/unit/base/scratch_folder.h"
 
 static bool is_open(int fd)
 {
@@ -88,7 +73,7 @@ __attribute__((noinline, no_sanitize_address)) static uintptr_t mark_stack(size_
 	volatile char *mark = __builtin_alloca(depth);
 
 	*mark = 'x';
-	return (uintptr_t)mark;
+	return (uintptr_t)mark; // NOLINT(clang-analyzer-core.StackAddressEscape)
 }
 
 __attribute__((no_sanitize_address)) static void

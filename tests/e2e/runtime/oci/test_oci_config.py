@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.files import grants_tmpfs
 from support.oci_bundles import containers_of
 
 
@@ -75,6 +76,17 @@ def test_a_user_namespace_with_a_range(rootful):
     for path in (box.rootfs, box.rootfs / "etc"):
         os.chown(path, 700000, 700000)
     assert box.run(check=True).stdout.split() == ["0", "700000", "100", "5"]
+
+
+def test_a_mount_may_have_id_maps_of_its_own(rootful):
+    box = rootful("stat -c %u:%g /plain/file /mapped/file")
+    grants_tmpfs(box.user)
+    box.user.write(box.bundle / "shared/file", "")
+    box.bind("shared", "/plain")
+    box.bind("shared", "/mapped", "idmap")
+    shifted = [{"containerID": 0, "hostID": 700, "size": 1}]
+    box.config["mounts"][-1].update(uidMappings=shifted, gidMappings=shifted)
+    assert box.run(check=True).stdout.split() == ["0:0", "700:700"]
 
 
 def test_mounts_and_their_options(container):
