@@ -8,20 +8,20 @@
 
 static const struct {
 	void (*run)(struct filter *filter);
-	bool chooses_packages, any_bytes;
+	bool chooses_packages, any_bytes, needs_lf;
 } formats[SETTINGS_FORMATS] = {
-	[SETTINGS_GIT] = { filter_git },
+	[SETTINGS_GIT] = { filter_git, .needs_lf = true },
 	[SETTINGS_SSH] = { filter_ssh },
 	[SETTINGS_NPM] = { filter_npm, true },
 	[SETTINGS_YARN] = { filter_yarn, true },
 	[SETTINGS_YAML] = { filter_yaml, true },
 	[SETTINGS_PIP] = { filter_pip, true },
-	[SETTINGS_UV] = { filter_uv, true },
-	[SETTINGS_CARGO] = { filter_cargo, true },
-	[SETTINGS_GO] = { filter_go, true },
+	[SETTINGS_UV] = { filter_uv, true, .needs_lf = true },
+	[SETTINGS_CARGO] = { filter_cargo, true, .needs_lf = true },
+	[SETTINGS_GO] = { filter_go, true, .needs_lf = true },
 	[SETTINGS_MAVEN] = { filter_maven, true, .any_bytes = true },
 	[SETTINGS_PROPERTIES] = { filter_properties, true },
-	[SETTINGS_GRADLE] = { filter_gradle, true },
+	[SETTINGS_GRADLE] = { filter_gradle, true, .needs_lf = true },
 	[SETTINGS_PATTERNS] = { filter_patterns },
 	[SETTINGS_TEXT] = { filter_text },
 	[SETTINGS_PUBLIC_KEYS] = { filter_public_keys },
@@ -71,17 +71,43 @@ char *filter_line(struct filter *filter)
 	return line;
 }
 
+/* Pasted over several lines, a key's body would pass for settings of its own. */
+static char *without_key_bodies(struct arena *arena, const char *text)
+{
+	static const char mark[] = "PRIVATE KEY-----";
+	char *result = arena_alloc(arena, strlen(text) + 1), *out = result;
+
+	for (const char *body; (body = strstr(text, mark));) {
+		body += strlen(mark);
+		const char *end = body + strspn(body, BASE64 BLANKS "\n");
+
+		out = mempcpy(out, text, (size_t)(body - text));
+		text = text_after(end, "-----END") ? end : body;
+	}
+	memcpy(out, text, strlen(text) + 1);
+	return result;
+}
+
+static int check_bytes(const struct settings_source *source, struct bytes text, struct err *err)
+{
+	if (!formats[source->format].any_bytes && memchr(text.data, '\0', text.len))
+		return err_msg(err, EINVAL, "%s: it holds a NUL byte, as UTF-16 does", source->from);
+	for (const char *at = text.data; formats[source->format].needs_lf && (at = strchr(at, '\r'));)
+		if (*++at != '\n')
+			return err_msg(err, EINVAL, "%s: a line ends in CR without LF", source->from);
+	return 0;
+}
+
 int settings_filter(struct arena *arena, struct settings_host *host, const struct settings_source *source,
 		    const char *real, struct bytes text, struct bytes *filtered, struct err *err)
 {
-	char *copy = arena_copy(arena, text.data, text.len);
+	char *copy = without_key_bodies(arena, text.data);
 	struct filter filter = { arena, host, source, real, .whole = text, .err = err };
 	auto_free char *out = NULL;
 	size_t len = 0;
 
 	*err = (struct err){ 0 };
-	if (!formats[source->format].any_bytes && memchr(copy, '\0', text.len))
-		return err_msg(err, EINVAL, "%s: it holds a NUL byte, as UTF-16 does", source->from);
+	TRY(check_bytes(source, text, err));
 	filter.rest = copy + (text_after(copy, "\xef\xbb\xbf") ? 3 : 0);
 	if (!(filter.out = open_memstream(&out, &len)))
 		return err_set(err, errno, "filter %s", source->from);

@@ -26,7 +26,7 @@ struct script {
 
 static bool is_word_byte(char c)
 {
-	return isalnum((unsigned char)c) || c == '_' || (c & 0x80);
+	return isalnum((unsigned char)c) || c == '_';
 }
 
 static bool word_is(const struct script *in, const char *pattern)
@@ -136,7 +136,7 @@ static void read_word(struct script *in)
 	in->says_credentials |= word_is(in, "credentials");
 	if (names_secret(in, in->word))
 		mark(in, 1);
-	fputs(in->word, in->filter->out);
+	fputs(judge_key(in->filter, in->word) ?: "null", in->filter->out);
 }
 
 /* The line breaks stay, so that Gradle's line numbers hold for the host's file. */

@@ -8,7 +8,7 @@
 #include "spec/secrets/names.h"
 #include "spec/secrets/value.h"
 
-#define NAME_BYTES "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+#define NAME_BYTES LETTERS_AND_DIGITS "_"
 
 enum {
 	KEY_MAX = 1024

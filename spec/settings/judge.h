@@ -6,6 +6,8 @@
 #include "spec/settings/filter.h"
 
 #define BLANKS " \t\r\f\v"
+#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define BASE64 LETTERS_AND_DIGITS "+/="
 
 enum treatment {
 	BY_NAME,  /* a secret if its name or its value looks like one */

@@ -20,6 +20,16 @@ static bool is_ini_comment(const char *line)
 	return strchr("#;", line[strspn(line, BLANKS)]);
 }
 
+/* pip has no comment at the end of a line, but people write them. */
+static const char *judge_pip_line(struct filter *filter, const char *key, char *text)
+{
+	for (char *at = text; (at = strpbrk(at, "#;")); at++)
+		if (at > text && strchr(BLANKS, at[-1]))
+			return judge(filter, key,
+				     text_trim(arena_copy(filter->arena, text, (size_t)(at - text))));
+	return judge(filter, key, text_trim(text));
+}
+
 /* Lines that are indented further than a key go on with its value. Returns the line after them. */
 static char *put_pip_setting(struct filter *filter, char *line)
 {
@@ -29,14 +39,14 @@ static char *put_pip_setting(struct filter *filter, char *line)
 	if (!line[key_len] || key_len == indent)
 		filter_fail(filter, "the line is not a key and a value");
 	const char *key = text_trim(arena_copy(filter->arena, line, key_len));
-	const char *value = judge(filter, key, text_trim(line + key_len + !!line[key_len]));
+	const char *value = judge_pip_line(filter, key, line + key_len + !!line[key_len]);
 	bool kept = value;
 
 	vec_push(filter->arena, &lines, value);
 	while ((line = filter_line(filter)) && (is_ini_comment(line) || strspn(line, BLANKS) > indent)) {
 		if (is_ini_comment(line))
 			continue;
-		kept = (value = judge(filter, key, text_trim(line))) && kept;
+		kept = (value = judge_pip_line(filter, key, line)) && kept;
 		vec_push(filter->arena, &lines, value);
 	}
 	if (kept)

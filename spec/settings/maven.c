@@ -151,7 +151,9 @@ void filter_maven(struct filter *filter)
 	XML_SetElementHandler(in.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(in.parser, on_text);
 	XML_SetStartDoctypeDeclHandler(in.parser, on_doctype);
-	if (XML_Parse(in.parser, filter->whole.data, (int)filter->whole.len, XML_TRUE) != XML_STATUS_OK) {
+	/* An empty file chooses nothing, and Maven refuses the copy as it does the file. */
+	if (filter->whole.len &&
+	    XML_Parse(in.parser, filter->whole.data, (int)filter->whole.len, XML_TRUE) != XML_STATUS_OK) {
 		filter->line = (unsigned)XML_GetCurrentLineNumber(in.parser);
 		filter_fail(filter, "%s", XML_ErrorString(XML_GetErrorCode(in.parser)));
 	}

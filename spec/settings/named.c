@@ -3,8 +3,6 @@
 #include "spec/secrets/value.h"
 #include "spec/settings/judge.h"
 
-#define BASE64 "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
-
 static bool holds_no_key(struct filter *filter)
 {
 	return !strstr(filter->rest, "PRIVATE KEY-----") || filter_fail(filter, "it holds a private key");
@@ -39,7 +37,8 @@ void filter_public_keys(struct filter *filter)
 
 		while (key && (key == line || !strchr(BLANKS, key[-1])))
 			key = strstr(key + 1, "AAAA");
-		if (key && *line != '#')
+		if (key && *line != '#' &&
+		    !value_looks_secret(arena_copy(filter->arena, line, (size_t)(key - line))))
 			fprintf(filter->out, "%.*s\n", (int)(key + strspn(key, BASE64) - line), line);
 	}
 }

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "spec/settings/judge.h"
 
-#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-
 enum {
 	DEPTH_MAX = 16,
 	PATH_LEN_MAX = 1000
