@@ -90,10 +90,10 @@ __attribute__((noinline)) static void wipe_dead_stack(void)
 
 void child_forget(const char *title, const void *needs)
 {
-	if (title)
-		process_forget_origin(title);
 	arena_free_withheld(needs);
 	wipe_dead_stack();
+	if (title)
+		process_forget_origin(title);
 }
 
 /* getppid() is 0 in a new pid namespace, so the channel tells us whether the parent already died. */

@@ -242,9 +242,9 @@ struct arena *process_secrets(void)
 
 void process_forget_origin(const char *title)
 {
-	prctl(PR_SET_NAME, title);
 	clearenv();
 	process_retitle(title);
 	if (origin_start)
 		explicit_bzero(arguments_end, (size_t)(origin_end - arguments_end));
+	prctl(PR_SET_NAME, title);
 }

@@ -4,7 +4,7 @@ from subprocess import PIPE
 
 import pytest
 
-from testhost import PRIVATE4, memory_holds, processes, sanitized
+from testhost import PRIVATE4, memory_holds, processes, sanitized, wait_until
 from testhost.images import busybox
 
 WAIT = ["sh", "-c", "echo ready; read _"]
@@ -17,12 +17,16 @@ def unsanitized():
         pytest.skip("ASan keeps a copy of the environment, and of what libyaml frees")
 
 
-def start(user, *words, **options):
-    """Our processes by their role, once the command runs."""
+def start(user, children, *words, **options):
+    """Our processes by their role. A child takes its name once it has forgotten, and no start waits for the guard."""
+    def named():
+        found = {each.name.removeprefix("hedgerow-"): each.pid
+                 for each in processes(launcher.pid) if each.name.startswith("hedgerow")}
+        return set(found) == children and found
+
     launcher = user.popen("hedgerow", "run", "-i", "--name", "box", *words, *WAIT, stdin=PIPE, **options)
     assert launcher.stdout.readline() == "ready\n"
-    return {"launcher": launcher.pid, **{each.name.removeprefix("hedgerow-"): each.pid
-                                         for each in processes(launcher.pid) if each.name.startswith("hedgerow-")}}
+    return {"launcher": launcher.pid, **wait_until(named)}
 
 
 def holders(roles, text):
@@ -49,16 +53,14 @@ def test_only_the_launcher_and_the_forwarder_hold_the_proxys_password(user, sour
                                      "quoted": f'{{"network": {{"upstream_proxy": "{proxy(password)}"}}}}',
                                      "overridden": f"extends: ./base.yaml\nnetwork: {{upstream_proxy: '{PRIVATE4}:1'}}",
                                      "variable": "version: 1"}[source])
-    roles = start(user, "--policy", policy, "--allow", "ok.test", "--",
+    roles = start(user, CHILDREN, "--policy", policy, "--allow", "ok.test", "--",
                   env={"HTTPS_PROXY": proxy(password)} if source == "variable" else {})
-    assert set(roles) == {"launcher", *CHILDREN}
     assert holders(roles, password) == ({"launcher"} if source == "overridden" else {"launcher", "relay"})
 
 
 def test_an_images_processes_hold_no_more(anyone):
     policy = anyone.write("~/p.yaml", f"network: {{allow: [ok.test], upstream_proxy: '{proxy(noise('image'))}'}}")
-    roles = start(anyone, "--policy", policy, "--rm", "-v", ".:/work", busybox(anyone))
-    assert {"tether", "guard"} <= set(roles)
+    roles = start(anyone, CHILDREN ^ {"init", "tether"}, "--policy", policy, "--rm", "-v", ".:/work", busybox(anyone))
     assert holders(roles, noise("image")) == {"launcher", "relay"}
 
 
@@ -69,8 +71,7 @@ def test_each_child_holds_only_its_own_part_of_the_policy(anyone):
         filesystem: {{deny_write: ["**/{noise('pattern')}"]}}
         env: {{deny: [X{noise('name')}, DENIED], set: {{SEEN: x{noise('entering')}}}}}
         """)
-    roles = start(anyone, "--policy", policy, "-e", f"DENIED={noise('flag')}", "--")
-    assert set(roles) == {"launcher", *CHILDREN}
+    roles = start(anyone, CHILDREN, "--policy", policy, "-e", f"DENIED={noise('flag')}", "--")
     for word, others in {"comment": [], "name": [], "flag": [], "entering": ["init"], "pattern": ["guard"],
                          "host": ["guard", "broker", "relay", "socket"]}.items():
         assert holders(roles, noise(word)) == {"launcher", *others}, word
