@@ -120,13 +120,14 @@ static char *logical_line(struct filter *filter, char *line)
 {
 	char *out = line;
 
-	for (const char *at = line; at && *at;) {
+	for (const char *at = line; *at;) {
 		if (*at != '\\') {
 			*out++ = *at++;
 		} else if (at[1]) {
 			out = mempcpy(out, (char[]){ '\\', at[1] }, 2);
 			at += 2;
-		} else if ((at = filter_line(filter))) {
+		} else {
+			at = filter_line(filter) ?: "";
 			at += strspn(at, BLANKS);
 		}
 	}

@@ -71,7 +71,7 @@ static void follow_files(struct filter *filter, const char *keyword, struct strl
 	    streq(keyword, "revokedhostkeys"))
 		follow_words(filter, words, SETTINGS_PUBLIC_KEYS, NULL);
 	/* The public half picks the agent's key. */
-	if (streq(keyword, "identityfile") &&
+	if (streq(keyword, "identityfile") && words->len &&
 	    filter->host->variable(filter->host, "SSH_AUTH_SOCK") == SETTINGS_ENTERS) {
 		const char *key = unquoted(filter, words->items[0]);
 

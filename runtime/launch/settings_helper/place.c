@@ -155,8 +155,9 @@ static int write_draft(const struct placing *owned_by, struct bytes text, mode_t
 }
 
 static int put(struct placing *placing, const struct settings_record *before, const struct copy *copy,
-	       const char *wanted, struct err *err)
+	       struct err *err)
 {
+	const char *wanted = digest(placing->arena, copy->text, copy->executable);
 	struct occupant occupant = examine(placing->arena, copy->path);
 	bool current = streq(occupant.digest, wanted),
 	     ours = current || is_ours(before, copy->path, &occupant);
@@ -229,7 +230,7 @@ static int change_home(struct placing *placing, const struct copies *copies,
 			TRY(withdraw(placing, before, note->subject, err));
 	/* Last first, so that a file is there before the one that names it. */
 	for (size_t i = copies->len; i--;)
-		TRY(put(placing, before, &copies->items[i], wanted->items[i].value, err));
+		TRY(put(placing, before, &copies->items[i], err));
 	return 0;
 }
 
