@@ -24,7 +24,7 @@ runtime_sources = files(
   'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c',
   'sandbox/credentials.c', 'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c',
   'sandbox/init.c', 'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
-  'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
+  'sandbox/landlock.c', 'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
   'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
 
   'state/codec.c', 'state/log.c', 'state/state.c',

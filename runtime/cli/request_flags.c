@@ -29,6 +29,8 @@ const struct flag request_flags[] = {
 	{ "deny-write", 0, "PATH", flag_policy_key, 0, "make a path read-only", "filesystem.deny_write" },
 	{ "allow-read", 0, "PATH", flag_policy_key, 0, "show a hidden path", "filesystem.allow_read" },
 	{ "deny-read", 0, "PATH", flag_policy_key, 0, "hide a path", "filesystem.deny_read" },
+	{ "allow-socket", 0, "PATH", flag_policy_key, 0, "let the command reach a Unix socket, or a folder's",
+	  "filesystem.allow_sockets" },
 	{ "untrusted-env-file", 0, "FILE", flag_strings, AT(untrusted_env_files),
 	  "pass a stranger's variables through the deny list" },
 	{ "skill", 0, "FILE", flag_strings, AT(skills),

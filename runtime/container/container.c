@@ -124,6 +124,7 @@ static int on_running(void *context, const struct started *started, struct err *
 	struct state *state = &store->state;
 
 	TRY(state_note_process(&state->process, started->sandbox.pid, err));
+	store->server.exec.ruleset = started->sandbox.ruleset;
 	if (!state->unconfined)
 		TRY(exec_context_serve(&store->server, state->dir, err));
 	state->status = STATE_RUNNING;

@@ -19,7 +19,7 @@
 
 enum {
 	MSG_ASK = MSG_FIRST, /* with the asker's user namespace */
-	MSG_ANSWER,	     /* with files in memory: config, settings, secrets, cwd and env, stand-ins */
+	MSG_ANSWER, /* with files in memory: config, settings, secrets, cwd and env, stand-ins; any ruleset */
 };
 
 enum {
@@ -92,6 +92,8 @@ static int send_answer(int peer, const struct exec_context *exec)
 
 	array_each(content, contents)
 		TRY(answer.fds[answer.fd_count++] = file_in_memory(*content));
+	if (exec->ruleset >= 0)
+		answer.fds[answer.fd_count++] = fcntl(exec->ruleset, F_DUPFD_CLOEXEC, 3);
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 
@@ -190,6 +192,7 @@ int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, 
 	TRY(unpack(process_secrets(), reply.fds[4], &exec->stand_ins, err));
 	if (!place.len)
 		return err_msg(err, EPROTO, PEER " named no working directory");
+	exec->ruleset = fd_take(&reply.fds[5]);
 	exec->config.process.cwd = place.items[0];
 	strlist_add_all(arena, &exec->config.process.env, place.items + 1);
 	return 0;

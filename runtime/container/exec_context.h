@@ -16,6 +16,7 @@ struct exec_context {
 	struct strlist stand_ins;
 	struct output_policy output;
 	bool quiet, native;
+	int ruleset; /* struct sandbox's */
 };
 
 struct exec_context_server {

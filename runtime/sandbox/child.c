@@ -9,6 +9,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
+#include "runtime/sandbox/landlock.h"
 
 _Noreturn void child_fail(const struct child *child)
 {
@@ -18,7 +19,7 @@ _Noreturn void child_fail(const struct child *child)
 static int step_part(struct child *child)
 {
 	const struct launch *launch = child->launch;
-	int keep[] = { child->channel, launch->start_listener, child->host_proc };
+	int keep[] = { child->channel, launch->start_listener, child->host_proc, child->ruleset };
 	int r = fd_close_others(3 + launch->preserve_fds, keep, ARRAY_LEN(keep));
 
 	process_forget_origin("hedgerow-init");
@@ -156,6 +157,7 @@ static const struct step {
 	{ step_pivot, NEW },
 	{ step_console, ALL },
 	{ step_seal, NEW }, /* /dev/console was the last mount point */
+	{ step_landlock, CONFINED },
 	{ step_labels, CONFINED },
 	{ step_rlimits, CONFINED },
 	{ step_credentials, CONFINED },

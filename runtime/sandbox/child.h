@@ -26,6 +26,7 @@ struct child {
 	int root;	     /* the folder that becomes the root, and then the mount on it */
 	int home_mounts;     /* the mount namespace to go back to, for a config with none of its own; or -1 */
 	int host_proc;	     /* the launcher's /proc, which no mount of the config can shadow */
+	int ruleset;	     /* Landlock's, until it is in force; or -1 */
 	int terminal;	     /* the pty's slave, or -1 */
 	const char *cgroups; /* /proc/self/cgroup, from before the cgroup namespace */
 	VEC(int) sealed;     /* mounts that turn read-only once every mount point exists */

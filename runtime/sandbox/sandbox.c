@@ -11,6 +11,7 @@
 #include "runtime/sandbox/bind.h"
 #include "runtime/sandbox/child.h"
 #include "runtime/sandbox/filter.h"
+#include "runtime/sandbox/landlock.h"
 
 bool launch_changes_user(const struct launch *launch)
 {
@@ -57,6 +58,8 @@ int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct s
 	*sandbox = (struct sandbox)SANDBOX_INIT;
 	if (!launch->bare)
 		TRY(filter_get(&arena, &child.config->os.seccomp, &child.filter, err));
+	TRY(landlock_begin(child.config, &sandbox->ruleset, err));
+	child.ruleset = launch->join >= 0 ? launch->join_ruleset : sandbox->ruleset;
 	if (child.changes_user)
 		share_pipes(launch);
 	TRY(msg_channel(ends, err));
@@ -162,4 +165,5 @@ void sandbox_destroy(struct sandbox *sandbox)
 	fd_close(&sandbox->channel);
 	fd_close(&sandbox->terminal);
 	fd_close(&sandbox->input);
+	fd_close(&sandbox->ruleset);
 }

@@ -26,6 +26,7 @@ struct launch {
 	/* For exec: a pidfd of a running container's first process, whose namespaces are joined. The config
 	 * is then in no withheld arena. Otherwise -1. */
 	int join;
+	int join_ruleset; /* that container's `ruleset` */
 
 	int stdio[3];
 	unsigned tty_mask; /* bit N: descriptor N is the new terminal. process.terminal means all three */
@@ -57,9 +58,9 @@ struct launch {
 	void *context;
 };
 
-#define LAUNCH_INIT                                                    \
-	{                                                              \
-		.join = -1, .stdio = { 0, 1, 2 }, .start_listener = -1 \
+#define LAUNCH_INIT                                                                        \
+	{                                                                                  \
+		.join = -1, .join_ruleset = -1, .stdio = { 0, 1, 2 }, .start_listener = -1 \
 	}
 
 struct sandbox {
@@ -68,11 +69,12 @@ struct sandbox {
 	bool own_network; /* its network namespace is new, or one that the config names; never ours */
 	int terminal;	  /* the pty master, or -1 */
 	int input;	  /* the read-only twin of a file on stdin, which has its own offset; or -1 */
+	int ruleset;	  /* Landlock's, for the launches that join it; or -1 */
 };
 
-#define SANDBOX_INIT                                                    \
-	{                                                               \
-		.pidfd = -1, .channel = -1, .terminal = -1, .input = -1 \
+#define SANDBOX_INIT                                                                   \
+	{                                                                              \
+		.pidfd = -1, .channel = -1, .terminal = -1, .input = -1, .ruleset = -1 \
 	}
 
 static inline const struct oci_process *launch_process(const struct launch *launch)

@@ -56,7 +56,7 @@ int compile_network(struct compiler *compiler);
 int compile_intercept(struct compiler *compiler);
 /* Every other mount, and plan->guard. */
 int compile_paths(struct compiler *compiler);
-/* linux.seccomp, and the masked and read-only paths of /proc and /sys. */
+/* linux.seccomp, the hedgerow.sockets annotations, and the masked and read-only paths of /proc and /sys. */
 int compile_confinement(struct compiler *compiler);
 /* Cgroup resources and rlimits. */
 int compile_limits(struct compiler *compiler);

@@ -1,6 +1,7 @@
-/* How much of the kernel the command reaches: the seccomp profile, and the masks on /proc and /sys. */
+/* How much of the kernel the command reaches: seccomp, Landlock, and the masks on /proc and /sys. */
 #include <fnmatch.h>
 
+#include "base/path.h"
 #include "spec/compile/compile.h"
 #include "spec/paths/facts.h"
 #include "spec/seccomp/profile.h"
@@ -98,6 +99,58 @@ static void mask_kernel_files(struct compiler *compiler, struct oci_linux *os)
 	}
 }
 
+static bool may_hold_refused_sockets(const struct files_facts *files, const char *path)
+{
+	const struct place *place = view_lookup(&files->view, path);
+
+	return !place->sockets && place->kind != KIND_FILE;
+}
+
+/* Landlock would let the grant around VOLUME's target reach into it. */
+static int check_volume_sockets(struct compiler *compiler, const struct volume *volume)
+{
+	const struct files_facts *files = compiler->facts->files;
+	bool below_grant = !compiler->facts->image && view_lookup(&files->view, volume->target)->sockets;
+
+	vec_each(outer, &files->volumes)
+		if (outer->source && path_within(volume->target, outer->target) && outer != volume)
+			below_grant |= view_lookup(&files->view, path_move(compiler->arena, volume->target,
+									   outer->target, outer->source))
+					       ->sockets;
+	if (!below_grant)
+		return 0;
+	err_msg(compiler->err, EPERM, "%s lies in a folder whose sockets are granted, and its own are not",
+		volume->origin);
+	return err_remedy(compiler->err, "mount it elsewhere, or add --allow-socket %s", volume->source);
+}
+
+/* Landlock also keeps exec from tracing the container, so it is left out where it has nothing to refuse. */
+static int refuse_sockets(struct compiler *compiler)
+{
+	const struct files_facts *files = compiler->facts->files;
+	struct pairlist *annotations = &compiler->config->annotations;
+	bool needed = !compiler->facts->image && may_hold_refused_sockets(files, "/");
+	size_t count = 0;
+
+	vec_each(volume, &files->volumes) {
+		if (!volume->source || !may_hold_refused_sockets(files, volume->source))
+			continue;
+		needed = true;
+		if (volume->kind == VOLUME_BIND)
+			TRY(check_volume_sockets(compiler, volume));
+	}
+	if (!needed)
+		return 0;
+	vec_push(compiler->arena, annotations, { ANNOTATION_SOCKETS, "granted" });
+	vec_each(place, &files->view)
+		if (place->sockets && place->granted && access_shows_host(place->access) &&
+		    (place->kind == KIND_FOLDER || place->kind == KIND_SOCKET))
+			vec_push(compiler->arena, annotations,
+				 { arena_printf(compiler->arena, ANNOTATION_SOCKET_GRANT "%zu", count++),
+				   place->path });
+	return 0;
+}
+
 int compile_confinement(struct compiler *compiler)
 {
 	const struct podman_options *options = &compiler->request->podman;
@@ -113,5 +166,5 @@ int compile_confinement(struct compiler *compiler)
 	else
 		mask_kernel_files(compiler, os);
 	strlist_extend(compiler->arena, &os->masked_paths, &options->mask);
-	return 0;
+	return compiler->facts->files->landlock ? refuse_sockets(compiler) : 0;
 }

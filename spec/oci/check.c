@@ -181,6 +181,12 @@ static int check_annotation(const char *key, struct err *err)
 	if (strncasecmp(key + strspn(key, " \t"), ANNOTATION_OWN, strlen(ANNOTATION_OWN)) != 0 ||
 	    text_after(key, ANNOTATION_NETWORK) || streq(key, ANNOTATION_CANONICAL_SOURCES))
 		return 0;
+	/* Only a launcher that stays can hand the rules on to exec. */
+	if (text_after(key, ANNOTATION_SOCKETS)) {
+		err_msg(err, ENOTSUP, "the annotation '%s' cannot be enforced in a bundle", key);
+		return err_remedy(err,
+				  "use 'hedgerow run', or write the bundle with 'hedgerow spec --bundle'");
+	}
 	err_msg(err, EINVAL, "unknown annotation '%s'", key);
 	return err_remedy(err, "spell it as in " ANNOTATION_NETWORK
 			       "allow, or use the newer hedgerow that wrote it");

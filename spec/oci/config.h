@@ -177,3 +177,7 @@ struct oci_config {
 #define ANNOTATION_OWN "hedgerow."
 /* If "true": every bind source is a canonical path, and the runtime refuses to follow a link in it. */
 #define ANNOTATION_CANONICAL_SOURCES "hedgerow.mounts.canonical"
+/* If present: of the sockets that were made outside, only the granted ones can be reached. */
+#define ANNOTATION_SOCKETS "hedgerow.sockets"
+/* Followed by a number: the canonical host path of a granted socket, or of a folder above some. */
+#define ANNOTATION_SOCKET_GRANT ANNOTATION_SOCKETS ".allow."

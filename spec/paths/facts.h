@@ -19,6 +19,7 @@ struct files_facts {
 	struct view view;
 	struct volumes volumes; /* the outer ones first */
 	bool etc_overlay;	/* /etc can be the lower layer of an overlay */
+	bool landlock;		/* it is to refuse the host's sockets, so the view hides none */
 	VEC(struct copied_file) copies;
 	struct strlist checkouts; /* writable folders in which the host's git may later run */
 	struct strlist git_dirs;  /* writable git folders */

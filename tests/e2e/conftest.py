@@ -3,6 +3,8 @@
 Each test gets empty homes, the default DNS records and new servers, and fails if it leaves a process behind.
 """
 import contextlib
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +106,12 @@ def sshd(root, service):
 @pytest.fixture
 def git_server(service):
     return GitServer(service)
+
+
+@pytest.fixture(scope="session")
+def poor_kernel():
+    """Words after which LACKS=FEATURE makes the kernel seem to lack it."""
+    library = layout.SHARED / "poor_kernel.so"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                    Path(__file__).parent / "runtime/cli/poor_kernel.c"], check=True)
+    return ["env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]

@@ -61,6 +61,7 @@ static int join(struct session *session, struct err *err)
 		return err_set(err, -first, "join container %s", session->state.name);
 	launch->bundle = &bundle;
 	launch->join = first;
+	launch->join_ruleset = exec->ruleset;
 	launch->tied = true;
 	launch->native = exec->native;
 	return supervise(&supervision, err);

@@ -1,8 +1,9 @@
-/* The host's Unix sockets. A read-only mount does not stop connect, so each one in sight is hidden. */
+/* The host's Unix sockets. A read-only mount does not stop connect: without Landlock, each one is hidden. */
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/hostfs/unread.h"
+#include "runtime/sandbox/landlock.h"
 #include "runtime/survey/paths/paths.h"
 #include "spec/paths/socket_table.h"
 
@@ -42,7 +43,7 @@ static void hide_all_in(struct files_survey *survey, const char *path)
 			hide_socket(survey, path_join(survey->arena, path, entry->d_name));
 }
 
-int files_survey_sockets(struct files_survey *survey)
+static int hide_listed(struct files_survey *survey)
 {
 	struct bytes table;
 
@@ -60,5 +61,31 @@ int files_survey_sockets(struct files_survey *survey)
 			hide_all_in(survey, folder);
 		searched = folder;
 	}
+	return 0;
+}
+
+/* Landlock's rules are on files, not names. Outside a writable folder, files_check_grants has said this. */
+static void warn_of_absent_grants(struct files_survey *survey)
+{
+	vec_each(rule, &survey->rules)
+		if (rule->effect == EFFECT_SOCKET && rule->kind == KIND_ABSENT &&
+		    files_access(survey, rule->path) == ACCESS_WRITE &&
+		    !view_lookup(&survey->files->view, rule->path)->sockets)
+			vec_push(survey->arena, &survey->files->warnings,
+				 arena_printf(survey->arena,
+					      "%s: %s does not exist, so it is not granted; start its server "
+					      "first, or grant its folder",
+					      rule->origin, rule->path));
+}
+
+/* Landlock forbids mounts, and other runtimes would not apply it to a bundle on disk. */
+int files_survey_sockets(struct files_survey *survey)
+{
+	survey->files->landlock = !request_may_mount(survey->request) &&
+				  streq(survey->facts->bundle_dir, BUNDLE_STAGE) &&
+				  landlock_refuses_sockets();
+	if (!survey->files->landlock)
+		return hide_listed(survey);
+	warn_of_absent_grants(survey);
 	return 0;
 }

@@ -103,10 +103,10 @@ def stopped_guard(launcher):
 class Shell:
     """A sandbox that stays up and runs one command at a time."""
 
-    def __init__(self, user, *flags, **options):
+    def __init__(self, user, *flags, env=None, **options):
         loop = 'while read -r line; do (eval "$line") < /dev/null >&2; echo $?; done'
-        self.process = user.popen("hedgerow", "run", *flags, "--", "sh", "-c", loop, stdin=PIPE, env=GIT,
-                                  **options)
+        self.process = user.popen("hedgerow", "run", *flags, "--", "sh", "-c", loop, stdin=PIPE,
+                                  env={**GIT, **(env or {})}, **options)
         assert self.works("true")
 
     def works(self, command):

@@ -39,6 +39,8 @@ __attribute__((constructor)) static void begin(void)
 		answer_call(SYS_mount, EACCES);
 	if (lacks && strcmp(lacks, "read-only") == 0)
 		answer_call(SYS_mount_setattr, 0);
+	if (lacks && strcmp(lacks, "landlock") == 0)
+		answer_call(SYS_landlock_create_ruleset, ENOSYS);
 }
 
 /* Asks for a kind of link that no kernel has. */

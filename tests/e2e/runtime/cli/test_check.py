@@ -1,12 +1,10 @@
 """hedgerow check, and the reasons for which a sandbox cannot start."""
 import json
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from testhost import SHARED
 from testhost.images import busybox
 
 
@@ -54,14 +52,6 @@ def test_each_policy_gets_its_own_verdict(user):
     assert result.returncode == 1 and not typo["ok"] and "netwrk" in typo["cause"] and typo["fix"]
     assert unset == {"name": "unset.yaml", "ok": True, "checked": True}
     assert yolo == {"name": "yolo.yaml", "ok": True, "checked": False}
-
-
-@pytest.fixture(scope="module")
-def poor_kernel():
-    library = SHARED / "poor_kernel.so"
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
-                    Path(__file__).with_name("poor_kernel.c")], check=True)
-    return ["env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]
 
 
 def after(setup):

@@ -48,7 +48,7 @@ for file in ~ .git/config .git/hooks included hook inner/.git/config .claude/set
         /proc/sys/kernel/hostname; do
     [ -w $file ] && echo writes $file
 done
-[ -S ~/renamed ] && echo socket
+socat -u /dev/null UNIX-CONNECT:renamed 2>/dev/null && echo socket
 {{ : </dev/tcp/{OTHER4}/80; }} 2>/dev/null && echo connects
 echo ended
 """
@@ -100,8 +100,8 @@ class Prober:
         for name in ("~/.ssh/key", f"{store}/key", f"/tmp/outside-{user.name}", f"/dev/shm/outside-{user.name}"):
             user.write(name, "secret")
         user.run("sh", "-ec", FURNISH, check=True)
-        self.socket = listener(user, user.home / "bound")
-        os.rename(user.home / "bound", user.home / "renamed")
+        self.socket = listener(user, user.path("bound"))
+        os.rename(user.path("bound"), user.path("renamed"))
         self.words = [] if kind == "closed" else [*NETWORK]
         if kind == "features":
             self.words += ["--policy", user.write("policy.yaml", FEATURES), "--audit-log", "audit"]

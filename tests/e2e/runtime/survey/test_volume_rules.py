@@ -4,7 +4,7 @@ from subprocess import PIPE
 
 import pytest
 
-from support.files import listener, make_repository, on_host, policy, quarantined
+from support.files import make_repository, on_host, policy, quarantined
 from testhost import wait_until
 from testhost.images import busybox
 
@@ -104,17 +104,6 @@ def test_a_volume_hides_credential_stores_unless_it_names_them(user):
     results = [user.hedgerow("run", "--rm", "-v", f"{source}:/m:ro", "busybox", "cat", path).stdout
                for source, path in [(user.home, "/m/.ssh/key"), (key.parent, "/m/key")]]
     assert results == ["", "key\n"]
-
-
-def test_a_socket_is_reached_only_where_it_is_named(user):
-    busybox(user)
-    with listener(user, user.mkdir("run") / "socket"):
-        def visible(*flags):
-            return user.hedgerow("run", "--rm", *flags, "busybox", "test", "-S", "/r/socket").returncode == 0
-
-        assert not visible("-v", "./run:/r")
-        assert visible("-v", "./run/socket:/r/socket")
-        assert visible(*policy(user, filesystem={"allow_sockets": ["run"]}), "-v", "./run:/r")
 
 
 def test_a_volume_may_stand_on_a_protected_name_of_another(user):
