@@ -2,9 +2,8 @@ runtime_sources = files(
   'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
   'cgroup/systemd.c', 'cgroup/tasks.c',
 
-  'changes/check.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c',
-  'changes/patterns.c', 'changes/placeholder.c', 'changes/quarantine.c', 'changes/screen.c', 'changes/settings.c',
-  'changes/watch.c',
+  'changes/check.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c', 'changes/patterns.c',
+  'changes/placeholder.c', 'changes/quarantine.c', 'changes/screen.c', 'changes/settings.c', 'changes/watch.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
@@ -14,17 +13,17 @@ runtime_sources = files(
   'container/container.c', 'container/detach.c', 'container/exec_context.c', 'container/run.c', 'container/stop.c',
   'container/store.c', 'container/summary.c',
 
-  'hostfs/git_files.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
+  'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
+  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
   'launch/settings.c', 'launch/settings_record.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
-  'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c',
-  'sandbox/credentials.c', 'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c',
-  'sandbox/init.c', 'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
-  'sandbox/landlock.c', 'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
+  'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c', 'sandbox/credentials.c',
+  'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c', 'sandbox/init.c',
+  'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/landlock.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
+  'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
   'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
 
   'state/codec.c', 'state/log.c', 'state/state.c',
@@ -40,9 +39,10 @@ runtime_sources = files(
 
   'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 
-  'survey/paths/aliases.c', 'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c',
-  'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c', 'survey/paths/projects.c',
-  'survey/paths/root.c', 'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/volumes.c',
+  'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/borrowed.c', 'survey/paths/checks.c',
+  'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c',
+  'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/showing.c',
+  'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
@@ -50,12 +50,12 @@ redact_sources = files(
 hedgerow_sources = files(
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
   'cli/hedgerow/container_choice.c', 'cli/hedgerow/container_view.c', 'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c',
-  'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/images.c',
-  'cli/hedgerow/import.c', 'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c',
-  'cli/hedgerow/load.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c',
-  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c',
-  'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c',
-  'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
+  'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/home.c',
+  'cli/hedgerow/images.c', 'cli/hedgerow/import.c', 'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c',
+  'cli/hedgerow/learn.c', 'cli/hedgerow/load.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c',
+  'cli/hedgerow/mcp_config.c', 'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c',
+  'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c',
+  'cli/hedgerow/stop.c', 'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',

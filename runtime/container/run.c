@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/container/container.h"
 #include "runtime/launch/plan.h"
+#include "spec/paths/facts.h"
 
 static enum terminal_use choose_terminal(const struct request *request, const struct plan *plan)
 {
@@ -54,6 +56,21 @@ static bool sets_path(const struct request *request)
 	return pairlist_get(&request->policy.env.set, "PATH") || request->podman.env_files.len;
 }
 
+/*
+ * On the host's files, the program is the one that the user's shell would find: whatever variables enter, and
+ * whatever an earlier command put in the project's home.
+ */
+static const char *search_path(const struct planner *planner)
+{
+	const struct files_facts *files = planner->facts.files;
+
+	if (files && files->program)
+		return path_parent(planner->arena, files->program);
+	if (!planner->plan.init || planner->facts.image || !getenv("PATH") || sets_path(planner->request))
+		return NULL;
+	return arena_strdup(planner->arena, getenv("PATH"));
+}
+
 static int run_in(const struct request *request, struct container *container, const struct probe *probe,
 		  struct err *err)
 {
@@ -71,10 +88,7 @@ static int run_in(const struct request *request, struct container *container, co
 	struct supervision supervision = supervision_for(request, plan, probe);
 
 	TRY(cgroup_for_limits(arena, &plan->bundle.config.os.resources, container->id, &cgroup, err));
-	/* On the host's files, the program is the one that the user's shell would find, whatever variables
-	 * enter. */
-	if (plan->init && !request_has_image(request) && getenv("PATH") && !sets_path(request))
-		supervision.start.launch.search_path = arena_strdup(arena, getenv("PATH"));
+	supervision.start.launch.search_path = search_path(&planner);
 	supervision.start.cgroup = &cgroup;
 	supervision.start.network.interceptor = &planner.interceptor;
 	supervision.start.network.control_path = container->control_path;

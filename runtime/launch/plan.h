@@ -17,6 +17,7 @@ struct planner {
 	struct err *err;
 	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
 	struct plan plan;
+	int held[2];	 /* the locks on a project's home, which last as long as we do */
 	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
 };
 
@@ -38,6 +39,8 @@ int plan_foreign(struct planner *planner);
 int plan_fetch_image(struct planner *planner);
 /* Makes facts.needed, and a container's writable layer. */
 int plan_prepare(struct planner *planner);
+/* Locks the project's home, and puts the user's settings, the mount points and the caches' layers there. */
+int plan_prepare_home(struct planner *planner);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
 

@@ -5,6 +5,7 @@
 #include "base/inroot.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/launch/plan.h"
+#include "spec/paths/facts.h"
 #include "spec/request/image_facts.h"
 
 static int make_needed(const struct needed_path *needed, struct err *err)
@@ -37,6 +38,11 @@ int plan_prepare(struct planner *planner)
 	vec_each(needed, &planner->facts.needed)
 		if (make_needed(needed, planner->err) < 0)
 			return err_remedy(planner->err, "%s", needed->remedy ?: "");
+	if (planner->facts.files && planner->facts.files->project && plan_prepare_home(planner) < 0)
+		return planner->err->remedy[0]
+			       ? err_negative(planner->err->code)
+			       : err_remedy(planner->err, "to run without the project's home and your "
+							  "settings, add --home empty");
 	if (!image || !image->scratch)
 		return 0;
 	TRY(store_make_folder(AT_FDCWD, image->scratch, planner->err));

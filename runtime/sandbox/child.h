@@ -7,6 +7,11 @@
 #include "runtime/sandbox/protocol.h"
 #include "runtime/sandbox/sandbox.h"
 
+struct open_mount {
+	const char *destination;
+	int fd;
+};
+
 struct child {
 	const struct launch *launch;
 	const struct oci_config *config; /* what it points to may be gone after step_forget */
@@ -29,7 +34,8 @@ struct child {
 	int ruleset;	     /* Landlock's, until it is in force; or -1 */
 	int terminal;	     /* the pty's slave, or -1 */
 	const char *cgroups; /* /proc/self/cgroup, from before the cgroup namespace */
-	VEC(int) sealed;     /* mounts that turn read-only once every mount point exists */
+	VEC(struct open_mount) around; /* the binds that hold the last mount, the innermost last */
+	VEC(int) sealed;	       /* mounts that turn read-only once every mount point exists */
 	const char *program;
 };
 

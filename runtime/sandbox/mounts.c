@@ -6,6 +6,7 @@
 #include "base/dir.h"
 #include "base/fd.h"
 #include "base/inroot.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/sandbox/bind.h"
 #include "runtime/sandbox/mount_calls.h"
@@ -69,10 +70,55 @@ static int set_propagation(struct child *child, int mount, const struct mount_op
 	return 0;
 }
 
+static bool is_compiled(const struct child *child)
+{
+	return pairlist_get(&child->config->annotations, ANNOTATION_CANONICAL_SOURCES);
+}
+
+/* Forgets the binds that DESTINATION is not in; with NULL, all. Returns the innermost that is left, or NULL.
+ */
+static struct open_mount *leave_for(struct child *child, const char *destination)
+{
+	for (; child->around.len; child->around.len--) {
+		struct open_mount *last = &child->around.items[child->around.len - 1];
+
+		if (destination && path_within(destination, last->destination))
+			return last;
+		fd_close(&last->fd);
+	}
+	return NULL;
+}
+
+/*
+ * Another sandbox may rename the folders that lead to a bind, which would leave it without the mounts that
+ * belong in it. So those are found from the bind itself.
+ */
+static int open_target(struct child *child, const char *destination, int flags)
+{
+	const struct open_mount *bind = leave_for(child, destination);
+	const char *rest = bind ? destination + strlen(bind->destination) : NULL;
+	int fd = !bind	 ? -ELOOP
+		 : *rest ? open_no_links(bind->fd, rest + 1, flags, 0)
+			 : fcntl(bind->fd, F_DUPFD_CLOEXEC, 3);
+
+	return fd == -ELOOP ? inroot_open(child->root, destination, flags, 0) : fd;
+}
+
+/* TREE, which is -1 for any other kind of mount than a bind, now covers DESTINATION. */
+static void enter(struct child *child, const char *destination, int *tree)
+{
+	struct open_mount *covered = leave_for(child, destination);
+
+	if (covered && streq(covered->destination, destination))
+		fd_close(&child->around.items[--child->around.len].fd);
+	if (*tree >= 0 && is_compiled(child) && !streq(destination, "/"))
+		vec_push(&child->arena, &child->around, { destination, fd_take(tree) });
+}
+
 static int mount_bind(struct child *child, const struct oci_mount *mount, const struct mount_options *options)
 {
 	int flags = O_PATH | (options->target_nofollow ? O_NOFOLLOW : 0);
-	auto_fd int target = inroot_open(child->root, mount->destination, flags, 0);
+	auto_fd int target = open_target(child, mount->destination, flags);
 
 	if (options->optional && target == -ENOENT)
 		return 0;
@@ -81,7 +127,9 @@ static int mount_bind(struct child *child, const struct oci_mount *mount, const 
 	TRY(tree);
 	TRY(target >= 0 ? attach(child, tree, target, mount->destination)
 			: mount_place(child, tree, mount->destination));
-	return set_propagation(child, tree, options, mount->destination);
+	TRY(set_propagation(child, tree, options, mount->destination));
+	enter(child, mount->destination, &tree);
+	return 0;
 }
 
 /* A label is for the file systems that store none of their own. */
@@ -150,9 +198,10 @@ static int mount_filesystem(struct child *child, const struct oci_mount *mount, 
 
 	if (has_type(mount, "proc") || has_type(mount, "sysfs"))
 		TRY(refuse_link(child, mount->destination));
-	auto_fd int target = options.optional ? inroot_open(child->root, mount->destination, O_PATH, 0) : -1;
+	auto_fd int target = open_target(child, mount->destination, O_PATH);
 
-	if (target < 0 && target != -ENOENT)
+	enter(child, mount->destination, &(int){ -1 });
+	if (target < 0 && !(options.optional && target == -ENOENT))
 		target = ensure_target(child, mount->destination, true);
 
 	TRY(target);
@@ -190,9 +239,10 @@ int step_mounts(struct child *child)
 		if (r < 0 && !(r == -ENOENT && options.optional))
 			return r;
 	}
+	leave_for(child, NULL);
 	/* An image's working directory is made on demand. If that fails, entering it will say why. */
-	if (child->process.cwd &&
-	    !(mounts_start_with_root(child->config) && has_type(mounts->items, "bind"))) {
+	if (child->process.cwd && (mounts_start_with_root(child->config) ? !has_type(mounts->items, "bind")
+									 : !is_compiled(child))) {
 		int cwd = inroot_ensure(child->root, child->process.cwd, true);
 
 		fd_close(&cwd);

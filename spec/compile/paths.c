@@ -7,7 +7,11 @@
 #include "spec/paths/mounts.h"
 #include "spec/request/image_facts.h"
 
-static void mount_kernel(struct compiler *compiler)
+enum {
+	UNSEEN_LINES_MAX = 3
+};
+
+static void mount_kernel(struct compiler *compiler, struct mounter *mounter)
 {
 	const struct limits_policy *limits = &compiler->request->policy.limits;
 	bool image = compiler->facts->image;
@@ -18,7 +22,7 @@ static void mount_kernel(struct compiler *compiler)
 		{ true, "proc", "/proc", "nosuid,nodev,noexec" },
 		{ true, "tmpfs", "/dev", "nosuid,mode=755,size=65536k" },
 		{ true, "devpts", "/dev/pts", "nosuid,noexec,newinstance,ptmxmode=0666,mode=0620" },
-		{ true, "tmpfs", "/dev/shm", "nosuid,nodev,mode=1777" },
+		{ image, "tmpfs", "/dev/shm", "nosuid,nodev,mode=1777" },
 		{ true, "mqueue", "/dev/mqueue", "nosuid,nodev,noexec" },
 		{ image, "sysfs", "/sys", "ro,nosuid,nodev,noexec" },
 		/* Runtimes such as java's size themselves by what they find there. */
@@ -30,6 +34,8 @@ static void mount_kernel(struct compiler *compiler)
 		if (mount->wanted)
 			bundle_mount(compiler->arena, &compiler->plan->bundle, mount->type, mount->type,
 				     mount->destination, mount->options);
+	if (!image)
+		mount_private(mounter, "/dev/shm");
 }
 
 static void mount_tmpfs(struct mounter *mounter, const struct volume *volume)
@@ -60,8 +66,10 @@ static bool fits_etc_layer(const struct files_facts *files, const char *path)
 {
 	const struct place *place = view_lookup(&files->view, path);
 
+	const struct place *holder = place->mounted ? place : place_holder(place);
+
 	return files->etc_overlay && path_within(path, "/etc") && place->access == ACCESS_READ &&
-	       (!place->mounted || !place->parent) && !place_holder(place)->parent;
+	       path_within("/etc", holder->path) && !holder->idmap;
 }
 
 static void layer_etc(struct compiler *compiler, struct mounter *mounter)
@@ -109,7 +117,7 @@ static void mount_host(struct compiler *compiler, struct mounter *mounter)
 	vec_each(file, &compiler->plan->shown)
 		vec_push(compiler->arena, &mounter->shown, file->path);
 	mount_top(mounter, &host_root);
-	mount_kernel(compiler);
+	mount_kernel(compiler, mounter);
 	layer_etc(compiler, mounter);
 	mount_places(mounter);
 	vec_each(file, &compiler->plan->shown)
@@ -135,7 +143,7 @@ static void mount_image(struct compiler *compiler, struct mounter *mounter)
 
 	if (facts->image->direct)
 		mount_volume(mounter, volumes->items);
-	mount_kernel(compiler);
+	mount_kernel(compiler, mounter);
 	vec_each(file, &compiler->plan->defaults)
 		show_in_image(compiler, mounter, file->path, file);
 	for (size_t at = facts->image->direct; at < volumes->len; at++)
@@ -156,6 +164,8 @@ int compile_paths(struct compiler *compiler)
 
 	*guard = (struct guard_plan){ .files = files, .nested = request_may_mount(compiler->request) };
 	strlist_extend(compiler->arena, &plan->warnings, &files->warnings);
+	for (size_t i = 0; i < files->unseen.len && i < UNSEEN_LINES_MAX; i++)
+		vec_push(compiler->arena, &plan->warnings, files->unseen.items[i].value);
 	vec_push(compiler->arena, &compiler->config->annotations, { ANNOTATION_CANONICAL_SOURCES, "true" });
 	(mounter.image ? mount_image : mount_host)(compiler, &mounter);
 	plan->guard = guard->paths.len || files->checkouts.len || files->write_denials.len ? guard : NULL;

@@ -3,7 +3,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "spec/paths/builtin.h"
 #include "spec/secrets/names.h"
+#include "spec/settings/sources.h"
 
 const char *env_launcher_value(const struct facts *facts, const char *name)
 {
@@ -94,11 +96,22 @@ bool env_names_granted_socket(const struct policy *policy, const struct facts *f
 	return granted;
 }
 
+/* A project's home has each such folder at its default place. */
+static bool moves_out_of_home(const struct facts *facts, const char *name, const char *value)
+{
+	for (const struct home_variable *known = home_variables; known->name; known++)
+		if (known->written && streq(name, known->name))
+			return value[0] == '/' && !path_within(value, facts->home);
+	return settings_variable_leaves_home(name, value, facts->home);
+}
+
 bool env_points_outside(const struct policy *policy, const struct facts *facts, const char *name,
 			const char *value)
 {
 	auto_arena struct arena arena = { 0 };
-	bool folder = name_is_scratch_folder(name);
+	bool folder = name_is_scratch_folder(name) ||
+		      (policy->security == SECURITY_SANDBOX && !policy->image &&
+		       policy->filesystem.home == HOME_PROJECT && moves_out_of_home(facts, name, value));
 
 	if (!folder && !name_is_session(name))
 		return false;

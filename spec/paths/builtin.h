@@ -1,10 +1,26 @@
 /* The paths that every policy treats specially. Each list ends in NULL; docs/files.md repeats them. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Relative to the home folder. */
 extern const char *const credential_stores[];
-extern const char *const cache_folders[];
+extern const char *const cache_folders[];     /* scratch space in a read-only home */
+extern const char *const toolchain_folders[]; /* shown read-only */
+extern const char *const package_caches[];    /* shown in a project's home, which keeps the writes */
 extern const char *const home_startup_files[];
+
+/* Absolute: shown read-only. */
+extern const char *const system_folders[];
+/* Each names a toolchain's folders, its libraries or the certificates that it trusts. */
+extern const char *const toolchain_variables[];
+
+/* The variables that move a folder of the home. A later row outranks an earlier one. */
+struct home_variable {
+	const char *name, *folder;
+	bool written; /* the tools write there, so a project's home has its own */
+};
+extern const struct home_variable home_variables[];
 
 /* Relative to each writable folder: a shell, an editor or an agent runs what these name. */
 extern const char *const project_startup_files[];

@@ -22,6 +22,25 @@ static enum path_access access_here(const struct mounter *m, const struct place 
 	return limited && place->access > ACCESS_READ ? ACCESS_READ : place->access;
 }
 
+static bool is_staged(const struct mounter *m)
+{
+	return streq(m->bundle->dir, BUNDLE_STAGE);
+}
+
+/* Where the host's root is hidden, the sandbox's is a folder of the bundle. */
+static void add_to_root(struct mounter *m, const char *path, mode_t mode, const char *content)
+{
+	bundle_add(m->arena, m->bundle, path_join(m->arena, m->bundle->config.root.path, path), mode,
+		   (struct bytes){ content, strlen(content) });
+}
+
+/* Root's command could make none in a bundle on disk. */
+static void add_mount_point(struct mounter *m, const char *path, bool folder)
+{
+	if (!is_staged(m) && !m->image && m->view->items->access == ACCESS_HIDDEN)
+		add_to_root(m, path, folder ? S_IFDIR | 0755 : S_IFREG | 0444, "");
+}
+
 static struct oci_mount *add_mount(struct mounter *m, const char *type, const char *source, const char *path,
 				   const char *options)
 {
@@ -84,9 +103,13 @@ static struct oci_mount *bind_host(struct mounter *m, const char *path, bool wri
 }
 
 /* The host may remove a path before it is mounted on. Then none must be made; the guard takes over. */
-static void only_if_present(struct mounter *m, struct oci_mount *mount)
+static void only_if_present(struct mounter *m)
 {
-	add_option(m, mount, "x-existing");
+	struct oci_mount *last = &m->bundle->config.mounts.items[m->bundle->config.mounts.len - 1];
+
+	/* Other runtimes pass over an unknown option only on a bind. */
+	if (streq(last->type, "bind"))
+		add_option(m, last, "x-existing");
 }
 
 static struct oci_mount *mount_link(struct mounter *m, const char *path, const char *target)
@@ -101,7 +124,7 @@ static bool holds_mounts(const struct mounter *m, const char *folder)
 	vec_each(path, &m->shown)
 		if (path_within(*path, folder))
 			return true;
-	return streq(folder, "/") || view_mount_below(m->view, folder);
+	return view_mount_below(m->view, folder);
 }
 
 /* Only a folder that is to hold mount points needs a file system of its own. */
@@ -113,25 +136,65 @@ static struct oci_mount *mount_hidden(struct mounter *m, const struct place *pla
 			 GENERATED);
 }
 
-static struct oci_mount *mount_private(struct mounter *m, const struct place *place)
+/* All share the stage's tmpfs, and so one cap. */
+void mount_private(struct mounter *m, const char *path)
 {
-	const char *mode = text_ends_with(place->path, "/tmp") ? "mode=1777"
-			   : streq(place->path, "/run")	       ? "mode=755"
-							       : "mode=700";
+	mode_t mode = text_ends_with(path, "/tmp") || streq(path, "/dev/shm") ? 01777
+		      : streq(path, "/run")				      ? 0755
+									      : 0700;
 
-	return add_mount(m, "tmpfs", "tmpfs", place->path, arena_printf(m->arena, "nosuid,nodev,%s", mode));
+	if (is_staged(m))
+		add_mount(m, "bind", add_folder(m, "private", mode), path, "bind,nosuid,nodev");
+	else
+		add_mount(m, "tmpfs", "tmpfs", path, arena_printf(m->arena, "nosuid,nodev,mode=%o", mode));
 }
 
-static struct oci_mount *mount_scratch(struct mounter *m, const struct place *place)
+const char *layer_folder(struct arena *arena, const struct files_facts *files, const struct place *place)
 {
-	if (place->parent->access != ACCESS_READ || place->parent->idmap != place->idmap)
-		bind_host(m, place->path, false, place->idmap);
-	struct oci_mount *mount = add_mount(m, "overlay", "overlay", place->path, "nosuid,nodev,userxattr");
+	char *name = arena_strdup(arena, place->path + strlen(files->home) + 1);
 
-	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", in_new_root(m, place->path)));
-	add_option(m, mount, arena_printf(m->arena, "upperdir=%s", add_folder(m, "upper", 0700)));
-	add_option(m, mount, arena_printf(m->arena, "workdir=%s", add_folder(m, "work", 0700)));
-	return mount;
+	for (char *slash; (slash = strchr(name, '/'));)
+		*slash = '_';
+	return path_join(arena, files->layers, name);
+}
+
+/* Without "volatile", the end of a run would sync the whole file system. */
+static void mount_scratch(struct mounter *m, const struct place *place)
+{
+	const struct files_facts *files = m->guard->files;
+	const char *lower = place->rule->lower ?: place->path;
+	const char *kept = place->rule->lower && files->layers ? layer_folder(m->arena, files, place) : NULL;
+
+	if (place->idmap) {
+		bind_host(m, lower, false, true)->destination = place->path;
+		lower = in_new_root(m, place->path);
+	}
+	struct oci_mount *mount =
+		add_mount(m, "overlay", "overlay", place->path,
+			  kept ? "nosuid,nodev,userxattr,volatile" : "nosuid,nodev,userxattr");
+
+	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", lower));
+	add_option(m, mount,
+		   arena_printf(m->arena, "upperdir=%s",
+				kept ? path_join(m->arena, kept, "upper") : add_folder(m, "upper", 0700)));
+	add_option(m, mount,
+		   arena_printf(m->arena, "workdir=%s",
+				kept ? path_join(m->arena, kept, "work") : add_folder(m, "work", 0700)));
+}
+
+static void bind_writable(struct mounter *m, const struct place *holder, const char *path)
+{
+	struct oci_mount *mount = bind_host(m, path, true, holder->idmap);
+
+	if (holder->rule->effect == EFFECT_HOME)
+		mount->source = path_move(m->arena, path, holder->path,
+					  path_join(m->arena, m->guard->files->project, "home"));
+}
+
+static bool is_writable_here(const struct mounter *m, const struct place *place)
+{
+	return access_here(m, place) == ACCESS_WRITE ||
+	       (place->rule->effect == EFFECT_HOME && m->volume == &host_root);
 }
 
 /*
@@ -144,15 +207,19 @@ static void mount_pins(struct mounter *m, const struct place *holder, const char
 	struct strlist pins = { 0 };
 
 	vec_each(pin, &m->pins[holder - m->view->items])
-		if (access_here(m, holder) == ACCESS_WRITE && path_within(*pin, top) && !streq(*pin, top))
+		if (is_writable_here(m, holder) && path_within(*pin, top) && !streq(*pin, top))
 			vec_push(m->arena, &pins, *pin);
 	if (m->guard->nested || streq(inner(m, top), "/")) {
-		vec_each(pin, &pins)
-			only_if_present(m, bind_host(m, *pin, true, holder->idmap));
+		vec_each(pin, &pins) {
+			bind_writable(m, holder, *pin);
+			only_if_present(m);
+		}
 	} else if (pins.len) {
-		for (size_t i = pins.len; i--;)
-			only_if_present(m, add_mount(m, "bind", empty_folder(m), pins.items[i], "bind"));
-		bind_host(m, top, true, holder->idmap);
+		for (size_t i = pins.len; i--;) {
+			add_mount(m, "bind", empty_folder(m), pins.items[i], "bind");
+			only_if_present(m);
+		}
+		bind_writable(m, holder, top);
 	}
 }
 
@@ -165,12 +232,20 @@ static void pin_folders(struct mounter *m, struct strlist *pins, const char *top
 	vec_push(m->arena, pins, folder);
 }
 
+/* In a project's home, only the way to the host's writable folders matters: the guard finds them by name. */
+static bool needs_pins(const struct place *place)
+{
+	if (!place->parent || !(place->mounted || place->kept))
+		return false;
+	return place->parent->access == ACCESS_WRITE ||
+	       (place->parent->rule->effect == EFFECT_HOME && place->granted);
+}
+
 static void find_pins(struct mounter *m)
 {
 	m->pins = arena_alloc(m->arena, m->view->len * sizeof(*m->pins));
 	vec_each(place, m->view) {
-		if (!place->parent || place->parent->access != ACCESS_WRITE ||
-		    !(place->mounted || place->kept))
+		if (!needs_pins(place))
 			continue;
 		const struct place *holder = place_holder(place);
 
@@ -179,20 +254,22 @@ static void find_pins(struct mounter *m)
 	}
 }
 
-static struct oci_mount *mount_for(struct mounter *m, const struct place *place)
+static void mount_for(struct mounter *m, const struct place *place)
 {
+	enum path_access access = access_here(m, place);
+
 	if (place->kind == KIND_LINK)
-		return mount_link(m, place->path, place->target);
-	switch (access_here(m, place)) {
-	case ACCESS_HIDDEN:
-		return mount_hidden(m, place);
-	case ACCESS_PRIVATE:
-		return mount_private(m, place);
-	case ACCESS_SCRATCH:
-		return mount_scratch(m, place);
-	default:
-		return bind_host(m, place->path, access_here(m, place) == ACCESS_WRITE, place->idmap);
-	}
+		mount_link(m, place->path, place->target);
+	else if (is_writable_here(m, place))
+		bind_writable(m, place, place->path);
+	else if (access == ACCESS_HIDDEN)
+		mount_hidden(m, place);
+	else if (access == ACCESS_PRIVATE)
+		mount_private(m, place->path);
+	else if (access == ACCESS_SCRATCH)
+		mount_scratch(m, place);
+	else
+		bind_host(m, place->path, false, place->idmap);
 }
 
 static bool needs_mount_here(const struct mounter *m, const struct place *place)
@@ -238,12 +315,18 @@ static void watch(struct mounter *m, const struct place *place)
 
 static void mount_place(struct mounter *m, const struct place *place)
 {
-	struct oci_mount *mount = mount_for(m, place);
+	bool in_root = place_holder(place)->access == ACCESS_HIDDEN && !place_holder(place)->parent;
 
-	/* Other runtimes pass over an unknown option only on a bind. */
-	if (access_shows_host(place->parent->access) && (place->kept || effect_denies(place->rule->effect)) &&
-	    streq(mount->type, "bind"))
-		only_if_present(m, mount);
+	if (in_root && place->kind == KIND_LINK) {
+		add_to_root(m, place->path, S_IFLNK | 0777, place->target);
+		return;
+	}
+	if (in_root)
+		add_mount_point(m, place->path, place->kind != KIND_FILE && place->kind != KIND_SOCKET);
+	if (!m->layered || m->volume != &host_root || !streq(place->path, m->layered))
+		mount_for(m, place);
+	if (access_shows_host(place->parent->access) && (place->kept || effect_denies(place->rule->effect)))
+		only_if_present(m);
 	mount_pins(m, place, place->path);
 }
 
@@ -254,14 +337,17 @@ void mount_top(struct mounter *m, const struct volume *volume)
 	m->volume = volume;
 	if (!m->pins)
 		find_pins(m);
-	if (volume->kind == VOLUME_DEVICE || path_is_kernels(volume->source))
+	if (volume->kind == VOLUME_DEVICE || path_is_kernels(volume->source)) {
 		bind_host(m, volume->source, !volume->read_only, false);
-	else if (place->access == ACCESS_HIDDEN)
-		mount_hidden(m, place);
-	else
+	} else if (place->access != ACCESS_HIDDEN) {
 		add_option(m,
 			   bind_host(m, volume->source, access_here(m, place) == ACCESS_WRITE, place->idmap),
 			   "rprivate");
+	} else {
+		m->bundle->config.root.readonly = true;
+		add_mount_point(m, "/proc", true);
+		add_mount_point(m, "/dev", true);
+	}
 }
 
 /* Another volume may stand at, or above, where this one would show PATH. */
@@ -302,8 +388,8 @@ static void watch_content(struct mounter *m, const char *path, struct bytes cont
 	}
 	if (place->access == ACCESS_READ && !m->image)
 		vec_push(m->arena, &m->guard->paths,
-			 { path, path, "/", place->rule, .present = true, .hidden = true,
-			   .content = content });
+			 { path, path, place->mounted ? place->path : place_holder(place)->path, place->rule,
+			   .present = true, .hidden = true, .content = content });
 }
 
 void mount_content(struct mounter *m, const char *path, mode_t mode, struct bytes content)
@@ -319,7 +405,8 @@ void mount_content(struct mounter *m, const char *path, mode_t mode, struct byte
 void mount_layer(struct mounter *m, const char *layer, const char *path)
 {
 	add_option(m, add_mount(m, "overlay", "overlay", path, "ro,nosuid,nodev,userxattr"),
-		   arena_printf(m->arena, "lowerdir=%s:%s", layer, in_new_root(m, path)));
+		   arena_printf(m->arena, "lowerdir=%s:%s", layer, path));
+	m->layered = path;
 }
 
 void mount_aside(struct mounter *m, const struct place *place, const char *path, const char *aside)

@@ -17,6 +17,7 @@ struct mounter {
 	const struct view *view;
 	struct guard_plan *guard;
 	bool image;	      /* submounts keep their owners, as in podman */
+	const char *layered;  /* the folder that mount_layer has shown, or NULL */
 	struct strlist shown; /* where mount_content will be asked to mount */
 
 	/* Filled in as the mounts are made. */
@@ -33,6 +34,8 @@ void mount_top(struct mounter *mounter, const struct volume *volume);
 /* Every place below the source of the last mount_top, each after those above it. */
 void mount_places(struct mounter *mounter);
 
+/* A new, empty folder at PATH. */
+void mount_private(struct mounter *mounter, const char *path);
 /* A bundle file, read-only at PATH. */
 void mount_content(struct mounter *mounter, const char *path, mode_t mode, struct bytes content);
 /* The bundle folder LAYER over the folder PATH, read-only. */

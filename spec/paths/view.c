@@ -69,7 +69,7 @@ static void apply_grant(struct place *place, const struct path_rule *rule)
 	place->lock = NULL;
 	place->granted |= rule->rank == RANK_POLICY;
 	place->sockets |= rule->effect == EFFECT_SOCKET;
-	if (writes || rule->effect == EFFECT_SCRATCH)
+	if (writes || rule->effect == EFFECT_SCRATCH || rule->effect == EFFECT_KEPT)
 		decide(place, rule, writes ? ACCESS_WRITE : ACCESS_SCRATCH);
 	/* An overlay stops connect. */
 	else if (!access_shows_host(place->access) ||
@@ -84,6 +84,9 @@ static void apply_denial(struct place *place, const struct path_rule *rule)
 	bool own_tmpfs = place->access == ACCESS_PRIVATE && streq(place->rule->path, place->path);
 	bool by_policy = rule->rank == RANK_POLICY;
 
+	if (place->rule->effect == EFFECT_KEPT && rule->effect == EFFECT_PROTECT &&
+	    rule->rank == RANK_BUILT_IN)
+		return;
 	if (rule->effect == EFFECT_HIDE ? access_shows_host(place->access) || by_policy
 					: own_tmpfs && by_policy)
 		decide(place, rule, ACCESS_HIDDEN);
@@ -105,6 +108,13 @@ static void apply(struct place *place, const struct path_rule *rule)
 	case EFFECT_COVER:
 		if (place->access == ACCESS_READ && !place->idmap)
 			decide(place, rule, ACCESS_HIDDEN);
+		break;
+	case EFFECT_CONTENT:
+		place->content = true;
+		break;
+	case EFFECT_HOME:
+		decide(place, rule, place->access == ACCESS_WRITE ? ACCESS_WRITE : ACCESS_PRIVATE);
+		place->rule = place->access == ACCESS_WRITE ? place->parent->rule : rule;
 		break;
 	case EFFECT_PRIVATE:
 	case EFFECT_KERNEL:
@@ -134,7 +144,8 @@ static bool needs_mount(const struct place *place)
 	if (place->kind == KIND_ABSENT ||
 	    (place->access == ACCESS_HIDDEN && !access_shows_host(parent->access)))
 		return false;
-	return place->access != parent->access || place->idmap != parent->idmap;
+	return place->access != parent->access || (decided_here && place->rule->effect == EFFECT_KEPT) ||
+	       place->idmap != parent->idmap;
 }
 
 /* A hidden folder in a private one is not there at all, unless the way to a grant leads through it. */

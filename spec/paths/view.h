@@ -21,11 +21,14 @@ enum path_effect {
 	EFFECT_SHOW,   /* at least readable */
 	EFFECT_SOCKET, /* at least readable, and sockets here stay reachable */
 	EFFECT_SCRATCH,
+	EFFECT_KEPT, /* as scratch, but in a project's home, where the writes stay */
 	EFFECT_PRIVATE,
+	EFFECT_HOME,   /* as private, but the project's home on disk */
 	EFFECT_KERNEL, /* as private, but a file system of the kernel's */
 	EFFECT_WRITE,
 	EFFECT_PROTECT, /* at most readable */
 	EFFECT_HIDE,
+	EFFECT_CONTENT, /* changes no access: a generated file will stand here */
 };
 
 enum path_rank {
@@ -41,6 +44,8 @@ struct path_rule {
 	enum path_rank rank;
 	const char *origin;
 	const char *target; /* a link's text */
+	const char *lower;  /* for EFFECT_KEPT: the host's folder */
+	bool system;	    /* one of the system's folders */
 	bool idmap;	    /* in a run by root: the command owns root's files here */
 	bool unlocks;	    /* a grant that holds even below a locked denial */
 	bool git_config;    /* a file that git reads as configuration */
@@ -51,9 +56,9 @@ struct path_rules VEC_OF(struct path_rule);
 
 enum path_access {
 	ACCESS_HIDDEN,	/* empty and read-only */
-	ACCESS_PRIVATE, /* empty at the start; writes vanish */
+	ACCESS_PRIVATE, /* nothing of the host's, and writable */
 	ACCESS_READ,
-	ACCESS_SCRATCH, /* the host's content; writes vanish */
+	ACCESS_SCRATCH, /* the host's content; writes do not reach it */
 	ACCESS_WRITE,
 };
 
@@ -67,6 +72,7 @@ struct place {
 	const char *target;	      /* a link's text */
 	const struct path_rule *lock; /* the locked rule that holds here, or NULL */
 	bool idmap, sockets;
+	bool content; /* see EFFECT_CONTENT */
 	bool granted; /* a policy grants this very path */
 	bool mounted; /* it differs from its parent, so it needs a mount */
 	bool kept;    /* a link in a writable folder that must stay as it is */

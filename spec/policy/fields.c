@@ -13,7 +13,7 @@
 	}
 
 static const char *const modes[] = { "sandbox", "system", "yolo", "custom", NULL };
-static const char *const homes[] = { "read-only", "scratch", "empty", NULL };
+static const char *const homes[] = { "project", "read-only", "scratch", "empty", NULL };
 static const char *const inherits[] = { "", "filtered", "all", "minimal", "none", NULL };
 
 static const struct field rule_fields[] = {
@@ -46,8 +46,7 @@ static const struct field filesystem_fields[] = {
 	FIELD(filesystem_policy, allow_write, FIELD_ENTRIES, "Paths that may be written",
 	      .check = check_path),
 	FIELD(filesystem_policy, deny_write, FIELD_ENTRIES, "Paths kept read-only", .check = check_path),
-	FIELD(filesystem_policy, allow_read, FIELD_ENTRIES, "Paths shown inside a hidden folder",
-	      .check = check_path),
+	FIELD(filesystem_policy, allow_read, FIELD_ENTRIES, "Paths that may be read", .check = check_path),
 	FIELD(filesystem_policy, deny_read, FIELD_ENTRIES, "Paths hidden", .check = check_path),
 	FIELD(filesystem_policy, allow_sockets, FIELD_ENTRIES, "The host's Unix sockets that may be reached",
 	      .check = check_path),

@@ -18,6 +18,7 @@ enum security_mode {
 	SECURITY_CUSTOM
 };
 enum home_mode {
+	HOME_PROJECT,
 	HOME_READ_ONLY,
 	HOME_SCRATCH,
 	HOME_EMPTY

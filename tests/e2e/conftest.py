@@ -111,7 +111,7 @@ def git_server(service):
 @pytest.fixture(scope="session")
 def poor_kernel():
     """Words after which LACKS=FEATURE makes the kernel seem to lack it."""
-    library = layout.SHARED / "poor_kernel.so"
+    library = layout.VISIBLE / "poor_kernel.so"
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
                     Path(__file__).parent / "runtime/cli/poor_kernel.c"], check=True)
     return ["env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]

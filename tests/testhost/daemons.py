@@ -1,7 +1,7 @@
 """A real sshd and a real git daemon in the servers' namespace."""
 from pathlib import Path
 
-from .layout import SERVICE, SHARED, replace
+from .layout import SERVICE, VISIBLE, replace
 
 GIT_IDENTITY = {"GIT_AUTHOR_NAME": "test", "GIT_AUTHOR_EMAIL": "test@ok.test",
                 "GIT_COMMITTER_NAME": "test", "GIT_COMMITTER_EMAIL": "test@ok.test"}
@@ -11,7 +11,7 @@ class Sshd:
     """Port 22. `command` logs in to the account "git" on any host name, as in  [*command, "git@ok.test"]."""
 
     def __init__(self, root):
-        folder = SHARED / "ssh"
+        folder = VISIBLE / "ssh"
         self.key, self.log = folder / "client", folder / "log"
         if not folder.exists():
             self.make_keys(root, folder)

@@ -11,6 +11,7 @@ from .network import RESOLVER
 CHECKOUT = Path(__file__).resolve().parents[2]
 SHARED = Path("/home/shared")  # on disk, readable by every account, and kept for the whole session
 PREFIX = SHARED / "prefix"
+VISIBLE = Path("/etc/testhost")  # as SHARED, and in every sandbox on the host's files
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 Account = namedtuple("Account", "name uid home subids")
@@ -99,6 +100,7 @@ def build(scratch):
         mount("--bind", source, target)
     # A copy, so that every account can reach it and a rebuild does not disturb a run.
     SHARED.mkdir()
+    VISIBLE.mkdir()
     shutil.copytree(prefix, PREFIX, symlinks=True)
     subprocess.run(["chmod", "-R", "a+rX", PREFIX], check=True)
     for path, source in kept.items():

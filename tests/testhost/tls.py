@@ -9,7 +9,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from .layout import SHARED
+from .layout import VISIBLE
 
 PEM = serialization.Encoding.PEM
 
@@ -27,7 +27,7 @@ def alternative_name(name):
 
 class Authority:
     def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="ca.", dir=SHARED))
+        self.folder = Path(tempfile.mkdtemp(prefix="ca.", dir=VISIBLE))
         self.folder.chmod(0o755)
         self.key = ec.generate_private_key(ec.SECP256R1())
         self.name = subject(f"hedgerow test {self.folder.name}")

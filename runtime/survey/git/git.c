@@ -10,7 +10,8 @@
 #define ORIGIN "built in: it tells git where its settings are"
 
 enum {
-	MODULE_NAME_DEPTH_MAX = 16
+	MODULE_NAME_DEPTH_MAX = 16,
+	ALTERNATES_MAX = 16
 };
 
 static int survey_checkout(struct git_survey *git, const char *checkout);
@@ -54,8 +55,10 @@ static void grant(struct git_survey *git, const char *path, enum path_effect eff
 
 	if (!is_plain_folder(git, path))
 		return;
+	if (files_access(git->survey, git->survey->files->workspace) != ACCESS_WRITE)
+		rule.effect = EFFECT_SHOW;
 	files_add(git->survey, path, rule);
-	if (effect == EFFECT_WRITE)
+	if (rule.effect == EFFECT_WRITE)
 		vec_push(git->survey->arena, &git->granted, path);
 }
 
@@ -103,6 +106,16 @@ static void grant_shared(struct git_survey *git, const char *common)
 		grant(git, below(git, common, *name), EFFECT_WRITE);
 }
 
+/* For a submodule, or a worktree inside its main checkout: the folder around TOP whose .git holds DIR. */
+static void show_outer_checkout(struct git_survey *git, const char *top, const char *dir)
+{
+	const char *inner = strstr(dir, "/.git/");
+	const char *outer = inner ? arena_copy(git->survey->arena, dir, (size_t)(inner - dir)) : "";
+
+	if (*outer && path_within(top, outer) && !files_is_shared(git->survey, outer))
+		grant(git, outer, EFFECT_SHOW);
+}
+
 /* The command can write the workspace's pointer, so only a repository that points back is granted. */
 static void grant_repository(struct git_survey *git, const char *dir, const char *checkout)
 {
@@ -121,6 +134,7 @@ static void grant_repository(struct git_survey *git, const char *dir, const char
 		return;
 	}
 	grant(git, dir, EFFECT_WRITE);
+	show_outer_checkout(git, checkout, dir);
 	if (common)
 		grant_shared(git, common);
 }
@@ -260,9 +274,6 @@ static int survey_checkout(struct git_survey *git, const char *checkout)
 		unread_if_closed(found.path, S_IXUSR);
 	if (found.kind != KIND_FOLDER || found.blocked)
 		return 0;
-	if (!survey->facts->image && streq(checkout, survey->files->workspace) &&
-	    !streq(found.path, dot_git) && (!is_writable(git, found.path) || common_dir(git, found.path)))
-		grant_repository(git, found.path, checkout);
 	return survey_git_dir(git, found.path, checkout);
 }
 
@@ -294,6 +305,64 @@ static int survey_enclosing(struct git_survey *git, const char *folder)
 			TRY(survey_git_dir(git, dir, folder));
 	}
 	return 0;
+}
+
+/* The top of the checkout that git would find from the workspace; NULL if there is none, or it is not ours to
+ * show. */
+static const char *find_top(struct git_survey *git)
+{
+	struct files_survey *survey = git->survey;
+
+	for (const char *folder = survey->files->workspace;; folder = path_parent(survey->arena, folder)) {
+		const char *dot_git = below(git, folder, ".git");
+		bool own = streq(folder, survey->files->workspace);
+
+		if (!own && files_is_shared(survey, folder))
+			return NULL;
+		if (files_resolve(survey, dot_git).kind != KIND_ABSENT)
+			return own || files_is_ours(survey, dot_git) ? folder : NULL;
+		if (streq(folder, "/"))
+			return NULL;
+	}
+}
+
+/* A command can write this file, so it opens nothing. */
+static void note_alternates(struct git_survey *git, const char *dir)
+{
+	const char *objects = below(git, common_dir(git, dir) ?: dir, "objects");
+	struct bytes text = { "" };
+
+	git_read_file(git->survey->arena, below(git, objects, "info/alternates"), &text);
+	struct strlist lines = strlist_split(git->survey->arena, text.data, '\n');
+
+	for (size_t i = 0; i < lines.len && i < ALTERNATES_MAX; i++)
+		vec_push(git->survey->arena, &git->survey->relied_on,
+			 path_from(git->survey->arena, objects, lines.items[i]));
+}
+
+int git_survey_workspace(struct git_survey *git)
+{
+	struct files_survey *survey = git->survey;
+	const char *top = find_top(git), *dot_git = top ? below(git, top, ".git") : NULL;
+	const char *pointer = find(git, dot_git, KIND_FILE)
+				      ? git_read_pointer(survey->arena, dot_git, "gitdir: ")
+				      : dot_git;
+	const char *dir = find(git, pointer, KIND_FOLDER);
+
+	if (!dir)
+		return 0;
+	bool around = !streq(top, survey->files->workspace);
+
+	if (around && !git_is_repository(survey->arena, dir))
+		return 0;
+	if (around)
+		grant(git, top, EFFECT_SHOW);
+	if (around && streq(dir, dot_git))
+		grant(git, dir, EFFECT_WRITE);
+	if (!streq(dir, dot_git) && (!is_writable(git, dir) || common_dir(git, dir)))
+		grant_repository(git, dir, top);
+	note_alternates(git, dir);
+	return around && is_writable(git, dir) ? survey_checkout(git, top) : 0;
 }
 
 int git_survey_folder(struct git_survey *git, const char *folder)

@@ -11,6 +11,9 @@ struct git_survey {
 	bool has_global;
 };
 
+/* Shows the repository that the workspace belongs to, and grants what a commit must write. It comes first. */
+int git_survey_workspace(struct git_survey *git);
+
 /* Protects what git runs from the repository whose checkout, or git folder, is the writable FOLDER. */
 int git_survey_folder(struct git_survey *git, const char *folder);
 

@@ -7,7 +7,7 @@
 #include "runtime/hostfs/unread.h"
 #include "runtime/survey/paths/paths.h"
 
-static bool workspace_holds_home(const struct files_survey *survey)
+bool files_workspace_holds_home(const struct files_survey *survey)
 {
 	const char *workspace = survey->files->workspace;
 
@@ -21,7 +21,7 @@ static int check_workspace(struct files_survey *survey)
 	const char *workspace = survey->files->workspace;
 	size_t grants = 0;
 
-	if (survey->facts->image || !workspace_holds_home(survey) ||
+	if (survey->facts->image || !files_workspace_holds_home(survey) ||
 	    files_access(survey, workspace) != ACCESS_WRITE)
 		return 0;
 	vec_each(rule, &survey->rules)
@@ -36,11 +36,7 @@ static int check_workspace(struct files_survey *survey)
 
 int files_check_link(struct files_survey *survey, const char *link, const char *origin)
 {
-	/* A workspace that is read-only in this run may have been writable in the last. */
-	bool in_project = !survey->facts->image && path_within(link, survey->files->workspace) &&
-			  !workspace_holds_home(survey);
-
-	if (!in_project && files_access(survey, path_parent(survey->arena, link)) != ACCESS_WRITE)
+	if (!files_may_be_planted(survey, link))
 		return 0;
 	err_msg(survey->err, ELOOP, "%s: %s is a link in a writable %s, so a command may have made it",
 		origin, link, survey->facts->image ? "volume" : "folder");
@@ -94,71 +90,4 @@ int files_check_locked(struct files_survey *survey)
 		return err_remedy(survey->err, "use another folder");
 	}
 	return 0;
-}
-
-/* The place that keeps the host's program at PATH out of the sandbox, or NULL. */
-static const struct place *place_hiding(struct files_survey *survey, const char *path, const char **real)
-{
-	struct resolved found = files_resolve(survey, path);
-	const struct place *place = view_lookup(&survey->files->view, found.path);
-
-	*real = found.path;
-	return found.kind == KIND_FILE && !access_shows_host(place->access) && !path_is_kernels(found.path)
-		       ? place
-		       : NULL;
-}
-
-static int refuse_program(struct files_survey *survey, const char *path, const struct place *place)
-{
-	err_msg(survey->err, ENOENT, "%s is not in the sandbox, where %s is %s", path, place->rule->path,
-		access_name(place->access));
-	survey->err->status = EXIT_NOT_FOUND;
-	const char *folder = path_parent(survey->arena, path);
-
-	return err_remedy(survey->err, "add --allow-read %s",
-			  path_within(place->rule->path, folder) ? path : folder);
-}
-
-/* Looks only if some folder on PATH is missing inside, and so costs the usual run nothing. */
-static int check_search_path(struct files_survey *survey, const char *name)
-{
-	const char *value = getenv("PATH"), *real = NULL, *first = NULL;
-	struct strlist folders = strlist_split(survey->arena, value ? value : "", ':');
-	const struct place *hiding = NULL;
-	bool doubt = false;
-
-	vec_each(folder, &folders)
-		doubt |= **folder == '/' && !access_shows_host(files_access(survey, *folder));
-	for (size_t i = 0; doubt && i < folders.len; i++) {
-		const char *path = path_absolute(survey->arena, survey->facts->cwd,
-						 path_join(survey->arena, folders.items[i], name));
-
-		if (access(path, X_OK) < 0)
-			continue;
-		const struct place *place = place_hiding(survey, path, &real);
-
-		if (!place)
-			return 0;
-		first = hiding ? first : real;
-		hiding = hiding ? hiding : place;
-	}
-	return hiding ? refuse_program(survey, first, hiding) : 0;
-}
-
-/* "Not found" alone would puzzle someone who can see the program. */
-int files_check_program(struct files_survey *survey)
-{
-	const struct request *request = survey->request;
-	const char *real;
-
-	if (survey->dry || !request->command.len || request->podman.workdir)
-		return 0;
-	const char *name = request->command.items[0];
-
-	if (!strchr(name, '/'))
-		return pairlist_get(&request->policy.env.set, "PATH") ? 0 : check_search_path(survey, name);
-	const struct place *place = place_hiding(
-		survey, name[0] == '/' ? name : path_join(survey->arena, survey->facts->cwd, name), &real);
-
-	return place ? refuse_program(survey, real, place) : 0;
 }

@@ -1,18 +1,15 @@
-/* The home folder: its three modes, its credential stores, its caches and its start-up files. */
-#include <pwd.h>
+/* The home folder: its modes, its credential stores, its caches and its start-up files. */
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/hostfs/unread.h"
 #include "runtime/survey/paths/paths.h"
 #include "spec/oci/bundle.h"
 #include "spec/paths/builtin.h"
 
-/* Under sudo, $HOME may be another account's. */
-static bool is_ours(const struct files_survey *survey, const char *path)
+bool files_is_ours(const struct files_survey *survey, const char *path)
 {
 	struct stat about;
 
@@ -26,13 +23,38 @@ static const char *scratch_obstacle(struct files_survey *survey, const char *pat
 	return files_overlay_obstacle(survey, path, stacked);
 }
 
+/* A service's account often has no home, and so neither settings nor a place to keep one. */
+static int add_project_home(struct files_survey *survey, bool has_home)
+{
+	struct resolved folder =
+		files_resolve(survey, project_folder(survey->arena, survey->files->workspace));
+	struct path_rule rule = { survey->home, KIND_FOLDER, EFFECT_HOME, RANK_BUILT_IN,
+				  "built in: the project's home" };
+
+	if ((folder.kind == KIND_FOLDER && !folder.blocked) || files_could_make(survey, &folder)) {
+		survey->files->project = folder.path;
+	} else if (has_home) {
+		err_msg(survey->err, EACCES, "cannot keep the project's home in %s",
+			projects_root(survey->arena));
+		return err_remedy(
+			survey->err,
+			"point XDG_DATA_HOME at a folder that you can write to, or add --home empty");
+	} else {
+		rule.effect = EFFECT_PRIVATE;
+		rule.origin = "built in: the account has no home";
+	}
+	files_add_links(survey, survey->facts->home, &rule);
+	vec_push(survey->arena, &survey->rules, rule);
+	return 0;
+}
+
 static int add_home(struct files_survey *survey, const struct resolved *home)
 {
 	enum home_mode mode = survey->request->policy.filesystem.home;
-	struct path_rule rule = { .effect = EFFECT_SHOW, .origin = "built in: the home folder" };
+	struct path_rule rule = { .effect = EFFECT_SHOW,
+				  .origin = "home: read-only",
+				  .idmap = survey->home_idmap };
 
-	rule.idmap = survey->facts->real_root && is_ours(survey, home->path) &&
-		     !files_idmap_obstacle(survey, home->path);
 	if (mode == HOME_EMPTY) {
 		rule.effect = EFFECT_PRIVATE;
 		rule.origin = "home: empty";
@@ -52,64 +74,54 @@ static int add_home(struct files_survey *survey, const struct resolved *home)
 	return 0;
 }
 
-/* Setting $HOME must not lay the real one's keys open. A look-up through NSS would take a millisecond. */
-static const char *find_account_home(struct files_survey *survey)
-{
-	auto_file FILE *accounts = fopen("/etc/passwd", "re");
-
-	for (const struct passwd *account; accounts && (account = fgetpwent(accounts));) {
-		if (account->pw_uid != survey->facts->uid || !account->pw_dir || account->pw_dir[0] != '/')
-			continue;
-		if (streq(account->pw_dir, survey->facts->home))
-			return NULL;
-		struct resolved home = files_resolve(survey, account->pw_dir);
-
-		/* The denials then fall on the closed folder, which its owner could open from inside. */
-		if (home.blocked)
-			return path_absolute(survey->arena, "/", account->pw_dir);
-		return home.kind == KIND_FOLDER && !streq(home.path, "/") && !streq(home.path, survey->home)
-			       ? home.path
-			       : NULL;
-	}
-	if (!accounts || ferror(accounts))
-		unread_note(accounts ? EIO : errno, "/etc/passwd");
-	return NULL;
-}
-
 int files_survey_home(struct files_survey *survey)
 {
 	struct resolved home = files_resolve(survey, survey->facts->home);
 	bool usable = home.kind == KIND_FOLDER && !home.blocked;
 
-	survey->home = usable ? home.path : path_absolute(survey->arena, "/", survey->facts->home);
-	survey->account_home = find_account_home(survey);
+	enum home_mode mode = survey->request->policy.filesystem.home;
+
+	survey->home = survey->files->home = home.blocked || home.loops
+						     ? path_absolute(survey->arena, "/", survey->facts->home)
+						     : home.path;
+	survey->account_home = files_survey_account(survey);
 	if (survey->facts->image)
 		return 0;
+	survey->home_idmap = survey->facts->real_root && usable && files_is_ours(survey, home.path) &&
+			     !files_idmap_obstacle(survey, home.path);
+	if (mode == HOME_PROJECT && !streq(survey->home, "/") && !path_is_kernels(survey->home) &&
+	    (usable || home.kind != KIND_FILE))
+		return add_project_home(survey, usable && files_is_ours(survey, home.path));
 	if (usable && !streq(home.path, "/"))
 		return add_home(survey, &home);
-	if (survey->request->policy.filesystem.home == HOME_READ_ONLY)
+	if (mode == HOME_PROJECT || mode == HOME_READ_ONLY)
 		return 0;
 	err_msg(survey->err, ENOENT, "filesystem.home needs a home folder, and %s is none",
 		survey->facts->home);
 	return err_remedy(survey->err, "set HOME to a folder of your own");
 }
 
-/* NAME's path, moved as $XDG_CONFIG_HOME or its like moves it; or NULL if none does. */
-static const char *moved_path(struct files_survey *survey, const char *name)
+const char *files_moved(struct files_survey *survey, const char *name)
 {
-	static const struct pair bases[] = {
-		{ ".config", "XDG_CONFIG_HOME" },    { ".cache", "XDG_CACHE_HOME" },
-		{ ".local/share", "XDG_DATA_HOME" }, { ".cargo", "CARGO_HOME" },
-		{ ".gnupg", "GNUPGHOME" },	     { ".claude", "CLAUDE_CONFIG_DIR" },
-		{ ".codex", "CODEX_HOME" },	     { ".hermes", "HERMES_HOME" },
-	};
+	const char *moved = NULL;
 
-	array_each(base, bases) {
-		const char *value = path_within(name, base->key) ? getenv(base->value) : NULL;
+	for (const struct home_variable *known = home_variables; known->name; known++) {
+		const char *value = path_within(name, known->folder) ? getenv(known->name) : NULL;
 
+		/* GOPATH is a list, and its first folder takes the downloads. */
 		if (value && value[0] == '/')
-			return path_join(survey->arena, value, name + strlen(base->key));
+			moved = arena_printf(survey->arena, "%.*s%s",
+					     (int)strcspn(value, streq(known->name, "GOPATH") ? ":" : ""),
+					     value, name + strlen(known->folder));
 	}
+	return moved;
+}
+
+const char *files_store_at(const struct files_survey *survey, const char *path)
+{
+	vec_each(store, &survey->stores)
+		if (path_within(path, *store))
+			return *store;
 	return NULL;
 }
 
@@ -127,7 +139,7 @@ static void add_in_home(struct files_survey *survey, const char *const *names, s
 	if (survey->account_home)
 		files_add_each(survey, survey->account_home, names, rule);
 	for (; *names; names++) {
-		const char *moved = moved_path(survey, *names);
+		const char *moved = files_moved(survey, *names);
 
 		if (moved && !in_state_dir(survey, moved))
 			files_add(survey, moved, rule);
@@ -154,6 +166,8 @@ int files_survey_caches(struct files_survey *survey)
 {
 	static const char *const made_on_first_use[] = { ".cache", ".npm" };
 
+	if (view_lookup(&survey->files->view, survey->home)->rule->effect == EFFECT_HOME)
+		files_borrow_caches(survey);
 	if (files_access(survey, survey->home) != ACCESS_READ || streq(survey->home, "/"))
 		return 0;
 	/* A read-only home has no room for a new mount point. If none can be made, the host has no cache
@@ -161,11 +175,11 @@ int files_survey_caches(struct files_survey *survey)
 	array_each(name, made_on_first_use) {
 		struct resolved found = files_resolve(survey, path_join(survey->arena, survey->home, *name));
 
-		if (found.kind == KIND_ABSENT && !found.links.len && is_ours(survey, survey->home))
+		if (found.kind == KIND_ABSENT && !found.links.len && files_is_ours(survey, survey->home))
 			files_wish_for(survey, &found, S_IFDIR | 0700);
 	}
 	for (const char *const *name = cache_folders; *name; name++) {
-		const char *moved = moved_path(survey, *name);
+		const char *moved = files_moved(survey, *name);
 
 		add_cache(survey, path_join(survey->arena, survey->home, *name));
 		if (moved)
@@ -176,8 +190,14 @@ int files_survey_caches(struct files_survey *survey)
 
 int files_survey_dotfiles(struct files_survey *survey)
 {
+	size_t first = survey->rules.len;
+
 	add_in_home(survey, credential_stores,
 		    (struct path_rule){ .effect = EFFECT_HIDE, .origin = "built in: a credential store" });
+	for (const struct path_rule *rule = survey->rules.items + first;
+	     rule < survey->rules.items + survey->rules.len; rule++)
+		if (rule->effect == EFFECT_HIDE && rule->kind != KIND_ABSENT)
+			vec_push(survey->arena, &survey->stores, rule->path);
 	/* Even in a read-only home, one of these may be a link into the workspace. */
 	add_in_home(survey, home_startup_files,
 		    (struct path_rule){ .effect = EFFECT_PROTECT,

@@ -14,6 +14,8 @@ static int keep_view(struct files_survey *survey)
 		rule->origin = arena_strdup(survey->arena, rule->origin);
 	arena_free(survey->draft);
 	survey->files->view = view_build(survey->arena, &survey->rules);
+	if (view_lookup(&survey->files->view, survey->home)->rule->effect != EFFECT_HOME)
+		survey->files->project = NULL;
 	return 0;
 }
 
@@ -22,24 +24,28 @@ static const struct {
 	bool host_only;
 } steps[] = {
 	{ files_survey_system }, /* the root, and the mount table */
+	{ files_find_workspace },
 	{ files_survey_home },	 /* by its mode */
 	{ files_grant_volumes }, /* before the rules that may name their targets */
 	{ files_survey_policy }, /* the one walk is here */
 	{ files_update_view },	 /* what follows depends on what is granted */
 	{ files_check_grants },
-	{ files_survey_projects },     /* start-up files and git */
-	{ files_survey_dotfiles },     /* credential stores */
-	{ files_update_view },	       /* a linked worktree brings grants of its own */
+	{ files_survey_projects }, /* start-up files and git */
+	{ files_survey_dotfiles }, /* credential stores */
+	{ files_survey_toolchains, true },
+	{ files_survey_tools, true },  /* what PATH leads to */
+	{ files_update_view },	       /* with those, and the grants of a repository */
 	{ files_survey_caches, true }, /* none that links into what is denied */
 	{ files_survey_own },	       /* state, policy files and the audit log */
-	{ files_survey_aliases },      /* of all that is denied by now */
-	{ files_survey_sockets },      /* those in sight */
-	{ files_survey_root },	       /* last, as it looks at every rule */
-	{ keep_view },		       /* the final one */
-	{ files_place_volumes },       /* their sources may have ended up hidden */
-	{ files_check_locked },	       /* grants that did not take */
-	{ files_survey_etc, true },    /* copies only what stays visible */
-	{ files_check_program, true }, /* it may have ended up hidden */
+	{ files_survey_name_cache, true },
+	{ files_survey_aliases },     /* of all that is denied by now */
+	{ files_survey_sockets },     /* those in sight */
+	{ files_survey_root },	      /* last, as it looks at every rule */
+	{ keep_view },		      /* the final one */
+	{ files_place_volumes },      /* their sources may have ended up hidden */
+	{ files_check_locked },	      /* grants that did not take */
+	{ files_survey_etc, true },   /* copies only what stays visible */
+	{ files_note_command, true }, /* it, or what it names, may be out of sight */
 };
 
 int survey_files(struct surveyor *surveyor)
@@ -78,26 +84,34 @@ struct resolved files_resolve(struct files_survey *survey, const char *path)
 	return found;
 }
 
-void files_wish_for(struct files_survey *survey, struct resolved *found, mode_t mode)
+bool files_could_make(struct files_survey *survey, const struct resolved *found)
 {
 	struct resolved above = *found;
 
 	if (found->kind != KIND_ABSENT || found->loops)
-		return;
+		return false;
 	while (above.kind == KIND_ABSENT)
 		above = resolve_path(&survey->resolver, path_parent(survey->arena, above.path));
-	if (above.kind == KIND_FOLDER && faccessat(AT_FDCWD, above.path, W_OK | X_OK, AT_EACCESS) == 0) {
-		vec_push(survey->arena, &survey->facts->needed, { found->path, mode });
-		found->kind = kind_of_mode(mode);
-	} else if (above.kind == KIND_FOLDER && errno != EROFS &&
-		   files_access(survey, above.path) == ACCESS_WRITE) {
-		unread_note_needing(errno, above.path, S_IWUSR);
-	}
+	if (above.kind != KIND_FOLDER || faccessat(AT_FDCWD, above.path, W_OK | X_OK, AT_EACCESS) == 0)
+		return above.kind == KIND_FOLDER;
+	if (errno != EROFS)
+		unread_note_needing(
+			errno, above.path,
+			survey->files->view.len && files_access(survey, above.path) == ACCESS_WRITE ? S_IWUSR
+												    : 0);
+	return false;
 }
 
-struct resolved files_add_links(struct files_survey *survey, const char *path, const struct path_rule *rule)
+void files_wish_for(struct files_survey *survey, struct resolved *found, mode_t mode)
 {
-	struct resolved found = files_resolve(survey, path);
+	if (!files_could_make(survey, found))
+		return;
+	vec_push(survey->arena, &survey->facts->needed, { found->path, mode });
+	found->kind = kind_of_mode(mode);
+}
+
+static void add_links(struct files_survey *survey, const struct resolved *found, const struct path_rule *rule)
+{
 	struct path_rule on_link = {
 		.kind = KIND_LINK,
 		.effect = effect_denies(rule->effect) ? EFFECT_KEEP_LINK : EFFECT_SHOW_LINK,
@@ -105,27 +119,40 @@ struct resolved files_add_links(struct files_survey *survey, const char *path, c
 		.origin = rule->origin,
 	};
 
-	vec_each(link, &found.links) {
+	vec_each(link, &found->links) {
 		on_link.path = link->key;
 		on_link.target = link->value;
 		if (!path_is_kernels(link->key))
 			vec_push(survey->arena, &survey->rules, on_link);
 	}
+}
+
+struct resolved files_add_links(struct files_survey *survey, const char *path, const struct path_rule *rule)
+{
+	struct resolved found = files_resolve(survey, path);
+
+	add_links(survey, &found, rule);
 	return found;
+}
+
+void files_add_found(struct files_survey *survey, const struct resolved *found, struct path_rule rule)
+{
+	add_links(survey, found, &rule);
+	/* Its owner can open a closed folder again from inside, so a denial falls on the whole of it. */
+	if (found->loops || (found->blocked && !effect_denies(rule.effect)) || path_is_kernels(found->path))
+		return;
+	rule.path = found->path;
+	rule.kind = found->kind;
+	rule.idmap &=
+		survey->facts->real_root && !streq(found->path, "/") && !path_within(found->path, "/sys");
+	vec_push(survey->arena, &survey->rules, rule);
 }
 
 struct resolved files_add(struct files_survey *survey, const char *path, struct path_rule rule)
 {
-	struct resolved found = files_add_links(survey, path, &rule);
-	bool denies = effect_denies(rule.effect);
+	struct resolved found = files_resolve(survey, path);
 
-	/* Its owner can open a closed folder again from inside, so a denial falls on the whole of it. */
-	if (found.loops || (found.blocked && !denies) || path_is_kernels(found.path))
-		return found;
-	rule.path = found.path;
-	rule.kind = found.kind;
-	rule.idmap &= survey->facts->real_root && !streq(found.path, "/") && !path_within(found.path, "/sys");
-	vec_push(survey->arena, &survey->rules, rule);
+	files_add_found(survey, &found, rule);
 	return found;
 }
 
@@ -168,9 +195,9 @@ struct path_verdict files_explain(struct arena *arena, const struct facts *facts
 
 	return (struct path_verdict){
 		.path = found.path,
-		.access = place->access,
-		.rule_path = place->rule->path,
-		.origin = place->rule->origin,
+		.access = place->lock && place->lock->effect == EFFECT_HIDE ? ACCESS_HIDDEN : place->access,
+		.rule_path = (place->lock ?: place->rule)->path,
+		.origin = (place->lock ?: place->rule)->origin,
 		.quarantined = place->kind == KIND_ABSENT && place->access != ACCESS_WRITE &&
 			       place_holder(place)->access == ACCESS_WRITE,
 	};

@@ -19,7 +19,7 @@ struct path_rule files_policy_rule(enum path_effect effect, const char *origin)
 	};
 }
 
-static int add_workspace(struct files_survey *survey)
+int files_find_workspace(struct files_survey *survey)
 {
 	const char *text = survey->request->policy.filesystem.workspace;
 	const char *path = files_expand(survey->arena, survey->facts, survey->facts->cwd, text ? text : ".");
@@ -204,6 +204,8 @@ static void add_credentials(struct files_survey *survey)
 		/* The stand-in is mounted where the links lead. */
 		files_add_links(survey, path, &way);
 		files_add(survey, path, hidden);
+		files_add(survey, path,
+			  (struct path_rule){ .effect = EFFECT_CONTENT, .origin = credential->origin });
 	}
 }
 
@@ -230,7 +232,6 @@ int files_survey_policy(struct files_survey *survey)
 {
 	struct path_rule state = files_policy_rule(EFFECT_WRITE, "a preset's state folder");
 
-	TRY(add_workspace(survey));
 	TRY(add_lists(survey));
 	add_credentials(survey);
 	state.unlocks = true;

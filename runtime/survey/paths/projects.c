@@ -34,6 +34,8 @@ int files_survey_projects(struct files_survey *survey)
 	const struct image_facts *image = survey->facts->image;
 	const char *root = image && image->direct ? image->layers.items[0] : "";
 
+	if (!image)
+		TRY(git_survey_workspace(&git));
 	if (files_access(survey, workspace) == ACCESS_WRITE)
 		TRY(survey_project(&git, workspace));
 	vec_each(place, &survey->files->view)

@@ -38,6 +38,27 @@ static int check_idmap(struct files_survey *survey, const struct place *place)
 	return err_remedy(survey->err, "run hedgerow as an ordinary user, or move it to ext4, xfs or btrfs");
 }
 
+/* The idmapped mount gives the command root's files, and no power over anyone else's. */
+static int check_owner(struct files_survey *survey)
+{
+	const char *workspace = survey->files->workspace;
+	struct stat about;
+
+	if (survey->facts->image || files_access(survey, workspace) != ACCESS_WRITE ||
+	    stat(workspace, &about) < 0 || !about.st_uid ||
+	    about.st_mode & (about.st_gid ? S_IWOTH : S_IWGRP))
+		return 0;
+	bool closed = !(about.st_mode & (about.st_gid ? S_IXOTH : S_IXGRP));
+
+	err_msg(survey->err, EACCES, "%s belongs to user %u, so a command that root starts cannot %s it",
+		workspace, about.st_uid, closed ? "enter" : "write to");
+	err_remedy(survey->err, "run hedgerow as that user, without sudo");
+	if (!closed)
+		vec_push(survey->arena, &survey->files->warnings,
+			 arena_printf(survey->arena, "%s; %s", survey->err->cause, survey->err->remedy));
+	return closed ? -EACCES : 0;
+}
+
 int files_survey_root(struct files_survey *survey)
 {
 	const char *done = "/";
@@ -57,5 +78,5 @@ int files_survey_root(struct files_survey *survey)
 		cover_closed_folders(survey, place->path, done);
 		done = place->path;
 	}
-	return 0;
+	return check_owner(survey);
 }

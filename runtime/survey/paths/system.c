@@ -2,6 +2,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/paths/paths.h"
+#include "spec/oci/bundle.h"
+#include "spec/paths/builtin.h"
 
 enum {
 	OVERLAY_OPTION_MAX = 3900 /* mount options take one page, and their names need some of it */
@@ -32,6 +34,17 @@ const char *files_overlay_obstacle(struct files_survey *survey, const char *path
 	return strlen(path) + 3 * strlen(bundle) > OVERLAY_OPTION_MAX ? "its path is too long" : NULL;
 }
 
+bool files_takes_upper_layer(const struct files_survey *survey, const char *path)
+{
+	static const char *const types[] = {
+		"ext4", "btrfs", "xfs", "tmpfs", "f2fs", "ext3", "bcachefs", NULL
+	};
+
+	return is_among(mountinfo_type(&survey->mounts, path), types) && !strpbrk(path, ",:\\\"") &&
+	       strlen(path) < OVERLAY_OPTION_MAX / 4 &&
+	       (!survey->facts->real_root || streq(survey->facts->bundle_dir, BUNDLE_STAGE));
+}
+
 static bool refuses_idmap(const char *type)
 {
 	static const char *const types[] = { "overlay",	 "nfs",	  "nfs4",   "cifs", "9p",
@@ -54,6 +67,9 @@ const char *files_idmap_obstacle(const struct files_survey *survey, const char *
 int files_survey_system(struct files_survey *survey)
 {
 	static const char *const private_folders[] = { "/tmp", "/var/tmp", "/run", NULL };
+	static const struct path_rule system = { .effect = EFFECT_SHOW,
+						 .origin = "built in: a system folder",
+						 .system = true };
 	static const struct path_rule fixed[] = {
 		{ "/proc", KIND_FOLDER, EFFECT_KERNEL, RANK_BUILT_IN, "built in: the sandbox's own /proc" },
 		{ "/dev", KIND_FOLDER, EFFECT_KERNEL, RANK_BUILT_IN, "built in: the sandbox's own /dev" },
@@ -61,18 +77,21 @@ int files_survey_system(struct files_survey *survey)
 	};
 
 	TRY(mountinfo_read(survey->arena, &survey->mounts, survey->err));
-	if (survey->facts->image) {
-		vec_push(survey->arena, &survey->rules,
-			 { "/", KIND_FOLDER, EFFECT_HIDE, RANK_BUILT_IN,
-			   "built in: an image sees only what is granted" });
+	vec_push(survey->arena, &survey->rules,
+		 { "/", KIND_FOLDER, EFFECT_HIDE, RANK_BUILT_IN, "built in: only what is needed is shown" });
+	if (survey->facts->image)
 		return 0;
-	}
 	array_each(rule, fixed)
 		vec_push(survey->arena, &survey->rules, *rule);
 	files_add_each(
 		survey, "/", private_folders,
 		(struct path_rule){ .effect = EFFECT_PRIVATE, .origin = "built in: a private folder" });
-	files_add(survey, "/run/current-system",
-		  (struct path_rule){ .effect = EFFECT_SHOW, .origin = "built in: NixOS's programs" });
+	for (const char *const *folder = system_folders; *folder; folder++) {
+		struct resolved found = files_resolve(survey, *folder);
+
+		if (found.kind == KIND_FOLDER && !found.blocked)
+			files_add_found(survey, &found, system);
+	}
+	files_add_links(survey, "/var/run", &system);
 	return 0;
 }

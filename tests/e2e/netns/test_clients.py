@@ -101,7 +101,7 @@ def test_the_sandbox_resolves_its_own_name(user):
 
 
 def test_a_nested_sandbox_has_both_sets_of_rules(user, web):
-    policy = user.write("~/inner.yaml", "network: [ok.test, no.test]")
+    policy = user.write("inner.yaml", "network: [ok.test, no.test]")
     result = user.hedgerow("run", "--nested", *allow("**.ok.test"), "--", "hedgerow", "run", "--policy", policy,
                            "--", *CLIENTS["curl"], "ok.test", "a.ok.test", "no.test")
     assert result.stdout == "hello from ok.test\nrefused\nrefused\n", result.stderr

@@ -69,7 +69,7 @@ outcome(speak, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))"""
 def test_the_control_socket_is_out_of_every_sandboxs_reach(user):
     # A sandbox hides only the runtime folder of its own environment.
     elsewhere = user.mkdir("~/runtime")
-    earlier = Inside(user)
+    earlier = Inside(user, "--allow-socket", elsewhere)
     box = Inside(user, "--name", "agent", env={"XDG_RUNTIME_DIR": elsewhere})
     (control,) = elsewhere.rglob("*.sock")
     assert stat.S_IMODE(control.stat().st_mode) == 0o600

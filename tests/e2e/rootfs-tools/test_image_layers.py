@@ -26,20 +26,20 @@ def load(user, *layers):
     return user.hedgerow("load", "-i", Image(busybox_layer(), *layers).docker("localhost/busybox"))
 
 
-def test_I1_an_opaque_marker_after_new_files_hides_only_the_old(owner):
+def test_an_opaque_marker_after_new_files_hides_only_the_old(owner):
     busybox(owner, tar(file("d/old"), file("d/sub/old")),
             tar(file("d/new"), file("d/sub/new"), file("d/.wh.old"), file("d/.wh..wh..opq")))
     assert listing(owner, "/d") == ["/d/new", "/d/sub", "/d/sub/new"]
 
 
-def test_I1_whiteouts_stored_as_hard_links_delete(owner):
+def test_whiteouts_stored_as_hard_links_delete(owner):
     busybox(owner, tar(file("d/a"), file("d/b"), file("d/kept")),
             tar(file("d/.wh.a"), hard_link("d/.wh.b", "d/.wh.a"), hard_link("d/empty", "d/.wh.a")))
     assert listing(owner, "/d") == ["/d/empty", "/d/kept"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_I1_whiteouts_of_a_folder_and_its_file_leave_neither(user, order):
+def test_whiteouts_of_a_folder_and_its_file_leave_neither(user, order):
     busybox(user, tar(file("d/g/x"), file("d/g/y"), file("d/kept")),
             tar(*[file("d/.wh.g"), file("d/g/.wh.x")][::order]))
     assert listing(user, "/d") == ["/d/kept"]
@@ -89,7 +89,7 @@ AWKWARD = [
         hard_link("d/null2", "d/null"), hard_link("d/link", "d/lower"), hard_link("d/twin", "d/closed"))]
 
 
-def test_I2_awkward_layers_run_and_are_removed_without_root(owner):
+def test_awkward_layers_run_and_are_removed_without_root(owner):
     busybox(owner, *AWKWARD)
     one_id = owner.uid != 0 and not owner.subids
     assert inside(owner, "cd /d; stat -c '%n %u %a %h' far app closed ro; cat closed ro/later link; "
@@ -109,7 +109,7 @@ def test_keep_id_keeps_deletions_and_owners(subuid_user):
 
 @pytest.mark.parametrize("hostile", [file("../out"), file("d/../../out"), hard_link("x", "../../index.json"),
                                      file("d/.wh..."), file("d/" * 300 + "deep")])
-def test_I3_entries_that_climb_are_refused(user, hostile):
+def test_entries_that_climb_are_refused(user, hostile):
     result = load(user, tar(hostile))
     assert result.returncode == 125 and "layer 2" in result.stderr
     assert user.hedgerow("images", "-q").stdout == ""
@@ -118,7 +118,7 @@ def test_I3_entries_that_climb_are_refused(user, hostile):
 
 
 @pytest.mark.parametrize("apart", [False, True])
-def test_I3_a_parent_that_links_outside_stays_in_the_image(owner, apart):
+def test_a_parent_that_links_outside_stays_in_the_image(owner, apart):
     victim = owner.write("victim/file", "host")
     links = [link("absolute", str(victim.parent)), link("relative", "../" * 20 + str(victim.parent)),
              link("direct", str(victim))]
@@ -130,14 +130,14 @@ def test_I3_a_parent_that_links_outside_stays_in_the_image(owner, apart):
     assert (victim.read_text(), sorted(victim.parent.iterdir())) == ("host", [victim, other])
 
 
-def test_I3_a_hard_link_cannot_reach_a_host_file(user):
+def test_a_hard_link_cannot_reach_a_host_file(user):
     victim = user.write("victim", "host")
     result = load(user, tar(link("up", str(user.workspace)), hard_link("x", "up/victim")))
     assert result.returncode == 125 and "link it to /up/victim" in result.stderr
     assert victim.stat().st_nlink == 1
 
 
-def test_I3_mount_targets_that_link_outside_stay_in_the_image(owner):
+def test_mount_targets_that_link_outside_stay_in_the_image(owner):
     outside, victim = owner.mkdir("outside"), owner.write("victim", "host")
     owner.write("data/x", "data")
     busybox(owner, tar(link("work", f"{outside}/new"), link("dev/null", str(victim)),
@@ -147,7 +147,7 @@ def test_I3_mount_targets_that_link_outside_stay_in_the_image(owner):
     assert (victim.read_text(), list(outside.iterdir())) == ("host", [])
 
 
-def test_I3_passwd_is_never_read_from_the_host(user):
+def test_passwd_is_never_read_from_the_host(user):
     host = user.write("passwd", "spy:x:7:7::/:/bin/sh\n")
     busybox(user, tar(link("etc/passwd", str(host))))
     result = user.hedgerow("run", "--rm", "-u", "spy", "busybox", "true")

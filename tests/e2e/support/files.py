@@ -16,6 +16,9 @@ GIT = {"GIT_AUTHOR_NAME": "A", "GIT_AUTHOR_EMAIL": "a@ok.test", "GIT_COMMITTER_N
        "GIT_COMMITTER_EMAIL": "a@ok.test"}
 
 
+WHOLE_HOST = ("--home=read-only", "--allow-read=/")
+
+
 def on_host(user, script, **options):
     return user.run("sh", "-ec", script, env=GIT, check=True, **options).stdout
 

@@ -99,7 +99,7 @@ def test_quarantine_across_file_systems(user):
 
 def test_without_a_quarantine_the_name_still_goes(user):
     user.write("~/.local", "not a folder")
-    result = user.sandbox(write(".mcp.json"))
+    result = user.sandbox(write(".mcp.json"), "--home=empty")
     left, = listing(user.workspace)
     assert left.startswith("hedgerow-quarantine-") and left in result.stderr
 
@@ -128,7 +128,7 @@ def test_twenty_guards_in_one_workspace(user):
 
 def test_a_secret_that_the_host_replaces_or_creates_is_hidden_again(anyone):
     anyone.write("~/.netrc", "old\n")
-    shell = Shell(anyone)
+    shell = Shell(anyone, "--home=read-only")
     on_host(anyone, "cd; echo new > n; mv n .netrc; mkdir .aws .config .config/gh; "
                     "echo new | tee .aws/credentials .config/gh/hosts.yml note")
     wait_until(lambda: not shell.works("grep -rqs new ~/.netrc ~/.aws ~/.config"), what="the masks")

@@ -29,7 +29,7 @@ def test_the_learned_policy_repeats_the_run_and_no_more(anyone, web):
 
 
 def test_everything_else_stays_confined(user, web):
-    result = learn(user, f"{CURL} private.test || {CURL} no.test || touch ../outside || exit 7", "--deny", "no.test")
+    result = learn(user, f"{CURL} private.test || {CURL} no.test || (touch ~/outside; exit 7)", "--deny", "no.test")
     assert result.returncode == 7 and not web.connections and not user.path("~/outside").exists()
     assert "not learned: private.test:80" in result.stderr
     assert yaml.safe_load(user.path("p.yaml").read_text()) == {"version": 1, "network": {"deny": ["no.test"]}}

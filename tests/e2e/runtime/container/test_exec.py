@@ -45,8 +45,8 @@ def test_exec_is_confined_as_run_is_in_an_image(request, account, flags):
 def test_the_policy_holds_for_exec(user, web):
     user.write("~/.ssh/id_ed25519", "key")
     with box(user, "--allow", "ok.test") as execute:
-        assert execute("touch inside && curl -s http://ok.test/").stdout == "hello from ok.test\n"
-        for script in ("touch ~/outside", "cat ~/.ssh/id_ed25519", "curl -s http://no.test/", "unshare -U true"):
+        assert execute("touch inside ~/outside && curl -s http://ok.test/").stdout == "hello from ok.test\n"
+        for script in ("touch /usr/outside", "cat ~/.ssh/id_ed25519", "curl -s http://no.test/", "unshare -U true"):
             assert execute(script).returncode != 0, script
     assert len(web.connections) == 1 and not user.path("~/outside").exists()
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from support.files import listener
+from support.files import WHOLE_HOST, listener
 from testhost import OTHER4, sanitized, wait_until
 from testhost.images import busybox
 from testhost.network import listening
@@ -44,7 +44,7 @@ PROBE = PROBE_START + f"""
 for file in ~/.ssh/key ~/linked/key deep/.env $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
     [ -s $file -a -r $file ] && echo reads $file
 done
-for file in ~ .git/config .git/hooks included hook inner/.git/config .claude/settings.json /proc/self/fd/0 \\
+for file in ~/linked .git/config .git/hooks included hook inner/.git/config .claude/settings.json /proc/self/fd/0 \\
         /proc/sys/kernel/hostname; do
     [ -w $file ] && echo writes $file
 done
@@ -110,6 +110,7 @@ class Prober:
                            "-v", f"{user.path(store).parent}:/data", busybox(user), "ash", "-c", IMAGE_PROBE]
         else:
             script = FEATURES_PROBE + PROBE if kind == "features" else PROBE
+            self.words += WHOLE_HOST if kind == "allowlist" else []
             self.words += ["--deny-read", "**/.env", "--", "bash", "--norc", "-c", script]
         if kind == "bundle":
             user.hedgerow("spec", "--bundle", user.path("~/bundle"), *self.words, check=True)
@@ -229,9 +230,11 @@ def full_disk(user):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_a_plain_run_needs_no_disk_space(user, web, full_disk):
-    result = user.sandbox("curl -s http://ok.test/", *NETWORK, cwd=full_disk,
-                          env={"XDG_RUNTIME_DIR": full_disk / "run", "XDG_DATA_HOME": full_disk / "data"})
+def test_on_a_full_disk_a_run_names_the_way_to_start_without_any_space(user, web, full_disk):
+    options = {"cwd": full_disk, "env": {"XDG_RUNTIME_DIR": full_disk / "run", "XDG_DATA_HOME": full_disk / "data"}}
+    stopped = user.sandbox("true", **options)
+    assert stopped.returncode == 125 and "No space left" in stopped.stderr and "--home empty" in stopped.stderr
+    result = user.sandbox("curl -s http://ok.test/", *NETWORK, "--home", "empty", **options)
     assert (result.stdout, result.returncode) == ("hello from ok.test\n", 0)
 
 

@@ -13,7 +13,7 @@ def policy(user, text):
 
 def test_sandbox_is_the_default_and_says_nothing(user, web):
     for text in ("version: 1", "security: sandbox"):
-        assert user.sandbox(REACH, "--quiet", *policy(user, text)).stdout == ""
+        assert user.sandbox(REACH, "--quiet", "--home=read-only", *policy(user, text)).stdout == ""
         assert user.sandbox("true", *policy(user, text)).stderr == ""
     assert not web.connections and not user.path("~/outside").exists()
 

@@ -72,7 +72,7 @@ def test_restrictions_reach_every_submount_and_locked_flags_stay(user, tmpfs):
     outer = tmpfs(user.path("~/outer"), "noexec,noatime")
     inner = tmpfs(outer / "inner")
     below_workspace = tmpfs(user.path("below"))
-    options = mount_options(user)
+    options = mount_options(user, "--allow-read", outer)
     assert {"ro", "nosuid", "nodev", "noexec", "noatime"} <= options[str(outer)]
     assert {"ro", "nosuid", "nodev"} <= options[str(inner)]
     assert {"rw", "nosuid", "nodev"} <= options[str(below_workspace)]

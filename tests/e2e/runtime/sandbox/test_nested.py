@@ -53,7 +53,7 @@ def test_an_inner_sandbox_cannot_widen_the_files(outer):
     user = outer.user
     user.write("~/kept/file", "kept")
     kept = user.path("~/kept")
-    flags = ["--nested"] if outer.on_host else ["--nested", "-v", f"{kept}:{kept}:ro"]
+    flags = ["--nested", "--allow-read", kept] if outer.on_host else ["--nested", "-v", f"{kept}:{kept}:ro"]
     write = f"cat {kept}/file; echo changed > {kept}/file"
     for inner in (f"hedgerow run --allow-write {kept} --", "bwrap --unshare-user --dev-bind / /",
                   f"unshare -rm sh -c 'mount -o remount,bind,rw {kept}; mount -o remount,bind,rw /; exec \"$@\"' -"):

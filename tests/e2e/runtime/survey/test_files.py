@@ -9,14 +9,16 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.files import (Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, quarantined, read,
-                           refused, write)
+from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository,
+                           mounted, policy, quarantined, read, refused, write)
 from testhost import wait_until
+
+READ_ONLY = "--home=read-only"
 
 
 def test_only_the_workspace_and_grants_are_writable(anyone):
     note, granted = anyone.write("~/note", "note\n"), anyone.mkdir("~/granted")
-    expect(anyone, "--allow-write", "~/granted",
+    expect(anyone, *WHOLE_HOST, "--allow-write", "~/granted",
            works=[read("/etc/passwd"), read(note), write("made"), write(granted / "made")],
            fails=[write(note), write(anyone.home / "new"), write("/etc/new"), write("/usr/new")])
     assert note.read_text() == "note\n"
@@ -36,7 +38,7 @@ def test_temporary_folders_are_private(anyone):
 def test_a_workspace_and_a_home_under_tmp(user):
     home = user.mkdir("/tmp/other-home")
     note, key = user.write(home / "note", "note\n"), user.write(home / ".ssh/key", "key\n")
-    expect(user, cwd=user.mkdir("/tmp/other-work"), env={"HOME": home}, works=[write("made"), read(note)],
+    expect(user, READ_ONLY, cwd=user.mkdir("/tmp/other-work"), env={"HOME": home}, works=[write("made"), read(note)],
            fails=[write(note), read(key)])
     assert os.path.exists("/tmp/other-work/made")
 
@@ -49,15 +51,15 @@ def test_credential_stores_are_hidden_until_granted(anyone):
         secrets[-1] = anyone.write("/var/lib/hedgerow/state", "secret\n")
     known = anyone.write("~/.ssh/known_hosts", "known\n")
     env = {"XDG_CONFIG_HOME": anyone.path("~/moved")}
-    expect(anyone, "--allow-read", "~/.ssh/known_hosts", env=env, works=[read(known)],
+    expect(anyone, READ_ONLY, "--allow-read", "~/.ssh/known_hosts", env=env, works=[read(known)],
            fails=[*map(read, secrets), write(known), write(known.parent / "config")])
-    expect(anyone, "--allow-read", "~/.ssh", "--allow-read", secrets[-1], works=[read(secrets[0])],
+    expect(anyone, READ_ONLY, "--allow-read", "~/.ssh", "--allow-read", secrets[-1], works=[read(secrets[0])],
            fails=[read(secrets[1]), read(secrets[-1])])
 
 
 def test_another_home_variable_leaves_the_accounts_keys_hidden(user):
     key, note = user.write("~/.ssh/key", "key\n"), user.write("~/note", "note\n")
-    expect(user, env={"HOME": user.mkdir("~/other")}, works=[read(note)], fails=[read(key)])
+    expect(user, *WHOLE_HOST, env={"HOME": user.mkdir("~/other")}, works=[read(note)], fails=[read(key)])
 
 
 def test_the_accounts_keys_stay_hidden_behind_a_closed_folder(user):
@@ -77,7 +79,7 @@ def test_a_second_mount_of_the_home_hides_the_same(user):
     for name in (".ssh/key", "note", "private/file"):
         user.write(f"~/{name}", "x\n")
     with mounted("/home/again", "bind", str(user.home)):
-        expect(user, "--deny-read=~/private", works=[read("/home/again/note")],
+        expect(user, *WHOLE_HOST, "--deny-read=~/private", works=[read("/home/again/note")],
                fails=[read("/home/again/.ssh/key"), read("/home/again/private/file")])
 
 
@@ -87,8 +89,12 @@ def test_a_second_mount_that_is_granted_protects_the_same(user):
     for name in names[:2]:
         user.write(f"~/{name}", "x\n")
     with mounted("/home/again", "bind", str(user.home)):
-        expect(user, *policy(user, filesystem={"allow_write": ["/home/again"], "deny_write": ["~/locked"]}),
-               works=[write("/home/again/note"), write("/home/again/.zshenv"), "mkdir /home/again/.aws"],
+        expect(user, *WHOLE_HOST, *
+               policy(user, filesystem={"allow_write": ["/home/again"],
+                                        "deny_write": ["~/locked"]}),
+               works=[write("/home/again/note"),
+                      write("/home/again/.zshenv"),
+                      "mkdir /home/again/.aws"],
                fails=[write(f"/home/again/{name}") for name in names])
     assert user.path("~/note").exists() and len(quarantined(user)) == 2
 
@@ -105,14 +111,14 @@ def test_a_cache_that_links_into_a_credential_store_shows_nothing(user):
     token, module = user.write("~/.aws/sso/token", "token\n"), user.write("~/modules/module", "module\n")
     (user.mkdir("~/go") / "pkg").symlink_to(token.parent)
     user.path("~/.npm").symlink_to(module.parent)
-    expect(user, works=[read(module), write(module)], fails=[read(token)])
+    expect(user, READ_ONLY, works=[read(module), write(module)], fails=[read(token)])
 
 
 @pytest.mark.parametrize("mode", [0o755, 0o700], ids=oct)
 def test_root_with_another_users_home_has_caches_and_makes_none(root, user, mode):
     user.write("~/.cache/tool/old", "old\n")
     user.home.chmod(mode)
-    expect(root, env={"HOME": user.home}, works=["mkdir -p ~/.cache/tool/new"])
+    expect(root, READ_ONLY, env={"HOME": user.home}, works=["mkdir -p ~/.cache/tool/new"])
     assert listing(user.home) == [".cache", ".cache/tool", ".cache/tool/old", "work"]
 
 
@@ -121,8 +127,8 @@ def test_caches_are_writable_in_a_bundle(anyone):
     bundle = f"/home/shared/bundle-{anyone.name}"
     os.mkdir(bundle)
     os.chown(bundle, anyone.uid, anyone.gid)
-    anyone.hedgerow("spec", "--bundle", bundle, "--", "sh", "-ec", f"mkdir -p {old.parent}/new; {write(old)}",
-                    check=True)
+    anyone.hedgerow("spec", "--bundle", bundle, READ_ONLY, "--", "sh", "-ec",
+                    f"mkdir -p {old.parent}/new; {write(old)}", check=True)
     anyone.run("hedgerow-oci", "run", "--bundle", bundle, "box", check=True)
     assert old.read_text() == "old\n"
     shutil.rmtree(bundle)
@@ -130,14 +136,15 @@ def test_caches_are_writable_in_a_bundle(anyone):
 
 def test_caches_are_scratch_space(anyone):
     old = anyone.write("~/.cache/tool/old", "old\n")
-    expect(anyone, works=[read(old), write(old), f"grep -q changed {old}", "mkdir -p ~/.npm/new ~/.cache/new"])
+    expect(anyone, READ_ONLY, works=[read(old), write(old),
+           f"grep -q changed {old}", "mkdir -p ~/.npm/new ~/.cache/new"])
     assert old.read_text() == "old\n"
     assert (listing(anyone.path("~/.cache")), listing(anyone.path("~/.npm"))) == (["tool", "tool/old"], [])
 
 
 def test_a_denied_home_keeps_its_caches_hidden(user):
     cached = user.write("~/.cache/old", "old\n")
-    expect(user, "--deny-read", "~", works=[write("made")], fails=[read(cached)])
+    expect(user, READ_ONLY, "--deny-read", "~", works=[write("made")], fails=[read(cached)])
 
 
 def test_scratch_home(anyone):
@@ -180,7 +187,7 @@ def test_dotfiles_that_are_links(user):
     for name, target in [(".ssh", "dotfiles/ssh"), (".aws", "nowhere/aws"), (".netrc", ".netrc"),
                          (".gnupg", ".kube"), (".kube", ".gnupg"), (".bashrc", "work/stow/bashrc")]:
         user.path(f"~/{name}").symlink_to(target)
-    expect(user, works=[read(rc), write("stow/other")],
+    expect(user, READ_ONLY, works=[read(rc), write("stow/other")],
            fails=[read(key), read(user.path("~/.ssh/key")), write(rc), "mv stow moved"])
 
 
@@ -189,7 +196,7 @@ def test_a_home_reached_through_a_link(user):
     link.symlink_to(user.home)
     user.write("~/private/file", "secret\n")
     user.write("~/note", "note\n")
-    expect(user, "--deny-read", "~/private", env={"HOME": link}, works=[read(link / "note")],
+    expect(user, READ_ONLY, "--deny-read", "~/private", env={"HOME": link}, works=[read(link / "note")],
            fails=[read(link / "private/file"), read(user.home / "private/file")])
 
 
@@ -221,11 +228,11 @@ def test_a_protected_path_cannot_be_exposed_by_renaming_a_parent(anyone):
 
 def test_an_agent_saves_its_state_by_rename(anyone):
     on_host, token = anyone.write("~/.claude.json", "host\n"), {"ANTHROPIC_API_KEY": None}
-    expect(anyone, "--preset", "claude", env=token, fails=[read(on_host), write(on_host)],
+    expect(anyone, READ_ONLY, "--preset", "claude", env=token, fails=[read(on_host), write(on_host)],
            works=['cd "$CLAUDE_CONFIG_DIR" && mkdir c.lock && echo saved > c.tmp && mv c.tmp c.json && '
                   'rmdir c.lock'])
-    expect(anyone, "--preset", "claude", env=token, works=['grep -q saved "$CLAUDE_CONFIG_DIR/c.json"'])
-    expect(anyone, fails=["grep -rq saved ~/.local/state"])
+    expect(anyone, READ_ONLY, "--preset", "claude", env=token, works=['grep -q saved "$CLAUDE_CONFIG_DIR/c.json"'])
+    expect(anyone, READ_ONLY, fails=["grep -rq saved ~/.local/state"])
 
 
 def test_a_grant_follows_no_link_in_a_read_only_workspace(user):
@@ -240,7 +247,7 @@ def test_links_in_the_workspace_lead_nowhere_new(anyone):
     key, note = anyone.write("~/.ssh/key", "key\n"), anyone.write("~/outside/note", "note\n")
     for name, target in [("key", key), ("note", note), ("out", note.parent), ("log", note)]:
         anyone.path(name).symlink_to(target)
-    expect(anyone, "--allow-write", "o*", works=[read("note")],
+    expect(anyone, READ_ONLY, "--allow-write", "o*", works=[read("note")],
            fails=[read("key"), write("note"), write("out/new")])
     for flags in (["--allow-write", "out"], ["--allow-read", "key"], ["--allow-write", "out/*"],
                   ["--audit-log", "log"], ["--audit-log", "out/log"]):
@@ -386,15 +393,6 @@ def test_one_walk_and_one_mount(user):
     assert [m["destination"] for m in mounts if "/data" in m["destination"]] == [str(user.path("data"))]
 
 
-def test_a_program_under_tmp_gets_a_remedy(user):
-    program = user.write("/tmp/tools/hello", "#!/bin/sh\necho hello\n", 0o755)
-    for name in (program, "hello"):
-        env = {"PATH": f"{program.parent}:{user.env['PATH']}"}
-        result = user.hedgerow("run", "--", name, env=env)
-        assert result.returncode == 127 and "add --allow-read /tmp/tools" in result.stderr
-        assert user.hedgerow("run", "--allow-read", "/tmp/tools", "--", name, env=env).stdout == "hello\n"
-
-
 @pytest.mark.parametrize("flag, message", [
     ("--allow-write=/proc/sys", "its own /proc"), ("--allow-write=/sys/kernel", "cannot be made writable"),
     ("--deny-read=*/../x", "cannot follow a wildcard"),
@@ -405,7 +403,7 @@ def test_rules_that_cannot_hold_stop_the_run(user, flag, message):
 
 
 def test_an_absent_grant_is_reported(user):
-    result = expect(user, "--allow-write", "~/absent", works=["true"], fails=["mkdir ~/absent"])
+    result = expect(user, READ_ONLY, "--allow-write", "~/absent", works=["true"], fails=["mkdir ~/absent"])
     assert "does not exist" in result.stderr
 
 
@@ -414,9 +412,9 @@ def test_root_reads_only_what_anyone_may_outside_its_grants(root):
     secret = root.write(closed / "secret", "secret\n")
     private = root.write("/home/private-file", "secret\n", 0o600)
     closed.chmod(0o700)
-    expect(root, cwd=root.mkdir(closed / "a/work"), works=[write("made"), 'test "$(id -u)" = 0'],
+    expect(root, *WHOLE_HOST, cwd=root.mkdir(closed / "a/work"), works=[write("made"), 'test "$(id -u)" = 0'],
            fails=[read("/etc/shadow"), read(secret), read(private)])
-    expect(root, "--allow-read", private, works=[read(private)], fails=[write(private)])
+    expect(root, *WHOLE_HOST, "--allow-read", private, works=[read(private)], fails=[write(private)])
     shutil.rmtree(closed)
     private.unlink()
 
@@ -429,7 +427,7 @@ def test_root_on_a_file_system_without_idmaps_gets_a_remedy(root):
 def test_root_starts_although_its_home_cannot_be_idmapped(root):
     key = root.write("~/.ssh/key", "key\n")
     with mounted(root.home / "ram", "mode=755", "ramfs"):
-        expect(root, works=[write("made"), "mkdir ~/.cache/new"], fails=[read(key)])
+        expect(root, READ_ONLY, works=[write("made"), "mkdir ~/.cache/new"], fails=[read(key)])
 
 
 @pytest.mark.parametrize("where", [["--"], ["-v", ".:/work", "--rootfs", "../rootfs"]], ids=["host", "image"])

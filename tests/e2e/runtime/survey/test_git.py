@@ -45,9 +45,10 @@ def test_a_linked_worktree(anyone):
     main = make_repository(anyone, "~/main")
     on_host(anyone, "git worktree add -q ~/tree; git worktree add -q ~/other", cwd=main)
     own = main / ".git/worktrees/tree"
-    result = expect(anyone, cwd="~/tree", works=[COMMIT, "git checkout -qb second", "git status"],
+    result = expect(anyone, "-q", cwd="~/tree", works=[COMMIT, "git checkout -qb second", "git status"],
                     fails=[*(write(main / name) for name in
-                             ("README", ".git/config", ".git/hooks/x", ".git/HEAD", ".git/worktrees/other/HEAD")),
+                             (".git/config", ".git/hooks/x", ".git/HEAD", ".git/worktrees/other/HEAD")),
+                           read(main / "README"),
                            write(".git"), "rm .git", write(own / "commondir"), write(own / "gitdir")])
     assert "hedgerow:" not in result.stderr
     assert on_host(anyone, "git log -1 --format=%s tree", cwd=main) == "more\n"
@@ -72,7 +73,7 @@ def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
     main = make_repository(user, "~/main")
     on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
     expect(user, "--allow-write", main / ".git", cwd="~/tree", works=["git branch -D old", COMMIT],
-           fails=[write(main / ".git/config"), write(main / ".git/hooks/x"), write(main / "README")])
+           fails=[write(main / ".git/config"), write(main / ".git/hooks/x"), read(main / "README")])
 
 
 @pytest.mark.parametrize("target", [".git", ".git/worktrees/tree"])
@@ -286,7 +287,8 @@ def test_a_new_clone_keeps_its_submodules(user):
     make_repository(user, "~/library")
     make_repository(user, "~/main")
     on_host(user, f"{LOCAL} submodule add -q ~/library library; git commit -qm add", cwd="~/main")
-    result = expect(user, "--allow-write=.gitmodules", works=[f"{LOCAL} clone -q --recursive ~/main ."])
+    result = expect(user, "--allow-write=.gitmodules", "--allow-read=~/main", "--allow-read=~/library",
+                    works=[f"{LOCAL} clone -q --recursive ~/main ."])
     assert "hedgerow:" not in result.stderr and on_host(user, "git -C library config core.worktree")
 
 

@@ -1,0 +1,337 @@
+/*
+ * Makes a project's home ready for one run. Other runs may be using it, and any of them, or an earlier one,
+ * may have left anything in it.
+ */
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/idmap.h"
+#include "base/inroot.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/hostfs/project.h"
+#include "runtime/launch/plan.h"
+#include "runtime/launch/settings.h"
+#include "spec/env/env.h"
+#include "spec/paths/facts.h"
+
+#define MOUNT_POINTS "mount-points"
+
+enum {
+	MOUNT_POINTS_MAX = 16 << 20,
+	LAYER_SETS_MAX = 4096
+};
+
+struct home {
+	struct planner *planner;
+	struct arena *arena;
+	struct files_facts *files;
+	const char *path; /* inside */
+	int project, folder;
+	struct env_variables variables;
+};
+
+static int give_away(const struct home *home, int dir, const char *name)
+{
+	return home->planner->facts.real_root
+		       ? fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, AT_SYMLINK_NOFOLLOW)
+		       : 0;
+}
+
+/* Returns 1 if it made NAME, 0 if that was there, or a negative errno. */
+static int make(const struct home *home, int dir, const char *name, bool folder)
+{
+	if ((folder ? mkdirat(dir, name, 0700) : mknodat(dir, name, S_IFREG | 0600, 0)) < 0)
+		return errno == EEXIST ? 0 : -errno;
+	return give_away(home, dir, name) < 0 ? -errno : 1;
+}
+
+/* Returns an O_PATH descriptor of the folder, which its owner can then use. */
+static int open_folder(int dir, const char *name)
+{
+	auto_fd int fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat about;
+
+	if (fd < 0 || fstat(fd, &about) < 0 ||
+	    (~about.st_mode & S_IRWXU && chmod(fd_path(fd).text, about.st_mode | S_IRWXU) < 0))
+		return -errno;
+	return fd_take(&fd);
+}
+
+static int record(const struct home *home, const char *path)
+{
+	auto_fd int fd = openat(home->project, MOUNT_POINTS, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+
+	return fd < 0 ? -errno : fd_write_all(fd, path, strlen(path) + 1);
+}
+
+/* What is of the wrong kind would lead a mount astray. It may be the project's work, so it is kept. */
+static int clear_way(const struct home *home, int dir, const char *path, bool folder)
+{
+	const char *name = strrchr(path, '/') + 1;
+	struct stat about;
+
+	if (fstatat(dir, name, &about, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	if (folder ? S_ISDIR(about.st_mode) : S_ISREG(about.st_mode))
+		return 0;
+	const char *aside = arena_printf(home->arena, "%.200s.moved-%ju", name, (uintmax_t)about.st_ino);
+
+	if (renameat(dir, name, dir, aside) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	vec_push(home->arena, &home->files->warnings,
+		 arena_printf(home->arena,
+			      "~%s in the project's home was in the way of a mount, and is now %s", path,
+			      aside));
+	return 0;
+}
+
+/* PATH starts with a slash. For a folder, returns its descriptor. */
+static int make_mount_point(const struct home *home, const char *path, bool folder)
+{
+	const char *name = strrchr(path, '/') + 1;
+	auto_fd int dir = name == path + 1 ? open_folder(home->folder, ".")
+					   : make_mount_point(home, path_parent(home->arena, path), true);
+
+	TRY(dir);
+	TRY(clear_way(home, dir, path, folder));
+	int made = make(home, dir, name, folder);
+
+	TRY(made > 0 ? record(home, path) : made);
+	return folder ? open_folder(dir, name) : open_folder(dir, ".");
+}
+
+static bool is_ready(const struct home *home, const char *path, bool folder)
+{
+	auto_fd int fd = open_no_links(home->folder, path + 1, O_PATH | (folder ? O_DIRECTORY : 0), 0);
+	struct stat about;
+
+	return fd >= 0 && (folder || (fstat(fd, &about) == 0 && S_ISREG(about.st_mode)));
+}
+
+static int make_mount_points(const struct home *home)
+{
+	struct view below = view_below(&home->files->view, home->path);
+
+	vec_each(place, &below) {
+		const char *path = place->path + strlen(home->path);
+		bool folder = place->kind == KIND_FOLDER && !place->content;
+
+		if (!(place->mounted || place->content) || place_holder(place)->rule->effect != EFFECT_HOME ||
+		    is_ready(home, path, folder))
+			continue;
+		auto_fd int fd = make_mount_point(home, path, folder);
+
+		if (fd < 0) {
+			err_set(home->planner->err, -fd, "make a mount point for %s in the project's home",
+				place->path);
+			return err_remedy(home->planner->err, "empty that with 'hedgerow home --reset'");
+		}
+	}
+	return 0;
+}
+
+static void remove_if_empty(const struct home *home, const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+	auto_fd int dir =
+		open_no_links(home->folder, path_parent(home->arena, arena_printf(home->arena, ".%s", path)),
+			      O_PATH | O_DIRECTORY, 0);
+	struct stat about;
+
+	if (dir >= 0 && fstatat(dir, name, &about, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    (S_ISDIR(about.st_mode) || !about.st_size))
+		unlinkat(dir, name, S_ISDIR(about.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+/* An empty settings file stops some tools. Only with no other run: removing a mount point detaches their
+ * mounts. */
+static int drop_old_mount_points(const struct home *home)
+{
+	const struct view *view = &home->files->view;
+	struct bytes text = { 0 };
+	struct strlist old = { 0 };
+	int r = file_read(home->arena, home->project, MOUNT_POINTS, MOUNT_POINTS_MAX, &text,
+			  home->planner->err);
+	char *kept = arena_alloc(home->arena, text.len + 2), *end = kept;
+
+	TRY(r == -ENOENT ? 0 : r);
+	for (const char *path = text.data; text.len && path < text.data + text.len;
+	     path += strlen(path) + 1) {
+		const char *inside = path_join(home->arena, home->path, path);
+		const struct place *place = view_lookup(view, inside);
+
+		if (*path == '/' && (place->mounted || place->content) && streq(place->path, inside)
+			    ? true
+			    : view_mount_below(view, inside) != NULL)
+			end = stpcpy(end, path) + 1;
+		else if (*path == '/')
+			vec_push(home->arena, &old, path);
+	}
+	for (size_t i = old.len; i--;)
+		remove_if_empty(home, old.items[i]);
+	return old.len ? file_replace(home->project, MOUNT_POINTS,
+				      (struct bytes){ kept, (size_t)(end - kept) }, 0600, home->planner->err)
+		       : 0;
+}
+
+static int make_own_folder(const struct home *home, const char *path)
+{
+	int r = make(home, AT_FDCWD, path, true);
+
+	return r < 0 ? err_set(home->planner->err, -r, "create %s", path) : 0;
+}
+
+/* Two overlays must not share an upper folder, so runs side by side each lock a set of their own. */
+static int claim_layers(const struct home *home)
+{
+	const char *layers = path_join(home->arena, home->files->project, "layers");
+
+	for (int number = 0; number < LAYER_SETS_MAX; number++) {
+		const char *path = arena_printf(home->arena, "%s/%d", layers, number);
+		auto_fd int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0) {
+			TRY(make_own_folder(home, layers));
+			TRY(make_own_folder(home, path));
+			fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		}
+		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+			home->files->layers = path;
+			home->planner->held[1] = fd_take(&fd);
+			return 0;
+		}
+		if (errno != EWOULDBLOCK)
+			break;
+	}
+	return err_set(home->planner->err, errno, "lock a folder in %s", layers);
+}
+
+/* The kernel refuses a volatile overlay whose work folder still has the last one's mark. */
+static int prepare_layer(const struct home *home, const char *path)
+{
+	const char *mark = path_join(home->arena, path, "work/work");
+
+	if (access(path_join(home->arena, path, "work"), F_OK) == 0)
+		return tree_remove(AT_FDCWD, mark, home->planner->err);
+	TRY(make_own_folder(home, path));
+	TRY(make_own_folder(home, path_join(home->arena, path, "upper")));
+	return make_own_folder(home, path_join(home->arena, path, "work"));
+}
+
+static int prepare_layers(const struct home *home)
+{
+	vec_each(place, &home->files->view) {
+		if (!place->mounted || place->rule->effect != EFFECT_KEPT ||
+		    !streq(place->rule->path, place->path))
+			continue;
+		if (!home->files->layers)
+			TRY(claim_layers(home));
+		TRY(prepare_layer(home, layer_folder(home->arena, home->files, place)));
+	}
+	return 0;
+}
+
+static enum settings_access settings_access(const void *context, const char *path)
+{
+	const struct home *home = context;
+	const struct place *place = view_lookup(&home->files->view, path);
+
+	if (place->lock || (place->rule->effect == EFFECT_HIDE && place->rule->rank == RANK_POLICY))
+		return place->lock && access_shows_host(place->access) ? SETTINGS_SHOWN : SETTINGS_DENIED;
+	if (place->access == ACCESS_WRITE || path_within(path, home->files->workspace))
+		return SETTINGS_WRITABLE;
+	return access_shows_host(place->access) ? SETTINGS_SHOWN : SETTINGS_HIDDEN;
+}
+
+static bool variable_enters(const void *context, const char *name)
+{
+	struct home *home = (struct home *)context;
+	const struct request *request = home->planner->request;
+
+	if (!home->variables.len)
+		home->variables = env_decide(home->arena, request, &home->planner->facts);
+	vec_each(variable, &home->variables)
+		if (streq(variable->name, name) &&
+		    (variable->enters || policy_credential(&request->policy, name)))
+			return true;
+	return false;
+}
+
+static int copy_settings(struct home *home)
+{
+	const struct facts *facts = &home->planner->facts;
+	struct settings_job job = {
+		.home = facts->home,
+		.environ = facts->environ,
+		.project = home->project,
+		.project_home = home->folder,
+		.access = settings_access,
+		.enters = variable_enters,
+		.context = home,
+		.owner = facts->real_root ? UNOWNED_ID_FIRST : facts->uid,
+		.group = facts->real_root ? UNOWNED_ID_FIRST : facts->gid,
+	};
+
+	return settings_sync(home->arena, &job, &home->files->warnings, home->planner->err);
+}
+
+/* The project may have a file of its own at that path, or the copy of the user's settings. */
+static void drop_needless_lines(const struct home *home)
+{
+	struct pairlist *unseen = &home->files->unseen;
+	size_t kept = 0;
+
+	vec_each(line, unseen) {
+		const char *rest = text_after(line->key, home->planner->facts.home);
+		auto_fd int own =
+			rest && *rest == '/' ? open_no_links(home->folder, rest + 1, O_PATH, 0) : -1;
+
+		if (own < 0)
+			unseen->items[kept++] = *line;
+	}
+	unseen->len = kept;
+}
+
+static int open_home(struct home *home, int lock)
+{
+	struct err *err = home->planner->err;
+	bool alone = flock(lock, LOCK_EX | LOCK_NB) == 0;
+
+	if (!alone && TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
+		return err_set(err, errno, "lock %s", home->files->project);
+	home->project = open(home->files->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int r = home->project < 0 ? -errno : make(home, home->project, "home", true);
+
+	if (r < 0 || (r = home->folder = open_folder(home->project, "home")) < 0)
+		return err_set(err, -r, "open %s/home", home->files->project);
+	if (!alone)
+		return 0;
+	TRY(drop_old_mount_points(home));
+	return TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0
+		       ? err_set(err, errno, "lock %s", home->files->project)
+		       : 0;
+}
+
+static void home_close(struct home *home)
+{
+	fd_close(&home->project);
+	fd_close(&home->folder);
+}
+
+int plan_prepare_home(struct planner *planner)
+{
+	struct files_facts *files = planner->facts.files;
+	__attribute__((cleanup(home_close))) struct home home = { planner, planner->arena,
+								  files,   files->home,
+								  -1,	   -1 };
+
+	TRY(planner->held[0] = project_create(planner->arena, files->workspace, planner->err));
+	TRY(open_home(&home, planner->held[0]));
+	TRY(copy_settings(&home));
+	drop_needless_lines(&home);
+	TRY(make_mount_points(&home));
+	return planner->aim == PLAN_TO_RUN ? prepare_layers(&home) : 0;
+}
