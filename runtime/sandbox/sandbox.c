@@ -12,6 +12,7 @@
 #include "runtime/sandbox/child.h"
 #include "runtime/sandbox/filter.h"
 #include "runtime/sandbox/landlock.h"
+#include "spec/seccomp/owners.h"
 
 bool launch_changes_user(const struct launch *launch)
 {
@@ -58,6 +59,8 @@ int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct s
 	*sandbox = (struct sandbox)SANDBOX_INIT;
 	if (!launch->bare)
 		TRY(filter_get(&arena, &child.config->os.seccomp, &child.filter, err));
+	if (child.filter.len && launch->native)
+		filter_answer_chown(&arena, &child.config->os, &child.filter);
 	TRY(landlock_begin(child.config, &sandbox->ruleset, err));
 	child.ruleset = launch->join >= 0 ? launch->join_ruleset : sandbox->ruleset;
 	if (child.changes_user)

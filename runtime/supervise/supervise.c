@@ -215,6 +215,13 @@ static void end(struct supervisor *self)
 	else if (self->status == 128 + SIGKILL && start->cgroup && cgroup_ran_out_of_memory(start->cgroup))
 		notices_post(&self->notices,
 			     "the command was killed at its memory limit; raise limits.memory or --memory");
+	else if (self->status == 128 + SIGSYS && start->launch.native &&
+		 start->launch.bundle->config.os.seccomp.default_action)
+		notices_post(&self->notices,
+			     "status 159 is SIGSYS, by which the seccomp filter ends a call of a foreign ABI "
+			     "such as x32; "
+			     "use a native build, or lift the filter with trusted_commands (in an image, "
+			     "--security-opt seccomp=unconfined)");
 	notices_finish(&self->notices);
 	start_abort(&self->started);
 	job_end(&self->job, self->status);

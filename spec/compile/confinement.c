@@ -23,10 +23,11 @@ static unsigned choose_variant(const struct compiler *compiler)
 	const struct policy *policy = &compiler->request->policy;
 	const struct id_map *ids = &compiler->config->os.uid_mappings;
 	bool image = request_has_image(compiler->request);
+	bool gives_away = image || compiler->facts->uid == 0;
 
 	return (policy->nested ? PROFILE_NESTED : 0) | (policy->no_subprocess ? PROFILE_NO_SUBPROCESS : 0) |
 	       (compiler->facts->real_root && !image ? PROFILE_NO_SETUID : 0) |
-	       (image && ids->len == 1 && ids->items[0].count == 1 ? PROFILE_ONE_ID : 0);
+	       (gives_away && ids->len == 1 && ids->items[0].count == 1 ? PROFILE_ONE_ID : 0);
 }
 
 /* To give an inner namespace the id 0, the kernel asks for the right to set file capabilities. */

@@ -166,6 +166,16 @@ const char *filter_compiler_version(struct arena *arena)
 			    seccomp_arch_native());
 }
 
+uint32_t filter_abi_number(const char *abi)
+{
+	return abi ? seccomp_arch_resolve_name(abi) : seccomp_arch_native();
+}
+
+uint32_t filter_call_number(const char *abi, const char *call)
+{
+	return (uint32_t)seccomp_syscall_resolve_name_arch(filter_abi_number(abi), call);
+}
+
 int filter_print(const struct oci_seccomp *seccomp, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };

@@ -46,15 +46,39 @@ static const char always[] =
 	"accept accept4 bind connect getpeername getsockname getsockopt listen mq_getsetattr mq_notify "
 	"mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd recvfrom recvmmsg "
 	"recvmsg semctl semget semop semtimedop sendmmsg sendmsg sendto setsockopt shmat shmctl shmdt "
-	"shmget shutdown";
+	"shmget shutdown "
+	/* the kernel guards these as it does ptrace, or they only read */
+	"adjtimex cachestat clock_adjtime kcmp pidfd_getfd process_madvise process_mrelease";
+
+/* i386's other names for those. */
+static const char always_in_i386[] =
+	"_llseek _newselect clock_adjtime64 clock_getres_time64 clock_gettime64 clock_nanosleep_time64 "
+	"fadvise64_64 fcntl64 fstat64 fstatat64 fstatfs64 ftruncate64 futex_time64 get_thread_area getegid32 "
+	"geteuid32 getgid32 getgroups32 getresgid32 getresuid32 getuid32 io_pgetevents_time64 ipc lstat64 "
+	"mmap2 "
+	"mq_timedreceive_time64 mq_timedsend_time64 nice ppoll_time64 pselect6_time64 recvmmsg_time64 "
+	"rt_sigtimedwait_time64 sched_rr_get_interval_time64 semtimedop_time64 sendfile64 set_thread_area "
+	"setfsgid32 setfsuid32 setgid32 setgroups32 setregid32 setresgid32 setresuid32 setreuid32 setuid32 "
+	"sigaction signal sigpending sigprocmask sigreturn sigsuspend stat64 statfs64 timer_gettime64 "
+	"timer_settime64 timerfd_gettime64 timerfd_settime64 truncate64 ugetrlimit utimensat_time64 waitpid";
+
+/* An ordinary user gets EPERM from these outside too, and programs expect no other answer. */
+static const char privileged[] = "acct clock_settime clock_settime64 delete_module finit_module init_module "
+				 "reboot settimeofday swapoff swapon syslog";
 
 static const char nesting[] =
 	"fsconfig fsmount fsopen fspick mount mount_setattr move_mount open_tree pivot_root "
-	"setns umount2";
+	"setns umount umount2";
 
 #define NEW_NAMESPACES                                                                                \
 	(CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | \
 	 CLONE_NEWNET)
+
+#ifdef __x86_64__
+#define HAS_I386 true
+#else
+#define HAS_I386 false
+#endif
 
 enum {
 	NEW_TIME_NAMESPACE = 0x80
@@ -83,9 +107,15 @@ static void limit_sockets(struct filter_rules *to)
 {
 	static const uint32_t families[] = { AF_UNIX, AF_INET, AF_INET6, AF_NETLINK, AF_PACKET };
 
-	array_each(family, families)
-		filter_rule_if(to, "socket", FILTER_ALLOW, arg_equal(0, *family));
-	filter_rule_if(to, "socket", EAFNOSUPPORT, arg_equal(0, AF_VSOCK));
+	for (uint32_t number = 0; number <= AF_PACKET; number++) {
+		int outcome = EAFNOSUPPORT;
+
+		array_each(family, families)
+			outcome = *family == number ? FILTER_ALLOW : outcome;
+		filter_rule_if(to, "socket", outcome, arg_equal(0, number));
+	}
+	filter_rule_if(to, "socket", EAFNOSUPPORT,
+		       (struct oci_syscall_arg){ 0, AF_PACKET, 0, "SCMP_CMP_GT" });
 	filter_rule_if(to, "socketpair", FILTER_ALLOW, arg_equal(0, AF_UNIX));
 }
 
@@ -108,7 +138,9 @@ static void limit_new_processes(struct filter_rules *to, unsigned variant)
 		return;
 	}
 	filter_rule_if(to, "unshare", FILTER_ALLOW, arg_masked(0, namespaces | NEW_TIME_NAMESPACE, 0));
-	filter_rule_if(to, "clone unshare", EPERM, arg_masked(0, CLONE_NEWUSER, CLONE_NEWUSER));
+	for (uint64_t flag = 1; flag <= namespaces; flag <<= 1)
+		if (flag & namespaces)
+			filter_rule_if(to, "clone unshare", EPERM, arg_masked(0, flag, flag));
 }
 
 /* openat2 keeps its mode where a filter cannot read it. */
@@ -145,14 +177,32 @@ static void limit_modes(struct filter_rules *to, bool no_setuid)
 		filter_rule(to, "openat2", FILTER_ALLOW);
 }
 
+/*
+ * socketcall keeps the family where a filter cannot read it, and any 64-bit program can call it. libseccomp
+ * opens it along with socket, unless a rule with no test stands in the way.
+ */
+static void add_i386(struct filter_rules *to)
+{
+	vec_push(to->arena, &to->seccomp.architectures, "SCMP_ARCH_X86");
+	filter_rule(to, "socketcall", EPERM);
+	filter_rule(to, always_in_i386, FILTER_ALLOW);
+}
+
 struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
 {
 	struct filter_rules to = filter_begin(arena);
 
+	if (HAS_I386)
+		add_i386(&to);
 	filter_rule(&to, always, FILTER_ALLOW);
-	filter_rule(&to, "chown fchown fchownat lchown", variant & PROFILE_ONE_ID ? 0 : FILTER_ALLOW);
+	filter_rule(&to, privileged, EPERM);
+	filter_rule(&to, "chown chown32 fchown fchown32 fchownat lchown lchown32",
+		    variant & PROFILE_ONE_ID ? 0 : FILTER_ALLOW);
 	filter_rule_if(&to, "personality", FILTER_ALLOW,
-		       arg_masked(0, UINT32_MAX & ~(uint32_t)(ADDR_NO_RANDOMIZE | UNAME26 | PER_LINUX32), 0));
+		       arg_masked(0,
+				  UINT32_MAX & ~(uint32_t)(ADDR_NO_RANDOMIZE | ADDR_COMPAT_LAYOUT |
+							   ADDR_LIMIT_3GB | UNAME26 | PER_LINUX32),
+				  0));
 	filter_rule_if(&to, "personality", FILTER_ALLOW, arg_equal(0, UINT32_MAX));
 	allow_other_requests(&to, 0, 0);
 	limit_sockets(&to);

@@ -1,4 +1,5 @@
-/* hedgerow's own seccomp profile: an allowlist for the machine's native ABI. Any other call gives ENOSYS. */
+/* hedgerow's own seccomp profile: an allowlist for the machine's own ABI, and i386 on x86-64. Other calls
+ * give ENOSYS. */
 #pragma once
 
 #include "spec/oci/config.h"
@@ -7,7 +8,7 @@ enum profile_variant {
 	PROFILE_NESTED = 1,	   /* may create namespaces and mount in them */
 	PROFILE_NO_SUBPROCESS = 2, /* threads, but no new process */
 	PROFILE_NO_SETUID = 4,	   /* may not mark a file setuid or setgid */
-	PROFILE_ONE_ID = 8,	   /* chown succeeds and does nothing, as package managers need with one id */
+	PROFILE_ONE_ID = 8,	   /* chown succeeds and does nothing, as root's tools need with one id */
 	PROFILE_VARIANTS = 16,
 };
 
