@@ -52,9 +52,12 @@ static int step_await_maps(struct child *child)
 	return 0;
 }
 
-static int wait_for_launcher(struct child *child)
+static int wait_for_launcher(struct child *child, bool load_filter)
 {
 	TRY(msg_tell(child->channel, LAUNCHER, SANDBOX_WAITING, NULL, 0, -1, child->err));
+	/* The kernel takes long to compile it, and meanwhile the launcher's helpers get ready. */
+	if (load_filter)
+		TRY(program_load_filter(child));
 	return msg_expect(child->channel, LAUNCHER, SANDBOX_PROCEED, NULL, child->err);
 }
 
@@ -68,7 +71,7 @@ static int run_hooks(struct child *child, enum sandbox_phase phase)
 static int step_mounted(struct child *child)
 {
 	if (child->options.pause)
-		TRY(wait_for_launcher(child));
+		TRY(wait_for_launcher(child, false));
 	return run_hooks(child, PHASE_MOUNTED);
 }
 
@@ -112,7 +115,7 @@ static int step_await_start(struct child *child)
 {
 	int listener = child->launch->start_listener;
 
-	TRY(wait_for_launcher(child));
+	TRY(wait_for_launcher(child, child->filter_early));
 	/* Not sooner, because the launcher's helpers enter our namespaces until the network is ready. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0)
 		return err_set(child->err, errno, "make the process undumpable");

@@ -19,8 +19,9 @@ struct child {
 	struct spawn_options options;
 	struct sock_fprog filter; /* none if `len` is 0 */
 	unsigned filter_flags;
-	unsigned created, joined; /* CLONE_NEW* */
-	bool changes_user;	  /* launch_changes_user, as the launcher saw it */
+	bool filter_early, filtered; /* all that we do after the wait is allowed; it is loaded */
+	unsigned created, joined;    /* CLONE_NEW* */
+	bool changes_user;	     /* launch_changes_user, as the launcher saw it */
 	uid_t launcher_uid;
 	gid_t launcher_gid;
 	int channel;
@@ -66,6 +67,9 @@ int step_find_program(struct child *child);
 
 /* Gives up the capability that step_credentials keeps for loading a filter without no_new_privs. */
 int credentials_settle(struct child *child);
+
+/* Does nothing the second time. */
+int program_load_filter(struct child *child);
 
 /* Resets signals, loads the filter and runs the program, or the probe. Returns only on failure. */
 int program_run(struct child *child);

@@ -128,6 +128,15 @@ int step_find_program(struct child *child)
 	return 0;
 }
 
+int program_load_filter(struct child *child)
+{
+	if (child->filter.len && !child->filtered &&
+	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, child->filter_flags, &child->filter) < 0)
+		return err_set(child->err, errno, "load the seccomp filter");
+	child->filtered = true;
+	return 0;
+}
+
 int program_run(struct child *child)
 {
 	static char *const no_variables[] = { NULL };
@@ -135,9 +144,7 @@ int program_run(struct child *child)
 	char *const *envp = child->process.env.len ? (char *const *)child->process.env.items : no_variables;
 
 	process_reset_signals();
-	if (child->filter.len &&
-	    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, child->filter_flags, &child->filter) < 0)
-		return err_set(child->err, errno, "load the seccomp filter");
+	TRY(program_load_filter(child));
 	if (child->launch->probe) {
 		fd_close(&child->channel);
 		_exit(child->launch->probe(child->launch->context));

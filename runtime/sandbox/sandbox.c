@@ -13,6 +13,7 @@
 #include "runtime/sandbox/filter.h"
 #include "runtime/sandbox/landlock.h"
 #include "spec/seccomp/owners.h"
+#include "spec/seccomp/rules.h"
 
 bool launch_changes_user(const struct launch *launch)
 {
@@ -45,6 +46,7 @@ int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct s
 		.process = *launch_process(launch),
 		.options = options,
 		.filter_flags = filter_flags(&launch->bundle->config.os.seccomp),
+		.filter_early = launch->native && filter_allows(&launch->bundle->config.os.seccomp, "fork"),
 		.changes_user = launch_changes_user(launch),
 		.launcher_uid = geteuid(),
 		.launcher_gid = getegid(),

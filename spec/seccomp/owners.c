@@ -5,8 +5,8 @@
 #include <linux/seccomp.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "spec/seccomp/compile.h"
+#include "spec/seccomp/rules.h"
 
 /* What every group that has no id inside looks like, the user's own further ones included. */
 #define OVERFLOW_GID 65534
@@ -37,14 +37,6 @@ enum {
 	IF((at) + 5, filter_call_number(abi, "lchown" suffix), PLAIN, (at) + 6),                \
 	IF((at) + 6, filter_call_number(abi, "fchownat"), WITH_FOLDER, END)
 
-static bool allows(const struct oci_seccomp *seccomp, const char *call)
-{
-	vec_each(rule, &seccomp->syscalls)
-		if (strlist_has(&rule->names, call))
-			return streq(rule->action, "SCMP_ACT_ALLOW");
-	return false;
-}
-
 static bool has_one_id(const struct id_map *map)
 {
 	return map->len == 1 && map->items[0].count == 1;
@@ -54,9 +46,9 @@ static bool has_one_id(const struct id_map *map)
 void filter_answer_chown(struct arena *arena, const struct oci_linux *os, struct sock_fprog *program)
 {
 	if (!has_one_id(&os->uid_mappings) || !has_one_id(&os->gid_mappings) ||
-	    !allows(&os->seccomp, "chown"))
+	    !filter_allows(&os->seccomp, "chown"))
 		return;
-	unsigned char other = allows(&os->seccomp, "setns") ? END : REFUSE;
+	unsigned char other = filter_allows(&os->seccomp, "setns") ? END : REFUSE;
 	const struct sock_filter head[END] = {
 		DISPATCH(NATIVE, NULL, "", I386),
 		DISPATCH(I386, "x86", "32", END),

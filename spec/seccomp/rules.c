@@ -1,5 +1,7 @@
 #include "spec/seccomp/rules.h"
 
+#include "base/text.h"
+
 struct filter_rules filter_begin(struct arena *arena)
 {
 	return (struct filter_rules){
@@ -36,4 +38,12 @@ struct oci_syscall_arg arg_masked(unsigned index, uint64_t mask, uint64_t value)
 struct oci_syscall_arg arg_equal(unsigned index, uint32_t value)
 {
 	return arg_masked(index, UINT32_MAX, value);
+}
+
+bool filter_allows(const struct oci_seccomp *seccomp, const char *call)
+{
+	vec_each(rule, &seccomp->syscalls)
+		if (strlist_has(&rule->names, call))
+			return streq(rule->action, "SCMP_ACT_ALLOW");
+	return false;
 }

@@ -25,3 +25,6 @@ void filter_and(struct filter_rules *to, struct oci_syscall_arg test);
 struct oci_syscall_arg arg_masked(unsigned index, uint64_t mask, uint64_t value);
 /* The kernel reads only the low 32 bits of an int. */
 struct oci_syscall_arg arg_equal(unsigned index, uint32_t value);
+
+/* Whether the first rule that names CALL lets it through. */
+bool filter_allows(const struct oci_seccomp *seccomp, const char *call);
