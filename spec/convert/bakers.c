@@ -68,6 +68,7 @@ static int convert_sandbox(struct converter *converter, const struct doc *sandbo
 		TRY(convert_put_text(converter, "filesystem.deny_read", NULL, "~/.ssh"));
 		TRY(convert_put_text(converter, "filesystem.deny_read", NULL, "~/.bakers"));
 	}
+	TRY(convert_readable_host(converter));
 	if (network && network->type == DOC_BOOL)
 		return convert_refuse(converter, network, "expected a list of hosts", "write [] or ['*']");
 	TRY(network ? convert_hosts(converter, "network.allow", network)

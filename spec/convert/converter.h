@@ -65,6 +65,9 @@ const struct doc *convert_covering(struct converter *converter, const struct doc
 int convert_paths(struct converter *converter, const char *key, const struct doc_items *paths,
 		  const struct doc_items *winners);
 
+/* For a source that may read all but what it denies. It comes after those denials. */
+int convert_readable_host(struct converter *converter);
+
 /* Write grants that DENIALS beat. With WORKSPACE false, the workspace is writable only if a grant covers it.
  */
 int convert_writes(struct converter *converter, const struct doc_items *grants,

@@ -175,3 +175,16 @@ int convert_writes(struct converter *converter, const struct doc_items *grants,
 		TRY(convert_put_text(converter, "filesystem.deny_write", NULL, "."));
 	return convert_paths(converter, "filesystem.allow_write", grants, denials);
 }
+
+int convert_readable_host(struct converter *converter)
+{
+	struct doc_items denials = { 0 };
+
+	vec_each(entry, &converter->policy->filesystem.deny_read)
+		vec_push(converter->arena, &denials,
+			 doc_add_string(converter->arena, NULL, NULL, entry->text));
+	if (convert_covering(converter, &denials, "/"))
+		return 0;
+	TRY(convert_put_text(converter, "filesystem.home", NULL, "read-only"));
+	return convert_put_text(converter, "filesystem.allow_read", NULL, "/");
+}

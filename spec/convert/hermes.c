@@ -15,7 +15,7 @@ static int convert_container(struct converter *converter, const struct doc *term
 	converter->policy->env.inherit = INHERIT_NONE;
 	if (!image)
 		convert_note(converter, terminal,
-			     "no docker_image is named, so commands see the host's files; add 'image'");
+			     "no docker_image is named, so commands run the host's programs; add 'image'");
 	TRY(convert_put(converter, "image", image));
 	TRY(convert_put(converter, "env.set", convert_get(terminal, "docker_env")));
 	TRY(convert_put(converter, "limits.cpus", convert_get(terminal, "container_cpu")));
@@ -40,8 +40,7 @@ static int convert_terminal(struct converter *converter, const struct doc *termi
 	if (local)
 		convert_note(converter, NULL,
 			     "the local backend can write anywhere; here only the workspace is writable");
-	else
-		TRY(convert_container(converter, terminal, &network));
+	TRY(local ? convert_readable_host(converter) : convert_container(converter, terminal, &network));
 	if (!local && strcasecmp(backend, "docker") != 0)
 		convert_note(converter, doc_get(terminal, "backend"),
 			     "the backend %s has no equivalent: commands run on this machine", backend);

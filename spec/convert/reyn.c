@@ -103,6 +103,7 @@ int convert_reyn(struct converter *converter, const struct doc *root)
 		"deny_env_names timeout_seconds max_timeout_seconds max_output_bytes");
 	TRY(convert_switches(converter, policy, strict));
 	TRY(convert_files(converter, policy));
+	TRY(convert_readable_host(converter));
 	TRY(convert_env(converter, policy, strict));
 	return convert_limits(converter, policy);
 }

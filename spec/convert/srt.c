@@ -138,7 +138,8 @@ static int convert_settings(struct converter *converter, const struct doc *setti
 	converter->policy->env.inherit = INHERIT_ALL;
 	TRY(convert_network(converter, settings));
 	TRY(convert_filesystem(converter, settings, workspace));
-	return convert_credentials(converter, settings);
+	TRY(convert_credentials(converter, settings));
+	return convert_readable_host(converter);
 }
 
 int convert_srt(struct converter *converter, const struct doc *root)
