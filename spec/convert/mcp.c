@@ -27,20 +27,9 @@ static void copy_member(struct arena *arena, struct doc *parent, const struct do
 }
 
 /*
- * A server's `env` would reach hedgerow itself, which is not confined, and LD_PRELOAD or HOME there would
- * undo the sandbox. So values go in arguments. Only those that may be secret stay in `env`, since any user
- * can read arguments.
+ * Any user can read arguments, and under its own name a variable such as LD_PRELOAD or HOME would act on
+ * hedgerow itself, which is not confined.
  */
-static bool stays_in_env(const char *name)
-{
-	static const char *const addresses[] = { "*_URL", "*_URI", "*CONNECTION_STRING", "*_HEADERS" };
-	bool address = false;
-
-	array_each(pattern, addresses)
-		address |= name_matches(*pattern, name);
-	return (address || name_looks_secret(name)) && !text_after(name, "LD_");
-}
-
 static int wrap_env(struct wrapper *wrapper, const struct doc *env)
 {
 	if (env && env->type != DOC_MAP && env->type != DOC_NULL)
@@ -48,14 +37,11 @@ static int wrap_env(struct wrapper *wrapper, const struct doc *env)
 	doc_each(variable, env) {
 		if (!name_is_valid(variable->key, true) || !variable->text || variable->type == DOC_NULL)
 			return refuse(wrapper, variable, "expected a variable's name with one value");
-		bool stays = stays_in_env(variable->key);
-
 		vec_push(wrapper->arena, &wrapper->args, "-e");
-		vec_push(wrapper->arena, &wrapper->args,
-			 stays ? variable->key
-			       : arena_printf(wrapper->arena, "%s=%s", variable->key, variable->text));
-		if (stays)
-			doc_add_string(wrapper->arena, &wrapper->env, variable->key, variable->text);
+		vec_push(wrapper->arena, &wrapper->args, variable->key);
+		doc_add_string(wrapper->arena, &wrapper->env,
+			       arena_printf(wrapper->arena, NAME_CARRIER "%s", variable->key),
+			       variable->text);
 	}
 	return 0;
 }

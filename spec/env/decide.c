@@ -227,6 +227,8 @@ static const char *why_never(const struct decision *decision, const char *name)
 
 	if (name_in(&decision->policy->env.deny, name))
 		return ENV_DENIED;
+	if (text_after(name, NAME_CARRIER))
+		return "carries another variable's value";
 	return decision->confined && credential && credential->hosts.len ? "a stand-in takes its place"
 									 : NULL;
 }

@@ -26,3 +26,6 @@ bool name_is_scratch_folder(const char *name);
 bool name_is_provider(const char *name);
 /* The default of env.untrusted_deny. */
 bool name_is_unsafe(const char *name);
+
+/* The launcher's variable of this prefix and NAME, if it is set, has the value for "-e NAME". */
+#define NAME_CARRIER "HEDGEROW_ENV_"

@@ -62,7 +62,10 @@ static int read_flag(const struct surveyor *surveyor, const char *typed)
 
 	if (!*name || (equals && strchr(name, '*')))
 		return err_msg(surveyor->err, EINVAL, "-e takes NAME=VALUE, NAME or PREFIX*");
-	vec_push(surveyor->arena, &surveyor->facts->env->given, { name, equals ? equals + 1 : NULL });
+	const char *carried =
+		env_launcher_value(surveyor->facts, arena_printf(surveyor->arena, NAME_CARRIER "%s", name));
+
+	vec_push(surveyor->arena, &surveyor->facts->env->given, { name, equals ? equals + 1 : carried });
 	return 0;
 }
 

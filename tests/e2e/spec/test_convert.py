@@ -30,6 +30,36 @@ class Converted:
         return self.run("".join(f"{CURL} -o /dev/null {host} && echo {host}\n" for host in hosts)).stdout.split()
 
 
+@pytest.mark.parametrize("form, settings", [
+    ("reyn", {"sandbox": {"mode": "compat", "policy": {"deny_read_paths": ["~/denied"]}}}),
+    ("reyn", {"sandbox": {"mode": "strict", "policy": {"subprocess": True, "deny_read_paths": ["~/denied"]}}}),
+    ("bakers", {"sandbox": {"deny_read": ["~/denied"]}}),
+    ("srt", {"filesystem": {"denyRead": ["~/denied"]}}),
+    ("claude", {"sandbox": {"filesystem": {"denyRead": ["~/denied"]}}}),
+    ("hermes", {"terminal": {"backend": "local"}}),
+])
+def test_a_source_that_reads_the_host_still_does(user, subuid_user, form, settings):
+    subuid_user.home.chmod(0o755)
+    files = [user.write("~/note", "note "), subuid_user.write("~/note", "elsewhere "),
+             user.write("~/denied", "denied "), user.write("~/.aws/credentials", "key")]
+    policy = Converted(user, form, settings)
+    assert policy.policy["filesystem"]["allow_read"] == ["/"]
+    assert policy.run(f"cat {' '.join(map(str, files))}; touch {user.home}/new && echo written").stdout == \
+        "note elsewhere " + ("denied " if form == "hermes" else "")
+
+
+@pytest.mark.parametrize("form, settings", [
+    ("hermes", {"terminal": {"backend": "docker"}}),
+    ("hermes", {"terminal": {"backend": "docker", "docker_image": "busybox"}}),
+    ("bakers", {"security": "system"}),
+    ("srt", {"filesystem": {"denyRead": ["/"], "allowRead": ["/usr"]}}),
+    ("reyn", {"sandbox": {"policy": {"deny_read_paths": ["/**"]}}}),
+])
+def test_no_other_source_gets_the_wider_view(user, form, settings):
+    files = Converted(user, form, settings).policy.get("filesystem", {})
+    assert "home" not in files and "/" not in files.get("allow_read", [])
+
+
 def test_reyn_compat_is_open(user, web):
     policy = Converted(user, "reyn", "model: x\nsandbox: {mode: compat}\n")
     assert policy.run(SHOW).stdout == "token-value other\n"
@@ -193,18 +223,29 @@ def test_mcp_config_keeps_and_confines_the_named_servers(user, web):
     far = {"type": "http", "url": "https://ok.test/mcp"}
     user.write(".mcp.json", json.dumps({"mcpServers": {"far": far, "other": {"command": "true"}, "docs": {
         "type": "stdio", "command": "sh", "args": ["-c", script, "-", "a b"],
-        "env": {"DOCS_KEY": "docs-value", "HOME": "/nowhere"}}}}))
+        "env": {"DOCS": "docs-value", "HOME": "/nowhere", "EMPTY": "", "HEDGEROW_POLICY": "/absent"}}}}))
     result = user.hedgerow("mcp-config", "--policy", "p.yaml", ".mcp.json", check=True)
     servers = json.loads(result.stdout)["mcpServers"]
     docs = servers.pop("docs")
     assert servers == {"far": far} and "'other'" in result.stderr
-    assert docs["env"] == {"DOCS_KEY": "docs-value"} and "docs-value" not in str(docs["args"])
+    assert "docs-value" not in str(docs["args"]) and "/nowhere" not in str(docs["args"])
+    assert all(name.startswith("HEDGEROW_ENV_") for name in docs["env"])
     lines = user.run(docs["command"], *docs["args"], input="ping\n", cwd=user.mkdir("sub"),
                      env={**KEYS, "OPENAI_API_KEY": "provider-value", **docs["env"]}).stdout.splitlines()
     assert (lines[0], lines[-1]) == ("ping a b", "hello from ok.test") and len(web.requests) == 1
     inside = dict(line.split("=", 1) for line in lines[1:-1])
-    assert set(inside) == {"PATH", "HOME", "USER", "LANG", "TERM", "SHELL", "PWD", "DOCS_KEY"}
-    assert (inside["DOCS_KEY"], inside["HOME"]) == ("docs-value", "/nowhere")
+    assert set(inside) == {"PATH", "HOME", "USER", "LANG", "TERM", "SHELL", "PWD", "DOCS", "EMPTY", "HEDGEROW_POLICY"}
+    assert (inside["DOCS"], inside["HOME"]) == ("docs-value", "/nowhere")
+
+
+def test_a_carried_value_obeys_the_policy(user, web, ca):
+    flags = ["--policy", user.write("p.yaml", "{network: [ok.test], env: {deny: [DENIED]},"
+                                              " credentials: [{env: API, hosts: [ok.test]}]}")]
+    result = user.sandbox(f'env; {CURL} -H "X-Key: $API" https://ok.test', *flags, "-e", "API", "-e", "DENIED",
+                          env={"HEDGEROW_ENV_API": "real-value-0123456789", "HEDGEROW_ENV_DENIED": "denied-value",
+                               "SSL_CERT_FILE": ca.path}, check=True)
+    assert "real-value" not in result.stdout and "denied-value" not in result.stdout
+    assert web.requests[0].headers["X-Key"] == "real-value-0123456789"
 
 
 @pytest.mark.parametrize("server", [{}, {"command": "x", "args": "y"}, {"command": "x", "env": {"A B": "c"}},
