@@ -93,15 +93,15 @@ static const char *shows_host_sockets(struct child *child, const struct oci_moun
 }
 
 /* CLOSED has what shows_host_sockets says of each mount. */
-static bool is_private(const struct oci_mounts *mounts, const struct strlist *closed, const char *folder)
+static bool is_private(const struct oci_mounts *mounts, const char **closed, const char *folder)
 {
 	bool in_closed = false;
 
 	for (size_t i = 0; i < mounts->len; i++) {
-		if (closed->items[i] && (!*closed->items[i] || path_within(closed->items[i], folder)))
+		if (closed[i] && (!*closed[i] || path_within(closed[i], folder)))
 			return false;
 		if (path_within(folder, mounts->items[i].destination))
-			in_closed = closed->items[i];
+			in_closed = closed[i];
 	}
 	return !in_closed;
 }
@@ -110,19 +110,20 @@ static bool is_private(const struct oci_mounts *mounts, const struct strlist *cl
 static int share_private_folders(struct child *child)
 {
 	const struct oci_mounts *mounts = &child->config->mounts;
-	struct strlist closed = { 0 }, folders = { 0 };
+	const char **closed = arena_alloc(&child->arena, mounts->len * sizeof(*closed));
+	struct strlist folders = { 0 };
 
 	TRY(dir_list(&child->arena, "/", &folders, child->err));
 	vec_each(name, &folders)
 		*name = path_join(&child->arena, "/", *name);
 	strlist_add_all(&child->arena, &folders, (const char *[]){ "/", "/var/tmp", "/dev/shm", NULL });
 	vec_each(mount, mounts) {
-		vec_push(&child->arena, &closed, shows_host_sockets(child, mount));
+		closed[mount - mounts->items] = shows_host_sockets(child, mount);
 		if (streq(mount->type, "tmpfs") && !strlist_has(&mount->options, "ro"))
 			vec_push(&child->arena, &folders, mount->destination);
 	}
 	vec_each(folder, &folders)
-		if (is_private(mounts, &closed, *folder))
+		if (is_private(mounts, closed, *folder))
 			TRY(allow(child->ruleset, *folder, RIGHT_RESOLVE_UNIX, child->err));
 	return 0;
 }

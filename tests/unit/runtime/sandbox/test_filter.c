@@ -60,6 +60,21 @@ static void only_two_requests_are_refused(void **state)
 	}
 }
 
+static void only_five_families_are_allowed(void **state)
+{
+	(void)state;
+	for (long family = 0; family < 64; family++) {
+		bool allowed = family == AF_UNIX || family == AF_INET || family == AF_INET6 ||
+			       family == AF_NETLINK || family == AF_PACKET;
+
+		assert_int_equal(errno_under(0, SYS_socket, family, -1, 0, 0),
+				 allowed ? EINVAL : EAFNOSUPPORT);
+		if (!allowed)
+			assert_int_equal(errno_under(0, SYS_socket, family | 1L << 32, -1, 0, 0),
+					 EAFNOSUPPORT);
+	}
+}
+
 static void each_variant_differs_only_as_named(void **state)
 {
 	(void)state;
@@ -91,6 +106,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(own_profiles_need_no_compile),
 		cmocka_unit_test(only_two_requests_are_refused),
+		cmocka_unit_test(only_five_families_are_allowed),
 		cmocka_unit_test(each_variant_differs_only_as_named),
 	};
 
