@@ -16,7 +16,7 @@ runtime_sources = files(
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
   'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
-  'launch/settings.c', 'launch/settings_record.c',
+  'launch/observer.c', 'launch/settings.c', 'launch/settings_record.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
@@ -24,7 +24,7 @@ runtime_sources = files(
   'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c', 'sandbox/init.c',
   'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/landlock.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
   'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
-  'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
+  'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c', 'sandbox/lookups.c',
 
   'state/codec.c', 'state/log.c', 'state/state.c',
 
@@ -42,6 +42,7 @@ runtime_sources = files(
   'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/borrowed.c', 'survey/paths/checks.c',
   'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c',
   'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/showing.c',
+  'survey/paths/arguments.c', 'survey/paths/lesson.c',
   'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(

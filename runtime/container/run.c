@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/container/container.h"
+#include "runtime/launch/observer.h"
 #include "runtime/launch/plan.h"
 #include "spec/paths/facts.h"
 
@@ -80,6 +81,7 @@ static int run_in(const struct request *request, struct container *container, co
 					      .container_id = container->id } };
 	const struct plan *plan = &planner.plan;
 	struct cgroup cgroup = { 0 };
+	struct observer observer = OBSERVER_INIT;
 	struct err leftover;
 
 	TRY(plan_make(&planner));
@@ -96,8 +98,12 @@ static int run_in(const struct request *request, struct container *container, co
 	int r = container->id ? container_record(container, &planner.facts, plan, &cgroup, &supervision, err)
 			      : 0;
 
+	if (r == 0 && planner.facts.files && planner.facts.files->survey)
+		r = observer_start(&observer, planner.facts.files, err);
+	supervision.start.launch.lookups = observer.channel;
 	if (r == 0)
 		r = supervise(&supervision, err);
+	observer_finish(&observer, planner.facts.files, request->paths);
 	if (cgroup_remove(&cgroup, &leftover) < 0)
 		err_report(&leftover);
 	return r;

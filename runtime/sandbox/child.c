@@ -19,7 +19,8 @@ _Noreturn void child_fail(const struct child *child)
 static int step_part(struct child *child)
 {
 	const struct launch *launch = child->launch;
-	int keep[] = { child->channel, launch->start_listener, child->host_proc, child->ruleset };
+	int keep[] = { child->channel, launch->start_listener, launch->lookups, child->host_proc,
+		       child->ruleset };
 	int r = fd_close_others(3 + launch->preserve_fds, keep, ARRAY_LEN(keep));
 
 	process_forget_origin("hedgerow-init");

@@ -11,6 +11,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/sandbox/child.h"
+#include "runtime/sandbox/lookups.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -144,6 +145,8 @@ int program_run(struct child *child)
 	char *const *envp = child->process.env.len ? (char *const *)child->process.env.items : no_variables;
 
 	process_reset_signals();
+	if (child->launch->lookups >= 0)
+		TRY(lookups_offer(child->launch->lookups, child->err));
 	TRY(program_load_filter(child));
 	if (child->launch->probe) {
 		fd_close(&child->channel);

@@ -46,6 +46,7 @@ struct launch {
 	 * -1.
 	 */
 	int start_listener;
+	int lookups;   /* for `learn`: the channel for lookups_offer; or -1 */
 	bool joinable; /* a later launch may join it, although our pid 1 is not dumpable */
 	bool bare;     /* no sandbox at all: only the process's arguments, environment and folder count */
 
@@ -58,9 +59,9 @@ struct launch {
 	void *context;
 };
 
-#define LAUNCH_INIT                                                                        \
-	{                                                                                  \
-		.join = -1, .join_ruleset = -1, .stdio = { 0, 1, 2 }, .start_listener = -1 \
+#define LAUNCH_INIT                                                                                       \
+	{                                                                                                 \
+		.join = -1, .join_ruleset = -1, .stdio = { 0, 1, 2 }, .start_listener = -1, .lookups = -1 \
 	}
 
 struct sandbox {

@@ -1,5 +1,6 @@
 #include "spec/convert/learn.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -108,6 +109,26 @@ int lesson_finish(struct lesson *lesson, const struct policy *policy, struct err
 		return 0;
 	err_msg(err, E2BIG, "the run reached more hosts than the limit of %d", LEARNED_MAX);
 	return err_remedy(err, "learn from a shorter run");
+}
+
+/* A word such as "token" counts only in the name of data, since source files have it too. */
+bool learn_name_is_private(const char *name)
+{
+	static const char *const patterns[] = {
+		".env?(rc|[._-]*)",
+		"*.@(env|key|pem|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|gpg|ovpn|tfstate|tfvars)",
+		"id_@(rsa|dsa|ecdsa|ed25519)*",
+		".*history",
+		".@(aws|azure|docker|gnupg|kube|ssh|netrc|npmrc|pgpass|pypirc|htpasswd)",
+		".@(bashrc|bash_profile|profile|zshrc|zshenv|zprofile)",
+		"?(*[._-])@(secret|credential|password|passwd|token|key|apikey|auth|cookie|kubeconfig)?(s)"
+		"?(?([_-]*).@(json|yaml|yml|toml|ini|txt|csv|xml|conf|cfg|properties|db|sqlite))",
+	};
+
+	array_each(pattern, patterns)
+		if (fnmatch(*pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+			return true;
+	return false;
 }
 
 static const struct doc *lookup(struct arena *arena, const struct doc *node, const char *key)

@@ -5,7 +5,9 @@
 #include "spec/policy/policy.h"
 
 enum {
-	LEARNED_MAX = 10000
+	LEARNED_MAX = 10000,
+	SIGHTINGS_MAX = 10000, /* paths that one run missed */
+	LEARNED_PATHS_MAX = 200
 };
 
 /* Start from { arena }. Memory grows with the hosts, not with the log. */
@@ -21,6 +23,33 @@ struct lesson {
 	struct strlist
 		guessed; /* never dialled, but they need a rule to resolve; `rules` gives them port 443 */
 };
+
+/* Why a path that the command missed is listed, and not granted. */
+enum withheld {
+	WITHHELD_NONE,
+	WITHHELD_STORE,
+	WITHHELD_PERSONAL,
+	WITHHELD_HOLDER,
+	WITHHELD_SHARED,
+	WITHHELD_DENIED,
+	WITHHELD_LINK,
+	WITHHELD_ODD,
+	WITHHELD_TOO_MANY,
+	WITHHELD_SOCKET, /* these two hold flags, not paths */
+	WITHHELD_WRITTEN,
+	WITHHELD_KINDS
+};
+
+/* Start from { arena }. */
+struct path_lesson {
+	struct arena *arena;
+	struct strlist reads; /* for allow_read */
+	struct strlist withheld[WITHHELD_KINDS];
+	const char *gap; /* why paths may be lacking, or NULL */
+};
+
+/* Whether a file or folder of this NAME is likely to hold a secret. */
+bool learn_name_is_private(const char *name);
 
 /* Takes one line of the log. */
 int lesson_read(struct lesson *lesson, struct bytes line, struct err *err);

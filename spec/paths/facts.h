@@ -18,18 +18,19 @@ struct files_facts {
 	const char *workspace; /* with an image, only where relative paths start */
 	struct view view;
 	struct volumes volumes; /* the outer ones first */
-	const char *home; /* link-free */
-	const char *project; /* the link-free folder that holds the project's home, or NULL */
-	const char *layers; /* where writes to the host's caches stay; NULL: they vanish */
-	const char *program; /* the command, where the user's shell would find it; or NULL */
+	const char *home;	/* link-free */
+	const char *project;	/* the link-free folder that holds the project's home, or NULL */
+	const char *layers;	/* where writes to the host's caches stay; NULL: they vanish */
+	const char *program;	/* the command, where the user's shell would find it; or NULL */
 	struct pairlist unseen; /* paths that the command needs and lacks, each with its line */
-	bool etc_overlay; /* /etc can be the lower layer of an overlay */
-	bool landlock; /* it is to refuse the host's sockets, so the view hides none */
+	bool etc_overlay;	/* /etc can be the lower layer of an overlay */
+	bool landlock;		/* it is to refuse the host's sockets, so the view hides none */
 	VEC(struct copied_file) copies;
 	struct strlist checkouts; /* writable folders in which the host's git may later run */
 	struct strlist git_dirs;  /* writable git folders */
 	const char *packed_refs;  /* of the repository whose linked worktree is the workspace; or NULL */
 	struct pattern_state write_denials; /* the deny_write patterns */
+	struct files_survey *survey;	    /* kept for `learn`; otherwise NULL */
 	struct timespec began;
 	struct strlist warnings;
 };

@@ -11,6 +11,7 @@ struct request {
 	struct strlist untrusted_env_files, skills;
 	const char *audit_log;
 	bool quiet, learn;
+	struct path_lesson *paths; /* if set, gets the paths that the command looked for and missed */
 };
 
 /* Whether the command's filter lets it make mount namespaces. */

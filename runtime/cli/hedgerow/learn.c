@@ -104,28 +104,80 @@ static int watch(struct request *request, struct lesson *lesson, struct err *err
 	return status;
 }
 
-static void say_list(struct arena *arena, const char *what, struct strlist list, size_t most)
+static void say_list(struct arena *arena, const char *what, struct strlist list, const char *between,
+		     size_t most)
 {
 	for (size_t first = 0; first < list.len && first < most; first += 5) {
 		struct strlist part = { list.items + first, list.len - first < 5 ? list.len - first : 5 };
 
-		say("%s: %s", what, strlist_join(arena, &part, ", "));
+		say("%s: %s", what, strlist_join(arena, &part, between));
 	}
 	if (list.len > most)
 		say("%s: %zu more", what, list.len - most);
 }
 
-static void report(const struct draft *draft, const struct lesson *lesson, int status)
+static void report_withheld(const struct path_lesson *paths)
 {
-	say_list(lesson->arena, "learned", lesson->rules, NAMES_SHOWN_MAX);
-	say_list(lesson->arena, "looked up but never dialled, so the port is a guess", lesson->guessed,
+	static const char *const reasons[WITHHELD_KINDS] = {
+		[WITHHELD_STORE] = "credential stores, never granted",
+		[WITHHELD_PERSONAL] = "seen and not granted, as they may hold secrets",
+		[WITHHELD_HOLDER] = "folders not granted, as something in them may hold secrets",
+		[WITHHELD_SHARED] = "shared folders, never granted whole",
+		[WITHHELD_DENIED] = "denied, and so not learned",
+		[WITHHELD_LINK] = "not granted, as a command may have made the link to them",
+		[WITHHELD_ODD] =
+			"not granted, as they are special files or have names that a policy cannot hold",
+		[WITHHELD_TOO_MANY] = "not granted, as they are past the limit for one run",
+		[WITHHELD_SOCKET] = "sockets are not granted; to reach them, add",
+		[WITHHELD_WRITTEN] = "writes did not reach the host; to let them, add",
+	};
+	size_t grantable = paths->withheld[WITHHELD_PERSONAL].len + paths->withheld[WITHHELD_HOLDER].len +
+			   paths->withheld[WITHHELD_LINK].len;
+
+	for (size_t kind = WITHHELD_STORE; kind < WITHHELD_KINDS; kind++)
+		say_list(paths->arena, reasons[kind], paths->withheld[kind],
+			 kind < WITHHELD_SOCKET ? ", " : " ", NAMES_SHOWN_MAX);
+	if (grantable)
+		say("if the command needs a path that was not granted, look at it, and add --allow-read "
+		    "PATH");
+	if (paths->gap)
+		say("paths may be lacking: %s", paths->gap);
+}
+
+static void say_learned(const struct lesson *lesson, const struct path_lesson *paths, size_t most)
+{
+	say_list(lesson->arena, "learned", lesson->rules, ", ", most);
+	say_list(lesson->arena, "learned to read", paths->reads, ", ", most);
+}
+
+static void report(const struct draft *draft, const struct lesson *lesson, const struct path_lesson *paths,
+		   int status)
+{
+	say_learned(lesson, paths, NAMES_SHOWN_MAX);
+	say_list(lesson->arena, "looked up but never dialled, so the port is a guess", lesson->guessed, ", ",
 		 NAMES_SHOWN_MAX);
-	say_list(lesson->arena, "refused, and so not learned", lesson->refused.texts, NAMES_SHOWN_MAX);
-	say_list(lesson->arena, "never reached, and so not learned", lesson->unreached, NAMES_SHOWN_MAX);
-	if (status != 0)
+	say_list(lesson->arena, "refused, and so not learned", lesson->refused.texts, ", ", NAMES_SHOWN_MAX);
+	say_list(lesson->arena, "never reached, and so not learned", lesson->unreached, ", ",
+		 NAMES_SHOWN_MAX);
+	report_withheld(paths);
+	if (paths->reads.len)
+		say("the command ran without those paths, so it may need more: learn again, to add to %s",
+		    draft->name);
+	else if (status != 0)
 		say("the command exited with %d, so it may need more", status);
-	say("%s has %zu new host rule%s; the hosts were open, so read it before you use it", draft->name,
-	    lesson->rules.len, lesson->rules.len == 1 ? "" : "s");
+	say("%s has %zu new host rule%s and %zu new path%s; the hosts were open, so read it before you use "
+	    "it",
+	    draft->name, lesson->rules.len, lesson->rules.len == 1 ? "" : "s", paths->reads.len,
+	    paths->reads.len == 1 ? "" : "s");
+}
+
+static int save(struct draft *draft, const struct lesson *lesson, const struct path_lesson *paths,
+		struct err *err)
+{
+	TRY(learn_add_items(draft->arena, draft->name, &draft->text, "network.allow", &lesson->rules, err));
+	TRY(learn_add_items(draft->arena, draft->name, &draft->text, "filesystem.allow_read", &paths->reads,
+			    err));
+	return draft_save(draft, err);
 }
 
 static int run(const struct invocation *call)
@@ -134,21 +186,22 @@ static int run(const struct invocation *call)
 	struct request *request = &options->common.request;
 	auto_draft struct draft draft = { .arena = call->arena, .name = options->output, .folder = -1 };
 	struct lesson lesson = { .arena = call->arena };
+	struct path_lesson paths = { .arena = call->arena };
 
 	TRY(check_options(options, call->err));
 	TRY(draft_open(&draft, &request->policy, call->err));
 	TRY(request_from_call(call));
 	TRY(draft_add_flags(&draft, &options->common, call->err));
+	request->paths = &paths;
 	int status = watch(request, &lesson, call->err);
 
 	TRY(status);
-	if (learn_add_items(call->arena, draft.name, &draft.text, "network.allow", &lesson.rules, call->err) <
-		    0 ||
-	    draft_save(&draft, call->err) < 0) {
-		say_list(call->arena, "learned", lesson.rules, LEARNED_MAX);
-		return err_remedy(call->err, "add the rules above to network.allow by hand");
+	if (save(&draft, &lesson, &paths, call->err) < 0) {
+		say_learned(&lesson, &paths, LEARNED_MAX);
+		return err_remedy(call->err,
+				  "add the rules above to network.allow and filesystem.allow_read by hand");
 	}
-	report(&draft, &lesson, status);
+	report(&draft, &lesson, &paths, status);
 	return status;
 }
 
