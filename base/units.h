@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 /* Decimal digits only, at most MAX. */
 bool parse_uint(const char *text, uint64_t max, uint64_t *value);
@@ -16,3 +17,10 @@ bool parse_signal(const char *text, int *signal);
 
 /* The monotonic clock. */
 uint64_t now_ms(void);
+
+/* As strcmp. */
+static inline int time_order(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? (a.tv_sec > b.tv_sec) - (a.tv_sec < b.tv_sec)
+				    : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}

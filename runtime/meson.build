@@ -2,8 +2,11 @@ runtime_sources = files(
   'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
   'cgroup/systemd.c', 'cgroup/tasks.c',
 
-  'changes/check.c', 'changes/cover.c', 'changes/guard.c', 'changes/guard_process.c', 'changes/patterns.c',
-  'changes/placeholder.c', 'changes/quarantine.c', 'changes/screen.c', 'changes/settings.c', 'changes/watch.c',
+  'changes/held.c', 'changes/record.c',
+
+  'changes/guard/check.c', 'changes/guard/cover.c', 'changes/guard/guard.c', 'changes/guard/guard_process.c',
+  'changes/guard/patterns.c', 'changes/guard/placeholder.c', 'changes/guard/quarantine.c', 'changes/guard/screen.c',
+  'changes/guard/settings.c', 'changes/guard/watch.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
@@ -15,16 +18,16 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/plan.c', 'launch/prepare.c',
-  'launch/observer.c', 'launch/settings.c', 'launch/settings_record.c',
+  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
+  'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
   'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c', 'sandbox/credentials.c',
   'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c', 'sandbox/init.c',
-  'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/landlock.c', 'sandbox/masks.c', 'sandbox/mount_options.c',
-  'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c', 'sandbox/root.c',
-  'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c', 'sandbox/lookups.c',
+  'sandbox/kernel_settings.c', 'sandbox/labels.c', 'sandbox/landlock.c', 'sandbox/lookups.c', 'sandbox/masks.c',
+  'sandbox/mount_options.c', 'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c',
+  'sandbox/root.c', 'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
 
   'state/codec.c', 'state/log.c', 'state/state.c',
 
@@ -39,11 +42,11 @@ runtime_sources = files(
 
   'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 
-  'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/borrowed.c', 'survey/paths/checks.c',
-  'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c',
-  'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/showing.c',
-  'survey/paths/arguments.c', 'survey/paths/lesson.c',
-  'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
+  'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/arguments.c', 'survey/paths/borrowed.c',
+  'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/lesson.c',
+  'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
+  'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/showing.c', 'survey/paths/sockets.c',
+  'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',

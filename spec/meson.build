@@ -9,7 +9,7 @@ spec_sources = files(
 
   'env/decide.c', 'env/env.c', 'env/env_file.c', 'env/skill.c',
 
-  'git/config.c', 'git/index.c',
+  'git/config.c', 'git/config_edit.c', 'git/hash.c', 'git/index.c',
 
   'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/ids.c', 'image/index.c',
   'image/manifest.c', 'image/reference.c',
@@ -34,7 +34,11 @@ spec_sources = files(
   'settings/sources.c',
 )
 
-spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp')]
+# Loading one more library would cost each start more than its hashes do.
+libmd = cc.find_library('md', static: true, required: false)
+libmd = libmd.found() ? libmd : dependency('libmd')
+spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp'),
+  libmd]
 spec_generated = []
 subdir('presets')
 # These read every byte of redacted output and of the environment, so they stay optimized for speed.

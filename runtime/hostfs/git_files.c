@@ -4,10 +4,15 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
+#include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "runtime/hostfs/unread.h"
-#include "spec/git/index.h"
+enum {
+	INDEX_MAX = 1 << 30
+};
 
 /* The type comes first, as even opening a device can do things. */
 static int open_regular(const char *path, size_t *size)
@@ -131,5 +136,72 @@ int git_read_submodules(struct arena *arena, const char *dir, const struct pairl
 	vec_each(entry, &entries)
 		if (text_after(strrchr(*entry, '/'), "/sharedindex."))
 			r = read_index(arena, *entry, hash_len, paths) ?: r;
+	return r;
+}
+
+size_t git_hash_len(struct arena *arena, const char *dir)
+{
+	const char *common = git_read_pointer(arena, path_join(arena, dir, "commondir"), "");
+	struct pairlist config = git_read_config(arena, path_join(arena, common ?: dir, "config"));
+
+	return streq(pairlist_get(&config, "extensions.objectformat") ?: "", "sha256") ? GIT_SHA256_LEN
+										       : GIT_SHA1_LEN;
+}
+
+int git_read_index(struct arena *arena, const char *dir, struct git_index *index)
+{
+	auto_fd int fd =
+		open_no_links(AT_FDCWD, path_join(arena, dir, "index"), O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	*index = (struct git_index){ dir, .hash_len = git_hash_len(arena, dir) };
+	TRY(fd);
+	if (fstat(fd, &index->about) < 0)
+		return -errno;
+	if (!S_ISREG(index->about.st_mode) || index->about.st_size > INDEX_MAX)
+		return -EFBIG;
+	char *data = arena_alloc(arena, (size_t)index->about.st_size + 1);
+	ssize_t got = read(fd, data, (size_t)index->about.st_size);
+
+	index->content = (struct bytes){ data, (size_t)index->about.st_size };
+	return got == index->about.st_size ? 0 : got < 0 ? -errno : -EAGAIN;
+}
+
+/* git takes a file that is as new as the index for one that may have changed, so the time must stay. */
+static int write_draft(int dir, const char *draft, struct bytes content, const struct stat *about)
+{
+	auto_fd int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	TRY(fd < 0 ? -errno : fd_write_all(fd, content.data, content.len));
+	(void)!fchown(fd, about->st_uid, about->st_gid);
+	return fchmod(fd, about->st_mode & 0666) < 0 ||
+			       futimens(fd, (struct timespec[]){ about->st_atim, about->st_mtim }) < 0
+		       ? -errno
+		       : 0;
+}
+
+/* git gives up if it finds the lock taken, so we take it only once the new index is written. */
+int git_mark_index(struct arena *arena, const struct git_index *index, const struct git_entries *entries)
+{
+	struct bytes marked = git_index_mark(arena, index->content, index->hash_len, entries);
+	const char *draft = arena_printf(arena, "index.hedgerow-%d", getpid());
+	auto_fd int dir = open_no_links(AT_FDCWD, index->dir, O_PATH | O_DIRECTORY, 0);
+	struct stat now;
+
+	TRY(marked.data ? dir : -EBADMSG);
+	unlinkat(dir, draft, 0);
+	int r = write_draft(dir, draft, marked, &index->about);
+
+	if (r == 0 && linkat(dir, draft, dir, "index.lock", 0) < 0) {
+		r = errno == EEXIST ? -EAGAIN : -errno;
+	} else if (r == 0) {
+		bool same = fstatat(dir, "index", &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+			    same_file(&now, &index->about) &&
+			    time_order(now.st_ctim, index->about.st_ctim) == 0;
+
+		r = !same ? -EAGAIN : renameat(dir, "index.lock", dir, "index") < 0 ? -errno : 0;
+		if (r < 0)
+			unlinkat(dir, "index.lock", 0);
+	}
+	unlinkat(dir, draft, 0);
 	return r;
 }

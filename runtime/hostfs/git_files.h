@@ -2,7 +2,10 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "spec/git/config.h"
+#include "spec/git/index.h"
 
 /* Returns 0, or a negative errno if PATH is not a regular file of at most GIT_CONFIG_MAX bytes. */
 int git_read_file(struct arena *arena, const char *path, struct bytes *content);
@@ -25,3 +28,20 @@ struct strlist git_list_folder(struct arena *arena, const char *folder);
  */
 int git_read_submodules(struct arena *arena, const char *dir, const struct pairlist *config,
 			struct strlist *paths);
+
+/* By the settings of the git folder DIR. */
+size_t git_hash_len(struct arena *arena, const char *dir);
+
+/* A copy of an index, which a running command cannot cut short as it can a mapping. */
+struct git_index {
+	const char *dir;
+	struct bytes content;
+	size_t hash_len;
+	struct stat about;
+};
+
+/* DIR is link-free. These return 0 or a negative errno. */
+int git_read_index(struct arena *arena, const char *dir, struct git_index *index);
+/* Writes INDEX back with git_index_mark, under git's lock. -EAGAIN: git has the lock, or has changed it
+ * since. */
+int git_mark_index(struct arena *arena, const struct git_index *index, const struct git_entries *entries);

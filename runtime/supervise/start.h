@@ -3,7 +3,7 @@
 
 #include "netns/broker/network.h"
 #include "runtime/cgroup/cgroup.h"
-#include "runtime/changes/guard.h"
+#include "runtime/changes/guard/guard.h"
 #include "runtime/sandbox/sandbox.h"
 
 struct start_options {

@@ -1,8 +1,6 @@
 #include "spec/git/config.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -110,7 +108,7 @@ static bool read_value(struct reader *in)
 }
 
 static bool read_setting(struct arena *arena, struct reader *in, char c, const char *section,
-			 struct pairlist *entries)
+			 struct pair *setting)
 {
 	for (; is_name_char(c); c = next(in))
 		keep(in, tolower((unsigned char)c));
@@ -121,11 +119,11 @@ static bool read_setting(struct arena *arena, struct reader *in, char c, const c
 	in->len = 0;
 	if (c != '\n' && (c != '=' || !read_value(in)))
 		return false;
-	vec_push(arena, entries, { key, c == '\n' ? "true" : arena_copy(arena, in->word, in->len) });
+	*setting = (struct pair){ key, c == '\n' ? "true" : arena_copy(arena, in->word, in->len) };
 	return true;
 }
 
-bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *entries)
+bool git_config_lines(struct arena *arena, struct bytes text, struct git_lines *lines)
 {
 	struct reader in = { text.data, text.data + text.len, .word = arena_alloc(arena, text.len + 2) };
 	const char *section = "";
@@ -135,6 +133,7 @@ bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *e
 	if (text.len >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
 		in.at += 3;
 	while (!in.ended) {
+		struct git_line line = { .start = (size_t)(in.at - text.data) };
 		char c = next(&in);
 
 		in.len = 0;
@@ -144,56 +143,27 @@ bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *e
 		} else if (c == '[') {
 			if (!read_section(&in) || in.len > SECTION_MAX)
 				return false;
-			section = arena_copy(arena, in.word, in.len);
-		} else if (!is_space(c) &&
-			   !(isalpha((unsigned char)c) && read_setting(arena, &in, c, section, entries))) {
+			section = line.setting.key = arena_copy(arena, in.word, in.len);
+		} else if (!is_space(c) && !(isalpha((unsigned char)c) &&
+					     read_setting(arena, &in, c, section, &line.setting))) {
 			return false;
 		}
+		line.end = (size_t)(in.at - text.data);
+		if (line.setting.key)
+			vec_push(arena, lines, line);
 	}
 	return true;
 }
 
-static void put_quoted(FILE *out, const char *text, size_t len)
+bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *entries)
 {
-	fputc('"', out);
-	for (size_t i = 0; i < len; i++) {
-		if (strchr("\\\"\n", text[i]))
-			fputc('\\', out);
-		fputc(text[i] == '\n' ? 'n' : text[i], out);
-	}
-	fputc('"', out);
-}
+	struct git_lines lines = { 0 };
+	bool whole = git_config_lines(arena, text, &lines);
 
-static void put_setting(FILE *out, const struct pair *setting)
-{
-	const char *first = strchr(setting->key, '.'), *last = strrchr(setting->key, '.');
-
-	fprintf(out, "[%.*s", (int)(first - setting->key), setting->key);
-	if (last > first) {
-		fputc(' ', out);
-		put_quoted(out, first + 1, (size_t)(last - first - 1));
-	}
-	fprintf(out, "]\n\t%s = ", last + 1);
-	put_quoted(out, setting->value, strlen(setting->value));
-	fputc('\n', out);
-}
-
-struct bytes git_config_format(struct arena *arena, const struct pairlist *entries)
-{
-	char *text = NULL;
-	size_t len = 0;
-	FILE *out = open_memstream(&text, &len);
-
-	if (!out)
-		return (struct bytes){ "", 0 };
-	vec_each(setting, entries)
-		if (setting->key[0] != '.')
-			put_setting(out, setting);
-	fclose(out);
-	struct bytes result = { arena_copy(arena, text, len), len };
-
-	free(text);
-	return result;
+	vec_each(line, &lines)
+		if (line->setting.value)
+			vec_push(arena, entries, line->setting);
+	return whole;
 }
 
 bool git_key_is(const char *key, const char *shape)

@@ -14,6 +14,27 @@ enum {
  */
 bool git_config_parse(struct arena *arena, struct bytes text, struct pairlist *entries);
 
+/* A setting, or with no value a section's header, and where it stands in the text. */
+struct git_line {
+	struct pair setting; /* a header's key is its section */
+	size_t start, end;
+};
+
+struct git_lines VEC_OF(struct git_line);
+
+bool git_config_lines(struct arena *arena, struct bytes text, struct git_lines *lines);
+
+/* Each key whose values differ between A and B, sorted. */
+struct strlist git_config_differences(struct arena *arena, const struct pairlist *a,
+				      const struct pairlist *b);
+
+/* TEXT, which must parse, with the values that FROM has for each of the sorted KEYS. The rest stays. */
+struct bytes git_config_take(struct arena *arena, struct bytes text, const struct pairlist *from,
+			     const struct strlist *keys);
+
+/* CURRENT with every key that differs between BASE and NEW as NEW has it. No data if one does not parse. */
+struct bytes git_config_merge(struct arena *arena, struct bytes base, struct bytes new, struct bytes current);
+
 struct bytes git_config_format(struct arena *arena, const struct pairlist *entries);
 
 /* Whether KEY fits SHAPE, in which a star stands for any subsection. */

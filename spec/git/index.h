@@ -1,18 +1,32 @@
-/* git's index, versions 2 to 4, for the one thing in it that makes git enter another repository. */
+/* git's index, versions 2 to 4. INDEX need not end in a NUL. */
 #pragma once
 
-#include "base/file.h"
 #include "base/vec.h"
+#include "spec/git/hash.h"
 
 enum {
-	GIT_SHA1_LEN = 20,
-	GIT_SHA256_LEN = 32,
 	GIT_LINKS_MAX = 4096
 };
 
 /*
  * Appends the path of each submodule entry to PATHS. Returns false if the list may be incomplete: the index
- * is damaged or newer, or has more than GIT_LINKS_MAX of them. INDEX need not end in a NUL.
+ * is damaged or newer, or has more than GIT_LINKS_MAX of them.
  * A split index leaves the name of a replaced entry to its shared half; such a path is "".
  */
 bool git_index_links(struct arena *arena, struct bytes index, size_t hash_len, struct strlist *paths);
+
+struct git_entry {
+	const char *name;
+	bool listed, skipped; /* `skipped` is the skip-worktree bit: git then leaves the file alone */
+	struct git_id id;
+};
+
+/* Sorted by name, as strcmp does. */
+struct git_entries VEC_OF(struct git_entry);
+
+/* Fills in the rest of each entry, by its name. Returns false if the index is damaged. */
+bool git_index_find(struct bytes index, size_t hash_len, struct git_entries *entries);
+
+/* The index with the bit of each listed entry as ENTRIES have it; no data if it is damaged. */
+struct bytes git_index_mark(struct arena *arena, struct bytes index, size_t hash_len,
+			    const struct git_entries *entries);

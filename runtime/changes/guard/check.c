@@ -12,9 +12,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/changes/cover.h"
-#include "runtime/changes/settings.h"
-#include "runtime/changes/watch.h"
+#include "runtime/changes/guard/cover.h"
+#include "runtime/changes/guard/settings.h"
+#include "runtime/changes/guard/watch.h"
 #include "runtime/hostfs/git_files.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "runtime/changes/cover.h"
+#include "runtime/changes/guard/cover.h"
 
 #include <sys/stat.h>
 

@@ -6,7 +6,7 @@
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/watch.h"
+#include "runtime/changes/guard/watch.h"
 #include "runtime/hostfs/resolve.h"
 
 static bool remove_empty(const char *path, bool folder)

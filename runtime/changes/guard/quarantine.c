@@ -8,7 +8,7 @@
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 
 enum {
 	MOVES_MAX = 100, /* in one run; past this the command is stopped */

@@ -1,4 +1,4 @@
-#include "runtime/changes/watch.h"
+#include "runtime/changes/guard/watch.h"
 
 #include <limits.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 #include "runtime/hostfs/walk.h"
 
 /* A match from before the run has a place of its own, and so has whatever a grant names exactly. */

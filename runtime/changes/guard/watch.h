@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 
 enum {
 	EVENTS_UNKNOWN = 1000 /* added to a count that may have missed some */

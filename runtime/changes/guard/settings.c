@@ -1,4 +1,4 @@
-#include "runtime/changes/settings.h"
+#include "runtime/changes/guard/settings.h"
 
 #include <sys/stat.h>
 

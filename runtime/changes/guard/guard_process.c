@@ -2,7 +2,7 @@
  * The guard stands in the sandbox's mount namespace, so that it can see and restore mounts there, but keeps
  * the host's root as its own. It is in no pid namespace that the command can see.
  */
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -14,7 +14,7 @@
 
 #include "base/cleanup.h"
 #include "base/process.h"
-#include "runtime/changes/watch.h"
+#include "runtime/changes/guard/watch.h"
 
 enum {
 	SETTLE_MS = 10, /* a command that ends sooner never takes one of the user's few inotify instances */

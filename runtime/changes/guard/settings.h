@@ -1,7 +1,7 @@
 /* git settings files that the command may have written. */
 #pragma once
 
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 
 /* Whether the file at PATH can make git run something, by a setting that TRUSTED's text lacks. */
 bool settings_risky(const struct guard *guard, const char *path, struct bytes trusted);

@@ -7,7 +7,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/settings.h"
+#include "runtime/changes/guard/settings.h"
 #include "runtime/hostfs/git_files.h"
 #include "runtime/hostfs/resolve.h"
 #include "spec/git/index.h"

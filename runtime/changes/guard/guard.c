@@ -1,4 +1,4 @@
-#include "runtime/changes/guard.h"
+#include "runtime/changes/guard/guard.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/user.h"
-#include "runtime/changes/guard_process.h"
+#include "runtime/changes/guard/guard_process.h"
 
 #define GUARD "the process that guards protected files"
 
