@@ -1,6 +1,7 @@
 #include "runtime/launch/plan.h"
 
 #include "base/process.h"
+#include "spec/paths/facts.h"
 
 struct surveyor plan_surveyor(struct planner *planner)
 {
@@ -20,12 +21,23 @@ int plan_survey(struct planner *planner)
 	return survey(&surveyor);
 }
 
+static int plan_record(struct planner *planner)
+{
+	const struct request *request = planner->request;
+	const char *program = request->command.len ? request->command.items[0] : request->policy.image;
+
+	planner->record = arena_new(planner->arena, struct record);
+	return record_plan(planner->arena, planner->facts.files->workspace, planner->facts.container_id,
+			   program ?: "", planner->record, planner->err);
+}
+
 int plan_make(struct planner *planner)
 {
 	planner->interceptor = -1;
 	if (mode_is_foreign(planner->request))
 		return plan_foreign(planner);
 	TRY(plan_survey(planner));
+	TRY(plan_record(planner));
 	TRY(plan_prepare(planner));
 	if (planner->aim == PLAN_TO_RUN && planner->facts.intercept)
 		TRY(plan_start_interceptor(planner));

@@ -1,6 +1,7 @@
 /* From a request to a plan: fetch, survey, prepare, compile. Only the first and third change the host. */
 #pragma once
 
+#include "runtime/changes/record.h"
 #include "runtime/survey/survey.h"
 #include "spec/compile/compile.h"
 
@@ -17,6 +18,7 @@ struct planner {
 	struct err *err;
 	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
 	struct plan plan;
+	struct record *record; /* where a sandbox's changes are kept; NULL in a foreign mode */
 	int held[2];	 /* the locks on a project's home, which last as long as we do */
 	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
 };
