@@ -18,7 +18,7 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
+  'launch/home.c', 'launch/layers.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
   'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',

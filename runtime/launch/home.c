@@ -20,8 +20,7 @@
 #define MOUNT_POINTS "mount-points"
 
 enum {
-	MOUNT_POINTS_MAX = 16 << 20,
-	LAYER_SETS_MAX = 4096
+	MOUNT_POINTS_MAX = 16 << 20
 };
 
 struct home {
@@ -32,21 +31,6 @@ struct home {
 	int project, folder;
 	struct env_variables variables;
 };
-
-static int give_away(const struct home *home, int dir, const char *name)
-{
-	return home->planner->facts.real_root
-		       ? fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, AT_SYMLINK_NOFOLLOW)
-		       : 0;
-}
-
-/* Returns 1 if it made NAME, 0 if that was there, or a negative errno. */
-static int make(const struct home *home, int dir, const char *name, bool folder)
-{
-	if ((folder ? mkdirat(dir, name, 0700) : mknodat(dir, name, S_IFREG | 0600, 0)) < 0)
-		return errno == EEXIST ? 0 : -errno;
-	return give_away(home, dir, name) < 0 ? -errno : 1;
-}
 
 /* Returns an O_PATH descriptor of the folder, which its owner can then use. */
 static int open_folder(int dir, const char *name)
@@ -97,7 +81,7 @@ static int make_mount_point(const struct home *home, const char *path, bool fold
 
 	TRY(dir);
 	TRY(clear_way(home, dir, path, folder));
-	int made = make(home, dir, name, folder);
+	int made = plan_make_private(home->planner, dir, name, folder);
 
 	TRY(made > 0 ? record(home, path) : made);
 	return folder ? open_folder(dir, name) : open_folder(dir, ".");
@@ -177,63 +161,6 @@ static int drop_old_mount_points(const struct home *home)
 		       : 0;
 }
 
-static int make_own_folder(const struct home *home, const char *path)
-{
-	int r = make(home, AT_FDCWD, path, true);
-
-	return r < 0 ? err_set(home->planner->err, -r, "create %s", path) : 0;
-}
-
-/* Two overlays must not share an upper folder, so runs side by side each lock a set of their own. */
-static int claim_layers(const struct home *home)
-{
-	const char *layers = path_join(home->arena, home->files->project, "layers");
-
-	for (int number = 0; number < LAYER_SETS_MAX; number++) {
-		const char *path = arena_printf(home->arena, "%s/%d", layers, number);
-		auto_fd int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-		if (fd < 0) {
-			TRY(make_own_folder(home, layers));
-			TRY(make_own_folder(home, path));
-			fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		}
-		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
-			home->files->layers = path;
-			home->planner->held[1] = fd_take(&fd);
-			return 0;
-		}
-		if (errno != EWOULDBLOCK)
-			break;
-	}
-	return err_set(home->planner->err, errno, "lock a folder in %s", layers);
-}
-
-/* The kernel refuses a volatile overlay whose work folder still has the last one's mark. */
-static int prepare_layer(const struct home *home, const char *path)
-{
-	const char *mark = path_join(home->arena, path, "work/work");
-
-	if (access(path_join(home->arena, path, "work"), F_OK) == 0)
-		return tree_remove(AT_FDCWD, mark, home->planner->err);
-	TRY(make_own_folder(home, path));
-	TRY(make_own_folder(home, path_join(home->arena, path, "upper")));
-	return make_own_folder(home, path_join(home->arena, path, "work"));
-}
-
-static int prepare_layers(const struct home *home)
-{
-	vec_each(place, &home->files->view) {
-		if (!place->mounted || place->rule->effect != EFFECT_KEPT ||
-		    !streq(place->rule->path, place->path))
-			continue;
-		if (!home->files->layers)
-			TRY(claim_layers(home));
-		TRY(prepare_layer(home, layer_folder(home->arena, home->files, place)));
-	}
-	return 0;
-}
-
 static enum settings_access settings_access(const void *context, const char *path)
 {
 	const struct home *home = context;
@@ -303,7 +230,7 @@ static int open_home(struct home *home, int lock)
 	if (!alone && TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
 		return err_set(err, errno, "lock %s", home->files->project);
 	home->project = open(home->files->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int r = home->project < 0 ? -errno : make(home, home->project, "home", true);
+	int r = home->project < 0 ? -errno : plan_make_private(home->planner, home->project, "home", true);
 
 	if (r < 0 || (r = home->folder = open_folder(home->project, "home")) < 0)
 		return err_set(err, -r, "open %s/home", home->files->project);
@@ -333,5 +260,5 @@ int plan_prepare_home(struct planner *planner)
 	TRY(copy_settings(&home));
 	drop_needless_lines(&home);
 	TRY(make_mount_points(&home));
-	return planner->aim == PLAN_TO_RUN ? prepare_layers(&home) : 0;
+	return planner->aim == PLAN_TO_RUN ? plan_prepare_layers(planner) : 0;
 }

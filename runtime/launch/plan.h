@@ -43,6 +43,9 @@ int plan_fetch_image(struct planner *planner);
 int plan_prepare(struct planner *planner);
 /* Locks the project's home, and puts the user's settings, the mount points and the caches' layers there. */
 int plan_prepare_home(struct planner *planner);
+int plan_prepare_layers(struct planner *planner);
+/* Makes NAME for the command's user. Returns 1, 0 if it was there, or a negative errno. */
+int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
 

@@ -36,6 +36,7 @@ static const struct {
 	{ "rbind", offsetof(struct mount_options, recursive) },
 	{ "tmpcopyup", offsetof(struct mount_options, copy_up) },
 	{ "x-existing", offsetof(struct mount_options, optional) },
+	{ "x-in-bundle", offsetof(struct mount_options, in_bundle) },
 	{ "idmap", offsetof(struct mount_options, idmap) },
 	{ "ridmap", offsetof(struct mount_options, idmap_recursive) },
 	{ "src-nofollow", offsetof(struct mount_options, source_nofollow) },

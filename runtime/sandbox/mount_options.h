@@ -5,7 +5,9 @@
 
 struct mount_options {
 	bool bind, recursive, copy_up, idmap, idmap_recursive, source_nofollow, target_nofollow;
-	bool optional;		   /* "x-existing" */
+	bool optional;	/* "x-existing" */
+	bool in_bundle; /* "x-in-bundle": the destination is a folder of the bundle, which the pivot leaves
+			   behind */
 	unsigned long flags;	   /* MS_*, for mount(2) */
 	unsigned long cleared;	   /* MS_* that a word such as "exec" turned off */
 	unsigned long propagation; /* MS_PRIVATE and its kin, maybe with MS_REC; or 0 */

@@ -225,6 +225,17 @@ static int mount_filesystem(struct child *child, const struct oci_mount *mount, 
 	return 0;
 }
 
+static int mount_in_bundle(struct child *child, const struct oci_mount *mount,
+			   const struct mount_options *options)
+{
+	auto_fd int target = path_within(mount->destination, BUNDLE_STAGE)
+				     ? open_no_links(AT_FDCWD, mount->destination, O_PATH, 0)
+				     : -EINVAL;
+
+	return target < 0 ? err_set(child->err, -target, "open %s", mount->destination)
+			  : mount_new(child, mount, options, target);
+}
+
 int step_mounts(struct child *child)
 {
 	const struct oci_mounts *mounts = &child->config->mounts;
@@ -232,9 +243,10 @@ int step_mounts(struct child *child)
 	for (size_t i = mounts_start_with_root(child->config); i < mounts->len; i++) {
 		const struct oci_mount *mount = &mounts->items[i];
 		struct mount_options options = mount_options_parse(&child->arena, mount);
-		int r = options.bind		    ? mount_bind(child, mount, &options)
-			: has_type(mount, "cgroup") ? mount_cgroups(child, mount, &options)
-						    : mount_filesystem(child, mount, options);
+		int r = options.bind				  ? mount_bind(child, mount, &options)
+			: options.in_bundle && is_compiled(child) ? mount_in_bundle(child, mount, &options)
+			: has_type(mount, "cgroup")		  ? mount_cgroups(child, mount, &options)
+								  : mount_filesystem(child, mount, options);
 
 		if (r < 0 && !(r == -ENOENT && options.optional))
 			return r;

@@ -21,6 +21,7 @@ struct files_facts {
 	const char *home;	/* link-free */
 	const char *project;	/* the link-free folder that holds the project's home, or NULL */
 	const char *layers;	/* where writes to the host's caches stay; NULL: they vanish */
+	bool one_overlay;	/* one of the whole home can serve every cache */
 	const char *program;	/* the command, where the user's shell would find it; or NULL */
 	struct pairlist unseen; /* paths that the command needs and lacks, each with its line */
 	bool etc_overlay;	/* /etc can be the lower layer of an overlay */
@@ -35,5 +36,5 @@ struct files_facts {
 	struct strlist warnings;
 };
 
-/* The folder in FILES->layers that holds "upper" and "work" for the cache at PLACE. */
-const char *layer_folder(struct arena *arena, const struct files_facts *files, const struct place *place);
+/* The overlay's work folder in FILES->layers for the cache at PATH, or for all if that is the home. */
+const char *layer_work_folder(struct arena *arena, const struct files_facts *files, const char *path);

@@ -149,37 +149,57 @@ void mount_private(struct mounter *m, const char *path)
 		add_mount(m, "tmpfs", "tmpfs", path, arena_printf(m->arena, "nosuid,nodev,mode=%o", mode));
 }
 
-const char *layer_folder(struct arena *arena, const struct files_facts *files, const struct place *place)
+const char *layer_work_folder(struct arena *arena, const struct files_facts *files, const char *path)
 {
-	char *name = arena_strdup(arena, place->path + strlen(files->home) + 1);
-
-	for (char *slash; (slash = strchr(name, '/'));)
-		*slash = '_';
-	return path_join(arena, files->layers, name);
+	return arena_printf(arena, "%s/work%s", files->layers,
+			    arena_replace(arena, path + strlen(files->home), "/", "_"));
 }
 
-/* Without "volatile", the end of a run would sync the whole file system. */
-static void mount_scratch(struct mounter *m, const struct place *place)
+/* KEPT is the path whose writes stay in the project, or NULL. Without "volatile", the end of a run would sync
+ * the whole file system. */
+static struct oci_mount *add_overlay(struct mounter *m, const char *lower, const char *path, const char *kept)
 {
 	const struct files_facts *files = m->guard->files;
+	const char *upper =
+		kept ? arena_printf(m->arena, "%s/upper%s", files->layers, kept + strlen(files->home))
+		     : add_folder(m, "upper", 0700);
+	const char *work = kept ? layer_work_folder(m->arena, files, kept) : add_folder(m, "work", 0700);
+	struct oci_mount *mount =
+		add_mount(m, "overlay", "overlay", path,
+			  kept ? "nosuid,nodev,userxattr,volatile" : "nosuid,nodev,userxattr");
+
+	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", lower));
+	add_option(m, mount, arena_printf(m->arena, "upperdir=%s", upper));
+	add_option(m, mount, arena_printf(m->arena, "workdir=%s", work));
+	return mount;
+}
+
+/* An overlay on disk costs as much as twenty binds. This one stays outside the root, which gets only its
+ * caches. */
+static void bind_cache(struct mounter *m, const char *path)
+{
+	const char *home = m->guard->files->home;
+
+	if (!m->merged_home) {
+		m->merged_home = add_folder(m, "home", 0700);
+		add_option(m, add_overlay(m, home, m->merged_home, home), "x-in-bundle");
+	}
+	add_mount(m, "bind", path_move(m->arena, path, home, m->merged_home), path, "bind");
+}
+
+static void mount_scratch(struct mounter *m, const struct place *place)
+{
 	const char *lower = place->rule->lower ?: place->path;
-	const char *kept = place->rule->lower && files->layers ? layer_folder(m->arena, files, place) : NULL;
+	bool kept = place->rule->lower && m->guard->files->layers;
 
 	if (place->idmap) {
 		bind_host(m, lower, false, true)->destination = place->path;
 		lower = in_new_root(m, place->path);
 	}
-	struct oci_mount *mount =
-		add_mount(m, "overlay", "overlay", place->path,
-			  kept ? "nosuid,nodev,userxattr,volatile" : "nosuid,nodev,userxattr");
-
-	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", lower));
-	add_option(m, mount,
-		   arena_printf(m->arena, "upperdir=%s",
-				kept ? path_join(m->arena, kept, "upper") : add_folder(m, "upper", 0700)));
-	add_option(m, mount,
-		   arena_printf(m->arena, "workdir=%s",
-				kept ? path_join(m->arena, kept, "work") : add_folder(m, "work", 0700)));
+	if (kept && m->guard->files->one_overlay)
+		bind_cache(m, place->path);
+	else
+		add_overlay(m, lower, place->path, kept ? place->path : NULL);
 }
 
 static void bind_writable(struct mounter *m, const struct place *holder, const char *path)

@@ -24,7 +24,8 @@ struct mounter {
 	const struct volume *volume;
 	struct strlist *pins; /* for each place: the folders in its mount that must not be renamed */
 	const char *empty_file, *empty_folder;
-	unsigned made; /* bundle files so far, for their names */
+	const char *merged_home; /* where the caches' one overlay is, in the bundle */
+	unsigned made;		 /* bundle files so far, for their names */
 };
 
 extern const struct volume host_root;

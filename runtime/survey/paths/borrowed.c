@@ -1,10 +1,12 @@
 /* What a project's home borrows from the real one, by the table: toolchains, and package caches. */
 #include <stdlib.h>
+#include <sys/utsname.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/paths/paths.h"
 #include "spec/env/env.h"
+#include "spec/oci/bundle.h"
 #include "spec/paths/builtin.h"
 
 static bool is_denied(const struct place *place)
@@ -46,8 +48,10 @@ static void add_cache(struct files_survey *survey, const char *name)
 	if (path != usual && path_within(path, survey->facts->home))
 		rule.path = path_absolute(survey->arena, "/",
 					  path_move(survey->arena, path, survey->facts->home, survey->home));
-	if (may_borrow(survey, &found, rule.path))
-		vec_push(survey->arena, &survey->rules, rule);
+	if (!may_borrow(survey, &found, rule.path))
+		return;
+	vec_push(survey->arena, &survey->rules, rule);
+	survey->files->one_overlay &= streq(rule.path, rule.lower);
 }
 
 int files_survey_toolchains(struct files_survey *survey)
@@ -68,8 +72,19 @@ int files_survey_toolchains(struct files_survey *survey)
 	return 0;
 }
 
+/* The upper layer lies inside the home, which Linux allows from 5.13. Root's lower layers need id maps. */
+static bool home_can_be_lower(struct files_survey *survey)
+{
+	struct utsname system;
+
+	return !survey->facts->real_root && streq(survey->facts->bundle_dir, BUNDLE_STAGE) &&
+	       !files_overlay_obstacle(survey, survey->home, false) && uname(&system) == 0 &&
+	       strverscmp(system.release, "5.13") >= 0;
+}
+
 void files_borrow_caches(struct files_survey *survey)
 {
+	survey->files->one_overlay = home_can_be_lower(survey);
 	if (files_takes_upper_layer(survey, survey->files->project))
 		for (const char *const *name = package_caches; *name; name++)
 			add_cache(survey, *name);

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.files import Shell, expect, listing, read, write
+from support.files import Shell, expect, listing, mounted, read, refused, write
 
 
 def home_of(user, **options):
@@ -53,6 +53,32 @@ def test_the_hosts_caches_show_and_keep_their_writes_in_the_project(anyone):
     expect(anyone, works=[f"grep changed {old}", read(old.parent / "new")])
     expect(anyone, cwd=anyone.mkdir("~/other"), works=[read(old)], fails=[f"grep changed {old}"])
     assert listing(old.parent) == ["old"] and old.read_text() == "old\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--nested"]])
+def test_a_cache_brings_nothing_else_of_the_home(user, flags):
+    old, beside = user.write("~/.npm/_cacache/old", "old\n"), user.write("~/.npm/_logs/log", "hush\n")
+    expect(user, *flags, works=[read(old)],
+           fails=[read(beside), read(f"{old.parent}/../_logs/log"),
+                  "grep '^[^/]*/ .* - overlay .*/layers/' /proc/self/mountinfo"])
+
+
+def test_writes_to_a_cache_last_whether_or_not_the_home_holds_a_mount(user):
+    old = user.write("~/.npm/_cacache/old", "old\n")
+    expect(user, works=[write(old.parent / "first")])
+    with mounted(user.path("~/disk"), "mode=755"):
+        expect(user, works=[read(old), read(old.parent / "first"), write(old.parent / "second")])
+    expect(user, works=[read(old.parent / "second")])
+
+
+def test_a_link_left_in_a_cache_leads_no_write_to_the_host(user):
+    user.write("~/.cache/uv/old", "old\n")
+    user.sandbox(f"ln -s {user.mkdir('~/private')} ~/.cache/uv/pip", check=True)
+    env = {"PIP_CACHE_DIR": user.mkdir("~/.cache/uv/pip")}
+    assert "home --reset" in refused(user, env=env)
+    user.hedgerow("home", "--reset", check=True)
+    expect(user, env=env, works=[write(user.path("~/.cache/uv/pip/new"))])
+    assert listing(user.path("~/private")) == listing(user.path("~/.cache/uv/pip")) == []
 
 
 def test_a_denial_holds_in_a_cache(user):

@@ -1,0 +1,114 @@
+/* The upper layers that keep what a project's commands write to the host's caches. */
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/idmap.h"
+#include "base/inroot.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/launch/plan.h"
+#include "spec/paths/facts.h"
+
+enum {
+	LAYER_SETS_MAX = 4096
+};
+
+int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder)
+{
+	if ((folder ? mkdirat(dir, name, 0700) : mknodat(dir, name, S_IFREG | 0600, 0)) < 0)
+		return errno == EEXIST ? 0 : -errno;
+	return planner->facts.real_root && fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST,
+						    AT_SYMLINK_NOFOLLOW) < 0
+		       ? -errno
+		       : 1;
+}
+
+static int make_folder(const struct planner *planner, const char *path)
+{
+	int r = plan_make_private(planner, AT_FDCWD, path, true);
+
+	return r < 0 ? err_set(planner->err, -r, "create %s", path) : 0;
+}
+
+/* Two overlays must not share an upper folder, so runs side by side each lock a set of their own. */
+static int claim_set(struct planner *planner)
+{
+	struct files_facts *files = planner->facts.files;
+	const char *layers = path_join(planner->arena, files->project, "layers");
+
+	for (int number = 0; number < LAYER_SETS_MAX; number++) {
+		const char *path = arena_printf(planner->arena, "%s/%d", layers, number);
+		auto_fd int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+		if (fd < 0) {
+			TRY(make_folder(planner, layers));
+			TRY(make_folder(planner, path));
+			fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		}
+		if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) {
+			files->layers = path;
+			planner->held[1] = fd_take(&fd);
+			return 0;
+		}
+		if (errno != EWOULDBLOCK)
+			break;
+	}
+	return err_set(planner->err, errno, "lock a folder in %s", layers);
+}
+
+/* Variables can put one cache inside another, where a command may have left a link. Returns a descriptor. */
+static int open_upper(const struct planner *planner, const char *path)
+{
+	int fd = open_no_links(planner->held[1], path, O_PATH | O_DIRECTORY, 0);
+
+	if (fd != -ENOENT)
+		return fd;
+	const char *slash = strrchr(path, '/');
+	auto_fd int dir = open_upper(planner, slash ? path_parent(planner->arena, path) : ".");
+
+	TRY(dir);
+	TRY(plan_make_private(planner, dir, slash ? slash + 1 : path, true));
+	/* pip renames a folder that holds only the package that it replaces, and a mount point refuses that.
+	 */
+	if (streq(path, "upper/.local/bin"))
+		TRY(plan_make_private(planner, dir, "bin/.keep", false));
+	return open_no_links(planner->held[1], path, O_PATH | O_DIRECTORY, 0);
+}
+
+static int prepare_upper(const struct planner *planner, const char *path)
+{
+	auto_fd int fd = open_upper(
+		planner, arena_printf(planner->arena, "upper%s", path + strlen(planner->facts.files->home)));
+
+	if (fd >= 0)
+		return 0;
+	err_set(planner->err, -fd, "open the project's changes to %s", path);
+	return err_remedy(planner->err, "drop them with 'hedgerow home --reset'");
+}
+
+/* The kernel refuses a volatile overlay whose work folder still has the last one's mark. */
+static int prepare_work(const struct planner *planner, const char *path)
+{
+	const char *work = layer_work_folder(planner->arena, planner->facts.files, path);
+
+	TRY(make_folder(planner, work));
+	return tree_remove(AT_FDCWD, path_join(planner->arena, work, "work"), planner->err);
+}
+
+int plan_prepare_layers(struct planner *planner)
+{
+	const struct files_facts *files = planner->facts.files;
+
+	vec_each(place, &files->view) {
+		if (!place->mounted || place->rule->effect != EFFECT_KEPT ||
+		    !streq(place->rule->path, place->path))
+			continue;
+		if (!files->layers)
+			TRY(claim_set(planner));
+		TRY(prepare_upper(planner, place->path));
+		if (!files->one_overlay)
+			TRY(prepare_work(planner, place->path));
+	}
+	return files->layers && files->one_overlay ? prepare_work(planner, files->home) : 0;
+}
