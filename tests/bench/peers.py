@@ -19,6 +19,14 @@ def installed(program):
     return path
 
 
+def installations():
+    """Name -> program: this hedgerow, and that of HEDGEROW_BASELINE if it is set."""
+    copy = SHARED / "bench/baseline"
+    if os.environ.get("HEDGEROW_BASELINE") and not copy.exists():
+        shutil.copytree(os.environ["HEDGEROW_BASELINE"], copy, symlinks=True)
+    return {"hedgerow": installed("hedgerow"), **({"baseline": copy / "bin/hedgerow"} if copy.exists() else {})}
+
+
 def busybox_root():
     root = SHARED / "bench/root"
     if not root.exists():

@@ -86,7 +86,8 @@ def write_accounts():
 
 def build(scratch):
     cwd = os.getcwd()
-    kept = {path: hold(path) for path in (CHECKOUT, installed_prefix())}
+    baseline = Path(os.environ.get("HEDGEROW_BASELINE") or CHECKOUT)
+    kept = {path: hold(path) for path in (CHECKOUT, installed_prefix(), baseline)}
     prefix, scratch = kept[installed_prefix()], hold(scratch)
     mount("-t", "tmpfs", "-o", "mode=755,nosuid,nodev", "tmpfs", "/run")
     mount("-t", "tmpfs", "-o", "mode=1777,nosuid,nodev", "tmpfs", "/dev/shm")
