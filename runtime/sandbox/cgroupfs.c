@@ -19,7 +19,7 @@ static int bind_own(struct child *child, const char *source, const char *destina
 	auto_fd int tree = bind_clone(child->config, source, &options, child->err);
 
 	/* Not every hierarchy is mounted, and an outer container shows only its own part. */
-	if (tree == -ENOENT)
+	if (tree == -ENOENT || tree == -EACCES)
 		return 0;
 	return tree < 0 ? tree : mount_place(child, tree, destination);
 }
@@ -31,7 +31,8 @@ static int bind_hierarchy(struct child *child, char *line, int folder, const cha
 	struct arena *arena = &child->arena;
 	const char *name = strsep(&line, ":") ? strsep(&line, ":") : NULL;
 
-	if (!name || !line || (folder < 0 && *name))
+	/* A cgroup outside the launcher's namespace has a path that climbs. */
+	if (!name || !line || path_within(line, "/..") || (folder < 0 && *name))
 		return 0;
 	if (folder < 0)
 		return bind_own(child, path_join(arena, HOST_CGROUPS, line), destination, flags);

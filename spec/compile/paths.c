@@ -116,6 +116,7 @@ static void mount_host(struct compiler *compiler, struct mounter *mounter)
 		vec_push(compiler->arena, &compiler->plan->shown, { copy->path, 0644, copy->content });
 	vec_each(file, &compiler->plan->shown)
 		vec_push(compiler->arena, &mounter->shown, file->path);
+	mounter->own_sys = !compiler->request->podman.host_network;
 	mount_top(mounter, &host_root);
 	mount_kernel(compiler, mounter);
 	layer_etc(compiler, mounter);

@@ -274,6 +274,13 @@ static void find_pins(struct mounter *m)
 	}
 }
 
+/* The host's cgroup mounts do not match the sandbox's cgroup namespace: java misses its limits, or throws. */
+static void mount_sys(struct mounter *m)
+{
+	add_mount(m, "sysfs", "sysfs", "/sys", "ro,nosuid,nodev,noexec");
+	add_mount(m, "cgroup", "cgroup", "/sys/fs/cgroup", "ro,nosuid,nodev,noexec");
+}
+
 static void mount_for(struct mounter *m, const struct place *place)
 {
 	enum path_access access = access_here(m, place);
@@ -288,6 +295,8 @@ static void mount_for(struct mounter *m, const struct place *place)
 		mount_private(m, place->path);
 	else if (access == ACCESS_SCRATCH)
 		mount_scratch(m, place);
+	else if (m->own_sys && m->volume == &host_root && streq(place->path, "/sys"))
+		mount_sys(m);
 	else
 		bind_host(m, place->path, false, place->idmap);
 }

@@ -17,6 +17,7 @@ struct mounter {
 	const struct view *view;
 	struct guard_plan *guard;
 	bool image;	      /* submounts keep their owners, as in podman */
+	bool own_sys;	      /* the sandbox has its own network, so it may mount a sysfs */
 	const char *layered;  /* the folder that mount_layer has shown, or NULL */
 	struct strlist shown; /* where mount_content will be asked to mount */
 
