@@ -16,6 +16,7 @@
 #include "runtime/launch/settings.h"
 #include "spec/env/env.h"
 #include "spec/paths/facts.h"
+#include "spec/request/intercept_facts.h"
 
 #define MOUNT_POINTS "mount-points"
 
@@ -258,6 +259,9 @@ int plan_prepare_home(struct planner *planner)
 	TRY(planner->held[0] = project_create(planner->arena, files->workspace, planner->err));
 	TRY(open_home(&home, planner->held[0]));
 	TRY(copy_settings(&home));
+	if (planner->facts.intercept)
+		TRY(settings_certificates(planner->arena, home.project,
+					  &planner->facts.intercept->of_settings, planner->err));
 	drop_needless_lines(&home);
 	TRY(make_mount_points(&home));
 	return planner->aim == PLAN_TO_RUN ? plan_prepare_layers(planner) : 0;

@@ -72,7 +72,7 @@ static bool still_holds(const struct sync *sync, const struct settings_note *not
 	case NOTE_COPY:
 		return !was_deleted(sync->job, note->subject);
 	default:
-		return note->kind == NOTE_WARNING;
+		return note->kind == NOTE_WARNING || note->kind == NOTE_TRUST;
 	}
 }
 
@@ -188,4 +188,15 @@ int settings_sync(struct arena *arena, const struct settings_job *job, struct st
 	vec_each(warning, &sync.warnings)
 		vec_push(arena, warnings, arena_strdup(arena, *warning));
 	return r;
+}
+
+int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err)
+{
+	struct settings_record record = { 0 };
+	int r = settings_record_read(arena, project, &record, err);
+
+	vec_each(note, &record)
+		if (note->kind == NOTE_TRUST)
+			vec_push(arena, paths, note->subject);
+	return r == -ENOENT ? 0 : r;
 }

@@ -32,3 +32,6 @@ struct settings_job {
  */
 int settings_sync(struct arena *arena, const struct settings_job *job, struct strlist *warnings,
 		  struct err *err);
+
+/* After that: the host's files of certificates that the settings name. */
+int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err);

@@ -30,6 +30,7 @@ enum note_kind {
 	NOTE_ACCESS = 'a', /* a path on the host, and its settings_access */
 	NOTE_VARIABLE = 'v', /* a name, and its settings_variable */
 	NOTE_WARNING = 'w',
+	NOTE_TRUST = 't',   /* a file of certificates on the host, which a setting names */
 	NOTE_COPY = 'c',    /* a path below the project's home, and the digest of the host's version */
 	NOTE_PENDING = 'p', /* likewise, for a version that may have been written since */
 };

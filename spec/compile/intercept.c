@@ -107,6 +107,9 @@ static void place_trust(struct compiler *compiler, const struct intercept_facts 
 	for (const char *const *name = trust_variables; *name; name++)
 		set_variable(compiler, *name,
 			     streq(*name, TRUST_EXTRA_VARIABLE) ? TRUST_DIR "/extra.pem" : bundle);
+	/* With a cafile, npm and pnpm leave out node's additions too. */
+	if (facts->of_settings.len)
+		set_variable(compiler, "npm_config_cafile", bundle);
 	point_java(compiler, java);
 }
 

@@ -15,6 +15,7 @@ struct stand_in {
 
 struct intercept_facts {
 	VEC(struct stand_in) stand_ins;
+	struct strlist of_settings; /* the host's files of certificates that the user's settings name */
 
 	/* Filled in by the interceptor, so not in a dry run. */
 	struct bytes bundle, extra, java; /* as netns/intercept/launch.h describes them */

@@ -63,6 +63,9 @@ static const char *follow(struct settings_host *filters, const char *path, enum 
 		source.from = cut_pattern(arena, path, filters->home, &source.pattern);
 	struct finding found = host_find(gatherer->host, source.from);
 
+	if (format == SETTINGS_CERTIFICATES && !found.error && S_ISREG(found.about.st_mode) &&
+	    !found.denied && !found.steered && !gatherer->steered)
+		vec_push(arena, &gatherer->host->notes, { NOTE_TRUST, found.real, "" });
 	if (found.error == -ENOENT || found.denied || found.shown)
 		return path;
 	source.to = path_absolute(arena, "/", source.from);

@@ -150,5 +150,7 @@ int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *fa
 	vec_each(path, &facts->system_bundles)
 		keep_client_trust(&search, SETUP_TRUST_CLIENT, *path);
 	keep_variables_trust(&search);
+	vec_each(path, &facts->of_settings)
+		keep_client_trust(&search, SETUP_TRUST_CLIENT, *path);
 	return 0;
 }
