@@ -188,10 +188,22 @@ int files_survey_caches(struct files_survey *survey)
 	return 0;
 }
 
+/* An image's run with neither a volume nor a grant. */
+static bool shows_nothing_of_host(const struct files_survey *survey)
+{
+	vec_each(place, &survey->files->view)
+		if (access_shows_host(place->access))
+			return false;
+	return survey->facts->image && !survey->files->volumes.len && !survey->facts->credential_files.len &&
+	       !survey->facts->state_dirs.len;
+}
+
 int files_survey_dotfiles(struct files_survey *survey)
 {
 	size_t first = survey->rules.len;
 
+	if (shows_nothing_of_host(survey))
+		return 0;
 	add_in_home(survey, credential_stores,
 		    (struct path_rule){ .effect = EFFECT_HIDE, .origin = "built in: a credential store" });
 	for (const struct path_rule *rule = survey->rules.items + first;

@@ -104,6 +104,8 @@ def test_a_volume_hides_credential_stores_unless_it_names_them(user):
     results = [user.hedgerow("run", "--rm", "-v", f"{source}:/m:ro", "busybox", "cat", path).stdout
                for source, path in [(user.home, "/m/.ssh/key"), (key.parent, "/m/key")]]
     assert results == ["", "key\n"]
+    note = user.write("~/note", "note\n")
+    assert user.hedgerow("run", "--rm", "--allow-read=~", "busybox", "cat", key, note).stdout == "note\n"
 
 
 def test_a_volume_may_stand_on_a_protected_name_of_another(user):
