@@ -30,6 +30,7 @@ struct home {
 	struct files_facts *files;
 	const char *path; /* inside */
 	int project, folder;
+	bool alone; /* no other run was using it */
 	struct env_variables variables;
 };
 
@@ -226,16 +227,16 @@ static void drop_needless_lines(const struct home *home)
 static int open_home(struct home *home, int lock)
 {
 	struct err *err = home->planner->err;
-	bool alone = flock(lock, LOCK_EX | LOCK_NB) == 0;
 
-	if (!alone && TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
+	home->alone = flock(lock, LOCK_EX | LOCK_NB) == 0;
+	if (!home->alone && TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0)
 		return err_set(err, errno, "lock %s", home->files->project);
 	home->project = open(home->files->project, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int r = home->project < 0 ? -errno : plan_make_private(home->planner, home->project, "home", true);
 
 	if (r < 0 || (r = home->folder = open_folder(home->project, "home")) < 0)
 		return err_set(err, -r, "open %s/home", home->files->project);
-	if (!alone)
+	if (!home->alone)
 		return 0;
 	TRY(drop_old_mount_points(home));
 	return TEMP_FAILURE_RETRY(flock(lock, LOCK_SH)) < 0
@@ -263,6 +264,7 @@ int plan_prepare_home(struct planner *planner)
 		TRY(settings_certificates(planner->arena, home.project,
 					  &planner->facts.intercept->of_settings, planner->err));
 	drop_needless_lines(&home);
-	TRY(make_mount_points(&home));
-	return planner->aim == PLAN_TO_RUN ? plan_prepare_layers(planner) : 0;
+	if (planner->aim == PLAN_TO_RUN)
+		TRY(plan_prepare_layers(planner, home.alone ? home.folder : -1));
+	return make_mount_points(&home);
 }

@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/idmap.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/hostfs/resolve.h"
 #include "runtime/launch/plan.h"
 #include "spec/paths/facts.h"
 
@@ -57,29 +59,48 @@ static int claim_set(struct planner *planner)
 	return err_set(planner->err, errno, "lock a folder in %s", layers);
 }
 
-/* Variables can put one cache inside another, where a command may have left a link. Returns a descriptor. */
-static int open_upper(const struct planner *planner, const char *path)
+/*
+ * The overlay would cover what the project put at PATH before the host had that cache. Forged attributes do
+ * no harm in an upper layer, since "userxattr" turns redirects off.
+ */
+static bool adopt(const struct planner *planner, int home, const char *path, int upper, const char *name)
 {
-	int fd = open_no_links(planner->held[1], path, O_PATH | O_DIRECTORY, 0);
+	auto_fd int dir =
+		home < 0 ? -1
+			 : open_no_links(home, path_parent(planner->arena, path), O_PATH | O_DIRECTORY, 0);
+	auto_fd int own = dir < 0 ? -1 : open_no_links(dir, name, O_PATH | O_DIRECTORY, 0);
+
+	return own >= 0 && !folder_is_empty(fd_path(own).text) && renameat(dir, name, upper, name) == 0;
+}
+
+/* PATH starts with "./". Variables can put one cache inside another, where a command may have left a link. */
+static int open_upper(const struct planner *planner, int home, const char *path)
+{
+	const char *in_set = arena_printf(planner->arena, "upper%s", path + 1), *slash = strrchr(path, '/');
+	const char *name = slash ? slash + 1 : "upper";
+	int fd = open_no_links(planner->held[1], in_set, O_PATH | O_DIRECTORY, 0);
 
 	if (fd != -ENOENT)
 		return fd;
-	const char *slash = strrchr(path, '/');
-	auto_fd int dir = open_upper(planner, slash ? path_parent(planner->arena, path) : ".");
+	auto_fd int dir = slash ? open_upper(planner, -1, path_parent(planner->arena, path))
+				: open_no_links(planner->held[1], ".", O_PATH, 0);
 
 	TRY(dir);
-	TRY(plan_make_private(planner, dir, slash ? slash + 1 : path, true));
+	if (!adopt(planner, home, path, dir, name))
+		TRY(plan_make_private(planner, dir, name, true));
+	TRY(fd = open_no_links(dir, name, O_PATH | O_DIRECTORY, 0));
 	/* pip renames a folder that holds only the package that it replaces, and a mount point refuses that.
 	 */
-	if (streq(path, "upper/.local/bin"))
-		TRY(plan_make_private(planner, dir, "bin/.keep", false));
-	return open_no_links(planner->held[1], path, O_PATH | O_DIRECTORY, 0);
+	if (streq(path, "./.local/bin"))
+		plan_make_private(planner, fd, ".keep", false);
+	return fd;
 }
 
-static int prepare_upper(const struct planner *planner, const char *path)
+static int prepare_upper(const struct planner *planner, int home, const char *path)
 {
-	auto_fd int fd = open_upper(
-		planner, arena_printf(planner->arena, "upper%s", path + strlen(planner->facts.files->home)));
+	auto_fd int fd =
+		open_upper(planner, home,
+			   arena_printf(planner->arena, ".%s", path + strlen(planner->facts.files->home)));
 
 	if (fd >= 0)
 		return 0;
@@ -96,7 +117,7 @@ static int prepare_work(const struct planner *planner, const char *path)
 	return tree_remove(AT_FDCWD, path_join(planner->arena, work, "work"), planner->err);
 }
 
-int plan_prepare_layers(struct planner *planner)
+int plan_prepare_layers(struct planner *planner, int home)
 {
 	const struct files_facts *files = planner->facts.files;
 
@@ -106,7 +127,7 @@ int plan_prepare_layers(struct planner *planner)
 			continue;
 		if (!files->layers)
 			TRY(claim_set(planner));
-		TRY(prepare_upper(planner, place->path));
+		TRY(prepare_upper(planner, home, place->path));
 		if (!files->one_overlay)
 			TRY(prepare_work(planner, place->path));
 	}

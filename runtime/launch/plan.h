@@ -19,8 +19,8 @@ struct planner {
 	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
 	struct plan plan;
 	struct record *record; /* where a sandbox's changes are kept; NULL in a foreign mode */
-	int held[2];	 /* the locks on a project's home, which last as long as we do */
-	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
+	int held[2];	       /* the locks on a project's home, which last as long as we do */
+	int interceptor;       /* its channel, which the caller must close or hand to the network; or -1 */
 };
 
 int plan_make(struct planner *planner);
@@ -43,7 +43,8 @@ int plan_fetch_image(struct planner *planner);
 int plan_prepare(struct planner *planner);
 /* Locks the project's home, and puts the user's settings, the mount points and the caches' layers there. */
 int plan_prepare_home(struct planner *planner);
-int plan_prepare_layers(struct planner *planner);
+/* HOME is the project's, open; or -1 if another run is using it. */
+int plan_prepare_layers(struct planner *planner, int home);
 /* Makes NAME for the command's user. Returns 1, 0 if it was there, or a negative errno. */
 int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */

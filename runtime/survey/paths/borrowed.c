@@ -1,6 +1,7 @@
 /* What a project's home borrows from the real one, by the table: toolchains, and package caches. */
 #include <stdlib.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -27,8 +28,29 @@ static bool may_borrow(struct files_survey *survey, const struct resolved *found
 	vec_each(each, &below)
 		if (!streq(found->path, at) && (is_denied(each) || files_store_at(survey, each->path)))
 			return false;
-	return files_is_ours(survey, found->path) && !files_overlay_obstacle(survey, found->path, false) &&
-	       !(survey->facts->real_root && files_idmap_obstacle(survey, found->path));
+	return files_is_ours(survey, found->path);
+}
+
+static const char *obstacle_for(struct files_survey *survey, const char *cache)
+{
+	if (!files_takes_upper_layer(survey, survey->files->project))
+		return arena_printf(survey->arena, "%s cannot keep an overlay's writes",
+				    projects_root(survey->arena));
+	if (survey->facts->real_root && files_idmap_obstacle(survey, cache))
+		return "its file system has no id-mapped mounts";
+	return files_overlay_obstacle(survey, cache, false);
+}
+
+/* The cause lasts, so it is given for one cache, in a project's first run. */
+static void say_left_out(struct files_survey *survey, const char *cache, const char *obstacle)
+{
+	if (!survey->cache_left_out && access(survey->files->project, F_OK) < 0)
+		vec_push(survey->arena, &survey->files->warnings,
+			 arena_printf(survey->arena,
+				      "this project's home cannot borrow %s, since %s; to build offline from "
+				      "such a cache, add --allow-read %s",
+				      cache, obstacle, cache));
+	survey->cache_left_out = true;
 }
 
 /* A variable that leads out of the home does not enter, so the tool looks at its default place. */
@@ -50,6 +72,12 @@ static void add_cache(struct files_survey *survey, const char *name)
 					  path_move(survey->arena, path, survey->facts->home, survey->home));
 	if (!may_borrow(survey, &found, rule.path))
 		return;
+	const char *obstacle = obstacle_for(survey, found.path);
+
+	if (obstacle) {
+		say_left_out(survey, found.path, obstacle);
+		return;
+	}
 	vec_push(survey->arena, &survey->rules, rule);
 	survey->files->one_overlay &= streq(rule.path, rule.lower);
 }
@@ -85,7 +113,6 @@ static bool home_can_be_lower(struct files_survey *survey)
 void files_borrow_caches(struct files_survey *survey)
 {
 	survey->files->one_overlay = home_can_be_lower(survey);
-	if (files_takes_upper_layer(survey, survey->files->project))
-		for (const char *const *name = package_caches; *name; name++)
-			add_cache(survey, *name);
+	for (const char *const *name = package_caches; *name; name++)
+		add_cache(survey, *name);
 }

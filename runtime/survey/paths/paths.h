@@ -31,6 +31,7 @@ struct files_survey {
 	const char *
 		account_home; /* in /etc/passwd, if $HOME names another; link-free unless the way is closed */
 	bool home_idmap;      /* in a run by root: the home is root's, and can be idmapped */
+	bool cache_left_out;
 	struct strlist no_projects; /* folders that no run has had as its workspace */
 	struct strlist relied_on;   /* paths that the workspace needs, and that only the user can grant */
 	struct strlist stores;	    /* the credential stores that exist, link-free */

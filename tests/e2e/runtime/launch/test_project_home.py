@@ -81,6 +81,21 @@ def test_a_link_left_in_a_cache_leads_no_write_to_the_host(user):
     assert listing(user.path("~/private")) == listing(user.path("~/.cache/uv/pip")) == []
 
 
+def test_what_the_project_installed_stays_when_the_host_gains_that_folder(anyone):
+    anyone.sandbox("mkdir -p ~/go/bin; echo own > ~/go/bin/own", check=True)
+    hosts = anyone.write("~/go/bin/hosts", "host\n")
+    expect(anyone, works=[read(hosts), read(hosts.parent / "own"), write(hosts.parent / "own")])
+    assert listing(hosts.parent) == ["hosts"]
+
+
+def test_a_cache_that_cannot_be_borrowed_is_named_once_and_the_remedy_works(user):
+    old = user.write("~/go/pkg/mod/old", "old\n")
+    with mounted(old.parent / "disk", "mode=755"):
+        lines = [expect(user, fails=[read(old)]).stderr for _ in range(2)]
+        assert [f"cache, add --allow-read {old.parent}" in text for text in lines] == [True, False]
+        expect(user, "--allow-read", old.parent, works=[read(old)])
+
+
 def test_a_denial_holds_in_a_cache(user):
     hidden, plain = (user.write(f"~/.m2/repository/{name}/a.jar", "x\n") for name in ("company", "public"))
     expect(user, "--deny-read", hidden.parent, works=[read(plain)], fails=[read(hidden)])
