@@ -1,4 +1,5 @@
-/* The paths that every policy treats specially. Each list ends in NULL; docs/files.md repeats them. */
+/* The paths that every policy treats specially. Each list ends in NULL; docs/files.md and home.md repeat
+ * them. */
 #pragma once
 
 #include <stdbool.h>
