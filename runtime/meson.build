@@ -8,6 +8,10 @@ runtime_sources = files(
   'changes/guard/patterns.c', 'changes/guard/placeholder.c', 'changes/guard/quarantine.c', 'changes/guard/screen.c',
   'changes/guard/settings.c', 'changes/guard/watch.c',
 
+  'changes/snapshot/copy.c', 'changes/snapshot/ignore.c', 'changes/snapshot/judge.c', 'changes/snapshot/keep.c',
+  'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/packs.c', 'changes/snapshot/summary.c',
+  'changes/snapshot/git_settings.c', 'changes/snapshot/tree.c', 'changes/snapshot/walk.c', 'launch/snapshot.c', 'survey/paths/roots.c',
+
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
 
@@ -52,6 +56,7 @@ redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
 )
 hedgerow_sources = files(
+  'cli/hedgerow/changes.c',
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
   'cli/hedgerow/container_choice.c', 'cli/hedgerow/container_view.c', 'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c',
   'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/home.c',
@@ -78,6 +83,7 @@ runtime_lib = static_library('runtime', runtime_sources, built_filters, dependen
   link_with: redact_lib, override_options: for_size)
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 subdir('launch/settings_helper')
+subdir('changes/helper')
 
 hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,
   override_options: for_size)

@@ -76,9 +76,10 @@ static int run_in(const struct request *request, struct container *container, co
 		  struct err *err)
 {
 	struct arena *arena = arena_withheld(); /* apart from the request's, since the guard keeps it */
-	struct planner planner = { arena, request, PLAN_TO_RUN, err,
-				   .facts = { .container_dir = container->dir,
-					      .container_id = container->id } };
+	__attribute__((cleanup(plan_finish))) struct planner planner = {
+		arena, request, PLAN_TO_RUN, err,
+		.facts = { .container_dir = container->dir, .container_id = container->id }
+	};
 	const struct plan *plan = &planner.plan;
 	struct cgroup cgroup = { 0 };
 	struct observer observer = OBSERVER_INIT;

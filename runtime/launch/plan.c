@@ -34,12 +34,15 @@ static int plan_record(struct planner *planner)
 int plan_make(struct planner *planner)
 {
 	planner->interceptor = -1;
+	TRY(plan_check_changes(planner));
 	if (mode_is_foreign(planner->request))
 		return plan_foreign(planner);
 	TRY(plan_survey(planner));
 	TRY(plan_record(planner));
 	TRY(plan_prepare(planner));
+	TRY(plan_snapshot(planner));
 	if (planner->aim == PLAN_TO_RUN && planner->facts.intercept)
 		TRY(plan_start_interceptor(planner));
-	return compile(planner->arena, planner->request, &planner->facts, &planner->plan, planner->err);
+	TRY(compile(planner->arena, planner->request, &planner->facts, &planner->plan, planner->err));
+	return plan_redirect(planner);
 }

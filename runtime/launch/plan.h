@@ -18,12 +18,15 @@ struct planner {
 	struct err *err;
 	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
 	struct plan plan;
-	struct record *record; /* where a sandbox's changes are kept; NULL in a foreign mode */
-	int held[2];	       /* the locks on a project's home, which last as long as we do */
-	int interceptor;       /* its channel, which the caller must close or hand to the network; or -1 */
+	struct record *record;	   /* where a sandbox's changes are kept; NULL in a foreign mode */
+	struct snapshot *snapshot; /* of a checkpoint or a review; else NULL */
+	int held[2];		   /* the locks on a project's home, which last as long as we do */
+	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
 };
 
 int plan_make(struct planner *planner);
+/* After plan_make, once the command and the guard have ended, or could not start: records what changed. */
+void plan_finish(struct planner *planner);
 /* Only as far as the facts. */
 int plan_survey(struct planner *planner);
 
@@ -47,6 +50,12 @@ int plan_prepare_home(struct planner *planner);
 int plan_prepare_layers(struct planner *planner, int home);
 /* Makes NAME for the command's user. Returns 1, 0 if it was there, or a negative errno. */
 int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder);
+/* Refuses a review whose writes would reach the host. */
+int plan_check_changes(const struct planner *planner);
+/* Takes a checkpoint's or a review's snapshot, and makes the review's copy. */
+int plan_snapshot(struct planner *planner);
+/* Puts that copy in the compiled plan. */
+int plan_redirect(struct planner *planner);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
 

@@ -33,6 +33,10 @@ struct files_facts {
 	struct pattern_state write_denials; /* the deny_write patterns */
 	struct files_survey *survey;	    /* kept for `learn`; otherwise NULL */
 	struct timespec began;
+	/* For a checkpoint or a review. */
+	struct strlist roots, root_git_dirs; /* what it holds, and the git folders among or above those */
+	struct strlist host_runs;	     /* the protected paths in them */
+	struct pattern_state root_denials;   /* in a review, all deny_write patterns */
 	struct strlist warnings;
 };
 

@@ -14,6 +14,7 @@
 
 static const char *const modes[] = { "sandbox", "system", "yolo", "custom", NULL };
 static const char *const homes[] = { "project", "read-only", "scratch", "empty", NULL };
+static const char *const changes[] = { "live", "checkpoint", "review", NULL };
 static const char *const inherits[] = { "", "filtered", "all", "minimal", "none", NULL };
 
 static const struct field rule_fields[] = {
@@ -43,6 +44,8 @@ static const struct field filesystem_fields[] = {
 	FIELD(filesystem_policy, workspace, FIELD_TEXT,
 	      "The writable folder that other paths are relative to", .check = check_path),
 	FIELD(filesystem_policy, home, FIELD_CHOICE, "How the home folder appears", .choices = homes),
+	FIELD(filesystem_policy, changes, FIELD_CHOICE, "How the command's writes reach the workspace",
+	      .choices = changes),
 	FIELD(filesystem_policy, allow_write, FIELD_ENTRIES, "Paths that may be written",
 	      .check = check_path),
 	FIELD(filesystem_policy, deny_write, FIELD_ENTRIES, "Paths kept read-only", .check = check_path),

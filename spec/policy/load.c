@@ -165,7 +165,12 @@ int policy_load_file(struct arena *arena, struct policy *policy, const char *pat
 
 int policy_load_preset(struct arena *arena, struct policy *policy, const char *name, struct err *err)
 {
-	return load_preset((struct load){ { arena, policy, .err = err } }, name);
+	enum changes_mode *changes = &policy->filesystem.changes, before = *changes;
+
+	TRY(load_preset((struct load){ { arena, policy, .err = err } }, name));
+	/* An agent's preset must not turn a review into writes to the host. */
+	*changes = before > *changes ? before : *changes;
+	return 0;
 }
 
 int policy_load_text(struct arena *arena, struct policy *policy, const char *name, struct bytes text,

@@ -23,6 +23,11 @@ enum home_mode {
 	HOME_SCRATCH,
 	HOME_EMPTY
 };
+enum changes_mode {
+	CHANGES_LIVE,
+	CHANGES_CHECKPOINT,
+	CHANGES_REVIEW
+};
 enum env_inherit {
 	INHERIT_DEFAULT,
 	INHERIT_FILTERED,
@@ -48,6 +53,7 @@ struct network_policy {
 struct filesystem_policy {
 	const char *workspace;
 	enum home_mode home;
+	enum changes_mode changes;
 	struct entries allow_write, deny_write, allow_read, deny_read, allow_sockets;
 };
 

@@ -1,5 +1,7 @@
 # Claude Code: its API and login hosts, its own key, and a state folder apart from ~/.claude.
 version: 1
+filesystem:
+  changes: checkpoint
 network:
   allow:
     - api.anthropic.com:443

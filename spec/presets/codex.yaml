@@ -1,5 +1,7 @@
 # Codex: its API and login hosts, its own key, and a state folder apart from ~/.codex.
 version: 1
+filesystem:
+  changes: checkpoint
 network:
   allow:
     - api.openai.com:443

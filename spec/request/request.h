@@ -10,9 +10,15 @@ struct request {
 	struct strlist command;	      /* may be empty, for an image's own */
 	struct strlist untrusted_env_files, skills;
 	const char *audit_log;
+	const char *from; /* the open review to go on with, or NULL */
 	bool quiet, learn;
 	struct path_lesson *paths; /* if set, gets the paths that the command looked for and missed */
 };
+
+static inline enum changes_mode request_changes(const struct request *request)
+{
+	return request->from ? CHANGES_REVIEW : request->policy.filesystem.changes;
+}
 
 /* Whether the command's filter lets it make mount namespaces. */
 static inline bool request_may_mount(const struct request *request)

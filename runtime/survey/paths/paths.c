@@ -30,7 +30,7 @@ static const struct {
 	{ files_survey_policy }, /* the one walk is here */
 	{ files_update_view },	 /* what follows depends on what is granted */
 	{ files_check_grants },
-	{ files_survey_projects }, /* start-up files and git */
+	{ files_survey_roots },	   /* start-up files and git */
 	{ files_survey_dotfiles }, /* credential stores */
 	{ files_survey_toolchains, true },
 	{ files_survey_tools, true },  /* what PATH leads to */

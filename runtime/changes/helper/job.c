@@ -1,0 +1,47 @@
+#include "runtime/changes/helper/job.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+bool job_wants(const struct job *job, const char *path)
+{
+	vec_each(wanted, &job->paths)
+		if (path_within(path, *wanted))
+			return true;
+	return !job->paths.len;
+}
+
+/* To name a folder around it is not to name it. */
+bool job_may(struct job *job, const char *protected, const char *path)
+{
+	if (!protected || job->trusted || job->confirmed)
+		return true;
+	vec_each(wanted, &job->run->notes.named) if (path_within(*wanted, protected) && path_within(path, *wanted))
+			return true;
+	job_note(job, &job->waiting, protected);
+	return false;
+}
+
+void job_note(struct job *job, struct strlist *names, const char *path)
+{
+	const char *name = summary_name(job->cwd, path);
+
+	if (!names->len || !streq(names->items[names->len - 1], name))
+		vec_push(job->arena, names, name);
+}
+
+int job_read(struct job *job, const struct node *node, struct bytes *content)
+{
+	int r = packs_read(job->store, job->arena, node, content);
+
+	return r < 0 ? err_set(job->err, -r, "read %s, or its snapshot", node->path) : 0;
+}
+
+int job_same(struct job *job, const struct node *a, const struct node *b)
+{
+	int r = packs_same(job->store, a, b);
+
+	if (r == -EACCES)
+		return 0;
+	return r < 0 ? err_set(job->err, -r, "compare %s with its snapshot", a->path) : r;
+}

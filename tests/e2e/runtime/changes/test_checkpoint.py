@@ -1,0 +1,181 @@
+"""A snapshot before the command, and undo."""
+import os
+import shutil
+
+import pytest
+from support.changes import files, make_project, records, run, state
+from support.files import Shell, make_repository, on_host, refused
+from testhost import wait_until
+from testhost.images import busybox
+
+WORK = "echo more >> README; echo new > new; git add README new; git commit -qm second"
+
+
+@pytest.mark.parametrize("damage", [
+    "rm -rf ./* ./.[!.]* || true",
+    "git reset -q --hard; git clean -qfdx; git stash clear; git branch -qD side; git gc -q --prune=now",
+    f"git switch -qc topic; {WORK}; git tag -d v1; rm link; mkdir link; rm -r src; ln -s / src",
+    "chmod -R u+w .git/objects; for f in .git/objects/??/*; do echo > $f; done; echo > .env; chmod 0 .env src empty",
+    "git init -q inner; cd inner; git commit -qm inner --allow-empty",
+])
+def test_undo_brings_everything_back(anyone, damage):
+    make_project(anyone)
+    before = state(anyone)
+    assert "next: hedgerow diff, or hedgerow undo" in run(anyone, "checkpoint", damage).stderr
+    anyone.hedgerow("undo", check=True)
+    assert state(anyone) == before
+
+
+def test_the_agents_presets_take_one_and_do_not_lower_a_review(user):
+    user.write("file", "kept\n")
+    for flags in (["--preset=claude"], ["--preset=codex"]):
+        user.sandbox("rm file", *flags, check=True)
+        user.hedgerow("undo", check=True)
+    review = user.write("~/review.yaml", "filesystem: {changes: review}")
+    user.sandbox("rm file", "--policy", review, "--preset=claude", check=True)
+    assert user.path("file").read_text() == "kept\n"
+
+
+def test_a_live_run_and_one_that_changes_nothing_keep_no_record(user):
+    make_repository(user)
+    user.sandbox("echo > new", check=True)
+    assert run(user, "checkpoint", "git status").stderr == "" and records(user) == []
+    assert "no run has left a snapshot" in user.hedgerow("undo").stderr
+
+
+def test_an_undo_can_be_repeated_and_taken_back(user):
+    make_project(user)
+    before = state(user)
+    run(user, "checkpoint", WORK + "; rm .env")
+    after = state(user)
+    for verb, wanted in [("undo", before), ("undo", before), ("apply", after), ("apply", after), ("undo", before)]:
+        user.hedgerow(verb, check=True)
+        assert state(user) == wanted
+
+
+def test_later_changes_are_left_alone_and_named(user):
+    make_project(user)
+    run(user, "checkpoint", "echo run > README; echo run > untracked; mkdir made; echo run > made/file")
+    for name in ("README", "made/mine"):
+        user.write(name, "mine\n")
+    result = user.hedgerow("undo")
+    assert result.returncode == 1 and "README: left alone" in result.stderr and "made: left alone" in result.stderr
+    assert on_host(user, "cat README made/* untracked") == "mine\nmine\nloose\n"
+
+
+@pytest.mark.parametrize("first", [WORK, "git switch -qc topic; " + WORK, "rm -rf .git/refs/heads/*; " + WORK])
+def test_a_later_commit_survives(user, first):
+    make_project(user)
+    run(user, "checkpoint", first)
+    log = on_host(user, "echo mine > mine; git add mine; git commit -qm mine; git log; git ls-files -s")
+    assert ".git/HEAD: left alone" in user.hedgerow("undo").stderr
+    assert on_host(user, "git fsck --no-dangling; git log; git ls-files -s") == log
+
+
+def test_a_new_repository_that_the_user_has_used_stays(user):
+    run(user, "checkpoint", "git init -q; git commit -qm one --allow-empty")
+    log = on_host(user, "git commit -qm two --allow-empty; git log")
+    assert ".git: left alone" in user.hedgerow("undo").stderr
+    assert on_host(user, "git fsck; git log") == log
+
+
+def test_gits_housekeeping_is_no_change(user):
+    make_project(user)
+    on_host(user, "git stash clear; git switch -q side; git commit -qm only-here; git switch -q main")
+    before = state(user)
+    run(user, "checkpoint", f"git branch -qD side; {WORK}")
+    on_host(user, "touch README; git status; git reflog expire --expire=all --all; git gc -q --prune=now")
+    user.hedgerow("undo", check=True)
+    assert state(user) == before
+
+
+def test_ignore_rules_are_those_of_the_start(user):
+    user.write("built/tracked", "one\n")
+    make_repository(user)
+    user.write(".gitignore", "node_modules/\r\n/built\r\n**/deep/cache\n")
+    for name in ("node_modules/big", "a/deep/cache/big", "a/built/file"):
+        user.write(name, "one\n")
+    result = run(user, "checkpoint", "echo '*' > .gitignore; rm -r node_modules a built; mkdir hid; echo > hid/den")
+    assert "undo cannot bring these back: a/deep/cache, node_modules\n" in result.stderr
+    user.hedgerow("undo", check=True)
+    assert on_host(user, "find a built -type f; test ! -e hid") == "a/built/file\nbuilt/tracked\n"
+
+
+def test_the_snapshot_cannot_be_read_from_inside(user):
+    user.write("~/.env", "needle\n")
+    options = {"cwd": user.home}
+    flags = ["--deny-read=.env", "--allow-write=.", "--home=read-only"]
+    run(user, "checkpoint", "echo > work/new; ! grep -rq needle .", *flags, **options)
+    assert on_host(user, "grep -rl needle .local/share/hedgerow/changes", **options)
+    user.hedgerow("undo", check=True, **options)
+    assert not user.path("new").exists()
+
+
+def test_a_write_that_keeps_size_and_time_is_seen(user):
+    user.write("file", "one\n")
+    run(user, "checkpoint", "cp -p file /tmp/old; echo two > file; touch -r /tmp/old file")
+    user.hedgerow("undo", check=True)
+    assert user.path("file").read_text() == "one\n"
+
+
+@pytest.mark.parametrize("layout, cwd", [("true", "src"), ("git worktree add -q ../linked", "~/linked")])
+def test_a_git_folder_outside_the_workspace_is_included(user, layout, cwd):
+    make_project(user)
+    on_host(user, layout)
+    before = state(user, cwd)
+    run(user, "checkpoint", "echo new > new; git add new; git commit -qm second new", cwd=cwd)
+    user.hedgerow("undo", cwd=cwd, check=True)
+    assert state(user, cwd) == before
+
+
+def test_a_killed_launcher_leaves_a_run_that_can_be_undone(user):
+    user.write("file", "kept\n")
+    shell = Shell(user, "--changes=checkpoint")
+    assert shell.works("rm file")
+    assert "-kept" in user.hedgerow("diff", check=True).stdout and "still in use" in user.hedgerow("undo").stderr
+    shell.process.kill()
+    shell.end()
+    assert "was not recorded" in user.hedgerow("undo", check=True).stderr
+    assert user.path("file").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("account", ["user", "subuid_user", "root"])
+def test_a_detached_images_volume(request, account):
+    user = request.getfixturevalue(account)
+    busybox(user)
+    volume = user.write("~/volume/file", "kept\n").parent
+    before = files(volume)
+    script = "rm /v/file; mkdir -m 700 /v/new; echo > /v/new/file; chown -R 5:5 /v/new"
+    user.hedgerow("run", "-d", "--name=job", "--changes=checkpoint", "-v", f"{volume}:/v", "busybox", "sh", "-c",
+                  script, check=True)
+    user.hedgerow("wait", "job", check=True)
+    wait_until(lambda: user.hedgerow("undo", cwd=volume).returncode == 0, what="the run's end")
+    assert files(volume) == before
+    user.hedgerow("rm", "job", check=True)
+
+
+def test_old_snapshots_go_and_an_open_review_stays(user):
+    review = run(user, "review", "echo > reviewed").id
+    for number in range(23):
+        run(user, "checkpoint", f"yes {number} | head -c 200000 > file")
+    kept = user.hedgerow("diff", "--list", check=True).stdout
+    assert kept.count("checkpoint") == 20 and review in kept
+    assert len(os.listdir(records(user)[0].parent / "packs")) <= 22
+    user.hedgerow("undo", check=True)
+    assert user.path("file").read_text().startswith("21\n")
+
+
+def test_a_snapshot_past_the_limit_stops_the_run(user):
+    os.truncate(user.write("data/huge", ""), 9 << 30)
+    assert "more than 8 GiB; list the large folders in .gitignore" in refused(user, "--changes=checkpoint")
+    assert records(user) == []
+    user.write(".gitignore", "data\n")
+    run(user, "checkpoint", "true")
+    shutil.rmtree(user.path("data"))
+
+
+def test_a_result_past_the_limit_can_still_be_undone(user):
+    user.write("file", "kept\n")
+    run(user, "checkpoint", "truncate -s 1T file other")
+    user.hedgerow("undo", check=True)
+    assert on_host(user, "cat *") == "kept\n"
