@@ -10,7 +10,8 @@ runtime_sources = files(
 
   'changes/snapshot/copy.c', 'changes/snapshot/ignore.c', 'changes/snapshot/judge.c', 'changes/snapshot/keep.c',
   'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/packs.c', 'changes/snapshot/summary.c',
-  'changes/snapshot/git_settings.c', 'changes/snapshot/tree.c', 'changes/snapshot/walk.c', 'launch/snapshot.c', 'survey/paths/roots.c',
+  'changes/snapshot/git_settings.c', 'changes/snapshot/redirect.c', 'changes/snapshot/skip.c',
+  'changes/snapshot/tree.c', 'changes/snapshot/walk.c', 'launch/snapshot.c', 'survey/paths/roots.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',

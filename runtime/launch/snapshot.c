@@ -6,6 +6,7 @@
 #include "runtime/changes/snapshot/copy.h"
 #include "runtime/changes/snapshot/keep.h"
 #include "runtime/changes/snapshot/scan.h"
+#include "runtime/changes/snapshot/skip.h"
 #include "runtime/changes/snapshot/summary.h"
 #include "runtime/launch/plan.h"
 #include "spec/paths/facts.h"
@@ -24,10 +25,12 @@ static void note_place(struct arena *arena, const struct place *place, struct ru
 		return;
 	if (place->lock && place->kind == KIND_FOLDER && !access_shows_host(place->access))
 		vec_push(arena, &notes->own, place->path);
-	if (run_is(run, "review"))
-		vec_push(arena,
-			 place->access == ACCESS_WRITE && !place->kept ? &notes->granted : &notes->denied,
-			 place->path);
+	if (!run_is(run, "review"))
+		return;
+	if (place->access == ACCESS_HIDDEN && place->kind == KIND_FILE)
+		vec_push(arena, &notes->hidden, place->path);
+	vec_push(arena, place->access == ACCESS_WRITE && !place->kept ? &notes->granted : &notes->denied,
+		 place->path);
 }
 
 static void make_notes(const struct planner *planner, struct run *run)
@@ -71,7 +74,8 @@ static int take_base(void *context, int channel, struct err *err)
 	tell_unread(arena, run);
 	if (run_is(run, "review") && copy_make(arena, &store, run, err) < 0)
 		return err_remedy(err, "make room there, or list the large folders in .gitignore");
-	return notes_save(run->record.folder, &run->notes, err);
+	TRY(notes_save(run->record.folder, &run->notes, err));
+	return skip_hidden(run, true, err);
 }
 
 static int begin_new(struct planner *planner, struct snapshot *self)
@@ -93,6 +97,16 @@ static int begin_new(struct planner *planner, struct snapshot *self)
 	if (r < 0 && run_drop(run, &ignored) == 0)
 		keep_recent(path_parent(planner->arena, real), true, &ignored);
 	return r;
+}
+
+static int reopen(void *context, int channel, struct err *err)
+{
+	const struct run *run = context;
+
+	(void)channel;
+	TRY(notes_save(run->record.folder, &run->notes, err));
+	TRY(run_mark(run, "result", false, err));
+	return skip_hidden(run, true, err);
 }
 
 static bool same_texts(struct arena *arena, const struct strlist *a, const struct strlist *b)
@@ -121,8 +135,10 @@ static int resume(struct planner *planner, struct snapshot *self)
 	strlist_extend(arena, &notes->denied, &earlier->notes.denied);
 	strlist_extend(arena, &notes->patterns, &earlier->notes.patterns);
 	*planner->record = self->run.record = earlier->record;
-	TRY(notes_save(earlier->record.folder, notes, planner->err));
-	return run_mark(earlier, "result", false, planner->err);
+	auto_free char *real = realpath(earlier->record.folder, NULL);
+
+	self->run.record.folder = arena_strdup(arena, real ?: earlier->record.folder);
+	return run_as_owner(&self->run, reopen, &self->run, -1, planner->err);
 }
 
 int plan_check_changes(const struct planner *planner)
@@ -164,16 +180,19 @@ static int take_result(void *context, int channel, struct err *err)
 	struct arena *arena = &(struct arena){ 0 }; /* ends with this process */
 	auto_packs struct packs store = PACKS_INIT;
 	struct judged_list list = { 0 };
+	struct strlist written = { 0 };
 
 	(void)channel;
 	TRY(packs_open(&store, path_parent(arena, run->record.folder), err));
 	TRY(tree_load(arena, run->record.folder, "base", &run->base, err));
 	TRY(scan_result(arena, &store, run, true, err));
 	TRY(summary_list(arena, &store, run, &list, err));
-	if (!summary_matters(&list))
+	if (run_is(run, "review"))
+		TRY(copy_list_written(arena, run, &written, err));
+	if (!summary_matters(&list) && !written.len)
 		return run_drop(run, err);
 	if (!self->quiet)
-		summary_say(arena, run, &list);
+		summary_say(arena, run, &list, &written);
 	return 0;
 }
 

@@ -103,9 +103,12 @@ static int merge_entry(git_index *base, git_index *ours, git_index *theirs, cons
 			      *new = git_index_get_bypath(theirs, key->path, stage),
 			      *now = git_index_get_bypath(ours, key->path, stage);
 
-	if (same_entry(old, new) || same_entry(now, new))
+	bool marked =
+		old && new && (old->flags_extended ^ new->flags_extended) & GIT_INDEX_ENTRY_EXTENDED_FLAGS;
+
+	if (!marked && (same_entry(old, new) || same_entry(now, new)))
 		return 0;
-	if (!same_entry(now, old)) {
+	if (!same_entry(now, old) && !same_entry(now, new)) {
 		++*collisions;
 		return 0;
 	}

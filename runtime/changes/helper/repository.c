@@ -80,7 +80,8 @@ static int look_at_checkout(struct repository *self)
 	return 0;
 }
 
-/* The entries go three ways, unless the host has not touched the file. */
+/* The entries go three ways. libgit2 refuses a name that leaves the checkout, and an index that is split or
+ * sparse. */
 static int transfer_index(struct job *job, const struct change *change)
 {
 	const struct node *host;
@@ -89,12 +90,18 @@ static int transfer_index(struct job *job, const struct change *change)
 
 	host_tidy(job, change->path);
 	TRY(host_find(job, change->path, &host));
-	if (job_same(job, change->from, host) > 0 || job_same(job, change->to, host) > 0)
-		return files_transfer(job, &(struct changes){ (struct change *)change, 1 });
+	struct changes whole = { (struct change *)change, 1 };
+	bool untouched = job_same(job, change->from, host) > 0;
+
+	if ((untouched && job->trusted) || job_same(job, change->to, host) > 0)
+		return files_transfer(job, &whole);
 	TRY(job_read(job, change->from, &sides[0]));
 	TRY(job_read(job, host, &sides[1]));
 	TRY(job_read(job, change->to, &sides[2]));
 	struct bytes merged = libgit_merge_index(job->arena, job->scratch, sides, &collisions);
+
+	if (!merged.data && untouched)
+		return job_may(job, change->path, change->path) ? files_transfer(job, &whole) : 0;
 	size_t written = job->written;
 	int r = merged.data ? host_put_bytes(job, change->path, host, merged) : 1;
 

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/changes/helper/job.h"
-#include "runtime/hostfs/git_files.h"
+#include "runtime/changes/snapshot/skip.h"
 #include "spec/paths/view.h"
 
 static int by_repository(const void *a, const void *b)
@@ -40,30 +40,6 @@ static int transfer_repositories(struct job *job, struct judged_list *list)
 	return files_remove_emptied(job, &folders);
 }
 
-/* With the skip-worktree bit, no commit records that the host lacks the run's version of PATH. */
-static int mark(struct job *job, const char *path, bool skipped)
-{
-	auto_arena struct arena arena = { 0 };
-	const char *top = path_parent(&arena, path);
-	struct git_index index;
-
-	while (!streq(top, "/") && access(path_join(&arena, top, ".git"), F_OK) < 0)
-		top = path_parent(&arena, top);
-	const char *dot_git = path_join(&arena, top, ".git");
-	const char *dir =
-		path_absolute(&arena, "/", git_read_pointer(&arena, dot_git, "gitdir: ") ?: dot_git);
-	struct git_entries entries = { &(struct git_entry){ summary_name(top, path) }, 1 };
-
-	if (!run_root_of(job->run, dir) || git_read_index(&arena, dir, &index) < 0 ||
-	    !git_index_find(index.content, index.hash_len, &entries) || !entries.items->listed ||
-	    entries.items->skipped == skipped)
-		return 0;
-	entries.items->skipped = skipped;
-	int r = git_mark_index(&arena, &index, &entries);
-
-	return r < 0 ? err_set(job->err, -r, "update %s/index", dir) : 0;
-}
-
 static bool is_protected_file(const struct judged *item)
 {
 	return !item->verdict.role && item->verdict.protected &&
@@ -76,7 +52,7 @@ int transfer_unmark(struct job *job, const struct judged_list *list)
 		return 0;
 	vec_each(item, list)
 		if (is_protected_file(item) && job_wants(job, item->change.path))
-			TRY(mark(job, item->change.path, false));
+			TRY(skip_on_host(job->run, item->change.path, false, job->err));
 	return 0;
 }
 
@@ -119,6 +95,6 @@ int transfer_run(struct job *job, const struct judged_list *list)
 	if (left.len)
 		TRY(run_mark(job->run, "marked", true, job->err));
 	vec_each(path, &left)
-		TRY(mark(job, *path, true));
+		TRY(skip_on_host(job->run, *path, true, job->err));
 	return 0;
 }

@@ -1,8 +1,5 @@
 #include "runtime/changes/snapshot/copy.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include "base/cleanup.h"
 #include "base/dir.h"
 #include "base/idmap.h"
@@ -11,7 +8,6 @@
 #include "base/text.h"
 #include "base/user.h"
 #include "runtime/changes/snapshot/scan.h"
-#include "spec/paths/guard_plan.h"
 
 #define SMALL_FOLDER ((struct copy_rules){ true, 8 << 20, 128, 16 })
 
@@ -96,124 +92,31 @@ int copy_make(struct arena *arena, struct packs *store, const struct run *run, s
 	return tree_save(run->record.folder, "copied", &copied, err);
 }
 
-struct redirect {
-	struct arena *arena;
-	const struct run *run;
-	struct bundle *bundle;
-	struct pairlist layers; /* the host's folder, and the layer */
-	struct oci_mounts before;
-};
-
-static bool is_copied(const struct run *run, const char *path)
+/* A layer is named by its folder's place in the base. */
+int copy_list_written(struct arena *arena, const struct run *run, struct strlist *paths, struct err *err)
 {
-	vec_each(own, &run->notes.own)
-		if (path_within(path, *own))
-			return false;
-	return path && *path == '/' && run_root_of(run, path);
-}
+	struct stat about;
 
-static bool shows_copy(const struct run *run, const struct oci_mount *mount)
-{
-	return streq(mount->type, "bind") && !strlist_has(&mount->options, "rro") &&
-	       !strlist_has(&mount->options, "ro") && is_copied(run, mount->source);
-}
-
-/* What an overlay needs of its upper folder's file system, and of the names in its options. */
-static bool takes_overlay(const char *folder, const char *layer)
-{
-	struct statfs about;
-
-	return !strpbrk(folder, ",:\\") && !strpbrk(layer, ",:\\") && statfs(layer, &about) == 0 &&
-	       about.f_type != OVERLAYFS_SUPER_MAGIC && about.f_type != NFS_SUPER_MAGIC &&
-	       about.f_type != FUSE_SUPER_MAGIC && about.f_type != ECRYPTFS_SUPER_MAGIC;
-}
-
-/* The bind carries root's id maps. It stays in sight where there can be no overlay, or no second one. */
-static void add_layer(struct redirect *self, const struct oci_mount *around, struct pair *layer)
-{
-	struct arena *arena = self->arena;
-	struct oci_mount bind = *around;
-	const char *inner = path_move(arena, layer->key, around->source, around->destination);
-	const char *root = self->bundle->config.root.path, *kept = layer->value;
-
-	bind.source = layer->key;
-	bind.destination = inner;
-	bind.options = strlist_copy(arena, &around->options);
-	vec_push(arena, &bind.options, "rro");
-	vec_push(arena, &self->bundle->config.mounts, bind);
-	layer->value = NULL;
-	if (!kept || !takes_overlay(inner, kept)) {
-		say("%s is ignored and large, so it is read-only in this review", inner);
-		return;
-	}
-	const char *lower = arena_printf(arena, "%s%s", path_from(arena, self->bundle->dir, root), inner);
-
-	bundle_mount(arena, self->bundle, "overlay", "overlay", inner,
-		     arena_printf(arena,
-				  "nosuid,nodev,userxattr,lowerdir=%s,upperdir=%s/upper,workdir=%s/work",
-				  lower, kept, kept));
-}
-
-/* Whether a later mount shows the same FOLDER at the same place, and so would cover its layer. */
-static bool is_bound_again(const struct redirect *self, const struct oci_mount *mount, const char *folder)
-{
-	const char *inner = path_move(self->arena, folder, mount->source, mount->destination);
-
-	while (++mount < self->before.items + self->before.len)
-		if (shows_copy(self->run, mount) && path_within(inner, mount->destination))
-			return true;
-	return false;
-}
-
-static int find_layers(struct redirect *self, struct err *err)
-{
-	const char *folder = path_join(self->arena, self->run->record.folder, "layers");
-	struct strlist names = { 0 };
-
-	TRY(dir_list(self->arena, folder, &names, err));
-	vec_each(name, &names) {
-		const char *layer = path_join(self->arena, folder, *name);
-		char *path = arena_alloc(self->arena, PATH_MAX);
-
-		if (readlink(path_join(self->arena, layer, "for"), path, PATH_MAX - 1) < 0)
-			return err_set(err, errno, "read %s/for", layer);
-		/* Since an earlier run of this review, either may have gone. */
-		if (access(path, F_OK) == 0 && access(run_place_of(self->arena, self->run, path), F_OK) == 0)
-			vec_push(self->arena, &self->layers, { path, layer });
-	}
-	return 0;
-}
-
-static void release_guard(const struct run *run, struct plan *plan)
-{
-	struct guard_plan *guard = (struct guard_plan *)plan->guard;
-	size_t kept = 0;
-
-	if (!guard)
-		return;
-	vec_each(watched, &guard->paths)
-		if (!run_root_of(run, watched->path))
-			guard->paths.items[kept++] = *watched;
-	guard->paths.len = kept;
-}
-
-int copy_redirect(struct arena *arena, const struct run *run, struct plan *plan, struct err *err)
-{
-	struct oci_mounts *mounts = &plan->bundle.config.mounts;
-	struct redirect self = { arena, run, &plan->bundle, .before = *mounts };
-
-	TRY(find_layers(&self, err));
-	*mounts = (struct oci_mounts){ 0 };
-	vec_each(mount, &self.before) {
-		vec_push(arena, mounts, *mount);
-		if (!shows_copy(run, mount))
+	if (stat(path_join(arena, run->record.folder, "copied"), &about) < 0)
+		return err_set(err, errno, "look at %s/copied", run->record.folder);
+	vec_each(node, &run->base) {
+		if (!(node->is.flags & NODE_IGNORED) || !node_is_folder(tree_find(&run->result, node->path)))
 			continue;
-		mounts->items[mounts->len - 1].source = run_place_of(arena, run, mount->source);
-		vec_each(layer, &self.layers)
-			if (path_within(layer->key, mount->source) &&
-			    !is_bound_again(&self, mount, layer->key))
-				add_layer(&self, mount, layer);
+		auto_arena struct arena draft = { 0 };
+		struct strlist upper = { 0 };
+		struct tree small = { 0 };
+
+		TRY(dir_list(&draft,
+			     arena_printf(&draft, "%s/layers/%td/upper", run->record.folder,
+					  node - run->base.items),
+			     &upper, err));
+		TRY(scan_folder(&draft, run_place_of(&draft, run, node->path), node->path, &small, err));
+		bool written = upper.len;
+
+		vec_each(each, &small)
+			written |= each->is.changed_ns > stamp_of(&about).modified_ns;
+		if (written)
+			vec_push(arena, paths, node->path);
 	}
-	release_guard(run, plan);
 	return 0;
 }

@@ -21,7 +21,8 @@ static const struct {
 	{ 'm', offsetof(struct notes, mode) },	   { 'r', offsetof(struct notes, roots) },
 	{ 'o', offsetof(struct notes, own) },	   { 'p', offsetof(struct notes, protected) },
 	{ 'd', offsetof(struct notes, denied) },   { 'g', offsetof(struct notes, granted) },
-	{ '*', offsetof(struct notes, patterns) }, { 'G', offsetof(struct notes, git_dirs) }, { 'n', offsetof(struct notes, named) },
+	{ '*', offsetof(struct notes, patterns) }, { 'G', offsetof(struct notes, git_dirs) },
+	{ 'n', offsetof(struct notes, named) },	   { 'h', offsetof(struct notes, hidden) },
 };
 
 int notes_save(const char *folder, const struct notes *notes, struct err *err)

@@ -18,7 +18,8 @@ struct notes {
 	struct strlist roots;	  /* none within another */
 	struct strlist own;	  /* hedgerow's folders in them */
 	struct strlist git_dirs;  /* those that are roots, or hold one; the outer ones first */
-	struct strlist named; /* what the user has named to apply, since the last run */
+	struct strlist hidden;	  /* in a review: the files that read as empty */
+	struct strlist named;	  /* what the user has named to apply, since the last run */
 	struct strlist protected; /* what the host runs, by the survey */
 	struct strlist denied, granted, patterns; /* in a review: the policy's rules on writing */
 };

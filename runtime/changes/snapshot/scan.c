@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runtime/changes/snapshot/skip.h"
 #include "runtime/changes/snapshot/walk.h"
 #include "spec/paths/view.h"
 
@@ -150,6 +151,9 @@ int scan_result(struct arena *arena, struct packs *store, struct run *run, bool 
 
 	if (review)
 		TRY(tree_load(arena, run->record.folder, "copied", &earlier, err));
+	/* An index that the command left locked keeps its bits; that must not cost the review. */
+	if (review && keep && skip_hidden(run, false, err) < 0)
+		err_report(err);
 	run->result.cap = run->base.len + run->base.len / 8 + 64;
 	run->result.items = arena_alloc(arena, run->result.cap * sizeof(struct node));
 	TRY(walk_roots(&(struct walk){ arena, store, run, &run->base, 0, &run->result, err }));

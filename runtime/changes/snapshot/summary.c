@@ -82,7 +82,9 @@ static void count(struct arena *arena, const struct run *run, const struct judge
 		add_name(arena, &tally->unkept, name);
 	if (item->verdict.runs && to && !node_is_folder(to))
 		add_name(arena, &tally->runs,
-			 item->verdict.role && item->verdict.protected ? summary_name(workspace, item->verdict.protected) : name);
+			 item->verdict.role && item->verdict.protected
+				 ? summary_name(workspace, item->verdict.protected)
+				 : name);
 	tally->git |= item->verdict.role != ROLE_FILE;
 	from = node_is_folder(from) ? NULL : from;
 	to = node_is_folder(to) ? NULL : to;
@@ -90,11 +92,14 @@ static void count(struct arena *arena, const struct run *run, const struct judge
 		++*(!from ? &tally->added : !to ? &tally->removed : &tally->changed);
 }
 
-void summary_say(struct arena *arena, const struct run *run, const struct judged_list *list)
+void summary_say(struct arena *arena, const struct run *run, const struct judged_list *list,
+		 const struct strlist *ignored)
 {
 	struct tally tally = { 0 };
 	bool review = run_is(run, "review");
 
+	vec_each(path, ignored)
+		add_name(arena, &tally.unkept, summary_name(run->record.workspace, *path));
 	vec_each(item, list)
 		count(arena, run, item, &tally);
 	say("%s %s: files: %zu added, %zu changed, %zu removed%s", review ? "review" : "run", run->record.id,

@@ -21,4 +21,6 @@ const char *summary_few(struct arena *arena, const struct strlist *names);
 
 /* Whether anything is worth keeping: git's refreshing of its index is not. */
 bool summary_matters(const struct judged_list *list);
-void summary_say(struct arena *arena, const struct run *run, const struct judged_list *list);
+/* IGNORED has the ignored folders that are known to have been written to. */
+void summary_say(struct arena *arena, const struct run *run, const struct judged_list *list,
+		 const struct strlist *ignored);

@@ -156,6 +156,7 @@ def test_ignored_folders_work_and_stay_apart(anyone):
     before = files(anyone.workspace)
     first = run(anyone, "review", "grep -q host small/file; rm -r small; test ! -s a/large/secret; "
                 "grep -q host a/large/7; echo run > a/large/7; rm a/large/8; echo > new", "--deny-read=a/large/secret")
+    assert "pass over these: a/large\n" in first.stderr
     run(anyone, "review", "grep -q run a/large/7; rm new; mv a b; mv b a", "--from", first.id)
     anyone.hedgerow("apply", check=True)
     assert files(anyone.workspace) == before
@@ -189,7 +190,35 @@ def test_an_images_volumes(request, account):
     assert (volume / "new").stat().st_uid == user.uid
 
 
+def test_a_link_left_in_the_copy_shows_the_next_run_nothing_of_the_host(user):
+    user.write(".gitignore", "large/\n")
+    for number in range(200):
+        user.write(f"a/large/{number}", "")
+    private = user.write("~/private/key", "needle\n").parent
+    first = run(user, "review", f"mv a b; mkdir a; ln -s {private} a/large")
+    run(user, "review", f"test -L a/large; ! grep -rs needle a/large/ {private}", "--from", first.id)
+
+
+def test_git_leaves_a_hidden_file_alone(user):
+    user.write(".env", "SECRET=1\n")
+    make_repository(user)
+    run(user, "review", "echo > new; git add -A; git commit -qam second", "--deny-read=.env")
+    user.hedgerow("apply", check=True)
+    assert on_host(user, "git show HEAD:.env; git ls-files -t .env; git status -s") == "SECRET=1\nH .env\n"
+
+
+def test_an_index_that_names_a_path_outside_is_not_applied(user):
+    make_repository(user)
+    before = state(user)[1]
+    run(user, "review", "mkdir aa; echo > aa/x; git add aa; rm -r aa; python3 -c \"import hashlib; "
+        "d = open('.git/index', 'rb').read()[:-20].replace(b'aa/x', b'../x'); "
+        "open('.git/index', 'wb').write(d + hashlib.sha1(d).digest())\"")
+    assert ".git/index: not applied" in user.hedgerow("apply").stderr and state(user)[1] == before
+
+
 def test_a_review_is_refused_where_writes_would_reach_the_host(user):
     trusting = user.write("~/policy.yaml", "trusted_commands: [[sh]]")
     assert "needs hedgerow's own sandbox" in refused(user, "--policy", trusting, "--changes=review")
+    inner = user.mkdir("inner")
+    assert "cannot be kept apart" in refused(user, "--changes=review", "--allow-write=..", cwd=inner)
     assert user.sandbox("true", "--policy", trusting).returncode == 0
