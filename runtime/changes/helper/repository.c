@@ -101,7 +101,7 @@ static int transfer_index(struct job *job, const struct change *change)
 	struct bytes merged = libgit_merge_index(job->arena, job->scratch, sides, &collisions);
 
 	if (!merged.data && untouched)
-		return job_may(job, change->path, change->path) ? files_transfer(job, &whole) : 0;
+		return files_transfer(job, &whole);
 	size_t written = job->written;
 	int r = merged.data ? host_put_bytes(job, change->path, host, merged) : 1;
 

@@ -31,9 +31,14 @@ int scan_folder(struct arena *arena, const char *file, const char *path, struct 
 	return walk_root(&(struct walk){ arena, .tree = tree, .err = err }, file, path);
 }
 
-static int walk_roots(struct walk *walk)
+/* An arena would keep each smaller copy of a tree that grows, so it starts with room for about EXPECTED
+ * nodes. */
+static int walk_roots(struct walk *walk, size_t expected)
 {
 	struct timespec began;
+
+	walk->tree->cap = expected + 256;
+	walk->tree->items = arena_alloc(walk->arena, walk->tree->cap * sizeof(struct node));
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &began);
 	vec_each(root, &walk->run->notes.roots)
@@ -125,7 +130,8 @@ static struct tree take_latest(struct arena *arena, const struct packs *store, c
 int scan_base(struct arena *arena, struct packs *store, struct run *run, struct err *err)
 {
 	struct tree latest = take_latest(arena, store, run);
-	int r = walk_roots(&(struct walk){ arena, store, run, NULL, SCAN_NODES_MAX, &run->base, err });
+	int r = walk_roots(&(struct walk){ arena, store, run, NULL, SCAN_NODES_MAX, &run->base, err },
+			   latest.len);
 
 	if (r < 0)
 		return r == -E2BIG ? err_remedy(err, REMEDY) : r;
@@ -154,9 +160,8 @@ int scan_result(struct arena *arena, struct packs *store, struct run *run, bool 
 	/* An index that the command left locked keeps its bits; that must not cost the review. */
 	if (review && keep && skip_hidden(run, false, err) < 0)
 		err_report(err);
-	run->result.cap = run->base.len + run->base.len / 8 + 64;
-	run->result.items = arena_alloc(arena, run->result.cap * sizeof(struct node));
-	TRY(walk_roots(&(struct walk){ arena, store, run, &run->base, 0, &run->result, err }));
+
+	TRY(walk_roots(&(struct walk){ arena, store, run, &run->base, 0, &run->result, err }, run->base.len));
 	uint64_t missing = reuse(store, &earlier, &run->result);
 
 	if (!keep)

@@ -101,6 +101,22 @@ def test_ignore_rules_are_those_of_the_start(user):
     assert on_host(user, "find a built -type f; test ! -e hid") == "a/built/file\nbuilt/tracked\n"
 
 
+@pytest.mark.parametrize("rules", [
+    "a\n!b/a\n", "/a/*/\n", "**/b/c\n", "a/**/c\n", "b/**\n!b/a\n", "[ab]/?  \n", "*\n!*/\n", "# a\n\\a/b\n",
+    "\ufeffc\r\n",
+])
+def test_the_folders_left_out_are_those_that_git_ignores(user, rules):
+    user.write(".gitignore", rules)
+    user.write("c/.gitignore", "/b\n!a\n")
+    names = [user.write(f"{one}/{two}/{three}/file", "") for one in "abc" for two in "abc" for three in "abc"]
+    on_host(user, "git init -q")
+    folders = "\n".join(str(name.parent) for name in names)
+    ignored = user.run("git", "check-ignore", "--stdin", input=folders).stdout.split()
+    run(user, "checkpoint", "find . -name file -delete; echo > new")
+    user.hedgerow("undo", check=True)
+    assert [str(name.parent) for name in names if not name.exists()] == ignored
+
+
 def test_the_snapshot_cannot_be_read_from_inside(user):
     user.write("~/.env", "needle\n")
     options = {"cwd": user.home}
