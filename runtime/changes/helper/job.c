@@ -16,7 +16,8 @@ bool job_may(struct job *job, const char *protected, const char *path)
 {
 	if (!protected || job->trusted || job->confirmed)
 		return true;
-	vec_each(wanted, &job->run->notes.named) if (path_within(*wanted, protected) && path_within(path, *wanted))
+	vec_each(wanted, &job->run->notes.named)
+		if (path_within(*wanted, protected) && path_within(path, *wanted))
 			return true;
 	job_note(job, &job->waiting, protected);
 	return false;

@@ -80,8 +80,7 @@ static int look_at_checkout(struct repository *self)
 	return 0;
 }
 
-/* The entries go three ways. libgit2 refuses a name that leaves the checkout, and an index that is split or
- * sparse. */
+/* The entries go three ways. An index that libgit2 cannot read gets here only with the user's leave. */
 static int transfer_index(struct job *job, const struct change *change)
 {
 	const struct node *host;
@@ -177,36 +176,64 @@ static int transfer_objects(struct repository *self)
 	return r;
 }
 
+/* libgit2 refuses an index that names a path outside the checkout, and one that is split or sparse. */
+static bool can_check(struct job *job, const struct judged *items, size_t count)
+{
+	struct bytes from, to;
+	size_t collisions = 0;
+
+	if (job->trusted || job->unverified)
+		return job->trusted;
+	for (size_t i = 0; i < count; i++)
+		if (items[i].verdict.role == ROLE_INDEX && streq(items[i].verdict.name, "index"))
+			return packs_read(job->store, job->arena, items[i].change.from, &from) == 0 &&
+			       packs_read(job->store, job->arena, items[i].change.to, &to) == 0 &&
+			       libgit_merge_index(job->arena, job->scratch,
+						  (struct bytes[]){ from, from, to }, &collisions)
+				       .data;
+	return true;
+}
+
+static int transfer_parts(struct repository *self)
+{
+	struct job *job = self->job;
+
+	TRY(files_transfer(job, &self->parts[ROLE_FILE]));
+	int r = transfer_objects(self);
+
+	TRY(r);
+	if (r && !job->trusted) {
+		say("some objects in %s are not what their names say, so its refs and index stay", self->dir);
+		job_note(job, &job->conflicts, self->dir);
+		return 0;
+	}
+	TRY(look_at_checkout(self));
+	job->locking = true;
+	r = transfer_locked(self);
+	job->locking = false;
+	return r < 0 ? r : files_transfer(job, &self->parts[ROLE_OTHER]);
+}
+
 int repository_transfer(struct job *job, const struct judged *items, size_t count)
 {
 	struct repository self = { job, items->verdict.repository };
 	const char *pointer = git_read_pointer(job->arena, path_join(job->arena, self.dir, "commondir"), "");
-	bool confirmed = job->confirmed;
+	bool whole = items->verdict.protected && streq(items->verdict.protected, self.dir);
 
 	self.common = path_absolute(job->arena, "/", pointer ?: self.dir);
 	job->unverified = git_hash_len(job->arena, self.dir) != GIT_SHA1_LEN;
-	bool whole = items->verdict.protected && streq(items->verdict.protected, self.dir);
-
-	if ((whole || job->unverified) && !job_may(job, self.dir, self.dir))
+	if ((whole || !can_check(job, items, count)) && !job_may(job, self.dir, self.dir))
 		return 1;
 	if (whole && !tree_find(job->to, path_join(job->arena, self.dir, "HEAD")))
 		return remove_whole(job, self.dir, items, count);
-	job->confirmed |= whole;
 	for (size_t i = 0; i < count; i++)
 		if (job_may(job, items[i].verdict.protected, items[i].change.path))
 			sort_out(&self, &items[i]);
-	TRY(files_transfer(job, &self.parts[ROLE_FILE]));
-	int r = transfer_objects(&self);
+	bool confirmed = job->confirmed;
 
-	if (r > 0 && !job->trusted) {
-		say("some objects in %s are not what their names say, so its refs and index stay", self.dir);
-		job_note(job, &job->conflicts, self.dir);
-	} else if (r >= 0) {
-		TRY(look_at_checkout(&self));
-		job->locking = true;
-		r = transfer_locked(&self);
-		job->locking = false;
-	}
+	job->confirmed |= whole;
+	int r = transfer_parts(&self);
+
 	job->confirmed = confirmed;
-	return r < 0 ? r : files_transfer(job, &self.parts[ROLE_OTHER]);
+	return r;
 }

@@ -183,14 +183,14 @@ static void show_ref(struct show *self, const char *dir, const char *name, const
 	struct arena *arena = self->job->arena;
 
 	if (!streq(self->format, "json")) {
-		fprintf(self->out, "# %s: %s: %s -> %s\n", quoted(arena, "", name_in(self, dir)),
+		fprintf(self->out, "# %s: %s: %s -> %s\n", quoted(arena, "", summary_name(self->top, dir)),
 			quoted(arena, "", name), *from ? quoted(arena, "", from) : "none",
 			*to ? quoted(arena, "", to) : "none");
 		return;
 	}
 	struct doc *entry = doc_add(arena, self->refs, NULL, DOC_MAP);
 
-	doc_add_string(arena, entry, "repository", safe_text(arena, name_in(self, dir)));
+	doc_add_string(arena, entry, "repository", safe_text(arena, summary_name(self->top, dir)));
 	doc_add_string(arena, entry, "name", safe_text(arena, name));
 	doc_add_string(arena, entry, "from", safe_text(arena, from));
 	doc_add_string(arena, entry, "to", safe_text(arena, to));

@@ -37,7 +37,8 @@ static struct pairlist harmful_among(struct arena *arena, const struct run *run,
 struct strlist git_settings_harmful(struct arena *arena, const struct run *run, const char *path,
 				    const struct pairlist *from, const struct pairlist *to)
 {
-	struct pairlist before = harmful_among(arena, run, path, from), after = harmful_among(arena, run, path, to);
+	struct pairlist before = harmful_among(arena, run, path, from),
+			after = harmful_among(arena, run, path, to);
 
 	return git_config_differences(arena, &before, &after);
 }

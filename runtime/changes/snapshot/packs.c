@@ -270,7 +270,7 @@ int packs_compare(struct packs *store, struct arena *arena, const struct tree *f
 					   : path_order(from->items[i].path, to->items[j].path);
 		const struct node *a = order <= 0 ? &from->items[i++] : NULL;
 		const struct node *b = order >= 0 ? &to->items[j++] : NULL;
-		const char *path = a ? a->path : b->path;
+		const char *path = order <= 0 ? from->items[i - 1].path : to->items[j - 1].path;
 
 		if (shut && path_within(path, shut))
 			continue;

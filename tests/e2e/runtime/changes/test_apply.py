@@ -6,8 +6,8 @@ import pytest
 from support.changes import files, make_project, run, state
 from support.files import make_repository, mounted, on_host
 
-WORK = ("git switch -qc topic; echo more >> README; git commit -qam second; git update-ref -d refs/heads/side; rm link; "
-        "mkdir link; rm -r src; echo > src; git config branch.topic.remote origin || true")
+WORK = ("git switch -qc topic; echo more >> README; git commit -qam second; git update-ref -d refs/heads/side; "
+        "rm link; mkdir link; rm -r src; echo > src; git config branch.topic.remote origin || true")
 STRIDE = 5  # of the calls at which a job is cut short
 
 

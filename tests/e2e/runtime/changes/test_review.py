@@ -118,6 +118,16 @@ def test_git_records_no_change_for_a_protected_file_that_waits(user):
     assert on_host(user, "git status --porcelain; git ls-files -t .mcp.json; cat .mcp.json") == "H .mcp.json\nnew\n"
 
 
+@pytest.mark.parametrize("setup", ["git init -q --object-format=sha256", "git init -q; git config core.splitIndex on"])
+def test_a_repository_that_cannot_be_checked_waits_whole(user, setup):
+    on_host(user, f"{setup}; echo > README; git add README; git commit -qm first")
+    run(user, "review", WORK)
+    assert ".git: not applied" in user.hedgerow("apply").stderr
+    assert on_host(user, "git --no-optional-locks status -s; git log --format=%s") == " M README\nfirst\n"
+    user.hedgerow("apply", "--", ".git", check=True)
+    assert on_host(user, "git status -s; git log --format=%s") == "second\nfirst\n"
+
+
 def test_a_forged_object_is_not_imported(user):
     make_repository(user)
     before = state(user)[1]
@@ -213,7 +223,7 @@ def test_an_index_that_names_a_path_outside_is_not_applied(user):
     run(user, "review", "mkdir aa; echo > aa/x; git add aa; rm -r aa; python3 -c \"import hashlib; "
         "d = open('.git/index', 'rb').read()[:-20].replace(b'aa/x', b'../x'); "
         "open('.git/index', 'wb').write(d + hashlib.sha1(d).digest())\"")
-    assert ".git/index: not applied" in user.hedgerow("apply").stderr and state(user)[1] == before
+    assert ".git: not applied" in user.hedgerow("apply").stderr and state(user)[1] == before
 
 
 def test_a_review_is_refused_where_writes_would_reach_the_host(user):
