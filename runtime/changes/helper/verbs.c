@@ -101,6 +101,18 @@ static int close_review(struct job *job)
 	return run_mark(job->run, "layers", false, job->err);
 }
 
+static bool copy_has_more(struct job *job, const struct judged_list *list)
+{
+	vec_each(item, list) {
+		if (!item->change.to || !(item->change.to->is.flags & NODE_UNREAD) || item->verdict.denied)
+			continue;
+		say("the review stays open, since only its copy has %s",
+		    run_place_of(job->arena, job->run, item->change.path));
+		return true;
+	}
+	return false;
+}
+
 static int apply_trees(struct job *job)
 {
 	struct run *run = job->run;
@@ -118,7 +130,8 @@ static int apply_trees(struct job *job)
 		job->waiting.len = job->conflicts.len = job->passed.len = 0;
 		TRY(with_permits(job, &list));
 	}
-	if (job->paths.len || (!job->trusted && (job->conflicts.len || job->waiting.len)))
+	if (job->paths.len ||
+	    (!job->trusted && (job->conflicts.len || job->waiting.len || copy_has_more(job, &list))))
 		return 0;
 	TRY(job->trusted ? 0 : close_review(job));
 	return run_mark(run, "undone", false, job->err);

@@ -144,6 +144,14 @@ def test_a_git_folder_outside_the_workspace_is_included(user, layout, cwd):
     assert state(user, cwd) == before
 
 
+def test_an_interrupted_run_is_summed_up(user):
+    terminal = user.terminal("hedgerow", "run", "--changes=checkpoint", "--", "sh", "-c", "echo > new; echo up; cat")
+    terminal.expect("up")
+    terminal.send("\x03")
+    terminal.expect("files: 1 added")
+    terminal.process.wait(20)
+
+
 def test_a_killed_launcher_leaves_a_run_that_can_be_undone(user):
     user.write("file", "kept\n")
     shell = Shell(user, "--changes=checkpoint")

@@ -128,6 +128,12 @@ def test_a_repository_that_cannot_be_checked_waits_whole(user, setup):
     assert on_host(user, "git status -s; git log --format=%s") == "second\nfirst\n"
 
 
+def test_a_review_with_a_file_past_the_limit_stays_open(user):
+    run(user, "review", "truncate -s 1T huge; echo > small")
+    assert "only its copy has" in user.hedgerow("apply").stderr and os.listdir(user.workspace) == ["small"]
+    assert (records(user)[0] / "copy/0/huge").exists()
+
+
 def test_a_forged_object_is_not_imported(user):
     make_repository(user)
     before = state(user)[1]
