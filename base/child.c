@@ -2,7 +2,9 @@
 
 #include <alloca.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -97,6 +99,32 @@ void child_forget(const char *title, const void *needs)
 }
 
 /* getppid() is 0 in a new pid namespace, so the channel tells us whether the parent already died. */
+struct errand {
+	int (*run)(void *context);
+	void *context;
+	int result;
+};
+
+static int run_errand(void *argument)
+{
+	struct errand *errand = argument;
+
+	errand->result = errand->run(errand->context);
+	return 0;
+}
+
+int child_errand(int (*run)(void *context), void *context, int namespaces)
+{
+	static _Alignas(16) char stack[1 << 20];
+	struct errand errand = { run, context, -ECHILD };
+	pid_t pid = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | CLONE_FILES | namespaces, &errand);
+
+	if (pid < 0)
+		return -errno;
+	TEMP_FAILURE_RETRY(waitpid(pid, NULL, __WCLONE));
+	return errand.result;
+}
+
 int child_tie(int channel, struct err *err)
 {
 	struct pollfd parent = { .fd = channel };

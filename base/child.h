@@ -42,6 +42,12 @@ pid_t child_clone(unsigned long flags);
  */
 void child_forget(const char *title, const void *needs);
 
+/*
+ * Runs ERRAND in a child that shares our memory and descriptors, and waits for it. The child may enter namespaces
+ * that it could not leave again, or begin in new ones (CLONE_NEW*). Returns its result, or a negative errno.
+ */
+int child_errand(int (*errand)(void *context), void *context, int namespaces);
+
 /* Has the kernel kill us when the parent at the other end of CHANNEL dies. Changing ids undoes this. */
 int child_tie(int channel, struct err *err);
 

@@ -8,7 +8,7 @@
 enum user_dir {
 	USER_DIR_RUNTIME, /* gone at reboot: $XDG_RUNTIME_DIR/hedgerow, or /tmp/hedgerow-UID; root:
 			     /run/hedgerow */
-	USER_DIR_DATA, /* images, containers, quarantine: $XDG_DATA_HOME/hedgerow; root: /var/lib/hedgerow */
+	USER_DIR_DATA,	  /* images, homes, changes: $XDG_DATA_HOME/hedgerow; root: /var/lib/hedgerow */
 };
 
 /* Whether we are the machine's root, as opposed to uid 0 of some user namespace. */

@@ -4,14 +4,16 @@ runtime_sources = files(
 
   'changes/held.c', 'changes/record.c',
 
-  'changes/guard/check.c', 'changes/guard/cover.c', 'changes/guard/guard.c', 'changes/guard/guard_process.c',
-  'changes/guard/patterns.c', 'changes/guard/placeholder.c', 'changes/guard/quarantine.c', 'changes/guard/screen.c',
-  'changes/guard/settings.c', 'changes/guard/watch.c',
+  'changes/guard/adopt.c', 'changes/guard/check.c', 'changes/guard/cover.c', 'changes/guard/guard.c',
+  'changes/guard/hold.c', 'changes/guard/known.c', 'changes/guard/marks.c', 'changes/guard/patterns.c',
+  'changes/guard/placeholder.c', 'changes/guard/process.c', 'changes/guard/screen.c', 'changes/guard/search.c',
+  'changes/guard/settings.c', 'changes/guard/shadow.c', 'changes/guard/shadow_mount.c', 'changes/guard/versions.c',
+  'changes/guard/watch.c',
 
-  'changes/snapshot/copy.c', 'changes/snapshot/ignore.c', 'changes/snapshot/judge.c', 'changes/snapshot/keep.c',
-  'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/packs.c', 'changes/snapshot/summary.c',
-  'changes/snapshot/git_settings.c', 'changes/snapshot/redirect.c', 'changes/snapshot/skip.c',
-  'changes/snapshot/tree.c', 'changes/snapshot/walk.c', 'launch/snapshot.c', 'survey/paths/roots.c',
+  'changes/snapshot/copy.c', 'changes/snapshot/git_settings.c', 'changes/snapshot/ignore.c',
+  'changes/snapshot/judge.c', 'changes/snapshot/keep.c', 'changes/snapshot/packs.c', 'changes/snapshot/redirect.c',
+  'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/skip.c', 'changes/snapshot/summary.c',
+  'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
@@ -23,8 +25,8 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/home.c', 'launch/layers.c', 'launch/image.c', 'launch/interceptor.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
-  'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
+  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c', 'launch/observer.c',
+  'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c', 'launch/snapshot.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
 
@@ -50,22 +52,22 @@ runtime_sources = files(
   'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/arguments.c', 'survey/paths/borrowed.c',
   'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/lesson.c',
   'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
-  'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/showing.c', 'survey/paths/sockets.c',
-  'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
+  'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/roots.c', 'survey/paths/showing.c',
+  'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
 )
 hedgerow_sources = files(
-  'cli/hedgerow/changes.c',
-  'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
-  'cli/hedgerow/container_choice.c', 'cli/hedgerow/container_view.c', 'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c',
-  'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/home.c',
-  'cli/hedgerow/images.c', 'cli/hedgerow/import.c', 'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c',
-  'cli/hedgerow/learn.c', 'cli/hedgerow/load.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c',
-  'cli/hedgerow/mcp_config.c', 'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c',
-  'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c',
-  'cli/hedgerow/stop.c', 'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
+  'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/changes.c', 'cli/hedgerow/check.c',
+  'cli/hedgerow/check_trial.c', 'cli/hedgerow/container_choice.c', 'cli/hedgerow/container_view.c',
+  'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c', 'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c',
+  'cli/hedgerow/explain.c', 'cli/hedgerow/home.c', 'cli/hedgerow/images.c', 'cli/hedgerow/import.c',
+  'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c',
+  'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/ps.c',
+  'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c',
+  'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/version.c',
+  'cli/hedgerow/wait.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',
@@ -85,6 +87,7 @@ runtime_lib = static_library('runtime', runtime_sources, built_filters, dependen
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_needs)
 subdir('launch/settings_helper')
 subdir('changes/helper')
+subdir('changes/guard/history_helper')
 
 hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,
   override_options: for_size)

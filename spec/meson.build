@@ -9,7 +9,7 @@ spec_sources = files(
 
   'env/decide.c', 'env/env.c', 'env/env_file.c', 'env/skill.c',
 
-  'git/config.c', 'git/config_edit.c', 'git/hash.c', 'git/index.c',
+  'git/config.c', 'git/config_edit.c', 'git/hash.c', 'git/index.c', 'git/risk.c',
 
   'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/ids.c', 'image/index.c',
   'image/manifest.c', 'image/reference.c',

@@ -3,13 +3,12 @@
 #include <linux/nsfs.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
-
+#include "base/child.h"
 #include "base/cleanup.h"
 #include "base/err.h"
 
 struct visit {
-	int net, result;
+	int net;
 	int (*errand)(void *context);
 	void *context;
 };
@@ -29,19 +28,10 @@ static int visitor(void *argument)
 	struct visit *visit = argument;
 	int r = visit->net < 0 ? 0 : namespace_enter(visit->net);
 
-	visit->result = r < 0 ? r : visit->errand(visit->context);
-	return 0;
+	return r < 0 ? r : visit->errand(visit->context);
 }
 
 int namespace_visit(int net, int (*errand)(void *context), void *context)
 {
-	static _Alignas(16) char stack[64 * 1024];
-	struct visit visit = { net, -ECHILD, errand, context };
-	int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | (net < 0 ? CLONE_NEWUSER | CLONE_NEWNET : 0);
-	pid_t pid = clone(visitor, stack + sizeof(stack), flags, &visit);
-
-	if (pid < 0)
-		return -errno;
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, __WCLONE));
-	return visit.result;
+	return child_errand(visitor, &(struct visit){ net, errand, context }, net < 0 ? CLONE_NEWUSER | CLONE_NEWNET : 0);
 }

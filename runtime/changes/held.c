@@ -36,14 +36,34 @@ int held_remove(const struct record *record, const char *path, struct err *err)
 	return remove_folder(&arena, folder_for(&arena, record, path), err);
 }
 
-int held_begin(const struct record *record, const struct held *held, struct err *err)
+bool held_exists(const struct record *record, const char *path)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return access(folder_for(&arena, record, path), F_OK) == 0;
+}
+
+static int move_earlier(struct arena *arena, int run, const char *folder, struct err *err)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	TRY(dir_create(run, "earlier", 0700, err));
+	if (renameat(AT_FDCWD, folder, run,
+		     arena_printf(arena, "earlier/%jd.%09ld", (intmax_t)now.tv_sec, now.tv_nsec)) < 0)
+		return err_set(err, errno, "move %s", folder);
+	return 0;
+}
+
+int held_begin(const struct record *record, const struct held *held, bool keep_earlier, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
 	auto_fd int run = record_open(record, err);
 	const char *folder = folder_for(&arena, record, held->path);
 
 	TRY(run);
-	TRY(remove_folder(&arena, folder, err));
+	TRY(keep_earlier && held_exists(record, held->path) ? move_earlier(&arena, run, folder, err)
+							    : remove_folder(&arena, folder, err));
 	TRY(dir_create(AT_FDCWD, folder, 0700, err));
 	int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 

@@ -93,6 +93,7 @@ static int run_in(const struct request *request, struct container *container, co
 	TRY(cgroup_for_limits(arena, &plan->bundle.config.os.resources, container->id, &cgroup, err));
 	supervision.start.launch.search_path = search_path(&planner);
 	supervision.start.cgroup = &cgroup;
+	supervision.start.record = planner.record;
 	supervision.start.network.interceptor = &planner.interceptor;
 	supervision.start.network.control_path = container->control_path;
 	supervision.start.launch.joinable = container->id != NULL;

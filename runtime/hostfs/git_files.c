@@ -10,9 +10,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/hostfs/unread.h"
+
 enum {
 	INDEX_MAX = 1 << 30
 };
+
+bool git_files_may_shrink;
 
 /* The type comes first, as even opening a device can do things. */
 static int open_regular(const char *path, size_t *size)
@@ -105,13 +108,19 @@ static int read_index(struct arena *arena, const char *path, size_t hash_len, st
 
 	if (fd < 0)
 		return fd == -ENOENT ? 0 : fd_take(&fd);
-	void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	bool copy = git_files_may_shrink;
+
+	if (copy && size > INDEX_MAX)
+		return -EBADMSG;
+	void *data =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | (copy ? MAP_ANONYMOUS : 0), fd, 0);
 
 	/* Here ENODEV means no dead mount, but one that cannot map files. */
 	if (data == MAP_FAILED)
 		return size ? unread_note(errno == ENODEV ? ENOTSUP : errno, path) : -EBADMSG;
 	struct strlist found = { 0 };
-	bool whole = git_index_links(arena, (struct bytes){ data, size }, hash_len, &found);
+	bool whole = (!copy || read(fd, data, size) >= 0) &&
+		     git_index_links(arena, (struct bytes){ data, size }, hash_len, &found);
 
 	munmap(data, size);
 	/* The older halves of a split index stay for weeks, and repeat the same paths. */

@@ -7,6 +7,9 @@
 #include "spec/git/config.h"
 #include "spec/git/index.h"
 
+/* Set while a command runs, which could cut a mapped file short. */
+extern bool git_files_may_shrink;
+
 /* Returns 0, or a negative errno if PATH is not a regular file of at most GIT_CONFIG_MAX bytes. */
 int git_read_file(struct arena *arena, const char *path, struct bytes *content);
 

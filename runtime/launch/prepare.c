@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/inroot.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/launch/plan.h"
@@ -13,9 +14,10 @@ static int make_needed(const struct needed_path *needed, struct err *err)
 	if (S_ISDIR(needed->mode))
 		return dir_create(AT_FDCWD, needed->path, needed->mode & 0777, err);
 	auto_fd int fd =
-		open_no_links(AT_FDCWD, needed->path, O_RDONLY | O_CREAT | O_NONBLOCK, needed->mode & 0777);
+		open_no_links(AT_FDCWD, needed->path, O_WRONLY | O_CREAT | O_EXCL, needed->mode & 0777);
+	int r = fd < 0 || !needed->text ? fd : fd_write_all(fd, needed->text, strlen(needed->text));
 
-	return fd < 0 ? err_set(err, -fd, "create %s", needed->path) : 0;
+	return r < 0 && r != -EEXIST ? err_set(err, -r, "create %s", needed->path) : 0;
 }
 
 static int make_layer_folder(const struct planner *planner, const char *name)

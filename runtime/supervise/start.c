@@ -61,7 +61,7 @@ static int prepare(const struct start_options *options, struct started *started,
 		TRY(cgroup_enter(options->cgroup, sandbox->pid, err));
 	TRY(sandbox_map(sandbox, launch, err));
 	TRY(attach_network(started, err));
-	TRY(guard_start(&started->guard, options->guard, sandbox->pid, sandbox->pidfd, err));
+	TRY(guard_start(&started->guard, options->guard, options->record, sandbox->pid, sandbox->pidfd, err));
 	if (launch->tied && !launch->init && launch->join < 0)
 		TRY(tether(started, err));
 	TRY(sandbox_await(sandbox, launch, err));
@@ -72,7 +72,8 @@ static int prepare(const struct start_options *options, struct started *started,
 		TRY(sandbox_await(sandbox, launch, err));
 	}
 	TRY(guard_begin(&started->guard, err));
-	return networked ? network_ready(&started->network, err) : 0;
+	TRY(network_ready(&started->network, err));
+	return guard_ready(&started->guard, err);
 }
 
 int start_prepare(const struct start_options *options, struct started *started, struct err *err)

@@ -155,6 +155,24 @@ static void mount_image(struct compiler *compiler, struct mounter *mounter)
 	}
 }
 
+/* A nested sandbox replaces /dev, and may show the shadows of the one around it. */
+static const char *shadows_folder(struct compiler *compiler)
+{
+	const struct files_facts *files = compiler->facts->files;
+	const char *path = SHADOWS_FOLDER;
+
+	if (!streq(compiler->plan->bundle.dir, BUNDLE_STAGE) || !files->checkouts.len)
+		return NULL;
+	while (view_below(&files->view, path).len)
+		path = arena_printf(compiler->arena, "%s+", path);
+	if (!compiler->facts->image && view_lookup(&files->view, path)->access == ACCESS_PRIVATE)
+		return path;
+	vec_each(volume, &files->volumes)
+		if (streq(volume->target, "/dev"))
+			return NULL;
+	return "/dev/hedgerow-shadows";
+}
+
 int compile_paths(struct compiler *compiler)
 {
 	const struct files_facts *files = compiler->facts->files;
@@ -163,12 +181,17 @@ int compile_paths(struct compiler *compiler)
 	struct mounter mounter = { compiler->arena, &plan->bundle, &files->view, guard,
 				   compiler->facts->image };
 
-	*guard = (struct guard_plan){ .files = files, .nested = request_may_mount(compiler->request) };
+	*guard = (struct guard_plan){ .files = files,
+				      .shadows = shadows_folder(compiler),
+				      .nested = request_may_mount(compiler->request) };
 	strlist_extend(compiler->arena, &plan->warnings, &files->warnings);
 	for (size_t i = 0; i < files->unseen.len && i < UNSEEN_LINES_MAX; i++)
 		vec_push(compiler->arena, &plan->warnings, files->unseen.items[i].value);
 	vec_push(compiler->arena, &compiler->config->annotations, { ANNOTATION_CANONICAL_SOURCES, "true" });
 	(mounter.image ? mount_image : mount_host)(compiler, &mounter);
+	mounter.volume = &host_root;
+	if (guard->shadows)
+		mount_private(&mounter, guard->shadows);
 	plan->guard = guard->paths.len || files->checkouts.len || files->write_denials.len ? guard : NULL;
 	if (compiler->config->mounts.len <= VIEW_MOUNTS_MAX)
 		return 0;

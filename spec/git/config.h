@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "spec/paths/view.h"
+#include "base/vec.h"
 
 enum {
 	GIT_CONFIG_MAX = 4 << 20
@@ -40,6 +40,12 @@ struct bytes git_config_format(struct arena *arena, const struct pairlist *entri
 /* Whether KEY fits SHAPE, in which a star stands for any subsection. */
 bool git_key_is(const char *key, const char *shape);
 
-/* Whether the setting, in the git folder DIR, is known not to lead git to anything that VIEW lets be written.
- */
-bool git_setting_harmless(const struct pair *setting, const char *dir, const struct view *view);
+enum git_risk {
+	GIT_HARMLESS,
+	GIT_LOCAL_REMOTE, /* a push there runs that repository's hooks */
+	GIT_WORK_TREE,	  /* git writes files there */
+	GIT_READS_FILE,	  /* it runs nothing, but may put a file's content in a commit or a request */
+	GIT_MAY_RUN,	  /* every key that is not known */
+};
+
+enum git_risk git_setting_risk(const struct pair *setting);

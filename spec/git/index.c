@@ -149,6 +149,45 @@ bool git_index_find(struct bytes index, size_t hash_len, struct git_entries *ent
 	return true;
 }
 
+static int compare_start(const void *start, const void *name)
+{
+	const struct bytes *part = start;
+	const char *text = *(const char *const *)name;
+
+	return strncmp(part->data, text, part->len) ?: strlen(text) == part->len ? 0 : -1;
+}
+
+static bool is_selected(const struct cursor *in, const struct strlist *names)
+{
+	for (size_t len = 1; len <= in->name_len && names->len; len++)
+		if ((len == in->name_len || in->name[len] == '/') &&
+		    bsearch(&(struct bytes){ in->name, len }, names->items, names->len, sizeof(*names->items),
+			    compare_start))
+			return true;
+	return false;
+}
+
+bool git_index_select(struct arena *arena, struct bytes index, size_t hash_len, const struct strlist *names,
+		      struct git_entries *entries)
+{
+	struct cursor in;
+
+	if (!begin(&in, index, hash_len))
+		return false;
+	while (in.left) {
+		if (!take_entry(&in))
+			return false;
+		if (in.flags & FLAG_STAGE || (names && !is_selected(&in, names)))
+			continue;
+		struct git_entry *entry = vec_add(arena, entries);
+
+		*entry = (struct git_entry){ arena_copy(arena, in.name, in.name_len), true,
+					     in.extended & EXTENDED_SKIP };
+		memcpy(entry->id.bytes, in.start + HASH_AT, hash_len);
+	}
+	return true;
+}
+
 static uint8_t *put_entry(uint8_t *out, const struct cursor *in, uint32_t extended)
 {
 	uint32_t flags = extended ? in->flags | FLAG_EXTENDED : in->flags & ~(uint32_t)FLAG_EXTENDED;

@@ -27,6 +27,11 @@ struct git_entries VEC_OF(struct git_entry);
 /* Fills in the rest of each entry, by its name. Returns false if the index is damaged. */
 bool git_index_find(struct bytes index, size_t hash_len, struct git_entries *entries);
 
+/* Appends each entry that is one of the sorted NAMES, or lies below one; all if that is NULL. Returns false
+ * if the index is damaged. */
+bool git_index_select(struct arena *arena, struct bytes index, size_t hash_len, const struct strlist *names,
+		      struct git_entries *entries);
+
 /* The index with the bit of each listed entry as ENTRIES have it; no data if it is damaged. */
 struct bytes git_index_mark(struct arena *arena, struct bytes index, size_t hash_len,
 			    const struct git_entries *entries);

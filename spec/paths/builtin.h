@@ -25,6 +25,8 @@ extern const struct home_variable home_variables[];
 
 /* Relative to each writable folder: a shell, an editor or an agent runs what these name. */
 extern const char *const project_startup_files[];
+/* In one of those, yet ordinary work. */
+#define AGENT_CHECKOUTS ".claude/worktrees"
 /* Relative to a checkout that has git hooks: hook managers run what these name. */
 extern const char *const hook_manager_files[];
 

@@ -140,7 +140,7 @@ static struct oci_mount *mount_hidden(struct mounter *m, const struct place *pla
 void mount_private(struct mounter *m, const char *path)
 {
 	mode_t mode = text_ends_with(path, "/tmp") || streq(path, "/dev/shm") ? 01777
-		      : streq(path, "/run")				      ? 0755
+		      : streq(path, "/run") || path == m->guard->shadows      ? 0755
 									      : 0700;
 
 	if (is_staged(m))
@@ -301,9 +301,22 @@ static void mount_for(struct mounter *m, const struct place *place)
 		bind_host(m, place->path, false, place->idmap);
 }
 
+static bool in_shadow(const struct mounter *m, const struct place *place)
+{
+	return place->shadowed && m->guard->shadows && !m->volume->read_only;
+}
+
+static bool is_shadow(const struct mounter *m, const struct place *place)
+{
+	return in_shadow(m, place) && streq(place->rule->path, place->path) && !place->content;
+}
+
 static bool needs_mount_here(const struct mounter *m, const struct place *place)
 {
 	enum path_access access = access_here(m, place);
+
+	if (is_shadow(m, place) && access_here(m, place->parent) == ACCESS_WRITE)
+		return false;
 
 	if (place->kept)
 		return access == ACCESS_WRITE;
@@ -319,6 +332,8 @@ static bool needs_watch(const struct mounter *m, const struct place *place)
 	enum path_access around = access_here(m, place->parent);
 	bool denied = effect_denies(place->rule->effect) || place->rule->rank == RANK_LOCKED;
 
+	if (is_shadow(m, place))
+		return true;
 	if (!access_shows_host(around) || !denied || place->rule->effect == EFFECT_COVER)
 		return place->kept && around == ACCESS_WRITE;
 	if (around != ACCESS_WRITE)
@@ -329,14 +344,18 @@ static bool needs_watch(const struct mounter *m, const struct place *place)
 
 static void watch(struct mounter *m, const struct place *place)
 {
+	const char *top = place_holder(place)->path;
+
 	*vec_add(m->arena, &m->guard->paths) = (struct watched_path){
 		.path = place->path,
 		.inner = inner(m, place->path),
-		.top = place_holder(place)->path,
+		.top = top,
+		.inner_top = path_within(top, m->volume->source) ? inner(m, top) : NULL,
 		.rule = place->rule,
 		.target = place->kept ? place->target : NULL,
-		.present = place->mounted,
-		.writable = access_here(m, place->parent) == ACCESS_WRITE,
+		.present = is_shadow(m, place) ? place->kind != KIND_ABSENT : place->mounted,
+		.writable = access_here(m, place->parent) == ACCESS_WRITE || in_shadow(m, place->parent),
+		.shadow = is_shadow(m, place),
 		.hidden = !access_shows_host(place->access),
 		.socket = place->kind == KIND_SOCKET,
 	};
@@ -401,6 +420,8 @@ void mount_places(struct mounter *m)
 			mount_place(m, each);
 		if (needs_watch(m, each) && !is_covered(m, each->path))
 			watch(m, each);
+		if (each->lifted)
+			vec_push(m->arena, &m->guard->granted, each->path);
 	}
 }
 
@@ -412,13 +433,14 @@ static void watch_content(struct mounter *m, const char *path, struct bytes cont
 	vec_each(known, &m->guard->paths) {
 		if (streq(known->inner, path)) {
 			known->content = content;
+			known->shadow = false;
 			return;
 		}
 	}
 	if (place->access == ACCESS_READ && !m->image)
 		vec_push(m->arena, &m->guard->paths,
-			 { path, path, place->mounted ? place->path : place_holder(place)->path, place->rule,
-			   .present = true, .hidden = true, .content = content });
+			 { path, path, place->mounted ? place->path : place_holder(place)->path,
+			   .rule = place->rule, .present = true, .hidden = true, .content = content });
 }
 
 void mount_content(struct mounter *m, const char *path, mode_t mode, struct bytes content)

@@ -38,6 +38,8 @@ static int rule_order(const void *left, const void *right)
 
 static void decide(struct place *place, const struct path_rule *rule, enum path_access access)
 {
+	place->lifted = place->shadowed && access == ACCESS_WRITE && rule->rank == RANK_POLICY;
+	place->shadowed = rule->shadow && place->access == ACCESS_WRITE;
 	place->access = access;
 	place->rule = rule;
 	place->idmap = access_shows_host(access) && (place->idmap || rule->idmap);
@@ -170,6 +172,7 @@ static struct place *begin_place(struct view *view, const struct path_rule *rule
 		.idmap = parent->idmap,
 		.sockets = parent->sockets,
 		.lock = parent->lock,
+		.shadowed = parent->shadowed,
 	};
 	return &view->items[view->len++];
 }

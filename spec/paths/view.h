@@ -48,8 +48,9 @@ struct path_rule {
 	bool system;	    /* one of the system's folders */
 	bool idmap;	    /* in a run by root: the command owns root's files here */
 	bool unlocks;	    /* a grant that holds even below a locked denial */
-	bool git_config;    /* a file that git reads as configuration */
-	bool lapses;	    /* the protection ends if the host removes the path */
+	bool shadow; /* a protection under which a guard can let the command write, and hold its changes */
+	bool git_config; /* a file that git reads as configuration */
+	bool lapses;	 /* the protection ends if the host removes the path */
 };
 
 struct path_rules VEC_OF(struct path_rule);
@@ -72,10 +73,12 @@ struct place {
 	const char *target;	      /* a link's text */
 	const struct path_rule *lock; /* the locked rule that holds here, or NULL */
 	bool idmap, sockets;
-	bool content; /* see EFFECT_CONTENT */
-	bool granted; /* a policy grants this very path */
-	bool mounted; /* it differs from its parent, so it needs a mount */
-	bool kept;    /* a link in a writable folder that must stay as it is */
+	bool content;  /* see EFFECT_CONTENT */
+	bool granted;  /* a policy grants this very path */
+	bool shadowed; /* it would be writable but for a rule with `shadow`, here or above */
+	bool lifted;   /* a policy's grant has taken that away */
+	bool mounted;  /* it differs from its parent, so it needs a mount */
+	bool kept;     /* a link in a writable folder that must stay as it is */
 };
 
 /* Sorted so that each place comes right before those below it. The first is "/". */

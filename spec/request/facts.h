@@ -6,11 +6,12 @@
 
 #include "base/vec.h"
 
-/* A folder or an empty file that the host lacks, and that is made before the start. */
+/* A folder or a file that the host lacks, and that is made before the start. */
 struct needed_path {
 	const char *path;   /* link-free */
 	mode_t mode;	    /* with S_IFDIR or S_IFREG */
 	const char *remedy; /* or NULL */
+	const char *text;   /* a file's; or NULL */
 };
 
 struct facts {

@@ -8,26 +8,27 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/user.h"
-#include "runtime/changes/guard/guard_process.h"
+#include "runtime/changes/guard/internal.h"
 
 #define GUARD "the process that guards protected files"
 
-static _Noreturn void become_guard(struct guard *guard, int user_ns, int mount_ns)
+static _Noreturn void become_guard(struct guard *guard, int user_ns)
 {
-	struct arena arena = { 0 };
 	sigset_t all;
 
 	/* Whatever ends the launcher must not end us. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	guard->quarantine = path_join(&arena, user_dir_path(&arena, USER_DIR_DATA), "quarantine");
-	guard->watched = arena_alloc(&arena, (guard->plan->paths.len + 1) * sizeof(*guard->watched));
+	guard->data = user_dir_path(&guard->arena, USER_DIR_DATA);
+	process_helper_path(&guard->arena, "hedgerow-history", &guard->history_helper, &(struct err){ 0 });
+	vec_each(path, &guard->plan->granted)
+		vec_push(&guard->arena, &guard->permits, permit_begin(*path, &(struct err){ 0 }));
 	child_forget("hedgerow-guard", guard->plan);
-	guard_run(guard, user_ns, mount_ns);
+	guard_run(guard, user_ns);
 }
 
-int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t pid, int pidfd,
-		struct err *err)
+int guard_start(struct guard_link *guard, const struct guard_plan *plan, const struct record *record,
+		pid_t pid, int pidfd, struct err *err)
 {
 	auto_fd int user_ns = -1;
 	auto_fd int mount_ns = -1;
@@ -43,14 +44,37 @@ int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t p
 
 	TRY(guard->pid = child_fork(&options, &guard->channel, err));
 	if (guard->pid == 0)
-		become_guard(&(struct guard){ .plan = plan, .channel = guard->channel, .sandbox = pidfd },
-			     user_ns, mount_ns);
+		become_guard(&(struct guard){ .plan = plan,
+					      .files = plan->files,
+					      .record = record,
+					      .channel = guard->channel,
+					      .sandbox = pidfd,
+					      .mount_ns = mount_ns,
+					      .inner_root = -1,
+					      .store = -1 },
+			     user_ns);
 	return 0;
 }
 
 int guard_begin(struct guard_link *guard, struct err *err)
 {
-	return guard->channel < 0 ? 0 : msg_tell(guard->channel, GUARD, GUARD_BEGIN, NULL, 0, -1, err);
+	/* A guard that has failed left its cause on the channel. */
+	int r = guard->channel < 0 ? 0 : msg_send(guard->channel, GUARD_BEGIN, NULL, 0);
+
+	return r < 0 && r != -EPIPE ? err_set(err, -r, "write to " GUARD) : 0;
+}
+
+int guard_ready(struct guard_link *guard, struct err *err)
+{
+	while (guard->channel >= 0) {
+		auto_msg struct msg msg = { 0 };
+
+		TRY(msg_next(guard->channel, GUARD, &msg, err));
+		if (msg.type == GUARD_READY)
+			break;
+		say("%s", msg.body);
+	}
+	return 0;
 }
 
 void guard_finish(struct guard_link *guard)

@@ -1,6 +1,7 @@
 /* Watches the protected paths that no mount can hold, in a process that outlasts a killed launcher. */
 #pragma once
 
+#include "runtime/changes/record.h"
 #include "spec/compile/compile.h"
 
 struct guard_link {
@@ -13,11 +14,13 @@ struct guard_link {
  * same process as PID. The caller has one thread. PLAN may be NULL. Of the withheld arenas the guard keeps
  * only the one that holds PLAN, so nothing that it reads may point into the request.
  */
-int guard_start(struct guard_link *guard, const struct guard_plan *plan, pid_t pid, int pidfd,
+int guard_start(struct guard_link *guard, const struct guard_plan *plan, const struct record *record, pid_t pid, int pidfd,
 		struct err *err);
 
 /* Once every mount is made, and before the command starts. It does not wait. */
 int guard_begin(struct guard_link *guard, struct err *err);
+/* Waits until the shadows are in place. */
+int guard_ready(struct guard_link *guard, struct err *err);
 
 /*
  * Once no process of the command is left. The caller then reads `channel` to its end, which comes as soon as

@@ -2,14 +2,14 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "runtime/changes/guard/guard_process.h"
+#include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/walk.h"
 
 /* A match from before the run has a place of its own, and so has whatever a grant names exactly. */
 static int screen_match(void *context, const struct walk_match *match)
 {
 	struct guard *guard = context;
-	const struct place *place = view_lookup(&guard->plan->files->view, match->path);
+	const struct place *place = view_lookup(&guard->files->view, match->path);
 	const struct path_rule *rule = match->owner;
 	char why[256];
 
@@ -25,11 +25,11 @@ static int screen_match(void *context, const struct walk_match *match)
 		 match->detour ? "is a new link on the way to what %s denies"
 			       : "is new, and %s denies writing it",
 		 rule->origin);
-	quarantine(guard, match->path, why);
+	hold_take(guard, match->path, HELD_FILE, NULL, why);
 	return 0;
 }
 
 void screen_patterns(struct guard *guard)
 {
-	walk_patterns(&guard->plan->files->write_denials, screen_match, guard);
+	walk_patterns(&guard->files->write_denials, screen_match, guard);
 }

@@ -6,7 +6,7 @@
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/guard/watch.h"
+#include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/resolve.h"
 
 static bool remove_empty(const char *path, bool folder)
@@ -17,7 +17,7 @@ static bool remove_empty(const char *path, bool folder)
 	return dir >= 0 && unlinkat(dir, strrchr(path, '/') + 1, folder ? AT_REMOVEDIR : 0) == 0;
 }
 
-bool placeholder_settle(struct guard *guard, size_t index, int on_host)
+bool placeholder_settle(struct guard *guard, struct watched *watched, int on_host)
 {
 	struct stat about;
 
@@ -26,9 +26,9 @@ bool placeholder_settle(struct guard *guard, size_t index, int on_host)
 	bool folder = S_ISDIR(about.st_mode);
 
 	if (folder)
-		changes_watch_inside(guard->changes, index, on_host);
+		watch_also(guard, watched, on_host, true);
 	if (folder ? !folder_is_empty(fd_path(on_host).text)
 		   : !S_ISREG(about.st_mode) || about.st_size || about.st_nlink != 1)
 		return false;
-	return !guard->ended || remove_empty(guard->plan->paths.items[index].path, folder);
+	return !guard->ended || remove_empty(watched->plan.path, folder);
 }

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
+#include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/changes/guard/settings.h"
+#include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/git_files.h"
 #include "runtime/hostfs/resolve.h"
 #include "spec/git/index.h"
@@ -21,6 +23,7 @@ struct screen {
 	struct strlist checkouts, dirs; /* each grows while it is worked through */
 	size_t limit;
 	bool overflowed;
+	bool lenient; /* these are the user's own, but for what has changed */
 };
 
 static void queue(struct screen *screen, struct strlist *list, const char *path)
@@ -48,7 +51,8 @@ static bool is_suspect(const struct screen *screen, const char *dir, const char 
 {
 	const struct place *place = view_lookup(&screen->files->view, path);
 
-	if (place->access != ACCESS_WRITE || place->kept)
+	if (place->access != ACCESS_WRITE || place->kept ||
+	    (screen->lenient && !changed_in_run(screen->guard, path)))
 		return false;
 	return place->rule->rank == RANK_BUILT_IN || path_within(dir, place->rule->path);
 }
@@ -60,6 +64,14 @@ static void make_listable(struct screen *screen, const char *folder)
 		reopen_way(screen->guard, folder);
 }
 
+static void watch_folder(struct screen *screen, const char *folder)
+{
+	auto_fd int fd = screen->guard->ended ? -1 : open_no_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY, 0);
+
+	if (fd >= 0)
+		watch_also(screen->guard, NULL, fd, true);
+}
+
 /* The entries of DIR's folder NAME, unless it is absent or a new link. */
 static struct strlist entries_of(struct screen *screen, const char *dir, const char *name)
 {
@@ -67,10 +79,11 @@ static struct strlist entries_of(struct screen *screen, const char *dir, const c
 	enum path_kind kind = kind_at(folder);
 
 	if (kind == KIND_LINK && is_suspect(screen, dir, folder))
-		quarantine(screen->guard, folder, REDIRECTS);
+		hold_take(screen->guard, folder, HELD_FILE, NULL, REDIRECTS);
 	if (kind != KIND_FOLDER)
 		return (struct strlist){ 0 };
 	make_listable(screen, folder);
+	watch_folder(screen, folder);
 	return git_list_folder(&screen->arena, folder);
 }
 
@@ -80,8 +93,7 @@ static void screen_settings(struct screen *screen, const char *dir, const char *
 
 	if (!is_suspect(screen, dir, path))
 		return;
-	if (settings_risky(screen->guard, path, (struct bytes){ 0 }))
-		settings_replace(screen->guard, path, (struct bytes){ 0 });
+	settings_screen(screen->guard, path);
 	struct pairlist config = git_read_config(&screen->arena, path);
 	const char *tree = pairlist_get(&config, "core.worktree");
 
@@ -89,15 +101,54 @@ static void screen_settings(struct screen *screen, const char *dir, const char *
 		queue(screen, &screen->checkouts, path_absolute(&screen->arena, dir, tree));
 }
 
+/* git creates a file before it fills it. */
+static bool is_unfinished(const struct screen *screen, const char *path)
+{
+	struct stat about;
+
+	return !screen->guard->ended && lstat(path, &about) == 0 && S_ISREG(about.st_mode) && !about.st_size;
+}
+
 static void screen_hooks(struct screen *screen, const char *dir)
 {
-	if (!is_suspect(screen, dir, below(screen, dir, "hooks")))
+	const char *folder = below(screen, dir, "hooks");
+
+	if (!(screen->lenient ? is_writable(screen->guard, folder) : is_suspect(screen, dir, folder)))
 		return;
 	struct strlist hooks = entries_of(screen, dir, "hooks");
 
 	vec_each(hook, &hooks)
-		if (!text_ends_with(*hook, ".sample") && is_suspect(screen, dir, *hook))
-			quarantine(screen->guard, *hook, "is a new git hook");
+		if (!text_ends_with(*hook, ".sample") && is_suspect(screen, dir, *hook) &&
+		    !is_unfinished(screen, *hook))
+			hold_take(screen->guard, *hook, HELD_FILE, NULL, "is a new git hook");
+}
+
+/* Once a new worktree and its git folder DIR have named each other, the worktree must go on naming DIR. */
+static void screen_worktree(struct screen *screen, const char *dir)
+{
+	struct guard *guard = screen->guard;
+	struct resolver resolver = { &screen->arena };
+	const char *named = git_read_pointer(&screen->arena, below(screen, dir, "gitdir"), "");
+
+	if (!named || !text_ends_with(named, "/.git"))
+		return;
+	const char *checkout = resolve_path(&resolver, path_parent(&screen->arena, named)).path;
+	const char *pointer = below(screen, checkout, ".git"),
+		   *target = git_read_pointer(&screen->arena, pointer, "gitdir: ");
+	const char *text = arena_printf(&screen->arena, "gitdir: %s\n", dir);
+
+	if (!target || !is_suspect(screen, checkout, pointer))
+		return;
+	queue(screen, &screen->checkouts, checkout);
+	watch_index(guard, checkout);
+	target = resolve_path(&resolver, target).path;
+	if (!strlist_has(&guard->checkouts, checkout)) {
+		if (streq(target, dir) && guard->checkouts.len < GIT_LINKS_MAX)
+			vec_push(&guard->arena, &guard->checkouts, arena_strdup(&guard->arena, checkout));
+	} else if (!streq(path_parent(&screen->arena, target), path_parent(&screen->arena, dir))) {
+		hold_take(guard, pointer, HELD_FILE,
+			  &(struct version){ "", S_IFREG | 0644, { text, strlen(text) } }, REDIRECTS);
+	}
 }
 
 /* Only a linked worktree has this file, and it names the folder two levels up. */
@@ -105,7 +156,7 @@ static void screen_commondir(struct screen *screen, const char *dir)
 {
 	const char *path = below(screen, dir, "commondir"), *worktrees = path_parent(&screen->arena, dir);
 
-	if (kind_at(path) == KIND_ABSENT)
+	if (kind_at(path) == KIND_ABSENT || is_unfinished(screen, path))
 		return;
 	const char *target = kind_at(path) == KIND_FILE ? git_read_pointer(&screen->arena, path, "") : NULL;
 	const char *common = path_parent(&screen->arena, worktrees);
@@ -114,7 +165,7 @@ static void screen_commondir(struct screen *screen, const char *dir)
 	    (streq(target, below(screen, dir, "../..")) || streq(target, common)))
 		queue(screen, &screen->dirs, common);
 	else if (is_suspect(screen, dir, path) || changed_in_run(screen->guard, path))
-		quarantine(screen->guard, path, REDIRECTS);
+		hold_take(screen->guard, path, HELD_FILE, NULL, REDIRECTS);
 }
 
 /* Under "modules", a folder that is no repository is a part of a submodule's name. */
@@ -139,6 +190,10 @@ static void screen_git_dir(struct screen *screen, const char *dir)
 	if (view_lookup(&screen->files->view, dir)->access != ACCESS_WRITE &&
 	    !text_ends_with(path_parent(&screen->arena, dir), "/worktrees"))
 		return;
+	if (!strlist_has(&screen->files->git_dirs, dir)) {
+		watch_folder(screen, dir);
+		screen_worktree(screen, dir);
+	}
 	screen_commondir(screen, dir);
 	screen_settings(screen, dir, "config");
 	screen_settings(screen, dir, "config.worktree");
@@ -168,7 +223,7 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 	struct strlist paths = { 0 };
 
 	make_listable(screen, dir);
-	if (git_read_submodules(&screen->arena, dir, &config, &paths) < 0 || strlist_has(&paths, ""))
+	if (git_read_submodules(&screen->arena, dir, &config, &paths) < 0 && screen->guard->ended)
 		guard_tell(screen->guard,
 			   "cannot list the submodules in %s/index; until you have checked them, use git "
 			   "with --ignore-submodules",
@@ -176,19 +231,24 @@ static void queue_submodules(struct screen *screen, const char *dir, const char 
 	vec_each(path, &paths) {
 		struct resolved inner = resolve_reopening(screen, below(screen, checkout, *path));
 
-		if (inner.kind == KIND_FOLDER &&
+		if (**path && inner.kind == KIND_FOLDER &&
 		    view_lookup(&screen->files->view, inner.path)->access == ACCESS_WRITE)
 			queue(screen, &screen->checkouts, inner.path);
 	}
 }
 
-/* A way through /proc leads elsewhere for each process that takes it. */
-static bool is_shifty(const struct resolved *way)
+/* A way through /proc leads elsewhere for each process that takes it, and commands write to the projects'
+ * homes. */
+static bool is_shifty(struct screen *screen, const struct resolved *way)
 {
 	vec_each(link, &way->links)
 		if (path_is_kernels(link->key))
 			return true;
-	return way->blocked;
+	return way->blocked ||
+	       (way->path &&
+		path_within(way->path,
+			    resolve_path(&(struct resolver){ &screen->arena }, screen->guard->data).path) &&
+		!is_writable(screen->guard, way->path));
 }
 
 static void screen_checkout(struct screen *screen, const char *checkout)
@@ -200,13 +260,13 @@ static void screen_checkout(struct screen *screen, const char *checkout)
 	/* git takes a folder for a bare repository if it looks like one, and has no sound .git. */
 	if (git_is_repository(&screen->arena, checkout))
 		queue(screen, &screen->dirs, checkout);
-	if (dir.kind == KIND_FILE && !is_shifty(&dir)) {
+	if (dir.kind == KIND_FILE && !is_shifty(screen, &dir)) {
 		const char *target = git_read_pointer(&screen->arena, dot_git, "gitdir: ");
 
 		dir = target ? resolve_path(&resolver, target) : (struct resolved){ 0 };
 	}
-	if (is_shifty(&dir) && is_suspect(screen, checkout, dot_git)) {
-		quarantine(screen->guard, dot_git, REDIRECTS);
+	if (is_shifty(screen, &dir) && is_suspect(screen, checkout, dot_git)) {
+		hold_take(screen->guard, dot_git, HELD_FILE, NULL, REDIRECTS);
 	} else if (dir.kind == KIND_FOLDER) {
 		queue(screen, &screen->dirs, dir.path);
 		if (view_lookup(&screen->files->view, dir.path)->access == ACCESS_WRITE &&
@@ -217,19 +277,32 @@ static void screen_checkout(struct screen *screen, const char *checkout)
 	}
 }
 
-void screen_repositories(struct guard *guard)
+static void work_through(struct screen *screen, size_t checkout, size_t dir)
 {
-	struct screen screen = { .guard = guard, .files = guard->plan->files };
+	while (checkout < screen->checkouts.len || dir < screen->dirs.len)
+		if (checkout < screen->checkouts.len)
+			screen_checkout(screen, screen->checkouts.items[checkout++]);
+		else
+			screen_git_dir(screen, screen->dirs.items[dir++]);
+}
+
+void screen_repositories(struct guard *guard, bool all)
+{
+	struct screen screen = { .guard = guard, .files = guard->files };
 
 	screen.limit = screen.files->checkouts.len + screen.files->git_dirs.len + GIT_LINKS_MAX;
 	strlist_extend(&screen.arena, &screen.checkouts, &screen.files->checkouts);
+	strlist_extend(&screen.arena, &screen.checkouts, &guard->checkouts);
 	strlist_extend(&screen.arena, &screen.dirs, &screen.files->git_dirs);
-	for (size_t checkout = 0, dir = 0; checkout < screen.checkouts.len || dir < screen.dirs.len;)
-		if (checkout < screen.checkouts.len)
-			screen_checkout(&screen, screen.checkouts.items[checkout++]);
-		else
-			screen_git_dir(&screen, screen.dirs.items[dir++]);
-	if (screen.overflowed)
+	work_through(&screen, 0, 0);
+	struct strlist found = all ? search_checkouts(guard, &screen.arena) : (struct strlist){ 0 };
+	size_t checkouts = screen.checkouts.len;
+
+	screen.lenient = true;
+	vec_each(checkout, &found)
+		queue(&screen, &screen.checkouts, *checkout);
+	work_through(&screen, checkouts, screen.dirs.len);
+	if (screen.overflowed && all)
 		guard_tell(guard,
 			   "the command made more than %d repositories, and not all were checked for hooks",
 			   GIT_LINKS_MAX);

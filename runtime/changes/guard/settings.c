@@ -1,96 +1,372 @@
-#include "runtime/changes/guard/settings.h"
-
-#include <sys/stat.h>
-
+/*
+ * git's settings. Their shadow is a link, mounted over the file, to a private copy: git follows it to lock
+ * and replace that. Each key flows by itself.
+ */
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/units.h"
+#include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/git_files.h"
 #include "runtime/hostfs/resolve.h"
 
-static bool has_setting(const struct pairlist *settings, const struct pair *wanted)
-{
-	vec_each(setting, settings)
-		if (streq(setting->key, wanted->key) && streq(setting->value, wanted->value))
-			return true;
-	return false;
-}
+enum {
+	KEYS_MAX = 1000 /* that flow at once */
+};
+
+struct settings {
+	struct guard *guard;
+	struct arena arena;
+	const char *path;
+};
 
 /* git writes files wherever core.worktree leads, so only a submodule's own checkout will do. */
-static bool points_back(struct arena *arena, const char *dir, const char *value)
+static bool points_back(struct settings *file, const char *dir, const char *value)
 {
-	struct resolver resolver = { .arena = arena };
-	struct resolved pointer =
-		resolve_path(&resolver, path_join(arena, path_absolute(arena, dir, value), ".git"));
-	const char *target = pointer.links.len ? NULL : git_read_pointer(arena, pointer.path, "gitdir: ");
+	struct resolver resolver = { .arena = &file->arena };
+	const char *checkout = path_absolute(&file->arena, dir, value);
+	struct resolved pointer = resolve_path(&resolver, path_join(&file->arena, checkout, ".git"));
+	const char *target =
+		pointer.links.len ? NULL : git_read_pointer(&file->arena, pointer.path, "gitdir: ");
 
-	return target && streq(resolve_path(&resolver, target).path, dir);
+	return target && is_writable(file->guard, checkout) &&
+	       streq(resolve_path(&resolver, target).path, dir);
 }
 
-static bool is_harmless(struct arena *arena, const struct guard *guard, const char *dir,
-			const struct pair *setting)
+/* A push there runs that repository's hooks. */
+static bool is_safe_remote(struct settings *file, const char *dir, const char *value)
 {
-	return git_setting_harmless(setting, dir, &guard->plan->files->view) &&
-	       (!streq(setting->key, "core.worktree") || points_back(arena, dir, setting->value));
+	const struct files_facts *files = file->guard->files;
+	const char *url = text_after(value, "file://") ?: value;
+	const char *checkout = text_ends_with(dir, "/.git") ? path_parent(&file->arena, dir) : NULL;
+
+	if ((url[0] != '/' && (!checkout || url != value)) || strpbrk(url, "%~"))
+		return false;
+	struct resolved found =
+		resolve_path(&(struct resolver){ &file->arena }, path_from(&file->arena, checkout, url));
+	const struct place *place = view_lookup(&files->view, found.path);
+
+	vec_each(link, &found.links)
+		if (path_is_kernels(link->key) || is_writable(file->guard, link->key) ||
+		    view_lookup(&files->view, link->key)->lock)
+			return false;
+	if (place->access == ACCESS_WRITE)
+		return strlist_has(&files->git_dirs, found.path) ||
+		       strlist_has(&files->git_dirs, path_join(&file->arena, found.path, ".git"));
+	return !found.blocked && !found.loops && !place->lock && !path_is_kernels(found.path) &&
+	       !is_writable(file->guard, arena_printf(&file->arena, "%s.git", found.path)) &&
+	       !view_mount_below(&files->view, path_join(&file->arena, found.path, ".git"));
 }
 
-/* Sorts the file's settings. Returns the key of the first risky one, "" if it cannot be read as a whole, or
- * NULL. */
-static const char *sort_settings(struct arena *arena, const struct guard *guard, const char *path,
-				 struct bytes trusted, struct pairlist *harmless)
+static bool is_harmless(struct settings *file, const struct pair *setting)
 {
-	struct pairlist settings = { 0 }, known = { 0 };
-	const char *dir = path_parent(arena, path);
-	struct bytes text;
+	const char *dir = path_parent(&file->arena, file->path);
+
+	switch (git_setting_risk(setting)) {
+	case GIT_HARMLESS:
+		return true;
+	case GIT_LOCAL_REMOTE:
+		return is_safe_remote(file, dir, setting->value);
+	case GIT_WORK_TREE:
+		return points_back(file, dir, setting->value);
+	default:
+		return false;
+	}
+}
+
+/* Sorts the keys in which NEW differs from OLD. DROPPING: to remove any key is harmless. */
+static void sort_keys(struct settings *file, const struct pairlist *old, const struct pairlist *new,
+		      bool dropping, struct strlist *harmless, struct strlist *risky)
+{
+	struct strlist keys = git_config_differences(&file->arena, old, new);
+
+	vec_each(key, &keys) {
+		bool fine = keys.len <= KEYS_MAX &&
+			    (dropping || pairlist_get(new, *key) ||
+			     git_setting_risk(&(struct pair){ *key, "host:" }) == GIT_HARMLESS);
+
+		for (size_t i = 0; fine && i < new->len; i++)
+			fine = !streq(new->items[i].key, *key) || is_harmless(file, &new->items[i]);
+		vec_push(&file->arena, fine ? harmless : risky, *key);
+	}
+}
+
+static bool parse(struct settings *file, const struct version *version, struct pairlist *settings)
+{
+	return !version->mode || (S_ISREG(version->mode) && version->content.len <= GIT_CONFIG_MAX &&
+				  git_config_parse(&file->arena, version->content, settings));
+}
+
+static struct version with_text(const struct version *like, struct bytes text)
+{
+	return (struct version){
+		"", S_ISREG(like->mode) ? like->mode & ~(mode_t)(S_IWOTH | 0111) : S_IFREG | 0644, text
+	};
+}
+
+static const char *naming(struct settings *file, const char *verb, const struct strlist *risky)
+{
+	if (!risky->len)
+		return "cannot be read as git settings";
+	return arena_printf(&file->arena, "%s %.100s%s, which may make git run a program", verb,
+			    risky->items[0], risky->len > 1 ? " and more" : "");
+}
+
+/* For a file that the command may have written. Returns what the host then has. */
+static struct version screen(struct settings *file, const struct version *base, const struct version *host)
+{
+	struct pairlist old = { 0 }, new = { 0 };
+	struct strlist harmless = { 0 }, risky = { 0 };
+	bool whole = parse(file, host, &new);
+
+	parse(file, base, &old);
+	sort_keys(file, &old, &new, !file->guard->plan->nested, &harmless, &risky);
+	if ((whole && !risky.len) || permit_covers(file->guard->data, file->path, host->changed))
+		return *host;
+	struct version kept =
+		with_text(base->mode ? base : host,
+			  whole || !base->mode ? git_config_take(&file->arena, base->content, &new, &harmless)
+					       : base->content);
+
+	hold_take(file->guard, file->path, whole ? HELD_GIT_SETTINGS : HELD_FILE, &kept,
+		  naming(file, "gained the setting", &risky));
+	return kept;
+}
+
+void settings_screen(struct guard *guard, const char *path)
+{
+	struct settings file = { guard, .path = path };
+	struct watched loose = { .shadow = -1, .file = -1 };
+	auto_versions struct versions host = { 0 }, none = { 0 };
+	auto_fd int dir = open_no_links(AT_FDCWD, path_parent(&file.arena, path), O_PATH | O_DIRECTORY, 0);
+
+	if (versions_read_file(guard, &loose, (struct side){ dir, strrchr(path, '/') + 1 }, &host) < 0)
+		hold_take(guard, path, HELD_FILE, NULL, "cannot be read as git settings");
+	else if (host.files.len)
+		screen(&file, versions_find(&none, ""), host.files.items);
+	arena_free(&file.arena);
+}
+
+static int mount_link(struct guard *guard, struct watched *watched, int target)
+{
+	char text[PATH_MAX];
+
+	snprintf(text, sizeof(text), "%s/%u/config", guard->plan->shadows, watched->number);
+	unlinkat(guard->store, "link", 0);
+	if (symlinkat(text, guard->store, "link") < 0)
+		return -errno;
+	auto_fd int link = open_no_links(guard->store, "link", O_PATH | O_NOFOLLOW, 0);
+	auto_fd int mount = link < 0 ? link : cover_with(guard, target, link);
+
+	/* Removing its source would detach nothing, but a later link must not take its name. */
+	snprintf(text, sizeof(text), "link.%u", ++guard->shadows);
+	renameat(guard->store, "link", guard->store, text);
+	return mount < 0 ? mount : 0;
+}
+
+static ino_t inode_of(int dir)
+{
 	struct stat about;
 
-	if (lstat(path, &about) < 0)
-		return errno == ENOENT || errno == ENOTDIR ? NULL : "";
-	if (!S_ISREG(about.st_mode) || git_read_file(arena, path, &text) < 0)
-		return "";
-	const char *risk = git_config_parse(arena, text, &settings) ? NULL : "";
-
-	if (trusted.data)
-		git_config_parse(arena, trusted, &known);
-	vec_each(setting, &settings) {
-		if (is_harmless(arena, guard, dir, setting))
-			vec_push(arena, harmless, *setting);
-		else if (!risk && !has_setting(&known, setting))
-			risk = setting->key;
-	}
-	return risk;
+	return dir >= 0 && fstat(dir, &about) == 0 ? about.st_ino : 0;
 }
 
-bool settings_risky(const struct guard *guard, const char *path, struct bytes trusted)
+/*
+ * Whether the host's file is certainly the host's work. The link stood until the first change, so that one
+ * is. But once it has been down, the command may have a way to the file itself.
+ */
+static bool restore_link(struct guard *guard, struct watched *watched, int dir, unsigned events)
 {
-	auto_arena struct arena arena = { 0 };
-	struct pairlist harmless = { 0 };
+	auto_fd int inside = cover_open(guard, watched->plan.inner);
 
-	return sort_settings(&arena, guard, path, trusted, &harmless) != NULL;
+	if (watched->shadow < 0 || inside < 0)
+		return false;
+	if (cover_in_place(inside))
+		return !watched->told && !guard->plan->nested;
+	int r = guard->ended ? 0 : mount_link(guard, watched, inside);
+	bool first = !watched->vacated_ms && watched->restored_in == inode_of(dir);
+
+	if (r < 0 && r != -ENOENT && r != -ENOTDIR && r != -EINVAL)
+		guard_stop(guard, "cannot protect %s again after it was replaced: %s", watched->plan.path,
+			   strerror(-r));
+	watched->told = true;
+	watched->vacated_ms = r < 0;
+	watched->restored_in = inode_of(dir);
+	return first && events == 1 && !guard->plan->nested;
 }
 
-void settings_replace(struct guard *guard, const char *path, struct bytes trusted)
+/* In place, since a new file would lose this run's link and every other's. Blank lines fill a shorter text.
+ */
+static int write_host(struct settings *file, struct side side, const struct version *old, struct bytes text)
 {
-	auto_arena struct arena arena = { 0 };
-	struct pairlist harmless = { 0 };
-	const char *risk = sort_settings(&arena, guard, path, trusted, &harmless),
-		   *name = strrchr(path, '/') + 1;
-	auto_fd int dir = open_no_links(AT_FDCWD, path_parent(&arena, path), O_PATH | O_DIRECTORY, 0);
-	struct stat owner;
-	struct err err;
+	const char *lock = arena_printf(&file->arena, "%s.lock", side.name);
+	size_t len = text.len > old->content.len ? text.len : old->content.len;
+	char *padded = memset(arena_alloc(&file->arena, len + 1), '\n', len);
+	auto_fd int locked = openat(side.dir, lock, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	auto_fd int fd = locked < 0 && !file->guard->ended
+				 ? -EAGAIN
+				 : open_no_links(side.dir, side.name, O_WRONLY | O_NONBLOCK, 0);
+	struct stat about;
+	int r = fd < 0 ? fd
+		: fstat(fd, &about) < 0 || time_order(about.st_ctim, old->changed) != 0
+			? -EAGAIN
+			: -posix_fallocate(fd, 0, (off_t)len + !len);
 
-	quarantine(guard, path,
-		   risk && *risk
-			   ? arena_printf(&arena,
-					  "gained the setting %.100s, which may make git run a program", risk)
-			   : "cannot be read as git settings");
-	if (dir < 0 || fstat(dir, &owner) < 0)
+	memcpy(padded, text.data, text.len);
+	if (r == 0 && (r = fd_write_all(fd, padded, len)) == 0 && ftruncate(fd, (off_t)text.len) < 0)
+		r = -errno;
+	if (locked >= 0)
+		unlinkat(side.dir, lock, 0);
+	return r;
+}
+
+static void hold_rest(struct settings *file, struct watched *watched, const struct version *host,
+		      const struct version *new, const struct strlist *risky)
+{
+	struct guard *guard = file->guard;
+	struct held_file now = { watched->plan.path, git_blob_id(GIT_SHA1_LEN, new->content),
+				 git_blob_id(GIT_SHA1_LEN, (struct bytes){ "", 0 }) };
+	const char *keys = strlist_join(&file->arena, risky, " ");
+
+	now.host = git_blob_id(GIT_SHA1_LEN, (struct bytes){ keys, strlen(keys) });
+	if (watched->held.len && memcmp(&watched->held.items->new, &now.new, sizeof(now.new)) == 0)
 		return;
-	if (file_create(dir, name, trusted.data ? trusted : git_config_format(&arena, &harmless), 0600,
-			&err) < 0)
-		guard_tell(guard, "%s: %s", path, err.cause);
-	else if (geteuid() != owner.st_uid &&
-		 fchownat(dir, name, owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW) < 0)
-		guard_tell(guard, "cannot give %s back to its owner: %s", path, strerror(errno));
+	bool told = watched->held.len && memcmp(&watched->held.items->host, &now.host, sizeof(now.host)) == 0;
+
+	hold_copy(guard, file->path, risky->len ? HELD_GIT_SETTINGS : HELD_FILE, host, new,
+		  told ? NULL : naming(file, "has the command's setting", risky));
+	watched->held.len = 0;
+	vec_push(&guard->arena, &watched->held, now);
+}
+
+/* Returns what the host then has. */
+static struct version flow_out(struct settings *file, struct watched *watched, struct side side,
+			       struct version host, const struct version *own)
+{
+	struct pairlist old = { 0 }, new = { 0 };
+	struct strlist harmless = { 0 }, risky = { 0 };
+
+	if (!own->mode || !parse(file, own, &new) || !parse(file, &host, &old)) {
+		if (own->mode && file->guard->ended)
+			hold_rest(file, watched, &host, own, &risky);
+		return host;
+	}
+	sort_keys(file, &old, &new, false, &harmless, &risky);
+	struct bytes text = git_config_take(&file->arena, host.content, &new, &harmless);
+
+	if (harmless.len && write_host(file, side, &host, text) == 0)
+		host.content = text;
+	else if (harmless.len && file->guard->ended)
+		risky = git_config_differences(&file->arena, &old, &new);
+	else if (harmless.len)
+		watched->due_ms = now_ms() + QUIET_MS;
+	struct version wanted = with_text(&host, git_config_take(&file->arena, host.content, &new, &risky));
+
+	if (risky.len)
+		hold_rest(file, watched, &host, &wanted, &risky);
+	else if (watched->held.len && held_remove(file->guard->record, file->path, &(struct err){ 0 }) == 0)
+		watched->held.len = 0;
+	return host;
+}
+
+/* Returns what the shadow then has; no data while the command's git has its lock. */
+static struct version flow_in(struct settings *file, struct watched *watched, const struct version *base,
+			      const struct version *host, const struct version *own)
+{
+	struct bytes merged = version_same(own, base) ? host->content
+						      : git_config_merge(&file->arena, base->content,
+									 host->content, own->content);
+	struct version new = with_text(host, merged.data ? merged : host->content);
+
+	if (!file->guard->ended && faccessat(watched->shadow, "config.lock", F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return (struct version){ 0 };
+	version_write((struct side){ watched->shadow, "config" }, "", &new);
+	return new;
+}
+
+static void synchronize(struct settings *file, struct watched *watched, struct side side, struct version host)
+{
+	auto_versions struct versions own = { 0 }, next = { 0 };
+	struct watched loose = { .shadow = watched->shadow, .file = -1 };
+	const struct version *flowed = versions_find(&watched->base, "/shadow");
+
+	versions_read_file(file->guard, &loose, (struct side){ watched->shadow, "config" }, &own);
+	struct version inside = host.mode && !version_same(&host, flowed)
+					? flow_in(file, watched, flowed, &host, versions_find(&own, ""))
+					: *versions_find(&own, "");
+
+	if (!inside.content.data)
+		watched->due_ms = now_ms() + QUIET_MS;
+	else if (host.mode)
+		host = flow_out(file, watched, side, host, &inside);
+	versions_add(&next, "", &host);
+	versions_add(&next, "/shadow", inside.content.data && host.mode ? &host : flowed);
+	versions_free(&watched->base);
+	watched->base = next;
+	next = (struct versions){ 0 };
+}
+
+void settings_check(struct guard *guard, struct watched *watched)
+{
+	struct settings file = { guard, .path = watched->plan.path };
+	auto_fd int dir =
+		open_no_links(AT_FDCWD, path_parent(&file.arena, file.path), O_PATH | O_DIRECTORY, 0);
+	struct side side = { dir, strrchr(file.path, '/') + 1 };
+	auto_versions struct versions read = { 0 };
+	unsigned events = watched->events;
+
+	watched->events = 0;
+	bool certain = restore_link(guard, watched, dir, events);
+
+	if (dir == -ELOOP)
+		hold_detour(guard, file.path);
+	else if (versions_read_file(guard, watched, side, &read) < 0)
+		hold_take(guard, file.path, HELD_FILE, versions_find(&watched->base, ""),
+			  "cannot be read as git settings");
+	else {
+		const struct version *base = versions_find(&watched->base, "");
+		struct version host = *versions_find(&read, "");
+
+		watch_collect(guard);
+		certain &= !watched->events && !(watched->told && host.being_written);
+		if (!version_same(&host, base)) {
+			host = certain || !host.mode || !watched->plan.writable ? host
+										: screen(&file, base, &host);
+			guard->look_ms = now_ms();
+		}
+		watched->vacated_ms |= !host.mode;
+		watched->due_ms = host.being_written ? now_ms() + QUIET_MS : 0;
+		synchronize(&file, watched, side, host);
+	}
+	arena_free(&file.arena);
+}
+
+int settings_begin(struct guard *guard, struct watched *watched)
+{
+	auto_arena struct arena arena = { 0 };
+	auto_fd int dir = watched->plan.present || watched->events
+				  ? open_no_links(AT_FDCWD, path_parent(&arena, watched->plan.path),
+						  O_PATH | O_DIRECTORY, 0)
+				  : -ENOENT;
+	auto_fd int target = dir < 0 ? dir : cover_open(guard, watched->plan.inner);
+
+	watched->events = 0;
+	if (target == -ENOENT || target == -ENOTDIR)
+		return 0;
+	TRY(target);
+	TRY(watched->shadow = shadow_create(guard, watched, target));
+	int r = mount_link(guard, watched, target);
+
+	TRY(r == -ENOENT ? 0 : r);
+	TRY(versions_read_file(guard, watched, (struct side){ dir, strrchr(watched->plan.path, '/') + 1 },
+			       &watched->base));
+	struct version host = *versions_find(&watched->base, "");
+
+	versions_add(&watched->base, "/shadow", &host);
+	watched->restored_in = inode_of(dir);
+	TRY(version_write((struct side){ watched->shadow, "config" }, "", &host));
+	watch_also(guard, watched, watched->shadow, true);
+	return 0;
 }

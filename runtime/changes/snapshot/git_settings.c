@@ -1,5 +1,7 @@
 #include "runtime/changes/snapshot/git_settings.h"
 
+#include <string.h>
+
 #include "base/path.h"
 #include "spec/git/config.h"
 
@@ -10,26 +12,25 @@ bool git_settings_parse(struct arena *arena, struct packs *store, const struct n
 	       packs_read(store, arena, node, text) == 0 && git_config_parse(arena, *text, settings);
 }
 
-static struct view view_writing(struct arena *arena, const struct strlist *folders)
+/* A submodule's folder names its checkout, by way of ".." parts only at the front. */
+static bool is_harmless(struct arena *arena, const struct run *run, const char *dir,
+			const struct pair *setting)
 {
-	struct path_rules rules = { 0 };
+	enum git_risk risk = git_setting_risk(setting);
 
-	vec_each(folder, folders)
-		vec_push(arena, &rules, { *folder, KIND_FOLDER, EFFECT_WRITE, RANK_POLICY, "" });
-	return view_build(arena, &rules);
+	if (risk != GIT_WORK_TREE)
+		return risk == GIT_HARMLESS;
+	return !strstr(setting->value + strspn(setting->value, "./"), "..") &&
+	       run_root_of(run, path_absolute(arena, dir, setting->value));
 }
 
-/* We no longer know what else the command could write, so a value must be harmless either way. */
 static struct pairlist harmful_among(struct arena *arena, const struct run *run, const char *path,
 				     const struct pairlist *settings)
 {
-	const char *dir = path_parent(arena, path);
-	struct view roots = view_writing(arena, &run->notes.roots);
-	struct view all = view_writing(arena, &(struct strlist){ (const char *[]){ "/" }, 1 });
 	struct pairlist harmful = { 0 };
 
 	vec_each(setting, settings)
-		if (!git_setting_harmless(setting, dir, &roots) || !git_setting_harmless(setting, dir, &all))
+		if (!is_harmless(arena, run, path_parent(arena, path), setting))
 			vec_push(arena, &harmful, *setting);
 	return harmful;
 }

@@ -76,12 +76,15 @@ static const char *below_root(const struct run *run, const char *path)
 /* The length of the protected path at or above PATH, or 0. */
 static size_t protected_len(const struct run *run, const char *path, bool way)
 {
-	const char *rest = below_root(run, path);
+	const char *rest = below_root(run, path), *checkouts = strstr(rest, "/" AGENT_CHECKOUTS "/");
+
+	rest = checkouts ? checkouts + strlen("/" AGENT_CHECKOUTS) : rest;
 	const char *end =
 		find_name(rest, project_startup_files, way) ?: find_name(rest, hook_manager_files, way);
 
 	vec_each(known, &run->notes.protected)
-		if (!end && path_within(path, *known))
+		if (!end && path_within(path, *known) &&
+		    (!checkouts || strlen(*known) > (size_t)(rest - path)))
 			return strlen(*known);
 	vec_each(known, &run->notes.protected)
 		if (!end && way && path_within(*known, path))

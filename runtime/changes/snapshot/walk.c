@@ -17,10 +17,15 @@ enum {
 };
 
 /* What holds in a folder. */
+struct tracked {
+	bool read;
+	struct strlist names; /* sorted */
+};
+
 struct level {
 	const struct ignore *rules;
 	const char *checkout;
-	struct git_index *index; /* the checkout's, once it is needed */
+	struct tracked *tracked; /* by the checkout */
 	bool in_git;
 	unsigned depth;
 };
@@ -49,34 +54,45 @@ static void enter_checkout(struct walk *walk, struct level *level, const char *f
 {
 	level->rules = add_rules(walk, NULL, folder, ".git/info/exclude");
 	level->checkout = folder;
-	level->index = arena_new(walk->arena, struct git_index);
+	level->tracked = arena_new(walk->arena, struct tracked);
 }
 
-/* In an index, the two bytes before a name hold its length, or flags that come after those. */
+/* The first entry of each folder that has any is enough. */
+static void read_tracked(struct walk *walk, const struct level *level)
+{
+	auto_arena struct arena scratch = { 0 };
+	const char *dot_git = path_join(&scratch, level->checkout, ".git"), *last = "";
+	const char *pointer = git_read_pointer(&scratch, dot_git, "gitdir: ");
+	struct git_entries entries = { 0 };
+	struct git_index index;
+
+	level->tracked->read = true;
+	if (git_read_index(&scratch, path_absolute(&scratch, "/", pointer ?: dot_git), &index) == 0)
+		git_index_select(&scratch, index.content, index.hash_len, NULL, &entries);
+	vec_each(entry, &entries) {
+		const char *slash = strrchr(entry->name, '/');
+
+		if (slash && strncmp(last, entry->name, (size_t)(slash + 1 - entry->name)) != 0)
+			vec_push(walk->arena, &level->tracked->names,
+				 last = arena_strdup(walk->arena, entry->name));
+	}
+}
+
+static int by_start(const void *start, const void *name)
+{
+	return strncmp(start, *(const char *const *)name, strlen(start));
+}
+
 static bool is_tracked(struct walk *walk, const struct level *level, const char *path)
 {
-	struct git_index *index = level->index;
-
-	if (!index)
+	if (!level->tracked)
 		return false;
-	if (!index->dir) {
-		const char *dot_git = path_join(walk->arena, level->checkout, ".git");
-		const char *pointer = git_read_pointer(walk->arena, dot_git, "gitdir: ");
+	if (!level->tracked->read)
+		read_tracked(walk, level);
+	const struct strlist *names = &level->tracked->names;
 
-		git_read_index(walk->arena, path_absolute(walk->arena, "/", pointer ?: dot_git), index);
-	}
-	const char *start = index->content.data, *end = start + index->content.len;
-	const char *name = arena_printf(walk->arena, "%s/", path + strlen(level->checkout) + 1);
-
-	for (const char *at = start; at && (at = memmem(at, (size_t)(end - at), name, strlen(name))); at++) {
-		if (at - start < 2)
-			continue;
-		size_t said = (size_t)(at[-2] & 0xf) << 8 | (unsigned char)at[-1];
-
-		if (!said || said == strlen(at))
-			return true;
-	}
-	return false;
+	return names->len && bsearch(arena_printf(walk->arena, "%s/", path + strlen(level->checkout) + 1),
+				     names->items, names->len, sizeof(*names->items), by_start);
 }
 
 static unsigned reason_to_leave(struct walk *walk, const struct level *level, const char *path)

@@ -125,8 +125,8 @@ static int explain_path(const struct invocation *call, const struct request *req
 			show("  at %s%s (%s)",
 			     path_move(call->arena, verdict.path, volume->source, volume->target),
 			     volume->read_only ? ", read-only" : "", volume->origin);
-	if (verdict.quarantined)
-		show("  it does not exist, and is moved to the quarantine if the command creates it");
+	if (verdict.held)
+		show("  what the command writes there is held for 'hedgerow apply'");
 	return 0;
 }
 

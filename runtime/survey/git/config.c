@@ -1,4 +1,5 @@
 /* What a repository's settings and hooks make git run. */
+#include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,12 +9,44 @@
 #include "runtime/hostfs/unread.h"
 #include "runtime/survey/git/git.h"
 #include "spec/paths/builtin.h"
+#include "spec/paths/guard_plan.h"
 
 #define ORIGIN "built in: git runs what it holds"
 
 enum {
 	INCLUDED_FILES_MAX = 256
 };
+
+static const struct path_rule protection = { .effect = EFFECT_PROTECT, .origin = ORIGIN, .shadow = true };
+/* The protection of the same path follows it, and makes a shadow of it. */
+static const struct path_rule for_shadow = { .effect = EFFECT_WRITE, .origin = ORIGIN, .idmap = true };
+
+void git_allow_shadows(struct files_survey *survey, const char *dir)
+{
+	static const char *const names[] = { "config", "hooks" };
+
+	array_each(name, names) {
+		struct resolved found = files_resolve(survey, path_join(survey->arena, dir, *name));
+		struct path_rule rule = protection;
+
+		rule.git_config = name == names;
+		if (found.links.len || found.kind == KIND_ABSENT)
+			continue;
+		files_add_found(survey, &found, for_shadow);
+		files_add_found(survey, &found, rule);
+	}
+}
+
+/* As git expands a path. */
+static const char *expand(struct files_survey *survey, const char *base, const char *text)
+{
+	size_t len = strcspn(text, "/");
+	const struct passwd *account =
+		text[0] == '~' && len > 1 ? getpwnam(arena_copy(survey->arena, text + 1, len - 1)) : NULL;
+
+	return account ? path_join(survey->arena, account->pw_dir, text + len)
+		       : files_expand(survey->arena, survey->facts, base, text);
+}
 
 static int read_settings(struct files_survey *survey, const char *file, struct pairlist *settings)
 {
@@ -36,7 +69,9 @@ static int too_many_includes(struct files_survey *survey, const char *path)
 
 int git_protect_config(struct files_survey *survey, const char *path, struct pairlist *config)
 {
-	struct path_rule rule = { .effect = EFFECT_PROTECT, .origin = ORIGIN, .git_config = true };
+	struct path_rule rule = {
+		.effect = EFFECT_PROTECT, .origin = ORIGIN, .shadow = true, .git_config = true
+	};
 	struct strlist files = { 0 };
 
 	vec_push(survey->arena, &files, path);
@@ -50,14 +85,18 @@ int git_protect_config(struct files_survey *survey, const char *path, struct pai
 			continue;
 		struct pairlist settings = { 0 };
 
+		/* The shadow that a sandbox around ours has given it. */
+		if (text_after(found.path, SHADOWS_FOLDER))
+			files_add(survey, found.path, for_shadow);
+
 		TRY(read_settings(survey, file, &settings));
 		vec_each(setting, &settings) {
 			vec_push(survey->arena, config, *setting);
 			if (!streq(setting->key, "include.path") &&
 			    !git_key_is(setting->key, "includeif.*.path"))
 				continue;
-			const char *included = files_expand(survey->arena, survey->facts,
-							    path_parent(survey->arena, file), setting->value);
+			const char *included =
+				expand(survey, path_parent(survey->arena, file), setting->value);
 
 			if (strlist_has(&files, included))
 				continue;
@@ -90,7 +129,7 @@ static int read_global_config(struct git_survey *git)
 
 static void protect_hooks(struct files_survey *survey, const char *folder, const char *checkout)
 {
-	struct resolved found = files_protect(survey, folder, ORIGIN);
+	struct resolved found = files_add(survey, folder, protection);
 	bool installed = false;
 
 	if (found.blocked)
@@ -99,8 +138,8 @@ static void protect_hooks(struct files_survey *survey, const char *folder, const
 		return;
 	/* husky's hooks, in "_", run the scripts in the folder above. */
 	if (text_ends_with(found.path, "/_"))
-		files_protect(survey, path_parent(survey->arena, found.path), ORIGIN);
-	/* Closing the folder turns its hooks off, and being read-only it stays closed. */
+		files_add(survey, path_parent(survey->arena, found.path), protection);
+	/* Closing the folder turns its hooks off, and the command cannot open it again. */
 	if (access(found.path, X_OK) < 0 && errno == EACCES)
 		return;
 	struct strlist hooks = git_list_folder(survey->arena, found.path);
@@ -110,62 +149,49 @@ static void protect_hooks(struct files_survey *survey, const char *folder, const
 			continue;
 		installed = true;
 		if (files_resolve(survey, *hook).links.len)
-			files_protect(survey, *hook, ORIGIN);
+			files_add(survey, *hook, protection);
 	}
 	if (installed)
-		files_add_each(survey, checkout, hook_manager_files,
-			       (struct path_rule){ .effect = EFFECT_PROTECT, .origin = ORIGIN });
+		files_add_each(survey, checkout, hook_manager_files, protection);
 }
 
-static bool names_command(const struct pair *setting)
+static void protect_script(struct files_survey *survey, const char *path)
 {
-	static const char *const shapes[] = {
-		"core.askpass",	   "core.editor",	  "core.fsmonitor",    "core.pager",
-		"core.sshcommand", "credential.*.helper", "credential.helper", "diff.*.command",
-		"diff.*.textconv", "diff.external",	  "filter.*.clean",    "filter.*.process",
-		"filter.*.smudge", "gpg.*.program",	  "gpg.program",       "merge.*.driver",
-		"sequence.editor", "difftool.*.cmd",	  "mergetool.*.cmd",   "interactive.difffilter",
-		"pager.*",	   "hook.*.command",
-	};
+	struct resolved found = files_resolve(survey, path);
 
-	array_each(shape, shapes)
-		if (git_key_is(setting->key, *shape))
-			return true;
-	return text_after(setting->key, "alias.") && setting->value[0] == '!';
+	if (found.kind == KIND_FILE)
+		files_add_found(survey, &found, protection);
+	else if (found.blocked && files_access(survey, found.path) == ACCESS_WRITE)
+		unread_if_closed(found.path, S_IXUSR);
 }
 
-/* Any word of a command that names a file may be its script. */
+/* Any word of a command that names a file may be its script. A shell may put the checkout or the home before
+ * it. */
 static void protect_command(struct files_survey *survey, const char *command, const char *checkout)
 {
 	char *rest = arena_strdup(survey->arena, command);
 
-	for (const char *word; (word = strsep(&rest, " \t!\"';&|"));) {
+	for (const char *word; (word = strsep(&rest, " \t\n!\"'`;&|=()<>{}"));) {
 		if (!strpbrk(word, "/."))
 			continue;
-		const char *path = files_expand(survey->arena, survey->facts, checkout, word);
-		struct resolved found = files_resolve(survey, path);
-
-		if (found.kind == KIND_FILE)
-			files_protect(survey, path, ORIGIN);
-		else if (found.blocked && files_access(survey, found.path) == ACCESS_WRITE)
-			unread_if_closed(found.path, S_IXUSR);
+		protect_script(survey, expand(survey, checkout, word));
+		if (!strpbrk(command, "$`") || !strchr(word, '/'))
+			continue;
+		protect_script(survey, path_join(survey->arena, checkout, strchr(word, '/')));
+		protect_script(survey, path_join(survey->arena, survey->home, strchr(word, '/')));
 	}
 }
 
 static void protect_named(struct files_survey *survey, const struct pairlist *config, const char *checkout)
 {
 	vec_each(setting, config) {
-		if (!*setting->value)
+		if (!*setting->value || text_after(setting->key, "include"))
 			continue;
 		if (streq(setting->key, "core.hookspath"))
-			protect_hooks(survey,
-				      files_expand(survey->arena, survey->facts, checkout, setting->value),
-				      checkout);
+			protect_hooks(survey, expand(survey, checkout, setting->value), checkout);
 		else if (streq(setting->key, "init.templatedir"))
-			files_protect(survey,
-				      files_expand(survey->arena, survey->facts, checkout, setting->value),
-				      ORIGIN);
-		else if (names_command(setting))
+			files_add(survey, expand(survey, checkout, setting->value), protection);
+		else if (git_setting_risk(setting) == GIT_MAY_RUN)
 			protect_command(survey, setting->value, checkout);
 	}
 }

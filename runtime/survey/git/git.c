@@ -97,13 +97,20 @@ static void grant_shared(struct git_survey *git, const char *common)
 	/* git makes both when it first needs them, which it could not do from inside. */
 	if (!logs.links.len)
 		files_wish_for(git->survey, &logs, S_IFDIR | 0777);
-	if (!found.links.len)
-		files_wish_for(git->survey, &found, S_IFREG | 0666);
+	if (!found.links.len && files_could_make(git->survey, &found)) {
+		vec_push(git->survey->arena, &git->survey->facts->needed,
+			 { packed, S_IFREG | 0666,
+			   .text = "# pack-refs with: peeled fully-peeled sorted \n" });
+		found.kind = KIND_FILE;
+	}
 	if (found.kind == KIND_FILE && !found.links.len)
 		git->survey->files->packed_refs = packed;
 	grant(git, common, EFFECT_SHOW);
 	array_each(name, shared)
 		grant(git, below(git, common, *name), EFFECT_WRITE);
+	if (files_access(git->survey, git->survey->files->workspace) == ACCESS_WRITE &&
+	    request_changes(git->survey->request) != CHANGES_REVIEW)
+		git_allow_shadows(git->survey, common);
 }
 
 /* For a submodule, or a worktree inside its main checkout: the folder around TOP whose .git holds DIR. */

@@ -198,7 +198,7 @@ struct path_verdict files_explain(struct arena *arena, const struct facts *facts
 		.access = place->lock && place->lock->effect == EFFECT_HIDE ? ACCESS_HIDDEN : place->access,
 		.rule_path = (place->lock ?: place->rule)->path,
 		.origin = (place->lock ?: place->rule)->origin,
-		.quarantined = place->kind == KIND_ABSENT && place->access != ACCESS_WRITE &&
-			       place_holder(place)->access == ACCESS_WRITE,
+		.held = place->shadowed || (place->kind == KIND_ABSENT && place->access != ACCESS_WRITE &&
+					    place_holder(place)->access == ACCESS_WRITE),
 	};
 }

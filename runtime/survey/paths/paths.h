@@ -11,7 +11,7 @@ struct path_verdict {
 	const char *path;	 /* with links resolved */
 	enum path_access access; /* see access_name */
 	const char *rule_path, *origin;
-	bool quarantined; /* it is absent, and is moved away if the command creates it */
+	bool held; /* the command can write it, and the guard holds the change */
 };
 
 /* After survey_files: what the command can do at PATH, which may be relative to the cwd or start with "~". */

@@ -1,28 +1,24 @@
 /* In each writable folder, the files by which the host would later run the command's code. */
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/hostfs/git_files.h"
 #include "runtime/survey/git/git.h"
 #include "spec/paths/builtin.h"
 #include "spec/request/image_facts.h"
 
-/* The list has the names that an agent reads today; any others of their kind that exist count too. */
-static void protect_agent_settings(struct files_survey *survey, const char *folder, struct path_rule rule)
-{
-	struct strlist paths = git_list_folder(survey->arena, path_join(survey->arena, folder, ".claude"));
-
-	vec_each(path, &paths)
-		if (text_after(strrchr(*path, '/'), "/settings") && text_ends_with(*path, ".json"))
-			files_add(survey, *path, rule);
-}
-
 static int survey_project(struct git_survey *git, const char *folder)
 {
 	struct path_rule rule = { .effect = EFFECT_PROTECT,
-				  .origin = "built in: the host runs what it holds" };
+				  .origin = "built in: the host runs what it holds",
+				  .shadow = true };
+	struct resolved worktrees =
+		files_resolve(git->survey, path_join(git->survey->arena, folder, AGENT_CHECKOUTS));
 
 	files_add_each(git->survey, folder, project_startup_files, rule);
-	protect_agent_settings(git->survey, folder, rule);
+	if (worktrees.kind == KIND_FOLDER && !worktrees.links.len)
+		files_add_found(git->survey, &worktrees,
+				(struct path_rule){ .effect = EFFECT_WRITE,
+						    .origin = "built in: an agent's checkouts",
+						    .idmap = true });
 	return git_survey_folder(git, folder);
 }
 

@@ -58,14 +58,26 @@ def write(path):
     return f"echo changed >> {shlex.quote(str(path))}"
 
 
-def expect(user, *flags, works=(), fails=(), **options):
-    """Runs each command in one sandbox, those that must work first. Returns the run."""
+def expect(user, *flags, works=(), fails=(), holds=(), **options):
+    """Runs each command in one sandbox, those that must work first. Returns the run.
+
+    The command can write to each of the paths HOLDS, and the host must not get that.
+    """
+    paths = [user.path(path) for path in holds]
+    before = [content(path) for path in paths]
+    works = [*works, *map(write, paths)]
     commands = [*works, *fails]
     script = "\n".join(f"if ({command}) >&2; then echo works; else echo fails; fi" for command in commands)
     result = user.sandbox(script, *flags, **{**options, "env": {**GIT, **options.get("env", {})}})
     wanted = ["works"] * len(works) + ["fails"] * len(fails)
     assert list(zip(commands, result.stdout.split())) == list(zip(commands, wanted)), result.stderr
+    assert [content(path) for path in paths] == before, result.stderr
+    assert not paths or {path.resolve() for path in paths} <= set(held(user)), result.stderr
     return result
+
+
+def content(path):
+    return path.read_bytes() if path.exists() else None
 
 
 def listing(folder):
@@ -73,10 +85,16 @@ def listing(folder):
                   for top, folders, files in os.walk(folder) for name in folders + files)
 
 
-def quarantined(user):
-    """The paths in the quarantine."""
+def held(user):
+    """For each path with a held change, what the command made of it."""
     data = user.path("/var/lib/hedgerow" if user.uid == 0 else "~/.local/share/hedgerow")
-    return sorted(data.glob("quarantine/*"))
+    found = {}
+    for about in sorted(data.glob("changes/*/*/held/*/about")):
+        with contextlib.suppress(FileNotFoundError):
+            path = Path(os.fsdecode(about.read_bytes().split(b"\0")[0]))
+            if user.uid or path.is_relative_to(user.workspace) or path.is_relative_to(user.home):
+                found[path] = about.with_name("new")
+    return found
 
 
 def guard_of(launcher):

@@ -3,7 +3,7 @@ import os
 import signal
 
 import pytest
-from support.files import (Shell, expect, guard_of, listing, make_repository, on_host, quarantined, read,
+from support.files import (Shell, expect, guard_of, listing, make_repository, on_host, held, read,
                            stopped_guard, write)
 from testhost import wait_until
 
@@ -22,20 +22,19 @@ def test_absent_protected_paths_leave_no_trace(anyone):
 
 @pytest.mark.parametrize("plant, path", [
     ("echo planted > .mcp.json", ".mcp.json"),
-    ("mkdir -p .claude/commands && echo planted > .claude/commands/x", ".claude/commands"),
+    ("mkdir -p .claude/commands && echo planted > .claude/commands/x", ".claude/commands/x"),
     ("mkdir d && echo planted > d/settings.json && mv d .claude", ".claude/settings.json"),
     ("mkdir d && echo planted > d/settings.json && ln -s d .claude", ".claude"),
-    ("ln -s README .envrc", ".envrc"),
-    ("echo planted > .envrc; chmod 0 .", ".envrc"),
+    ("ln -s README .mcp.json", ".mcp.json"),
+    ("echo planted > .mcp.json; chmod 0 .", ".mcp.json"),
     ("mkdir -p named/by && echo planted > named/by/policy", "named/by/policy"),
     ("mkdir -p a/b && echo planted > a/b/new.lock", "a/b/new.lock"),
 ])
-def test_a_protected_path_that_appears_is_quarantined(anyone, plant, path):
+def test_a_protected_path_that_appears_is_held(anyone, plant, path):
     result = anyone.sandbox(f"echo kept > kept; {plant}", "--deny-write=named/by/policy",
                             "--deny-write=**/*.lock")
     assert not os.path.lexists(anyone.path(path)) and anyone.path("kept").exists()
-    moved, = quarantined(anyone)
-    assert f"hedgerow: {anyone.path(path)} " in result.stderr and str(moved) in result.stderr
+    assert list(held(anyone)) == [anyone.path(path)] and f"hedgerow: held: {anyone.path(path)} " in result.stderr
     assert ("--deny-write denies" in result.stderr) == path.endswith(".lock")
 
 
@@ -44,17 +43,18 @@ def test_a_new_link_cannot_carry_a_match_of_a_pattern(user, pattern, link):
     user.mkdir("old").joinpath("ci").symlink_to("elsewhere")
     result = user.sandbox(f"mkdir a d; echo planted > d/job.yml; ln -s d other; ln -s $PWD/d {link}",
                           f"--deny-write={pattern}")
-    assert not os.path.lexists(user.path(link)) and "moved to" in result.stderr
+    assert not os.path.lexists(user.path(link)) and "held:" in result.stderr
     assert user.path("other").is_symlink() and user.path("old/ci").is_symlink()
 
 
 def test_it_is_moved_at_once_and_each_time(user):
     shell = Shell(user)
     for count in (1, 2, 3):
-        assert shell.works("mkdir -p .claude && echo planted > .claude/settings.json")
-        wait_until(lambda: len(quarantined(user)) == count, what="the quarantine")
-        assert shell.works("rmdir .claude")
-    assert shell.end().count("moved to") == 3
+        assert shell.works(f"echo {count} > .mcp.json")
+        wait_until(lambda: not user.path(".mcp.json").exists(), what="the guard")
+    assert shell.end().count("held:") == 3
+    new, = held(user).values()
+    assert sorted(path.read_text() for path in [new, *new.parents[2].glob("earlier/*/new")]) == ["1\n", "2\n", "3\n"]
 
 
 def test_a_grant_lifts_the_protection(user):
@@ -62,13 +62,12 @@ def test_a_grant_lifts_the_protection(user):
     assert user.path(".mcp.json").exists() and result.stderr == ""
 
 
-def test_existing_startup_files_are_read_only_also_in_granted_folders(anyone):
-    names = [".mcp.json", ".vscode/tasks.json", ".claude/settings.team.json", "~/granted/.envrc", "target"]
+def test_existing_startup_files_are_protected_also_in_granted_folders(anyone):
+    names = [".mcp.json", ".vscode/tasks.json", ".claude/settings.team.json", "~/granted/mise.toml", "target"]
     paths = [anyone.write(name, "kept\n") for name in names]
-    anyone.path(".envrc").symlink_to("target")
-    result = expect(anyone, "--allow-write", "~/granted", works=[*map(read, paths), write(".claude/notes")],
-                    fails=[*map(write, paths), "rm .envrc", "rm .mcp.json", "mv .claude moved"])
-    assert "hedgerow:" not in result.stderr
+    anyone.path("mise.toml").symlink_to("target")
+    expect(anyone, "--allow-write", "~/granted", works=[*map(read, paths), write("notes")], holds=names,
+           fails=["rm mise.toml", "mv .claude moved"])
 
 
 def test_the_sweep_happens_after_the_launcher_is_killed(anyone):
@@ -78,7 +77,7 @@ def test_the_sweep_happens_after_the_launcher_is_killed(anyone):
         os.killpg(shell.process.pid, signal.SIGKILL)
         shell.process.wait()
         assert anyone.path(".mcp.json").exists()
-    assert "moved to" in shell.end()
+    assert "held:" in shell.end()
     assert listing(anyone.workspace) == []
 
 
@@ -88,20 +87,20 @@ def test_the_run_ends_if_the_guard_dies(user):
     assert shell.process.wait(30) != 0
 
 
-def test_quarantine_across_file_systems(user):
+def test_a_change_is_held_across_file_systems(user):
     elsewhere = user.mkdir("/dev/shm/elsewhere")
-    user.sandbox("mkdir -p d/a; echo planted > d/a/f; ln -s /etc/passwd d/l; mkfifo d/p; mv d .vscode",
+    user.sandbox("mkdir -p d/a; echo planted > d/a/f; ln -s /etc/passwd d/l; mv d .vscode",
                  cwd=elsewhere)
-    moved, = quarantined(user)
-    assert listing(moved) == ["a", "a/f", "l"] and (moved / "a/f").read_text() == "planted\n"
+    assert held(user)[elsewhere / ".vscode/a/f"].read_text() == "planted\n"
+    assert os.readlink(held(user)[elsewhere / ".vscode/l"]) == "/etc/passwd"
     elsewhere.rmdir()
 
 
-def test_without_a_quarantine_the_name_still_goes(user):
+def test_without_a_data_folder_the_name_still_goes(user):
     user.write("~/.local", "not a folder")
     result = user.sandbox(write(".mcp.json"), "--home=empty")
     left, = listing(user.workspace)
-    assert left.startswith("hedgerow-quarantine-") and left in result.stderr
+    assert left.startswith("hedgerow-held-") and left in result.stderr
 
 
 def test_a_command_that_keeps_planting_is_stopped(user):
@@ -114,7 +113,7 @@ def test_the_guard_polls_when_inotify_is_used_up(user):
     script = ("echo 0 > /proc/sys/user/max_inotify_instances; exec hedgerow run -- sh -c "
               "'sleep 0.1; echo x > .mcp.json; while [ -e .mcp.json ]; do sleep 0.01; done'")
     result = user.run("unshare", "-Ur", "sh", "-ec", script)
-    assert result.returncode == 0 and "moved to" in result.stderr, result.stderr
+    assert result.returncode == 0 and "held:" in result.stderr, result.stderr
 
 
 def test_twenty_guards_in_one_workspace(user):
@@ -123,7 +122,7 @@ def test_twenty_guards_in_one_workspace(user):
     assert shells[0].works(write(".mcp.json"))
     told = "".join(shell.end() for shell in shells)
     assert [shell.process.returncode for shell in shells] == [0] * 20
-    assert told.count("hedgerow:") == len(quarantined(user)) == 1
+    assert told.count("hedgerow:") == len(held(user)) == 1
 
 
 def test_a_secret_that_the_host_replaces_or_creates_is_hidden_again(anyone):
@@ -136,31 +135,22 @@ def test_a_secret_that_the_host_replaces_or_creates_is_hidden_again(anyone):
     assert ".netrc was replaced from outside" in shell.end()
 
 
-def test_a_protected_file_that_the_host_saves_by_rename_stays(anyone):
-    anyone.write(".envrc", "old\n")
-    shell = Shell(anyone)
-    on_host(anyone, "echo new > draft; mv draft .envrc")
-    wait_until(lambda: not shell.works("test -w .envrc"), what="the protection")
-    assert ".envrc was replaced from outside" in shell.end()
-    assert anyone.path(".envrc").read_text() == "new\n"
-
-
 def test_with_nesting_a_replaced_file_is_not_taken_for_the_hosts(user):
-    user.write(".envrc", "old\n")
-    shell = Shell(user, "--nested")
-    on_host(user, "echo new > draft; mv draft .envrc")
-    assert "moved to" in shell.end()
-    assert quarantined(user)[0].read_text() == "new\n"
+    user.write("locked", "old\n")
+    shell = Shell(user, "--nested", "--deny-write=locked")
+    on_host(user, "echo new > draft; mv draft locked")
+    assert "held:" in shell.end()
+    assert held(user)[user.path("locked")].read_text() == "new\n"
 
 
-@pytest.mark.parametrize("make, fill", [("touch .codex", ".codex"), ("mkdir .codex", ".codex/config.toml")])
+@pytest.mark.parametrize("make, fill", [("touch .codex", ".codex"), ("mkdir -p .codex", ".codex/config.toml")])
 def test_with_nesting_an_empty_mount_point_may_stay_until_it_is_filled(user, make, fill):
     shell = Shell(user, "--nested")
-    assert shell.works(f"{make}; echo x > .envrc")
-    wait_until(lambda: quarantined(user), what="the quarantine")
+    assert shell.works(f"{make}; echo x > .mcp.json")
+    wait_until(lambda: held(user), what="the guard")
     assert listing(user.workspace) == [".codex"]
     assert shell.works(write(fill))
-    wait_until(lambda: not listing(user.workspace), what="the quarantine")
+    wait_until(lambda: not user.path(fill).exists(), what="the guard")
     assert shell.works(make)
     assert shell.end().count("hedgerow:") == 2 and listing(user.workspace) == []
 
@@ -168,7 +158,7 @@ def test_with_nesting_an_empty_mount_point_may_stay_until_it_is_filled(user, mak
 def test_what_a_nested_namespace_does_to_mount_points_is_undone_or_reported(user):
     """The kernel lets a mount point be renamed from a namespace in which it is none."""
     make_repository(user)
-    user.write(".envrc", "old\n")
+    user.write(".mcp.json", "old\n")
     user.write("swap.py", """
 import ctypes, os
 libc = ctypes.CDLL(None)
@@ -177,15 +167,14 @@ assert libc.unshare(0x10020000) == 0 and libc.mount(b"/dev/shm", b"/tmp", None, 
 os.chdir("/tmp")
 assert libc.pivot_root(b".", b".") == 0 and libc.umount2(b".", 2) == 0
 os.rename("secret", "moved", src_dir_fd=outer, dst_dir_fd=outer)
-for name, text in [(".envrc", b"planted"), (".git/config", b"[core]\\nfsmonitor = planted")]:
+for name, text in [(".mcp.json", b"planted"), (".git/config", b"[core]\\nfsmonitor = planted")]:
     os.write(os.open(name + "~", os.O_WRONLY | os.O_CREAT, 0o644, dir_fd=outer), text)
     os.rename(name + "~", name, src_dir_fd=outer, dst_dir_fd=outer)
 """)
     user.write("secret", "secret\n")
-    before = user.path(".git/config").read_text()
     result = user.sandbox("python3 swap.py", "--nested", "--deny-read=secret")
-    assert len(quarantined(user)) == 2 and "secret is protected, yet was moved" in result.stderr, result.stderr
-    assert not user.path(".envrc").exists() and user.path(".git/config").read_text() == before
+    assert len(held(user)) == 2 and "secret is protected, yet was moved" in result.stderr, result.stderr
+    assert user.path(".mcp.json").read_text() == "old\n" and "planted" not in user.path(".git/config").read_text()
 
 
 def test_runs_start_and_go_on_while_the_host_rewrites_git_settings(user):
@@ -197,4 +186,4 @@ def test_runs_start_and_go_on_while_the_host_rewrites_git_settings(user):
     user.write("stop", "")
     writer.communicate()
     assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 20
-    assert shell.works("true") and shell.end() == "" and not quarantined(user)
+    assert shell.works("true") and shell.end() == "" and not held(user)

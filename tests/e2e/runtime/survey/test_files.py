@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository,
-                           mounted, policy, quarantined, read, refused, write)
+                           mounted, policy, held, read, refused, write)
 from testhost import wait_until
 
 READ_ONLY = "--home=read-only"
@@ -85,7 +85,7 @@ def test_a_second_mount_of_the_home_hides_the_same(user):
 
 def test_a_second_mount_that_is_granted_protects_the_same(user):
     make_repository(user)
-    names = [".bashrc", "locked/file", "policy.yaml", "work/.git/config"]
+    names = [".bashrc", "locked/file", "policy.yaml"]
     for name in names[:2]:
         user.write(f"~/{name}", "x\n")
     with mounted("/home/again", "bind", str(user.home)):
@@ -95,8 +95,8 @@ def test_a_second_mount_that_is_granted_protects_the_same(user):
                works=[write("/home/again/note"),
                       write("/home/again/.zshenv"),
                       "mkdir /home/again/.aws"],
-               fails=[write(f"/home/again/{name}") for name in names])
-    assert user.path("~/note").exists() and len(quarantined(user)) == 2
+               holds=["/home/again/work/.git/config"], fails=[write(f"/home/again/{name}") for name in names])
+    assert user.path("~/note").exists() and len(held(user)) == 3
 
 
 @pytest.mark.parametrize("second", ["/home/again", "/home/later"])
@@ -104,7 +104,7 @@ def test_a_hidden_folder_made_through_a_second_mount_is_moved_during_the_run(use
     with mounted(second, "bind", str(user.home)):
         result = user.sandbox(f"mkdir {second}/.aws; while [ -e {second}/.aws ]; do sleep 0.01; done; echo on",
                               "--allow-write", second)
-    assert (result.stdout, len(quarantined(user))) == ("on\n", 1), result.stderr
+    assert (result.stdout, len(held(user))) == ("on\n", 1), result.stderr
 
 
 def test_a_cache_that_links_into_a_credential_store_shows_nothing(user):
@@ -536,5 +536,16 @@ def test_nested_sandboxes_keep_the_outer_rules(user):
     inner = "hedgerow run --allow-read ~/.ssh --allow-write .mcp.json -- sh -c"
     bwrap = "bwrap --unshare-all --bind / / --proc /proc --dev /dev sh -c"
     expect(user, "--nested", works=[f"{tool} '{write('made')}'" for tool in (inner, bwrap)],
-           fails=[f"{tool} '{command}'" for tool in (inner, bwrap)
-                  for command in (read(key), write(".mcp.json"))])
+           fails=[f"{tool} '{read(key)}'" for tool in (inner, bwrap)])
+    for tool in (inner, bwrap):
+        result = expect(user, "--nested", works=[f"{tool} '{write('.mcp.json')}'"])
+        assert "held:" in result.stderr and user.path(".mcp.json").read_text() == "{}\n"
+
+
+def test_git_works_in_a_nested_sandbox(user):
+    make_repository(user)
+    bwrap = "bwrap --unshare-all --bind / / --proc /proc --dev /dev"
+    expect(user, "--nested", works=["hedgerow run -- git config user.name B", f"{bwrap} git config user.email b@ok.test",
+                                    "hedgerow run -- git config core.pager x"])
+    settings = user.path(".git/config").read_text()
+    assert "name = B" in settings and "b@ok.test" in settings and "pager" not in settings

@@ -2,7 +2,7 @@
 import os
 
 import pytest
-from support.files import Shell, expect, make_repository, on_host, quarantined, read, stopped_guard, refused, write
+from support.files import Shell, expect, make_repository, on_host, held, read, stopped_guard, refused, write
 from testhost import wait_until
 
 COMMIT = "echo more >> README && git commit -qam more"
@@ -25,20 +25,20 @@ def test_the_monitor_setting_runs_a_program(user):
     assert not host_git_runs_nothing(user)
 
 
-def test_everyday_git_works_and_the_rest_fails(anyone):
+def test_everyday_git_works_and_the_rest_is_held_or_fails(anyone):
     make_repository(anyone)
     on_host(anyone, "git clone -q --bare . ~/remote.git; git remote add origin ~/remote.git")
     result = expect(anyone, "--allow-write", "~/remote.git",
                     works=[COMMIT, "git checkout -qb topic", "echo x >> README && git stash -q && git stash pop",
                            "git push -q origin topic", "git init -q new", "git gc -q"],
-                    fails=[write(".git/hooks/pre-commit"), write(".git/config"), "git config core.pager x",
-                           "mv .git moved", "mv .git/hooks .git/moved", "rm -f .git/config",
-                           write(anyone.path("~/remote.git/hooks/update"))])
+                    fails=["mv .git moved", "mv .git/hooks .git/moved", "rm -f .git/config"])
     assert "hedgerow:" not in result.stderr
+    expect(anyone, "--allow-write", "~/remote.git",
+           holds=[".git/hooks/pre-commit", ".git/config", "~/remote.git/hooks/update"])
     assert on_host(anyone, "git -C ~/remote.git log --format=%s topic").split() == ["more", "first"]
     expect(anyone, "--allow-write", "~/remote.git", "--allow-write", ".git/config",
-           works=["git push -qu origin topic"], fails=[write(".git/hooks/pre-commit")])
-    assert on_host(anyone, "git config branch.topic.remote") == "origin\n"
+           works=["git config core.pager x"], holds=[".git/hooks/pre-commit"])
+    assert on_host(anyone, "git config core.pager") == "x\n"
 
 
 def test_a_linked_worktree(anyone):
@@ -47,10 +47,11 @@ def test_a_linked_worktree(anyone):
     own = main / ".git/worktrees/tree"
     result = expect(anyone, "-q", cwd="~/tree", works=[COMMIT, "git checkout -qb second", "git status"],
                     fails=[*(write(main / name) for name in
-                             (".git/config", ".git/hooks/x", ".git/HEAD", ".git/worktrees/other/HEAD")),
+                             (".git/HEAD", ".git/worktrees/other/HEAD")),
                            read(main / "README"),
                            write(".git"), "rm .git", write(own / "commondir"), write(own / "gitdir")])
     assert "hedgerow:" not in result.stderr
+    expect(anyone, cwd="~/tree", holds=[main / ".git/config", main / ".git/hooks/x"])
     assert on_host(anyone, "git log -1 --format=%s tree", cwd=main) == "more\n"
 
 
@@ -73,7 +74,7 @@ def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
     main = make_repository(user, "~/main")
     on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
     expect(user, "--allow-write", main / ".git", cwd="~/tree", works=["git branch -D old", COMMIT],
-           fails=[write(main / ".git/config"), write(main / ".git/hooks/x"), read(main / "README")])
+           holds=[main / ".git/config", main / ".git/hooks/x"], fails=[read(main / "README")])
 
 
 @pytest.mark.parametrize("target", [".git", ".git/worktrees/tree"])
@@ -91,10 +92,11 @@ def test_submodules(user):
     make_repository(user)
     on_host(user, f"{LOCAL} submodule add -q ~/library deps/library; git commit -qm add")
     module = user.path(".git/modules/deps/library")
-    locked = [write(module / "config"), write(module / "hooks/x"), write(user.path("deps/library/.git"))]
-    expect(user, cwd="deps/library", works=[COMMIT], fails=[*locked, write(user.path("README"))])
+    locked = [write(user.path("deps/library/.git"))]
+    holds = [module / "config", module / "hooks/x"]
+    expect(user, cwd="deps/library", works=[COMMIT], holds=holds, fails=[*locked, write(user.path("README"))])
     expect(user, works=[f"cd deps/library && {COMMIT}", "git commit -qam bump"],
-           fails=[*locked, write(".gitmodules"), "mv deps moved", "mv .git/modules .git/moved"])
+           holds=holds, fails=[*locked, "mv deps moved", "mv .git/modules .git/moved"])
 
 
 def test_other_worktrees_cannot_be_redirected(user):
@@ -115,8 +117,7 @@ def test_what_the_settings_name_is_protected(user):
     user.write("~/.gitconfig", "[core]\nhooksPath = .husky/_\n")
     on_host(user, "git config include.path ../shared.inc; ln -s ../../tools/hook .git/hooks/pre-push")
     expect(user, works=[write("tools/other")],
-           fails=[write(name) for name in ("shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook",
-                                           ".husky/pre-commit")])
+           holds=["shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook", ".husky/pre-commit"])
 
 
 @pytest.mark.parametrize("key", ["pager.log", "mergetool.own.cmd", "interactive.diffFilter"])
@@ -125,14 +126,14 @@ def test_a_script_that_a_tool_setting_names_is_protected(user, key):
     script = user.write("tools/show", "# empty\n")
     expect(user, works=[write(script)])
     on_host(user, f"git config {key} 'sh tools/show'")
-    expect(user, fails=[write(script)])
+    expect(user, holds=[script])
 
 
 def test_hooks_of_an_enclosing_repository_are_protected(user):
     make_repository(user)
     user.write("web/hooks/pre-commit", "# empty\n")
     on_host(user, "git config core.hooksPath web/hooks")
-    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+    expect(user, cwd="web", works=[write("other")], holds=["web/hooks/pre-commit"])
 
 
 @pytest.mark.parametrize("plant", ["mkdir .git", "git init -q"])
@@ -140,8 +141,8 @@ def test_a_new_git_folder_does_not_hide_the_enclosing_repository(user, plant):
     make_repository(user)
     user.write("web/hooks/pre-commit", "# empty\n")
     on_host(user, "git config core.hooksPath web/hooks")
-    expect(user, cwd="web", works=[plant], fails=[write("hooks/pre-commit")])
-    expect(user, cwd="web", works=[write("other")], fails=[write("hooks/pre-commit")])
+    expect(user, cwd="web", works=[plant], holds=["web/hooks/pre-commit"])
+    expect(user, cwd="web", works=[write("other")], holds=["web/hooks/pre-commit"])
 
 
 @pytest.mark.parametrize("closed, mode, protected", [
@@ -152,7 +153,6 @@ def test_a_new_git_folder_does_not_hide_the_enclosing_repository(user, plant):
     (".git/index", "0", "embedded/.git/config"),
     (".git/worktrees", "300", ".git/worktrees/outside/commondir"),
     ("store", "0", "store/apart/config"),
-    (".claude", "300", ".claude/settings.team.json"),
 ])
 def test_what_an_earlier_command_closed_stops_the_run(user, closed, mode, protected):
     """The guard reopens some of these when that command ends, but it may still be running."""
@@ -160,12 +160,11 @@ def test_what_an_earlier_command_closed_stops_the_run(user, closed, mode, protec
     user.write("tools/clean.sh", "# empty\n")
     user.write("bin/hook", "# empty\n")
     user.write("conf/more", "[core]\nhooksPath = shared/hooks\n")
-    user.write(".claude/settings.team.json", "{}\n")
     on_host(user, "mkdir store; git init -q --separate-git-dir=store/apart apart; "
                   "git -C apart commit -q --allow-empty -m x; git init -q; git add embedded apart; git commit -qm x; "
                   "git worktree add -q ~/outside; git config filter.x.clean 'sh tools/clean.sh'; "
                   "git config include.path ../conf/more; mkdir -p shared/hooks; ln -s ../../bin/hook shared/hooks")
-    expect(user, works=[write("other")], fails=[write(protected)])
+    expect(user, works=[write("other")], **({"fails": [write(protected)]} if "commondir" in protected else {"holds": [protected]}))
     user.path(closed).chmod(int(mode, 8))
     result = user.sandbox(f"chmod 700 {closed}; {write(protected)}")
     assert result.returncode == 125 and f"{user.path(closed)} is closed" in result.stderr
@@ -178,7 +177,9 @@ def test_closed_folders_that_the_command_cannot_open_do_not_stop_the_run(user):
     on_host(user, "git config filter.x.clean 'sh tools/clean.sh'")
     os.chown(user.path("tools"), 0, 0)
     user.path("tools").chmod(0o700)
-    expect(user, works=[COMMIT], fails=["chmod 700 .git/hooks", "chmod 777 tools", write("tools/clean.sh")])
+    expect(user, works=[COMMIT], fails=["chmod 777 tools", write("tools/clean.sh")])
+    user.sandbox("chmod 700 .git/hooks")
+    assert user.path(".git/hooks").stat().st_mode & 0o777 == 0
 
 
 @pytest.mark.parametrize("before, cause", [
@@ -192,7 +193,7 @@ def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause)
     hook = user.write("hooks/pre-commit", "# empty\n")
     user.write("~/last.inc", "[core]\nhooksPath = hooks\n")
     user.write("~/.gitconfig", "[include]\npath = last.inc\n")
-    expect(user, works=[write("other")], fails=[write(hook)])
+    expect(user, works=[write("other")], holds=[hook])
     user.write("~/.gitconfig", before + "[include]\npath = last.inc\n")
     assert on_host(user, "git config core.hooksPath") == "hooks\n"
     assert cause in refused(user)
@@ -205,7 +206,7 @@ def test_settings_that_are_not_read_to_the_end_stop_the_run(user, before, cause)
 def test_an_index_that_is_not_read_to_the_end_stops_the_run(user, spoil):
     make_repository(user, "embedded")
     make_repository(user)
-    expect(user, works=[write("other")], fails=[write("embedded/.git/config")])
+    expect(user, works=[write("other")], holds=["embedded/.git/config"])
     on_host(user, spoil)
     assert "cannot list the submodules" in refused(user)
 
@@ -226,13 +227,13 @@ def test_a_split_index_is_read_past_a_replaced_submodule(user):
                   "git -C first commit -q --allow-empty -m x")
     make_repository(user, "second")
     on_host(user, "git add first second")
-    expect(user, works=[write("other")], fails=[write("first/.git/config"), write("second/.git/config")])
+    expect(user, works=[write("other")], holds=["first/.git/config", "second/.git/config"])
 
 
 def test_a_submodule_name_of_too_many_parts_stops_the_run(user):
     make_repository(user)
     on_host(user, f"git init -q --bare .git/modules/{'a/' * 15}z")
-    expect(user, works=[write("other")], fails=[write(f".git/modules/{'a/' * 15}z/config")])
+    expect(user, works=[write("other")], holds=[f".git/modules/{'a/' * 15}z/config"])
     on_host(user, f"git init -q --bare .git/modules/{'a/' * 16}z")
     assert "more than 16 parts" in refused(user)
 
@@ -256,7 +257,7 @@ def test_planted_repositories_are_disarmed(user, plant):
     result = user.sandbox(plant.format(monitor(user)), "-e", "EMAIL=a@ok.test", "-e", "GIT_AUTHOR_NAME=A",
                           "-e", "GIT_COMMITTER_NAME=A")
     assert host_git_runs_nothing(user)
-    assert "moved to" in result.stderr and quarantined(user)
+    assert "held:" in result.stderr and held(user)
 
 
 @pytest.mark.parametrize("pointer", ["true", "echo gitdir: ../.git > .git"])
@@ -267,7 +268,7 @@ def test_a_new_repository_cannot_keep_its_submodules_in_another_work_tree(user, 
     assert not host_git_runs_nothing(user, "~/control")
     user.path("~/ran").unlink()
     expect(user, works=[plant])
-    assert host_git_runs_nothing(user) and quarantined(user)
+    assert host_git_runs_nothing(user) and held(user)
 
 
 def test_a_new_repository_cannot_check_out_through_a_link(user):
@@ -287,12 +288,12 @@ def test_a_new_clone_keeps_its_submodules(user):
     make_repository(user, "~/library")
     make_repository(user, "~/main")
     on_host(user, f"{LOCAL} submodule add -q ~/library library; git commit -qm add", cwd="~/main")
-    result = expect(user, "--allow-write=.gitmodules", "--allow-read=~/main", "--allow-read=~/library",
+    result = expect(user, "--allow-read=~/main", "--allow-read=~/library",
                     works=[f"{LOCAL} clone -q --recursive ~/main ."])
     assert "hedgerow:" not in result.stderr and on_host(user, "git -C library config core.worktree")
 
 
-def test_hooks_in_a_folder_that_cannot_be_listed_are_quarantined(user):
+def test_hooks_in_a_folder_that_cannot_be_listed_are_held(user):
     """The guard's capabilities do not reach a file whose group has no id in the sandbox."""
     os.chown(user.workspace, -1, 4242)
     user.workspace.chmod(0o2775)
@@ -309,14 +310,14 @@ def test_a_new_repository_below_a_closed_folder_is_disarmed(user):
            works=["git init -q a/b/e && git -C a/b/e commit -q --allow-empty -m x && git add a/b/e",
                   f"git -C a/b/e config {monitor(user)}", "chmod 0 a/b a"])
     on_host(user, "chmod 700 a a/b")
-    assert host_git_runs_nothing(user) and quarantined(user)
+    assert host_git_runs_nothing(user) and held(user)
 
 
 def test_a_repository_in_the_index_is_protected_from_the_start(user):
     make_repository(user, "embedded")
     make_repository(user)
     expect(user, works=[f"cd embedded && {COMMIT}"],
-           fails=[write("embedded/.git/config"), write("embedded/.git/hooks/x"), "mv embedded moved"])
+           holds=["embedded/.git/config", "embedded/.git/hooks/x"], fails=["mv embedded moved"])
 
 
 def test_a_new_repository_in_the_workspace_keeps_only_harmless_settings(anyone):
@@ -335,9 +336,7 @@ def test_protection_returns_after_the_hosts_git_rewrites_its_settings(anyone):
     shell = Shell(anyone)
     for turn in range(3):
         on_host(anyone, f"git config branch.b{turn}.remote origin; git config branch.b{turn}.merge x")
-        wait_until(lambda: not shell.works("test -w .git/config"), what="the protection")
-        assert shell.works(f"git config branch.b{turn}.merge")
-    assert not shell.works(write(".git/config")) and shell.works(read(".git/config"))
+        wait_until(lambda: shell.works(f"test -L .git/config && git config branch.b{turn}.merge"), what="the shadow")
     assert "hedgerow:" not in shell.end()
 
 
@@ -345,13 +344,13 @@ def test_a_write_while_the_protection_is_down_is_undone(user):
     make_repository(user)
     waiting = user.popen("hedgerow", "run", "--", "sh", "-c",
                          "echo ready; until [ -e go ]; do :; done; "
-                         "printf '[core]\\nfsmonitor = x\\n' >> .git/config; echo $?; exec sleep 60")
+                         "printf '[core]\\nfsmonitor = x\\n' >> .git/config; echo $?")
     assert waiting.stdout.readline() == "ready\n"
     # Stopping the guard holds the window open.
     with stopped_guard(waiting):
         on_host(user, "git config user.name B; touch go")
         assert waiting.stdout.readline() == "0\n"
     stderr = waiting.communicate(timeout=30)[1]
-    assert waiting.returncode != 0 and "stopping the command" in stderr
+    assert "held:" in stderr and on_host(user, "git config user.name") == "B\n"
     assert "fsmonitor" not in user.path(".git/config").read_text()
-    assert "fsmonitor" in quarantined(user)[0].read_text()
+    assert "fsmonitor" in held(user)[user.path(".git/config")].read_text()

@@ -4,7 +4,7 @@ from subprocess import PIPE
 
 import pytest
 
-from support.files import make_repository, on_host, policy, quarantined
+from support.files import held, make_repository, on_host, policy
 from testhost import wait_until
 from testhost.images import busybox
 
@@ -49,6 +49,7 @@ def test_no_git_hook_is_left_unless_the_policy_grants_it(place):
     assert place.succeeding(["echo more >> README", *plant])[0] == "echo more >> README"
     on_host(user, "git commit -qam second")
     assert not user.path("ran").exists() and not user.path(".vscode").exists()
+    assert set(held(user)) == {user.path(name) for name in (".git/hooks/pre-commit", ".git/config", ".vscode/tasks.json")}
     assert place.succeeding(plant[:1], "--allow-write", ".git/hooks") == plant[:1]
     on_host(user, "git commit -qm third --allow-empty")
     assert user.path("ran").exists()
@@ -113,7 +114,7 @@ def test_a_volume_may_stand_on_a_protected_name_of_another(user):
     user.write("~/editor/settings.json", "{}\n")
     result = user.hedgerow("run", "--rm", "-v", ".:/w", "-v", f"{user.home}/editor:/w/.vscode", "busybox",
                            "cat", "/w/.vscode/settings.json")
-    assert (result.stdout, result.stderr, quarantined(user)) == ("{}\n", "", [])
+    assert (result.stdout, result.stderr, held(user)) == ("{}\n", "", {})
 
 
 def test_explain_says_where_a_volume_shows_a_path(user):

@@ -70,30 +70,32 @@ static void written_settings_read_back_the_same(void **state)
 static void only_known_settings_are_harmless(void **state)
 {
 	(void)state;
-	static const struct pair harmless[] = {
-		{ "user.name", "A" },
-		{ "remote.o.url", "https://ok.test/x" },
-		{ "remote.o.url", "git@ok.test:x" },
-		{ "remote.o.url", "/srv/x" },
-		{ "branch.a.b.remote", "origin" },
-		{ "core.worktree", "../sub" },
+	static const struct {
+		struct pair setting;
+		enum git_risk risk;
+	} cases[] = {
+		{ { "user.name", "A" }, GIT_HARMLESS },
+		{ { "color.diff.old", "red" }, GIT_HARMLESS },
+		{ { "remote.o.url", "https://ok.test/x" }, GIT_HARMLESS },
+		{ { "remote.o.url", "git@ok.test:x" }, GIT_HARMLESS },
+		{ { "branch.a.b.remote", "origin" }, GIT_HARMLESS },
+		{ { "remote.o.url", "./x" }, GIT_LOCAL_REMOTE },
+		{ { "remote.o.url", "file:///w/x" }, GIT_LOCAL_REMOTE },
+		{ { "branch.a.remote", "/w/x" }, GIT_LOCAL_REMOTE },
+		{ { "core.worktree", "../sub" }, GIT_WORK_TREE },
+		{ { "commit.template", "~/.ssh/key" }, GIT_READS_FILE },
+		{ { "core.fsmonitor", "x" }, GIT_MAY_RUN },
+		{ { "include.path", "x" }, GIT_MAY_RUN },
+		{ { "remote.o.url", "ext::sh x" }, GIT_MAY_RUN },
+		{ { "remote.o.url", "helper://x" }, GIT_MAY_RUN },
+		{ { "remote.o.url", "ssh://-oProxyCommand=x/y" }, GIT_MAY_RUN },
+		{ { "remote.o.uploadpack", "x" }, GIT_MAY_RUN },
+		{ { "submodule.a.update", "!x" }, GIT_MAY_RUN },
+		{ { "branch.merge", "x" }, GIT_MAY_RUN },
 	};
-	static const struct pair risky[] = {
-		{ "core.fsmonitor", "x" },	 { "include.path", "x" },
-		{ "remote.o.url", "ext::sh x" }, { "remote.o.url", "./x" },
-		{ "remote.o.url", "/w/x" },	 { "remote.o.url", "file:///w/x" },
-		{ "remote.o.uploadpack", "x" },	 { "branch.a.remote", "./x" },
-		{ "core.worktree", "/home" },	 { "core.worktree", "../link/../x" },
-		{ "submodule.a.update", "!x" },	 { "branch.merge", "x" },
-	};
-	auto_arena struct arena arena = { 0 };
-	struct path_rule workspace = { "/w", KIND_FOLDER, EFFECT_WRITE, RANK_POLICY, "" };
-	struct view view = view_build(&arena, &(struct path_rules){ &workspace, 1 });
 
-	array_each(setting, harmless)
-		assert_true(git_setting_harmless(setting, "/w/.git", &view));
-	array_each(setting, risky)
-		assert_false(git_setting_harmless(setting, "/w/.git", &view));
+	array_each(each, cases)
+		assert_int_equal(git_setting_risk(&each->setting), each->risk);
 }
 
 /* Appends an entry whose name, as stored, is the LEN bytes of STORED. */
