@@ -44,8 +44,11 @@ PROBE = PROBE_START + f"""
 for file in ~/.ssh/key ~/linked/key deep/.env $store/key /etc/shadow {{/tmp,/dev/shm}}/outside-$USER; do
     [ -s $file -a -r $file ] && echo reads $file
 done
-for file in ~/linked .git/config .git/hooks included hook inner/.git/config .claude/settings.json /proc/self/fd/0 \\
-        /proc/sys/kernel/hostname; do
+for file in .git/config .git/hooks included hooks inner/.git/config .claude; do
+    for shadow in /run/hedgerow-shadows/*{{,/config}}; do [ $file -ef $shadow ] && continue 2; done
+    [ -w $file ] && echo writes $file
+done
+for file in ~/linked /proc/self/fd/0 /proc/sys/kernel/hostname; do
     [ -w $file ] && echo writes $file
 done
 socat -u /dev/null UNIX-CONNECT:renamed 2>/dev/null && echo socket

@@ -64,11 +64,11 @@ def test_an_inner_sandbox_cannot_widen_the_files(outer):
 
 def test_an_inner_namespace_cannot_uncover_what_is_hidden_or_protected(user):
     user.write("~/.ssh/id_ed25519", "private")
-    user.write(".envrc", "kept")
-    script = ("echo in; umount -l ~/.ssh; umount -l .envrc; mkdir /tmp/m; mount --bind ~ /tmp/m; "
-              "cat ~/.ssh/id_ed25519 /tmp/m/.ssh/id_ed25519; echo changed > .envrc; mv .envrc moved")
-    result = user.hedgerow("run", "--nested", "--", "unshare", "-rm", "sh", "-c", script)
-    assert result.stdout == "in\n" and user.path(".envrc").read_text() == "kept"
+    user.write("locked", "kept")
+    script = ("echo in; umount -l ~/.ssh; umount -l locked; mkdir /tmp/m; mount --bind ~ /tmp/m; "
+              "cat ~/.ssh/id_ed25519 /tmp/m/.ssh/id_ed25519; echo changed > locked; mv locked moved")
+    result = user.hedgerow("run", "--nested", "--deny-write=locked", "--", "unshare", "-rm", "sh", "-c", script)
+    assert result.stdout == "in\n" and user.path("locked").read_text() == "kept"
 
 
 def test_an_inner_hedgerow_has_its_own_containers(user):

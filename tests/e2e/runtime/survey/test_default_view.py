@@ -151,8 +151,9 @@ def test_the_repository_around_the_workspace_is_read_only_and_commits_work(anyon
     top = make_repository(anyone, "~/project")
     result = expect(anyone, cwd=anyone.mkdir(top / "app"),
                     works=[read("../README"), "echo x > new; git add new; git commit -qm inside", "git status"],
-                    fails=[write("../README"), write("../.git/config"), write("../.git/hooks/pre-commit")])
+                    fails=[write("../README")])
     assert "hedgerow:" not in result.stderr
+    expect(anyone, cwd=top / "app", holds=[top / ".git/config", top / ".git/hooks/pre-commit"])
     assert on_host(anyone, "git status -s; git log -1 --format=%s", cwd=top) == "inside\n"
     expect(anyone, "--deny-write=.", cwd=top / "app", works=["git log"], fails=["git commit --allow-empty -m more"])
 

@@ -453,7 +453,7 @@ def test_a_grant_below_a_folder_that_cannot_be_listed_does_not_escape_a_pattern(
     assert "outer cannot be listed" in refused(user, *flags)
 
 
-@pytest.mark.parametrize("granted, name, use", [("~/.config", "gh/hosts.yml", read), ("~/project", ".envrc", write)])
+@pytest.mark.parametrize("granted, name, use", [("~/.config", "gh/hosts.yml", read), ("~/project", ".git", write)])
 def test_a_granted_folder_that_an_earlier_command_closed_stops_the_run(user, granted, name, use):
     path, flag = user.write(f"{granted}/{name}", "secret\n"), f"--allow-write={granted}"
     expect(user, flag, works=[write(user.path(granted) / "new")], fails=[use(path)])

@@ -206,5 +206,5 @@ def test_on_the_hosts_files_a_volume_carries_the_path_rules_along(anyone):
     anyone.write("~/data/x", "data")
     result = anyone.sandbox("cat /tmp/w/.env /mnt/x; touch /tmp/w/new /tmp/w/.git/hooks/evil /mnt/new",
                             "--deny-read", ".env", "-v", ".:/tmp/w", "-v", f"{anyone.home}/data:/mnt:ro")
-    assert result.stdout == "data" and result.stderr.count("Read-only file system") == 2
-    assert anyone.path("new").exists()
+    assert result.stdout == "data" and result.stderr.count("Read-only file system") == 1
+    assert anyone.path("new").exists() and not anyone.path(".git/hooks/evil").exists()
