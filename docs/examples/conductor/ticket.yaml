@@ -3,6 +3,7 @@ version: 1
 extends: [claude]
 filesystem:
   home: scratch
+  changes: live # the worktree is thrown away, so it needs no checkpoint
   deny_read: [/work/tickets, /work/logs]
 env:
   set:
