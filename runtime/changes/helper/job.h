@@ -22,6 +22,7 @@ struct job {
 	bool locking;	 /* git's lock is taken for each write */
 	bool unverified; /* the user accepts this repository's objects as they are */
 
+	VEC(uint64_t) inodes; /* of the base, sorted, once they are needed */
 	size_t written;
 	struct strlist conflicts, waiting, passed, merged; /* names for the user */
 };
@@ -50,6 +51,9 @@ void host_tidy(struct job *job, const char *path);
 int files_transfer(struct job *job, const struct changes *changes);
 /* Tries the folders' removals again, and names those that still hold something. */
 int files_remove_emptied(struct job *job, const struct changes *changes);
+
+/* moved.c. Whether the result's NODE is older than the run, and yet was nowhere in the base. */
+bool moved_from_unkept(struct job *job, const struct node *node);
 
 /* objects.c. Only ever adds. Returns 1 if some could not be verified. */
 int objects_transfer(struct job *job, const char *dir, const struct changes *changes);

@@ -68,6 +68,7 @@ int transfer_run(struct job *job, const struct judged_list *list)
 	struct judged_list in_git = { 0 };
 	struct changes files = { 0 };
 	struct strlist left = { 0 };
+	const char *moved = NULL;
 
 	job->from = job->undoing ? &job->run->result : &job->run->base;
 	job->to = job->undoing ? &job->run->base : &job->run->result;
@@ -75,8 +76,14 @@ int transfer_run(struct job *job, const struct judged_list *list)
 		struct judged item = *each;
 		const char *path = item.change.path;
 
-		if (item.verdict.denied || !job_wants(job, path))
+		if (item.verdict.denied || !job_wants(job, path) || (moved && path_within(path, moved)))
 			continue;
+		if (job->undoing && !item.change.from && !item.verdict.role &&
+		    moved_from_unkept(job, item.change.to)) {
+			say("%s: left alone, as the run moved it here from an ignored folder",
+			    summary_name(job->cwd, moved = path));
+			continue;
+		}
 		if (job->undoing)
 			item.change = (struct change){ path, each->change.to, each->change.from };
 		if (item.verdict.role)

@@ -203,3 +203,15 @@ def test_a_result_past_the_limit_can_still_be_undone(user):
     run(user, "checkpoint", "truncate -s 1T file other")
     user.hedgerow("undo", check=True)
     assert on_host(user, "cat *") == "kept\n"
+
+
+def test_undo_keeps_what_the_run_moved_out_of_an_ignored_folder(user):
+    user.write(".gitignore", "data/\nmore/\n")
+    for name in ("data/file", "more/file", "src/file"):
+        user.write(name, "mine\n")
+    make_repository(user)
+    if on_host(user, "stat -c %W data") == "0\n":
+        pytest.skip("this file system does not record when a file was made")
+    run(user, "checkpoint", "mv data renamed; mv more/file taken; mv src lib; echo > new")
+    assert "renamed: left alone" in user.hedgerow("undo", check=True).stderr
+    assert on_host(user, "cat renamed/file taken src/file; test ! -e lib; test ! -e new") == "mine\n" * 3
