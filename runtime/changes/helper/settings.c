@@ -41,7 +41,7 @@ int settings_transfer(struct job *job, const struct change *change)
 	    !parse(job, host, &text, &now) || (job->trusted && job_same(job, change->from, host) > 0))
 		return transfer_whole(job, change);
 	struct strlist changed = git_config_differences(job->arena, &from, &to), keys = { 0 };
-	struct strlist harmful = git_settings_harmful(job->arena, job->run, change->path, &from, &to);
+	struct strlist harmful = git_settings_harmful(job->arena, &from, &to);
 	struct strlist by_host = git_config_differences(job->arena, &from, &now);
 	struct strlist lacking = git_config_differences(job->arena, &now, &to);
 

@@ -7,9 +7,9 @@
 bool git_settings_parse(struct arena *arena, struct packs *store, const struct node *node, struct bytes *text,
 			struct pairlist *settings);
 
-/* The keys of the file at PATH that gain or lose a value which is not known to be harmless; sorted. */
-struct strlist git_settings_harmful(struct arena *arena, const struct run *run, const char *path,
-				    const struct pairlist *from, const struct pairlist *to);
+/* The keys that gain or lose a value which is not known to be harmless; sorted. */
+struct strlist git_settings_harmful(struct arena *arena, const struct pairlist *from,
+				    const struct pairlist *to);
 
 /* Whether there is such a key, or may be. */
-bool git_settings_run(struct packs *store, const struct run *run, const struct change *change);
+bool git_settings_run(struct packs *store, const struct change *change);

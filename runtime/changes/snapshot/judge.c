@@ -78,6 +78,15 @@ static size_t protected_len(const struct run *run, const char *path, bool way)
 {
 	const char *rest = below_root(run, path), *checkouts = strstr(rest, "/" AGENT_CHECKOUTS "/");
 
+	/* An agent's checkouts are no shelter inside a folder that is protected for its own sake. */
+	auto_arena struct arena arena = { 0 };
+	size_t around =
+		checkouts && checkouts > rest
+			? protected_len(run, arena_copy(&arena, path, (size_t)(checkouts - path)), false)
+			: 0;
+
+	if (around)
+		return around;
 	rest = checkouts ? checkouts + strlen("/" AGENT_CHECKOUTS) : rest;
 	const char *end =
 		find_name(rest, project_startup_files, way) ?: find_name(rest, hook_manager_files, way);
@@ -119,17 +128,16 @@ static bool has(struct arena *arena, const struct tree *tree, const char *folder
 	return tree_find(tree, path_join(arena, folder, name));
 }
 
+static bool ever_has(struct arena *arena, const struct run *run, const char *folder, const char *name)
+{
+	return has(arena, &run->base, folder, name) || has(arena, &run->result, folder, name);
+}
+
 static bool looks_like_git(struct arena *arena, const struct run *run, const char *folder)
 {
-	const struct tree *trees[] = { &run->base, &run->result };
-	bool head = false, rest = false;
-
-	array_each(tree, trees) {
-		head |= has(arena, *tree, folder, "HEAD");
-		rest |= head &&
-			(has(arena, *tree, folder, "objects") || has(arena, *tree, folder, "commondir"));
-	}
-	return head && rest;
+	return ever_has(arena, run, folder, "HEAD") &&
+	       (ever_has(arena, run, folder, "commondir") ||
+		(ever_has(arena, run, folder, "objects") && ever_has(arena, run, folder, "refs")));
 }
 
 /* The innermost folder above PATH, and longer than SHORTEST, that git would take for a repository; or NULL.
@@ -159,18 +167,24 @@ static bool is_link(const struct node *node)
 	return node && S_ISLNK(node->is.mode);
 }
 
+/* A hook may be a link to a sample, or call one. `git init` only ever adds those that are missing. */
+static bool edits_sample(const char *name, const struct change *change)
+{
+	return text_after(name, "hooks/") && change->from;
+}
+
 static void judge_git(struct arena *arena, const struct run *run, const struct change *change, size_t len,
 		      struct verdict *verdict)
 {
 	const char *path = change->path, *outer = arena_copy(arena, path, len);
-	bool nests = text_after(path + len, "/modules/") || text_after(path + len, "/worktrees/");
-	const char *dir = (nests ? repository_above(arena, run, path, len) : NULL) ?: outer;
+	const char *dir = repository_above(arena, run, path, len) ?: outer;
 	bool folder =
 		node_is_folder(change->to ?: change->from) && (!change->from || node_is_folder(change->from));
 
 	verdict->repository = dir;
 	verdict->name = path + strlen(dir) + !streq(path, dir);
-	verdict->role = is_link(change->to) ? ROLE_OTHER : role_of(verdict->name);
+	verdict->role = is_link(change->to) || edits_sample(verdict->name, change) ? ROLE_OTHER
+										   : role_of(verdict->name);
 	/* A repository that the command made or removed is one thing. */
 	if (run_root_of(run, dir) &&
 	    (!has(arena, &run->base, dir, "HEAD") || !has(arena, &run->result, dir, "HEAD")))

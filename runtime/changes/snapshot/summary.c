@@ -22,7 +22,7 @@ int summary_list(struct arena *arena, struct packs *store, const struct run *run
 			continue;
 		struct verdict verdict = judge(arena, run, change);
 
-		verdict.runs |= verdict.role == ROLE_SETTINGS && git_settings_run(store, run, change);
+		verdict.runs |= verdict.role == ROLE_SETTINGS && git_settings_run(store, change);
 		list->items[list->len++] = (struct judged){ *change, verdict };
 	}
 	return 0;

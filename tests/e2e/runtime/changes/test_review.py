@@ -82,6 +82,11 @@ def test_what_the_host_staged_meanwhile_stays_staged(user):
     ("git init -q lib", "lib/.git", "test -e lib/.git/HEAD"),
     ("mkdir lib; echo 'gitdir: ../x' > lib/.git", "lib/.git", "test -e lib/.git"),
     ("git init -q --bare lib", "lib", "test -e lib/HEAD"),
+    ("git init -q --bare .git/logs/lib", ".git/logs/lib", "test -e .git/logs/lib/HEAD"),
+    ("echo planted > .git/hooks/update.sample", ".git/hooks", "grep -q planted .git/hooks/update.sample"),
+    ("ln -s ~ home; git config core.worktree ../home", ".git/config", "git config core.worktree"),
+    ("mkdir -p .claude/commands/.claude/worktrees; echo > .claude/commands/.claude/worktrees/x.md", ".claude",
+     "test -e .claude/commands"),
     ("echo planted >> tools/filter.sh", "tools/filter.sh", "grep -q planted tools/filter.sh"),
 ])
 def test_a_protected_path_is_applied_only_when_named(user, plant, name, check):
@@ -97,6 +102,15 @@ def test_a_protected_path_is_applied_only_when_named(user, plant, name, check):
     on_host(user, check)
     user.hedgerow("apply", check=True)
     assert "applied review" in user.hedgerow("diff", "--list").stdout
+
+
+def test_an_agents_checkout_and_a_branch_named_like_gits_folders_are_not_protected(user):
+    make_repository(user)
+    user.mkdir(".claude/worktrees")
+    run(user, "review", "mkdir .claude/worktrees/a; echo > .claude/worktrees/a/file; "
+        "for name in HEAD objects; do git update-ref refs/remotes/origin/$name HEAD; done")
+    user.hedgerow("apply", check=True)
+    on_host(user, "test -e .claude/worktrees/a/file; git rev-parse origin/objects")
 
 
 @pytest.mark.parametrize("answer, arrives", [("y", True), ("", False)])
