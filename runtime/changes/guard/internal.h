@@ -247,6 +247,9 @@ void known_take_tips(struct guard *guard);
 void known_add(struct guard *guard, const char *path, const struct version *version);
 /* STORED: only the history counts. */
 bool known_version(struct guard *guard, const char *path, const struct version *version, bool stored);
+/* Whether the repository seems to have stored it since. The command can fake that, so it only excuses a
+ * removal. */
+bool known_loose(struct guard *guard, const char *path, const struct version *version);
 bool known_id(struct guard *guard, const char *path, struct git_id id);
 void known_end(struct guard *guard);
 struct git_id version_id(struct guard *guard, const char *path, const struct version *version);

@@ -51,7 +51,8 @@ struct repository *repository_of(struct guard *guard, const char *path, const ch
 static const char *find_git_dir(struct arena *arena, const char *checkout)
 {
 	const char *dot_git = path_join(arena, checkout, ".git");
-	struct resolved found = resolve_path(&(struct resolver){ arena }, git_read_pointer(arena, dot_git, "gitdir: ") ?: dot_git);
+	struct resolved found = resolve_path(&(struct resolver){ arena },
+					     git_read_pointer(arena, dot_git, "gitdir: ") ?: dot_git);
 
 	return found.kind == KIND_FOLDER && !found.blocked ? found.path : NULL;
 }
@@ -63,7 +64,8 @@ const char *repository_git_dir(struct guard *guard, struct arena *arena, const s
 	return dir && is_writable(guard, dir) ? dir : NULL;
 }
 
-static void add_tip(struct guard *guard, struct repository *repository, int dir, const char *name, size_t limit)
+static void add_tip(struct guard *guard, struct repository *repository, int dir, const char *name,
+		    size_t limit)
 {
 	auto_arena struct arena scratch = { 0 };
 	auto_fd int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
@@ -73,7 +75,8 @@ static void add_tip(struct guard *guard, struct repository *repository, int dir,
 		vec_push(&guard->arena, &repository->tips, arena_strdup(&guard->arena, text.data));
 }
 
-static void add_loose_tips(struct guard *guard, struct repository *repository, int dir, const char *name, int level)
+static void add_loose_tips(struct guard *guard, struct repository *repository, int dir, const char *name,
+			   int level)
 {
 	int r;
 
@@ -165,14 +168,17 @@ static void begin_history(struct guard *guard, struct repository *repository)
 	repository->names.len = 0;
 	vec_each(watched, &guard->watched)
 		if ((*watched)->plan.shadow && path_within((*watched)->plan.path, repository->checkout))
-			vec_push(&guard->arena, &repository->names, (*watched)->plan.path + strlen(repository->checkout) + 1);
+			vec_push(&guard->arena, &repository->names,
+				 (*watched)->plan.path + strlen(repository->checkout) + 1);
 	strlist_add_all(&arena, &argv, (const char *[]){ guard->history_helper, repository->objects, NULL });
 	strlist_extend(&arena, &argv, &repository->names);
 	if (input >= 0 && pipe2(ends, O_CLOEXEC) == 0 &&
-	    (repository->helper = process_spawn(argv.items, argv.items + argv.len, (int[]){ input, ends[1], -1 }, 3, &err)) > 0)
+	    (repository->helper = process_spawn(argv.items, argv.items + argv.len,
+						(int[]){ input, ends[1], -1 }, 3, &err)) > 0)
 		repository->history = fdopen(fd_take(&ends[0]), "r");
 	else
-		guard_tell(guard, "what %s had before the run is held like the rest: %s", repository->checkout, err.cause);
+		guard_tell(guard, "what %s had before the run is held like the rest: %s",
+			   repository->checkout, err.cause);
 	fd_close(&ends[0]);
 	fd_close(&ends[1]);
 }
@@ -186,7 +192,8 @@ static bool read_history(struct guard *guard, struct repository *repository)
 	uint32_t mode;
 
 	if (!repository->history || fread(&mode, sizeof(mode), 1, repository->history) != 1 ||
-	    fread(file.id.bytes, GIT_SHA1_LEN, 1, repository->history) != 1 || getdelim(&name, &size, '\0', repository->history) < 1) {
+	    fread(file.id.bytes, GIT_SHA1_LEN, 1, repository->history) != 1 ||
+	    getdelim(&name, &size, '\0', repository->history) < 1) {
 		end_history(repository);
 		return false;
 	}
@@ -233,13 +240,16 @@ struct git_id version_id(struct guard *guard, const char *path, const struct ver
 	const char *name;
 	const struct repository *repository = version->mode ? repository_of(guard, path, &name) : NULL;
 
-	return version->mode ? git_blob_id(repository ? repository->hash_len : GIT_SHA1_LEN, version->content) : (struct git_id){ 0 };
+	return version->mode ? git_blob_id(repository ? repository->hash_len : GIT_SHA1_LEN, version->content)
+			     : (struct git_id){ 0 };
 }
 
 void known_add(struct guard *guard, const char *path, const struct version *version)
 {
 	if (version->mode)
-		remember(guard, &guard->known, (struct known_file){ path, git_mode(version->mode), version_id(guard, path, version) });
+		remember(guard, &guard->known,
+			 (struct known_file){ path, git_mode(version->mode),
+					      version_id(guard, path, version) });
 }
 
 /* git stores a text file without the carriage returns that a checkout may have. */
@@ -264,9 +274,24 @@ bool known_version(struct guard *guard, const char *path, const struct version *
 	return any_known(guard, files, ARRAY_LEN(files), stored);
 }
 
+bool known_loose(struct guard *guard, const char *path, const struct version *version)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *name;
+	const struct repository *repository = repository_of(guard, path, &name);
+
+	if (!repository || !repository->objects)
+		return false;
+	const char *id = git_id_text(&arena, version_id(guard, path, version), repository->hash_len);
+
+	return access(arena_printf(&arena, "%s/%.2s/%s", repository->objects, id, id + 2), F_OK) == 0;
+}
+
 bool known_id(struct guard *guard, const char *path, struct git_id id)
 {
-	struct known_file files[] = { { path, S_IFREG | 0644, id }, { path, S_IFREG | 0755, id }, { path, S_IFLNK, id } };
+	struct known_file files[] = { { path, S_IFREG | 0644, id },
+				      { path, S_IFREG | 0755, id },
+				      { path, S_IFLNK, id } };
 
 	return any_known(guard, files, ARRAY_LEN(files), false);
 }

@@ -1,11 +1,13 @@
 /* One protected folder or file: what the host has, what it last had with our leave, and what the shadow has.
  */
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
+#include "runtime/hostfs/resolve.h"
 
 enum {
 	FOLDER_PATIENCE_MS = 100,
@@ -163,7 +165,8 @@ static bool may_flow_out(struct pass *pass, const struct file *file)
 	if (place->rule->rank != RANK_BUILT_IN && !path_within(pass->watched->plan.path, place->rule->path))
 		return place->access == ACCESS_WRITE;
 	if (!file->own->mode)
-		return known_version(pass->guard, file->path, file->base, true);
+		return known_loose(pass->guard, file->path, file->base) ||
+		       known_version(pass->guard, file->path, file->base, true);
 	return (file->own->content.len || pass->stable) &&
 	       known_version(pass->guard, file->path, file->own, false);
 }
@@ -268,6 +271,23 @@ static void save_shadow(struct pass *pass, int read)
 	}
 }
 
+/* git would have removed the folder with its last file, but for the mount. Removing the host's takes that
+ * away. */
+static void remove_if_emptied(struct pass *pass)
+{
+	struct watched *watched = pass->watched;
+
+	watched->emptied &= !watched->base.files.len || pass->guard->ended;
+	if (!watched->emptied || pass->guard->ended || pass->guard->plan->nested)
+		return;
+	auto_fd int parent = open_parent(watched);
+
+	if (!pass->stable || marks_pending(pass->guard, watched->plan.path))
+		pass->unsettled = true;
+	else if (folder_is_empty(fd_path(watched->shadow).text))
+		unlinkat(parent, own_name(watched), AT_REMOVEDIR);
+}
+
 static void check_shadowed(struct pass *pass)
 {
 	struct watched *watched = pass->watched;
@@ -280,6 +300,7 @@ static void check_shadowed(struct pass *pass)
 	if (in_place && read == 0 && versions_read(pass->guard, watched, pass->host_side, &pass->host) == 0) {
 		pass->stable = versions_are_stable(pass->guard, watched, &pass->host, &pass->own);
 		settle_all(pass);
+		remove_if_emptied(pass);
 	} else if (!in_place || pass->guard->ended) {
 		save_shadow(pass, read);
 		shadow_drop(pass->guard, watched);

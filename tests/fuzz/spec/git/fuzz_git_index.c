@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "spec/git/index.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -8,5 +10,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	git_index_links(&arena, index, GIT_SHA1_LEN, &paths);
 	git_index_links(&arena, index, GIT_SHA256_LEN, &paths);
+	struct git_entries entries = { 0 }, again = { 0 };
+
+	if (!git_index_select(&arena, index, GIT_SHA1_LEN, NULL, &entries) || !entries.len)
+		return 0;
+	entries.items->skipped = true;
+	struct bytes marked =
+		git_index_mark(&arena, index, GIT_SHA1_LEN, &(struct git_entries){ entries.items, 1 });
+
+	if (marked.data &&
+	    (!git_index_select(&arena, marked, GIT_SHA1_LEN, NULL, &again) || again.len != entries.len))
+		abort();
 	return 0;
 }

@@ -129,6 +129,68 @@ static void the_index_gives_its_submodules_or_says_that_it_cannot(void **state)
 	}
 }
 
+static void a_mark_changes_one_entry_and_can_be_taken_away(void **state)
+{
+	(void)state;
+	for (char version = 2; version <= 4; version++) {
+		auto_arena struct arena arena = { 0 };
+		char text[256] = { 'D', 'I', 'R', 'C', 0, 0, 0, version };
+		size_t len = add_entry(text, 12, false, 6, &"\0deps/a"[version < 4], 6 + (version == 4));
+
+		len = version == 4 ? add_entry(text, len, false, 5, "\2x", 2)
+				   : add_entry(text, len, false, 5, "depsx", 5);
+		struct bytes index = { text, len + GIT_SHA1_LEN };
+
+		for (int skipped = 1; skipped >= 0; skipped--) {
+			struct git_entries mark = { &(struct git_entry){ "deps/a", true, skipped }, 1 },
+					   all = { 0 }, below = { 0 };
+
+			index = git_index_mark(&arena, index, GIT_SHA1_LEN, &mark);
+			assert_true(git_index_select(&arena, index, GIT_SHA1_LEN, NULL, &all));
+			assert_true(git_index_select(&arena, index, GIT_SHA1_LEN,
+						     &(struct strlist){ (const char *[]){ "deps" }, 1 },
+						     &below));
+			assert_true(all.len == 2 && below.len == 1 && below.items->skipped == skipped &&
+				    !all.items[1].skipped);
+		}
+		assert_memory_equal(index.data + 8, text + 8, len - 8);
+	}
+}
+
+static struct pairlist random_settings(struct arena *arena, struct rng *rng)
+{
+	static const char *const keys[] = { "a.x", "a.y", "a.S.x", "a.s.x", "b.x", "b.\"] #.y" };
+	struct pairlist settings = { 0 };
+
+	for (size_t left = rng_below(rng, 7); left; left--) {
+		char *value = arena_alloc(arena, 8);
+
+		rng_text(rng, value, rng_below(rng, 4), "a\"\\\n #");
+		vec_push(arena, &settings, { keys[rng_below(rng, ARRAY_LEN(keys))], value });
+	}
+	return settings;
+}
+
+static void taken_keys_change_and_no_others(void **state)
+{
+	(void)state;
+	struct rng rng = rng_seeded(3);
+
+	for (int round = 0; round < 2000; round++) {
+		auto_arena struct arena arena = { 0 };
+		struct pairlist old = random_settings(&arena, &rng), new = random_settings(&arena, &rng),
+				got = { 0 };
+		struct strlist keys = git_config_differences(&arena, &old, &new);
+		size_t all = keys.len;
+
+		keys.len = rng_below(&rng, all + 1);
+		assert_true(git_config_parse(
+			&arena, git_config_take(&arena, git_config_format(&arena, &old), &new, &keys), &got));
+		assert_int_equal(git_config_differences(&arena, &old, &got).len, keys.len);
+		assert_int_equal(git_config_differences(&arena, &got, &new).len, all - keys.len);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -136,6 +198,8 @@ int main(void)
 		cmocka_unit_test(a_comment_does_not_swallow_the_next_line),
 		cmocka_unit_test(damaged_settings_are_refused),
 		cmocka_unit_test(written_settings_read_back_the_same),
+		cmocka_unit_test(taken_keys_change_and_no_others),
+		cmocka_unit_test(a_mark_changes_one_entry_and_can_be_taken_away),
 		cmocka_unit_test(only_known_settings_are_harmless),
 		cmocka_unit_test(the_index_gives_its_submodules_or_says_that_it_cannot),
 	};
