@@ -52,3 +52,7 @@ def starts(bench, title, env):
 def run(bench):
     starts(bench, "with an empty home", {})
     starts(bench, "with a well-used home and 30 folders on PATH", {"PATH": furnish(bench.user)})
+    bench.user.write(".vscode/settings.json", "{}\n")
+    bench.user.run("git", "init", "-q", check=True)
+    starts(bench, "in a repository with an editor's settings", {})
+    bench.user.run("rm", "-r", ".git", ".vscode", check=True)

@@ -67,7 +67,7 @@ struct watched {
 	unsigned events; /* on any of its names, or below it, since it was last checked */
 	bool opened;	 /* `file` was */
 	uint64_t due_ms; /* when to check it although nothing happens; or 0 */
-	bool lapsed, told;
+	bool checked, lapsed, told;
 	ino_t restored_in;   /* its folder when its mount was last restored, or 0 */
 	uint64_t vacated_ms; /* when it was seen to be gone, or 0 */
 

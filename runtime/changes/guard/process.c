@@ -71,6 +71,7 @@ struct watched *guard_add(struct guard *guard, struct watched_path plan)
 static void check(struct guard *guard, struct watched *watched)
 {
 	watched->due_ms = 0;
+	watched->checked = true;
 	if (!watched->plan.shadow)
 		fixed_check(guard, watched);
 	else if (watched->plan.rule->git_config)
@@ -178,6 +179,14 @@ static void check_changed(struct guard *guard)
 	}
 }
 
+static bool needs_last_check(const struct watched *watched)
+{
+	if (!watched->plan.shadow)
+		return watched->plan.writable;
+	return watched->plan.present || watched->checked || watched->events || watched->base.folder ||
+	       watched->base.files.len;
+}
+
 static void sweep_last(struct guard *guard)
 {
 	if (!guard->ended) {
@@ -188,7 +197,7 @@ static void sweep_last(struct guard *guard)
 	}
 	watch_collect(guard);
 	for (size_t i = 0; i < guard->watched.len; i++)
-		if (guard->watched.items[i]->plan.writable || guard->watched.items[i]->plan.shadow)
+		if (needs_last_check(guard->watched.items[i]))
 			check(guard, guard->watched.items[i]);
 	screen_patterns(guard);
 	screen_repositories(guard, true);

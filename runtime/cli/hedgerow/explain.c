@@ -118,8 +118,8 @@ static int explain_path(const struct invocation *call, const struct request *req
 	TRY(plan_survey(&planner));
 	struct path_verdict verdict = files_explain(call->arena, &planner.facts, path);
 
-	show("%s: %s: by the rule on %s (%s)", verdict.path, access_name(verdict.access), verdict.rule_path,
-	     verdict.origin);
+	show("%s: %s: by the rule on %s (%s)", verdict.path,
+	     verdict.held ? "protected" : access_name(verdict.access), verdict.rule_path, verdict.origin);
 	vec_each(volume, &planner.facts.files->volumes)
 		if (volume->source && path_within(verdict.path, volume->source))
 			show("  at %s%s (%s)",

@@ -40,8 +40,8 @@ static void name_what_is_left_out(const struct request *request, const struct pl
 		{ policy->output.max_bytes, "output.max_bytes" },
 		{ policy->limits.timeout_ms, "limits.timeout" },
 		{ request->audit_log, "--audit-log" },
-		{ plan->guard,
-		  "the guard: protected paths are read-only, and those that do not exist yet are open" },
+		{ plan->guard, "the guard on protected paths that do not exist yet" },
+		{ request_changes(request) == CHANGES_CHECKPOINT, "the checkpoint" },
 	};
 
 	array_each(feature, features)

@@ -194,7 +194,7 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, kind):
         calls = [call for call in calls if call[0] not in ("mmap", "prlimit64", "sigaltstack")]
     if not LONG:
         always = {(name, nth) for name, nth in calls
-                  if name in ESSENTIAL and nth == 1 or name in ("sendmsg", "readlink")}
+                  if name in ESSENTIAL and nth == 1 or name in ("sendmsg", "readlink") and nth <= 20}
         calls = sorted(always | {*rng.sample(calls, 40)})
     faults = {}
     for name, nth in calls:

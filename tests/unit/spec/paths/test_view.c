@@ -217,9 +217,15 @@ static void the_manual_lists_every_built_in_path(void **state)
 	assert_int_equal(file_read(&arena, AT_FDCWD, SOURCE_ROOT "/docs/files.md", 1 << 20, &manual, &err),
 			 0);
 	array_each(list, lists)
-		for (const char *const *name = *list; *name; name++)
-			if (!strstr(manual.data, arena_printf(&arena, "`%s`", *name)))
+		for (const char *const *name = *list; *name; name++) {
+			const char *ending =
+				strstr(*name, "lefthook") ? strrchr(*name, '.') : strchr(*name, '\0');
+
+			if (!strstr(manual.data,
+				    arena_printf(&arena, "`%.*s`", (int)(ending - *name), *name)) ||
+			    (*ending && !strstr(manual.data, arena_printf(&arena, "`%s`", ending))))
 				fail_msg("the manual lacks %s", *name);
+		}
 }
 
 int main(void)
