@@ -1,5 +1,6 @@
 #include "base/vec.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -22,6 +23,22 @@ bool strlist_has(const struct strlist *list, const char *text)
 		if (streq(*item, text))
 			return true;
 	return false;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void strlist_sort(struct strlist *list)
+{
+	if (list->len)
+		qsort(list->items, list->len, sizeof(*list->items), by_text);
+}
+
+bool strlist_has_sorted(const struct strlist *list, const char *text)
+{
+	return list->len && bsearch(&text, list->items, list->len, sizeof(*list->items), by_text);
 }
 
 void strlist_extend(struct arena *arena, struct strlist *list, const struct strlist *more)

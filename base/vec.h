@@ -43,6 +43,9 @@ void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t
 struct strlist VEC_OF(const char *);
 
 bool strlist_has(const struct strlist *list, const char *text);
+/* As strcmp does. */
+void strlist_sort(struct strlist *list);
+bool strlist_has_sorted(const struct strlist *list, const char *text);
 void strlist_extend(struct arena *arena, struct strlist *list, const struct strlist *more);
 /* The strings are copied too. */
 struct strlist strlist_copy(struct arena *arena, const struct strlist *list);

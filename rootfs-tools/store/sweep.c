@@ -69,11 +69,6 @@ int sweep_take_store(struct store *store, bool wait)
 	return store_refresh(store);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The ids of images and the names of layers, sorted. */
 static int list_needed(struct store *store, struct strlist *needed)
 {
@@ -87,7 +82,7 @@ static int list_needed(struct store *store, struct strlist *needed)
 		vec_push(store->arena, needed, image->id);
 		strlist_extend(store->arena, needed, &image->layers);
 	}
-	qsort(needed->items, needed->len, sizeof(const char *), by_text);
+	strlist_sort(needed);
 	return 0;
 }
 
@@ -95,8 +90,7 @@ static bool is_needed(struct arena *arena, const struct strlist *needed, const c
 {
 	if (text_ends_with(name, STORE_KEEP_ID))
 		name = arena_copy(arena, name, strlen(name) - strlen(STORE_KEEP_ID));
-	return *name == '.' ||
-	       bsearch(&name, needed->items, needed->len, sizeof(const char *), by_text) != NULL;
+	return *name == '.' || strlist_has_sorted(needed, name);
 }
 
 int sweep_layers(struct store *store)

@@ -76,16 +76,10 @@ static int apply(struct extractor *extractor, const char *path)
 	return 0;
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int whiteouts_apply(struct extractor *extractor)
 {
 	/* A folder sorts before what is in it, which is then already gone. */
-	if (extractor->whiteouts.len)
-		qsort(extractor->whiteouts.items, extractor->whiteouts.len, sizeof(const char *), by_text);
+	strlist_sort(&extractor->whiteouts);
 	vec_each(path, &extractor->whiteouts) {
 		if (apply(extractor, *path) < 0)
 			return err_prefix(extractor->err, "the whiteout of %s", *path);

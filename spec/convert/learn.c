@@ -71,11 +71,6 @@ static bool needs_rule(const struct rule_set *rules, const char *text)
 	return !decision.allow && decision.reason == REASON_NO_RULE;
 }
 
-static int by_item(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void select_rules(struct lesson *lesson, const struct rule_set *known)
 {
 	vec_each(text, &lesson->dialled.texts) {
@@ -90,8 +85,7 @@ static void select_rules(struct lesson *lesson, const struct rule_set *known)
 		vec_push(lesson->arena, &lesson->guessed, *name);
 		vec_push(lesson->arena, &lesson->rules, arena_printf(lesson->arena, "%s:443", *name));
 	}
-	if (lesson->rules.len)
-		qsort(lesson->rules.items, lesson->rules.len, sizeof(*lesson->rules.items), by_item);
+	strlist_sort(&lesson->rules);
 }
 
 int lesson_finish(struct lesson *lesson, const struct policy *policy, struct err *err)

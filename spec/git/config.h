@@ -48,4 +48,7 @@ enum git_risk {
 	GIT_MAY_RUN,	  /* every key that is not known */
 };
 
+/* Whether its value is a remote's name, or else a URL. */
+bool git_key_names_remote(const char *key);
+
 enum git_risk git_setting_risk(const struct pair *setting);

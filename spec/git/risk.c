@@ -23,6 +23,12 @@ static enum git_risk url_risk(const char *url)
 	return GIT_HARMLESS;
 }
 
+bool git_key_names_remote(const char *key)
+{
+	return key_among(key, (const char *[]){ "branch.*.remote", "branch.*.pushremote",
+						"remote.pushdefault", NULL });
+}
+
 enum git_risk git_setting_risk(const struct pair *setting)
 {
 	static const char *const plain[] = {
@@ -121,11 +127,9 @@ enum git_risk git_setting_risk(const struct pair *setting)
 		"safe.directory",	"user.signingkey", NULL,
 	};
 	static const char *const urls[] = { "remote.*.url", "remote.*.pushurl", "submodule.*.url", NULL };
-	static const char *const remotes[] = { "branch.*.remote", "branch.*.pushremote", "remote.pushdefault",
-					       NULL };
 	const char *key = setting->key;
 
-	if (key_among(key, remotes))
+	if (git_key_names_remote(key))
 		return strpbrk(setting->value, "/:~") ? url_risk(setting->value) : GIT_HARMLESS;
 	if (key_among(key, urls))
 		return url_risk(setting->value);

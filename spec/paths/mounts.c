@@ -344,7 +344,12 @@ static bool needs_watch(const struct mounter *m, const struct place *place)
 
 static void watch(struct mounter *m, const struct place *place)
 {
-	const char *top = place_holder(place)->path;
+	const struct place *holder = place_holder(place);
+
+	/* A shadow comes and goes with the host's folder. */
+	while (in_shadow(m, holder))
+		holder = place_holder(holder);
+	const char *top = holder->path;
 
 	*vec_add(m->arena, &m->guard->paths) = (struct watched_path){
 		.path = place->path,

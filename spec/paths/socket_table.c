@@ -5,11 +5,6 @@
 
 #include "base/text.h"
 
-static int text_order(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static bool starts_record(const char *line)
 {
 	size_t digits = strspn(line, "0123456789abcdef");
@@ -48,7 +43,6 @@ struct strlist socket_table_paths(struct arena *arena, const char *table)
 		if (*address == '/' && address > line && address[-1] == ' ')
 			add_readings(arena, address, &paths);
 	}
-	if (paths.len)
-		qsort(paths.items, paths.len, sizeof(*paths.items), text_order);
+	strlist_sort(&paths);
 	return paths;
 }

@@ -218,7 +218,7 @@ void hold_detour(struct guard *guard, const char *path);
 /* Undoes a chmod by which the command closed the folder PATH, or one above it. */
 void reopen_way(struct guard *guard, const char *path);
 
-/* known.c: what the repositories had before the run, and what the host has had since. */
+/* history.c. */
 struct known_file {
 	const char *name;
 	mode_t mode;
@@ -243,7 +243,16 @@ struct repository *repository_of(struct guard *guard, const char *path, const ch
 /* Its link-free git folder if the command can write to that, or NULL. */
 const char *repository_git_dir(struct guard *guard, struct arena *arena, const struct repository *repository);
 /* Before the command starts. */
-void known_take_tips(struct guard *guard);
+void history_take_all_tips(struct guard *guard);
+void history_take_tips(struct guard *guard, struct repository *repository);
+/* Has hedgerow-history list the files of every protected path. MODE and LINES are its own. */
+void history_begin(struct guard *guard, struct repository *repository, const char *mode,
+		   const struct strlist *lines);
+/* Ends the history if there is none. A file with no mode says that the list is whole. */
+bool history_next(struct guard *guard, struct repository *repository, struct known_file *file);
+void history_end(struct repository *repository);
+
+/* known.c: what the repositories had before the run, and what the host has had since. */
 void known_add(struct guard *guard, const char *path, const struct version *version);
 /* STORED: only the history counts. */
 bool known_version(struct guard *guard, const char *path, const struct version *version, bool stored);

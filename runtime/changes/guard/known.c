@@ -1,125 +1,66 @@
 /*
- * Known content: what a repository had at a path before the run, and what the host has had there since. The
- * command can write to the refs and the objects, so the refs are read first and every object is verified.
+ * Known content: what a repository had at a path before the run, and what the host has had there since. What
+ * entered the history during some run may be a command's, so it is doubted until the host has had it: the
+ * data folder's "doubted" has an empty file named for each such object.
  */
 #include <search.h>
-#include <signal.h>
+#include <stdlib.h>
 
 #include "base/cleanup.h"
 #include "base/dir.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "runtime/changes/guard/internal.h"
-#include "runtime/hostfs/git_files.h"
-#include "runtime/hostfs/resolve.h"
 
 enum {
-	REFS_MAX = 20000, /* loose ones */
-	REFS_LEVELS_MAX = 16,
-	PACKED_REFS_MAX = 256 << 20
+	ID_TEXT_LEN = 2 * GIT_SHA1_LEN
 };
 
-static bool holds_git(const char *checkout)
+static const char *doubt_path(struct guard *guard, struct arena *arena, const char *id)
 {
-	char path[PATH_MAX + 8];
-
-	snprintf(path, sizeof(path), "%s/.git", checkout);
-	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return arena_printf(arena, "%s/doubted/%s", guard->data, id);
 }
 
-struct repository *repository_of(struct guard *guard, const char *path, const char **name)
+static bool is_doubted(struct guard *guard, const char *id)
 {
-	const char *checkout = "";
+	auto_arena struct arena arena = { 0 };
 
-	vec_each(each, &guard->files->checkouts)
-		if (path_within(path, *each) && strlen(*each) > strlen(checkout) && holds_git(*each))
-			checkout = *each;
-	*name = path + strlen(checkout) + 1;
-	if (!*checkout || streq(path, checkout) || path_within(*name, ".git"))
-		return NULL;
-	vec_each(known, &guard->repositories)
-		if (streq((*known)->checkout, checkout))
-			return *known;
-	struct repository *repository = arena_new(&guard->arena, struct repository);
-
-	*repository = (struct repository){ checkout, GIT_SHA1_LEN };
-	vec_push(&guard->arena, &guard->repositories, repository);
-	return repository;
+	return access(doubt_path(guard, &arena, id), F_OK) == 0 || errno != ENOENT;
 }
 
-static const char *find_git_dir(struct arena *arena, const char *checkout)
+static void doubt(struct guard *guard, const char *id)
 {
-	const char *dot_git = path_join(arena, checkout, ".git");
-	struct resolved found = resolve_path(&(struct resolver){ arena },
-					     git_read_pointer(arena, dot_git, "gitdir: ") ?: dot_git);
+	auto_arena struct arena arena = { 0 };
+	const char *path = doubt_path(guard, &arena, id);
+	struct err err;
 
-	return found.kind == KIND_FOLDER && !found.blocked ? found.path : NULL;
+	if (dir_create(AT_FDCWD, guard->data, 0711, &err) < 0 ||
+	    dir_create(AT_FDCWD, path_parent(&arena, path), 0700, &err) < 0 ||
+	    file_replace(AT_FDCWD, path, (struct bytes){ "", 0 }, 0600, &err) < 0)
+		guard_tell(guard,
+			   "new commits change protected paths, and a later run may take that for yours: %s",
+			   err.cause);
 }
 
-const char *repository_git_dir(struct guard *guard, struct arena *arena, const struct repository *repository)
+/* The ids in the text of some refs, sorted, less those that are doubted unless ALL. */
+static struct strlist ids_in(struct guard *guard, struct arena *arena, const struct strlist *texts, bool all)
 {
-	const char *dir = find_git_dir(arena, repository->checkout);
+	struct strlist ids = { 0 };
 
-	return dir && is_writable(guard, dir) ? dir : NULL;
-}
+	vec_each(text, texts) {
+		struct strlist lines = strlist_split(arena, *text, '\n');
 
-static void add_tip(struct guard *guard, struct repository *repository, int dir, const char *name,
-		    size_t limit)
-{
-	auto_arena struct arena scratch = { 0 };
-	auto_fd int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
-	struct bytes text;
+		vec_each(line, &lines) {
+			const char *id = strspn(*line, "0123456789abcdef") == ID_TEXT_LEN
+						 ? arena_copy(arena, *line, ID_TEXT_LEN)
+						 : NULL;
 
-	if (fd >= 0 && file_read_fd(&scratch, fd, name, limit, &text, &(struct err){ 0 }) == 0)
-		vec_push(&guard->arena, &repository->tips, arena_strdup(&guard->arena, text.data));
-}
-
-static void add_loose_tips(struct guard *guard, struct repository *repository, int dir, const char *name,
-			   int level)
-{
-	int r;
-
-	dir_each(entry, dir, name, O_NOFOLLOW, r) {
-		if (repository->tips.len >= REFS_MAX)
-			return;
-		if (entry.type != DT_REG && level < REFS_LEVELS_MAX)
-			add_loose_tips(guard, repository, entry.folder, entry.name, level + 1);
-		if (entry.type != DT_DIR)
-			add_tip(guard, repository, entry.folder, entry.name, PATH_MAX);
+			if (id && (all || !is_doubted(guard, id)))
+				vec_push(arena, &ids, id);
+		}
 	}
-}
-
-static void take_tips(struct guard *guard, struct repository *repository)
-{
-	struct arena *arena = &guard->arena;
-	const char *dir = find_git_dir(arena, repository->checkout);
-
-	repository->objects = "";
-	if (!dir)
-		return;
-	const char *common = git_read_pointer(arena, path_join(arena, dir, "commondir"), "") ?: dir;
-
-	repository->hash_len = git_hash_len(arena, dir);
-	repository->objects = path_join(arena, common, "objects");
-	add_tip(guard, repository, AT_FDCWD, path_join(arena, dir, "HEAD"), PATH_MAX);
-	add_loose_tips(guard, repository, AT_FDCWD, path_join(arena, common, "refs"), 0);
-	add_tip(guard, repository, AT_FDCWD, path_join(arena, common, "packed-refs"), PACKED_REFS_MAX);
-}
-
-void known_take_tips(struct guard *guard)
-{
-	const char *done = NULL, *name;
-
-	vec_each(path, &guard->plan->paths) {
-		if (!path->shadow || (done && streq(done, path->top)))
-			continue;
-		struct repository *repository = repository_of(guard, path->path, &name);
-
-		if (repository && !repository->objects)
-			take_tips(guard, repository);
-		done = repository || !strstr(path->path, "/.git/") ? path->top : NULL;
-	}
+	strlist_sort(&ids);
+	return ids;
 }
 
 static int file_order(const void *left, const void *right)
@@ -144,62 +85,23 @@ static void remember(struct guard *guard, void **known, struct known_file file)
 	tsearch(copy, known, file_order);
 }
 
-static void end_history(struct repository *repository)
-{
-	if (!repository->history)
-		return;
-	fclose(repository->history);
-	repository->history = NULL;
-	kill(repository->helper, SIGKILL);
-	process_wait(repository->helper);
-}
-
-/* Has the helper list the files of every protected path, from the tips down. */
-static void begin_history(struct guard *guard, struct repository *repository)
+static void search_history(struct guard *guard, struct repository *repository)
 {
 	auto_arena struct arena arena = { 0 };
-	const char *tips = strlist_join(&arena, &repository->tips, "\n");
-	auto_fd int input = file_in_memory((struct bytes){ tips, strlen(tips) });
-	struct strlist argv = { 0 };
-	struct err err = { .cause = "out of descriptors" };
-	int ends[2] = { -1, -1 };
+	struct strlist tips = ids_in(guard, &arena, &repository->tips, false);
 
-	end_history(repository);
-	repository->names.len = 0;
-	vec_each(watched, &guard->watched)
-		if ((*watched)->plan.shadow && path_within((*watched)->plan.path, repository->checkout))
-			vec_push(&guard->arena, &repository->names,
-				 (*watched)->plan.path + strlen(repository->checkout) + 1);
-	strlist_add_all(&arena, &argv, (const char *[]){ guard->history_helper, repository->objects, NULL });
-	strlist_extend(&arena, &argv, &repository->names);
-	if (input >= 0 && pipe2(ends, O_CLOEXEC) == 0 &&
-	    (repository->helper = process_spawn(argv.items, argv.items + argv.len,
-						(int[]){ input, ends[1], -1 }, 3, &err)) > 0)
-		repository->history = fdopen(fd_take(&ends[0]), "r");
-	else
-		guard_tell(guard, "what %s had before the run is held like the rest: %s",
-			   repository->checkout, err.cause);
-	fd_close(&ends[0]);
-	fd_close(&ends[1]);
+	history_begin(guard, repository, "all", &tips);
 }
 
-/* A record is a mode and an id in fixed widths, and a name that ends in a NUL. */
 static bool read_history(struct guard *guard, struct repository *repository)
 {
-	struct known_file file = { .stored = true };
-	auto_free char *name = NULL;
-	size_t size = 0;
-	uint32_t mode;
+	auto_arena struct arena arena = { 0 };
+	struct known_file file;
 
-	if (!repository->history || fread(&mode, sizeof(mode), 1, repository->history) != 1 ||
-	    fread(file.id.bytes, GIT_SHA1_LEN, 1, repository->history) != 1 ||
-	    getdelim(&name, &size, '\0', repository->history) < 1) {
-		end_history(repository);
+	if (!history_next(guard, repository, &file))
 		return false;
-	}
-	file.mode = mode;
-	file.name = path_join(&guard->arena, repository->checkout, name);
-	remember(guard, &guard->known, file);
+	if (!is_doubted(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN)))
+		remember(guard, &guard->known, file);
 	return true;
 }
 
@@ -225,7 +127,7 @@ static bool any_known(struct guard *guard, const struct known_file *files, size_
 				return true;
 		}
 		if (repository && repository->tips.len && !is_searched(repository, name))
-			begin_history(guard, repository);
+			search_history(guard, repository);
 	} while (repository && read_history(guard, repository));
 	return false;
 }
@@ -246,10 +148,13 @@ struct git_id version_id(struct guard *guard, const char *path, const struct ver
 
 void known_add(struct guard *guard, const char *path, const struct version *version)
 {
-	if (version->mode)
-		remember(guard, &guard->known,
-			 (struct known_file){ path, git_mode(version->mode),
-					      version_id(guard, path, version) });
+	auto_arena struct arena arena = { 0 };
+	struct known_file file = { path, git_mode(version->mode), version_id(guard, path, version) };
+
+	if (!version->mode)
+		return;
+	remember(guard, &guard->known, file);
+	unlink(doubt_path(guard, &arena, git_id_text(&arena, file.id, GIT_SHA1_LEN)));
 }
 
 /* git stores a text file without the carriage returns that a checkout may have. */
@@ -271,7 +176,8 @@ bool known_version(struct guard *guard, const char *path, const struct version *
 	struct known_file files[] = { { path, git_mode(version->mode), version_id(guard, path, version) },
 				      { path, git_mode(version->mode), version_id(guard, path, &plain) } };
 
-	return any_known(guard, files, ARRAY_LEN(files), stored);
+	/* Carriage returns can change what a script does, so they only excuse a removal. */
+	return any_known(guard, files, stored ? 2 : 1, stored);
 }
 
 bool known_loose(struct guard *guard, const char *path, const struct version *version)
@@ -296,8 +202,45 @@ bool known_id(struct guard *guard, const char *path, struct git_id id)
 	return any_known(guard, files, ARRAY_LEN(files), false);
 }
 
+/* Doubts each protected file that the refs have gained or, if those cannot all be listed, the new refs. */
+static void doubt_gains(struct guard *guard, struct repository *repository)
+{
+	auto_arena struct arena arena = { 0 };
+	struct repository now = { repository->checkout };
+	struct strlist gained = { 0 };
+	struct known_file file = { .mode = S_IFREG };
+
+	history_take_tips(guard, &now);
+	struct strlist before = ids_in(guard, &arena, &repository->tips, true),
+		       after = ids_in(guard, &arena, &now.tips, true);
+
+	vec_each(id, &after)
+		if (!strlist_has_sorted(&before, *id))
+			vec_push(&arena, &gained, *id);
+	if (!gained.len)
+		return;
+	struct strlist lines = strlist_copy(&arena, &gained);
+
+	before = ids_in(guard, &arena, &repository->tips, false);
+	vec_each(id, &before)
+		vec_push(&arena, &lines, arena_printf(&arena, "^%s", *id));
+	history_begin(guard, &now, "new", &lines);
+	while (history_next(guard, &now, &file) && file.mode)
+		if (!known_id(guard, file.name, file.id))
+			doubt(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN));
+	for (size_t i = 0; !now.history && i < gained.len; i++)
+		doubt(guard, gained.items[i]);
+	history_end(&now);
+}
+
 void known_end(struct guard *guard)
 {
-	vec_each(repository, &guard->repositories)
-		end_history(*repository);
+	const char *name;
+
+	vec_each(checkout, &guard->files->checkouts)
+		repository_of(guard, path_join(&guard->arena, *checkout, "any"), &name);
+	for (size_t i = 0; i < guard->repositories.len; i++) {
+		doubt_gains(guard, guard->repositories.items[i]);
+		history_end(guard->repositories.items[i]);
+	}
 }

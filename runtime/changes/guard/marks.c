@@ -47,11 +47,6 @@ static bool is_wanted(struct guard *guard, const char *path, const struct git_en
 	return false;
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The names in REPOSITORY that may need the bit, or have ours. */
 static struct strlist names_in(struct guard *guard, struct arena *arena, const struct repository *repository)
 {
@@ -62,8 +57,7 @@ static struct strlist names_in(struct guard *guard, struct arena *arena, const s
 		    path_within((*watched)->plan.path, repository->checkout))
 			vec_push(arena, &names, (*watched)->plan.path + strlen(repository->checkout) + 1);
 	strlist_extend(arena, &names, &repository->marked);
-	if (names.len)
-		qsort(names.items, names.len, sizeof(*names.items), by_text);
+	strlist_sort(&names);
 	return names;
 }
 

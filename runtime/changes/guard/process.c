@@ -107,7 +107,7 @@ static int prepare(struct guard *guard, int user_ns, struct err *err)
 	vec_each(path, &guard->plan->paths)
 		guard_add(guard, *path)->events = !path->shadow;
 	watch_open(guard);
-	known_take_tips(guard);
+	history_take_all_tips(guard);
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 /*
- * Repositories that no index lists. `git add` enters them, so they are looked for wherever git would, and in
- * every folder to which the run has added something.
+ * Repositories that no index lists. `git add` enters them, and a push to a name with no URL does, so they are
+ * looked for wherever git would, and in every folder to which the run has added something.
  */
 #include <fnmatch.h>
 
@@ -39,13 +39,15 @@ static void read_ignored(struct search *search, const char *folder)
 
 	for (size_t i = 0; i < lines.len && search->ignored.len < PATTERNS_MAX; i++) {
 		bool negated = lines.items[i][0] == '!';
-		char *pattern = (char *)(text_after(lines.items[i] + negated, "**/") ?: lines.items[i] + negated);
+		char *pattern =
+			(char *)(text_after(lines.items[i] + negated, "**/") ?: lines.items[i] + negated);
 
 		if (text_ends_with(pattern, "/"))
 			pattern[strlen(pattern) - 1] = '\0';
 		if (pattern[0] != '#')
 			vec_push(search->arena, &search->ignored,
-				 { strchr(pattern, '/') ? folder : NULL, pattern + (pattern[0] == '/'), negated });
+				 { strchr(pattern, '/') ? folder : NULL, pattern + (pattern[0] == '/'),
+				   negated });
 	}
 }
 
@@ -65,16 +67,19 @@ static bool is_ignored(const struct search *search, const char *path)
 	return ignored;
 }
 
-static void search_folder(struct search *search, int dir, const char *name, const char *path, bool entered, int level);
+static void search_folder(struct search *search, int dir, const char *name, const char *path, bool entered,
+			  int level);
 
-static void search_entry(struct search *search, const struct dir_entry *entry, const char *folder, bool entered, int level)
+static void search_entry(struct search *search, const struct dir_entry *entry, const char *folder,
+			 bool entered, int level)
 {
 	struct stat about;
 
 	if (fstatat(entry->folder, entry->name, &about, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(about.st_mode))
 		return;
-	bool changed = about.st_ctim.tv_sec >= search->guard->files->began.tv_sec - (about.st_ctim.tv_nsec == 0) &&
-		       (!about.st_ctim.tv_nsec || time_order(about.st_ctim, search->guard->files->began) >= 0);
+	bool changed =
+		about.st_ctim.tv_sec >= search->guard->files->began.tv_sec - (about.st_ctim.tv_nsec == 0) &&
+		(!about.st_ctim.tv_nsec || time_order(about.st_ctim, search->guard->files->began) >= 0);
 
 	/* Where folders are counted so, this one holds no other. */
 	if (!changed && (!entered || about.st_nlink == 2))
@@ -87,22 +92,28 @@ static void search_entry(struct search *search, const struct dir_entry *entry, c
 }
 
 /* ENTERED: git would come here. */
-static void search_folder(struct search *search, int dir, const char *name, const char *path, bool entered, int level)
+static void search_folder(struct search *search, int dir, const char *name, const char *path, bool entered,
+			  int level)
 {
 	size_t outer = search->ignored.len;
 	int r = 0;
 
 	if (level > LEVELS_MAX || strlen(path) > PATH_MAX - NAME_MAX) {
-		guard_tell(search->guard, "%.200s... is too deep to search for new repositories; check it before you run git add", path);
+		guard_tell(search->guard,
+			   "%.200s... is too deep to search for new repositories; check it before you run "
+			   "git add",
+			   path);
 		return;
 	}
 	if (entered && faccessat(dir, path_join(search->arena, name, ".gitignore"), F_OK, 0) == 0)
 		read_ignored(search, path);
-	for (int attempt = 0; attempt == 0 || (attempt == 1 && r == -EACCES && changed_in_run(search->guard, path)); attempt++) {
+	for (int attempt = 0;
+	     attempt == 0 || (attempt == 1 && r == -EACCES && changed_in_run(search->guard, path));
+	     attempt++) {
 		if (attempt)
 			reopen_way(search->guard, path);
 		dir_each(entry, dir, name, O_NOFOLLOW, r) {
-			if (strcasecmp(entry.name, ".git") == 0)
+			if (strcasecmp(entry.name, ".git") == 0 || streq(entry.name, "HEAD"))
 				vec_push(search->arena, &search->found, path);
 			else if (entry.type == DT_DIR || entry.type == DT_UNKNOWN)
 				search_entry(search, &entry, path, entered, level);
@@ -118,7 +129,8 @@ struct strlist search_checkouts(struct guard *guard, struct arena *arena)
 	vec_each(place, &guard->files->view) {
 		const char *name;
 
-		if (place->access != ACCESS_WRITE || place->kind != KIND_FOLDER || !strlist_has(&guard->files->checkouts, place->path) ||
+		if (place->access != ACCESS_WRITE || place->kind != KIND_FOLDER ||
+		    !strlist_has(&guard->files->checkouts, place->path) ||
 		    (place->parent && place->parent->access == ACCESS_WRITE))
 			continue;
 		bool entered = repository_of(guard, path_join(arena, place->path, "any"), &name);

@@ -76,6 +76,33 @@ static bool is_harmless(struct settings *file, const struct pair *setting)
 	}
 }
 
+/* git takes a remote's name for a path if it has no URL. One that the host lacks must flow along. */
+static bool has_url(struct settings *file, const struct pairlist *old, const struct pairlist *new,
+		    const struct pair *setting)
+{
+	if (!git_key_names_remote(setting->key) || streq(setting->value, ".") ||
+	    strpbrk(setting->value, "/:~"))
+		return true;
+	const char *key = arena_printf(&file->arena, "remote.%s.url", setting->value);
+	bool found = false;
+
+	vec_each(url, new) {
+		if (streq(url->key, key) && !pairlist_get(old, key) && !is_harmless(file, url))
+			return false;
+		found |= streq(url->key, key);
+	}
+	return found;
+}
+
+static bool may_remove(struct settings *file, const struct pairlist *new, const char *key)
+{
+	vec_each(setting, new)
+		if (git_key_names_remote(setting->key) &&
+		    streq(key, arena_printf(&file->arena, "remote.%s.url", setting->value)))
+			return false;
+	return git_setting_risk(&(struct pair){ key, "host:" }) == GIT_HARMLESS;
+}
+
 /* Sorts the keys in which NEW differs from OLD. DROPPING: to remove any key is harmless. */
 static void sort_keys(struct settings *file, const struct pairlist *old, const struct pairlist *new,
 		      bool dropping, struct strlist *harmless, struct strlist *risky)
@@ -84,11 +111,11 @@ static void sort_keys(struct settings *file, const struct pairlist *old, const s
 
 	vec_each(key, &keys) {
 		bool fine = keys.len <= KEYS_MAX &&
-			    (dropping || pairlist_get(new, *key) ||
-			     git_setting_risk(&(struct pair){ *key, "host:" }) == GIT_HARMLESS);
+			    (dropping || pairlist_get(new, *key) || may_remove(file, new, *key));
 
 		for (size_t i = 0; fine && i < new->len; i++)
-			fine = !streq(new->items[i].key, *key) || is_harmless(file, &new->items[i]);
+			fine = !streq(new->items[i].key, *key) ||
+			       (is_harmless(file, &new->items[i]) && has_url(file, old, new, &new->items[i]));
 		vec_push(&file->arena, fine ? harmless : risky, *key);
 	}
 }

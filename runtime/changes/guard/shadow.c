@@ -121,6 +121,25 @@ static bool may_stay_empty(struct pass *pass, const struct file *file)
 	return !pass->forced && (!pass->stable || file->host->being_written);
 }
 
+/* No mount keeps a single file in place. It stays removed, and what only it had is held. */
+static const struct version *screen_removal(struct pass *pass, const struct file *file)
+{
+	struct guard *guard = pass->guard;
+
+	if (*file->name || pass->host.folder || !file->base->content.len ||
+	    known_loose(guard, file->path, file->base) ||
+	    known_version(guard, file->path, file->base, true) ||
+	    permit_covers(guard->data, file->path, guard->files->began))
+		return file->host;
+	pass->unsettled |= !pass->stable && !pass->forced;
+	if (!pass->stable && !pass->forced)
+		return file->base;
+	note_held(pass, file, file->base, file->host, true);
+	hold_copy(guard, file->path, HELD_FILE, NULL, file->base,
+		  "was removed during the run, and can be brought back");
+	return file->host;
+}
+
 /* For a change on the host that the command may have made. Returns what the host has with our leave. */
 static const struct version *screen(struct pass *pass, const struct file *file)
 {
@@ -128,8 +147,9 @@ static const struct version *screen(struct pass *pass, const struct file *file)
 
 	if (may_stay_empty(pass, file))
 		return file->base;
-	if (!file->host->mode || known_version(guard, file->path, file->host, false) ||
-	    is_permitted(pass, file))
+	if (!file->host->mode)
+		return screen_removal(pass, file);
+	if (known_version(guard, file->path, file->host, false) || is_permitted(pass, file))
 		return file->host;
 	pass->strange = true;
 	if (pass->spare)
@@ -220,11 +240,6 @@ static void settle_file(struct pass *pass, const struct file *file)
 	versions_add(&pass->next, file->name, agreed);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void settle_all(struct pass *pass)
 {
 	auto_arena struct arena arena = { 0 };
@@ -237,8 +252,7 @@ static void settle_all(struct pass *pass)
 			vec_push(&arena, &names, version->name);
 	vec_each(held, &watched->held)
 		vec_push(&arena, &names, held->path + strlen(watched->plan.path));
-	if (names.len)
-		qsort(names.items, names.len, sizeof(*names.items), by_text);
+	strlist_sort(&names);
 	vec_each(name, &names)
 		if (name == names.items || !streq(name[0], name[-1]))
 			settle_file(pass,

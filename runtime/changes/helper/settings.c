@@ -12,16 +12,6 @@ static bool parse(struct job *job, const struct node *node, struct bytes *text, 
 	return git_settings_parse(job->arena, job->store, node, text, settings);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static bool among(const struct strlist *sorted, const char *key)
-{
-	return sorted->len && bsearch(&key, sorted->items, sorted->len, sizeof(key), by_text);
-}
-
 static int transfer_whole(struct job *job, const struct change *change)
 {
 	if (!job_may(job, change->path, change->path))
@@ -46,10 +36,10 @@ int settings_transfer(struct job *job, const struct change *change)
 	struct strlist lacking = git_config_differences(job->arena, &now, &to);
 
 	vec_each(key, &changed) {
-		if (!among(&lacking, *key) ||
-		    (among(&harmful, *key) && !job_may(job, change->path, change->path)))
+		if (!strlist_has_sorted(&lacking, *key) ||
+		    (strlist_has_sorted(&harmful, *key) && !job_may(job, change->path, change->path)))
 			continue;
-		if (among(&by_host, *key))
+		if (strlist_has_sorted(&by_host, *key))
 			job_note(job, &job->conflicts, change->path);
 		else
 			vec_push(job->arena, &keys, *key);

@@ -111,19 +111,13 @@ static unsigned reason_to_leave(struct walk *walk, const struct level *level, co
 	return judge_holds_protected(walk->run, path) || is_tracked(walk, level, path) ? 0 : NODE_IGNORED;
 }
 
-static int by_name(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int list_names(struct arena *arena, int folder, struct strlist *names)
 {
 	int r;
 
 	dir_each(entry, folder, ".", 0, r)
 		vec_push(arena, names, arena_strdup(arena, entry.name));
-	if (names->len)
-		qsort(names->items, names->len, sizeof(*names->items), by_name);
+	strlist_sort(names);
 	return r;
 }
 

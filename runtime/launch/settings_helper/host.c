@@ -124,11 +124,6 @@ int host_read(struct host *host, const char *path, const struct finding *found, 
 	return r < 0 && r != -EFBIG ? unreadable(host, -r, path, err) : r;
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 int host_list(struct host *host, const char *path, const struct finding *found, struct strlist *names,
 	      struct err *err)
 {
@@ -138,7 +133,6 @@ int host_list(struct host *host, const char *path, const struct finding *found, 
 	if (folder >= 0)
 		dir_each(entry, folder, ".", 0, r)
 			vec_push(host->arena, names, arena_strdup(host->arena, entry.name));
-	if (names->len)
-		qsort(names->items, names->len, sizeof(*names->items), by_text);
+	strlist_sort(names);
 	return r < 0 ? unreadable(host, -r, path, err) : 0;
 }

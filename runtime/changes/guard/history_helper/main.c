@@ -1,9 +1,10 @@
 /*
- * hedgerow-history OBJECTS PATH... < REFS
+ * hedgerow-history all|new OBJECTS PATH... < IDS
  *
- * Lists each file that the commits behind REFS have at or below those paths, the tips' first: its mode, its id,
- * and its name with a NUL. A command may be writing to OBJECTS. So libgit2 checks every hash, and runs with that
- * folder as its root, no network, and a limit on its time.
+ * Lists each file that the commits behind IDS have at or below those paths, the tips' first: its mode, its
+ * id, and its name with a NUL. "new" leaves out the commits behind each "^ID", and what a commit has of its
+ * parent; if it could read all, it ends with a mode of 0. A command may be writing to OBJECTS. So libgit2
+ * checks every hash, and runs with that folder as its root, no network, and a limit on its time.
  */
 #include <git2.h>
 #include <sched.h>
@@ -31,6 +32,8 @@ struct history {
 	git_repository *repository;
 	VEC(git_oid) commits;
 	void *seen;
+	git_revwalk *walk; /* for "new" */
+	bool failed;
 };
 
 static int visit_order(const void *left, const void *right)
@@ -50,6 +53,13 @@ static bool is_new(struct history *history, const git_oid *id, const char *name)
 	return tsearch(visit, &history->seen, visit_order);
 }
 
+static void put(uint32_t mode, const git_oid *id, const char *name)
+{
+	fwrite(&mode, sizeof(mode), 1, stdout);
+	fwrite(id->id, 20, 1, stdout);
+	fwrite(name, strlen(name) + 1, 1, stdout);
+}
+
 static void list(struct history *history, const git_tree_entry *entry, const char *name)
 {
 	uint32_t mode = git_tree_entry_filemode(entry);
@@ -59,17 +69,32 @@ static void list(struct history *history, const git_tree_entry *entry, const cha
 	if (!is_new(history, id, arena_printf(&history->arena, "%o %s", mode, name)))
 		return;
 	if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB) {
-		fwrite(&mode, sizeof(mode), 1, stdout);
-		fwrite(id->id, 20, 1, stdout);
-		fwrite(name, strlen(name) + 1, 1, stdout);
+		put(mode, id, name);
 	} else if (git_tree_lookup(&tree, history->repository, id) == 0) {
 		for (size_t i = 0; i < git_tree_entrycount(tree); i++) {
 			const git_tree_entry *inner = git_tree_entry_byindex(tree, i);
 
-			list(history, inner, arena_printf(&history->arena, "%s/%s", name, git_tree_entry_name(inner)));
+			list(history, inner,
+			     arena_printf(&history->arena, "%s/%s", name, git_tree_entry_name(inner)));
 		}
 		git_tree_free(tree);
+	} else {
+		history->failed |= git_tree_entry_type(entry) == GIT_OBJECT_TREE;
 	}
+}
+
+static void list_path(struct history *history, const git_tree *tree, const git_tree *parent, const char *path)
+{
+	git_tree_entry *entry = NULL, *old = NULL;
+	int r = git_tree_entry_bypath(&entry, tree, path);
+
+	/* A folder on the way that is missing gives the same code as one that lacks the name. */
+	history->failed |= r < 0 && (r != GIT_ENOTFOUND || git_error_last()->klass != GIT_ERROR_TREE);
+	if (r == 0 && (!parent || git_tree_entry_bypath(&old, parent, path) < 0 ||
+		       git_oid_cmp(git_tree_entry_id(old), git_tree_entry_id(entry)) != 0))
+		list(history, entry, path);
+	git_tree_entry_free(entry);
+	git_tree_entry_free(old);
 }
 
 static void add_commit(struct history *history, const git_oid *id)
@@ -80,25 +105,54 @@ static void add_commit(struct history *history, const git_oid *id)
 
 static void read_commit(struct history *history, git_oid id, char **paths)
 {
-	git_object *object = NULL, *commit = NULL;
-	git_tree *tree = NULL;
-	git_tree_entry *entry;
+	git_commit *commit = NULL, *parent = NULL;
+	git_tree *tree = NULL, *old = NULL;
 
-	if (git_object_lookup(&object, history->repository, &id, GIT_OBJECT_ANY) == 0 &&
-	    git_object_peel(&commit, object, GIT_OBJECT_COMMIT) == 0 && git_commit_tree(&tree, (git_commit *)commit) == 0) {
-		for (unsigned i = 0; i < git_commit_parentcount((git_commit *)commit); i++)
-			add_commit(history, git_commit_parent_id((git_commit *)commit, i));
-		for (; *paths; paths++) {
-			if (git_tree_entry_bypath(&entry, tree, *paths) < 0)
-				continue;
-			list(history, entry, *paths);
-			git_tree_entry_free(entry);
-		}
-	}
+	if (git_commit_lookup(&commit, history->repository, &id) < 0 || git_commit_tree(&tree, commit) < 0)
+		history->failed = true;
+	else if (history->walk && git_commit_parent(&parent, commit, 0) == 0)
+		git_commit_tree(&old, parent);
+	for (unsigned i = 0; tree && !history->walk && i < git_commit_parentcount(commit); i++)
+		add_commit(history, git_commit_parent_id(commit, i));
+	for (; tree && *paths; paths++)
+		list_path(history, tree, old, *paths);
 	fflush(stdout);
+	git_tree_free(old);
 	git_tree_free(tree);
+	git_commit_free(parent);
+	git_commit_free(commit);
+}
+
+static void add_tip(struct history *history, const char *line)
+{
+	git_object *object = NULL, *commit = NULL;
+	bool hidden = *line == '^';
+	git_oid id;
+
+	if (git_oid_fromstrn(&id, line + hidden, 40) < 0 ||
+	    git_object_lookup(&object, history->repository, &id, GIT_OBJECT_ANY) < 0 ||
+	    git_object_peel(&commit, object, GIT_OBJECT_COMMIT) < 0)
+		history->failed |= !hidden;
+	else if (!history->walk)
+		add_commit(history, git_object_id(commit));
+	else if (hidden)
+		git_revwalk_hide(history->walk, git_object_id(commit));
+	else
+		history->failed |= git_revwalk_push(history->walk, git_object_id(commit)) < 0;
 	git_object_free(commit);
 	git_object_free(object);
+}
+
+static void list_new(struct history *history, char **paths)
+{
+	git_oid id;
+	int r;
+
+	while ((r = git_revwalk_next(&id, history->walk)) == 0)
+		read_commit(history, id, paths);
+	if (r == GIT_ITEROVER && !history->failed)
+		put(0, &(git_oid){ 0 }, "");
+	fflush(stdout);
 }
 
 static bool confine(const char *objects)
@@ -114,16 +168,18 @@ int main(int argc, char **argv)
 	struct history history = { 0 };
 	char line[4096];
 	git_odb *objects;
-	git_oid id;
 
 	setvbuf(stdout, buffer, _IOFBF, sizeof(buffer));
-	if (argc < 2 || !confine(argv[1]) || git_libgit2_init() < 0 || git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 1) < 0 ||
-	    git_odb_open(&objects, "/") < 0 || git_repository_wrap_odb(&history.repository, objects) < 0)
+	if (argc < 3 || !confine(argv[2]) || git_libgit2_init() < 0 ||
+	    git_libgit2_opts(GIT_OPT_ENABLE_STRICT_HASH_VERIFICATION, 1) < 0 ||
+	    git_odb_open(&objects, "/") < 0 || git_repository_wrap_odb(&history.repository, objects) < 0 ||
+	    (strcmp(argv[1], "new") == 0 && git_revwalk_new(&history.walk, history.repository) < 0))
 		return 1;
 	while (fgets(line, sizeof(line), stdin))
-		if (strspn(line, "0123456789abcdef") == 40 && git_oid_fromstrn(&id, line, 40) == 0)
-			add_commit(&history, &id);
+		add_tip(&history, line);
+	if (history.walk)
+		list_new(&history, argv + 3);
 	for (size_t i = 0; i < history.commits.len && i < COMMITS_MAX; i++)
-		read_commit(&history, history.commits.items[i], argv + 2);
+		read_commit(&history, history.commits.items[i], argv + 3);
 	_exit(0);
 }

@@ -231,3 +231,59 @@ def test_a_folder_past_the_limit_is_read_only(user):
     on_host(user, "mkdir .idea; cd .idea; seq 5001 | xargs touch")
     assert "--allow-write" in expect(user, fails=[write(".idea/1")]).stderr
     expect(user, "--allow-write=.idea", works=[write(".idea/1")])
+
+
+PLANT = ("blob=$(echo planted | git hash-object -w --stdin); "
+         "tree=$(printf '100644 blob %s\\t.mcp.json\\n' $blob | git mktree); commit=$(git commit-tree -m x $tree); ")
+
+
+@pytest.mark.parametrize("first, second", [
+    (PLANT + "git update-ref refs/x/y $commit", ""),
+    (PLANT + "git update-ref refs/x/y $commit; git rm -q --cached README; rm .git/objects/$(echo $tree | sed 's,..,&/,')",
+     PLANT),
+    ("echo planted > .mcp.json; git add -A; git commit -qm x; git rm -qf --sparse .mcp.json; true", ""),
+], ids=["ref", "missing object", "commit"])
+def test_what_one_run_stores_is_not_known_to_the_next(user, first, second):
+    branches(user)
+    expect(user, works=[first])
+    result = expect(user, works=[second + "echo planted > .mcp.json"])
+    assert "held:" in result.stderr and not user.path(".mcp.json").exists()
+    assert expect(user, works=["echo servers > .mcp.json"]).stderr == "" and user.path(".mcp.json").exists()
+
+
+@pytest.mark.parametrize("redirect", ["git config remote.pushdefault origin", "git config --unset remote.origin.url",
+                                      "git remote remove origin; git config branch.main.remote origin"])
+def test_a_remotes_name_cannot_lead_the_hosts_push_to_new_hooks(user, redirect):
+    make_repository(user)
+    on_host(user, "git config push.default current")
+    if "pushdefault" not in redirect:
+        on_host(user, "git init -q --bare ~/remote; git remote add origin ~/remote; git push -qu origin main")
+    user.write("hook", f"#!/bin/sh\ntouch {user.home}/ran\n").chmod(0o755)
+    result = expect(user, works=["git init -q --bare origin; cp hook origin/hooks/pre-receive", redirect])
+    user.run("git", "push", "origin", "main")
+    assert not user.path("~/ran").exists() and "origin/hooks/pre-receive" in result.stderr
+    assert "remove" in redirect or ".git/config" in result.stderr
+
+
+def test_carriage_returns_make_known_content_another(user):
+    user.write(".vscode/a.sh", "echo \\\ntouch ran\n")
+    make_repository(user)
+    assert "held:" in expect(user, works=["sed -i 's/$/\\r/' .vscode/a.sh"]).stderr
+    assert b"\r" not in content(user.path(".vscode/a.sh"))
+
+
+def test_an_untracked_file_that_is_removed_can_be_brought_back(user):
+    make_repository(user)
+    user.write(".mcp.json", "mine\n")
+    assert "was removed" in expect(user, works=["rm .mcp.json"]).stderr and not user.path(".mcp.json").exists()
+    user.hedgerow("apply", check=True)
+    assert user.path(".mcp.json").read_text() == "mine\n"
+
+
+def test_a_hidden_file_stays_hidden_when_the_host_replaces_its_protected_folder(user):
+    make_repository(user)
+    user.write(".vscode/d/key", "SECRET\n")
+    shell = Shell(user, "--deny-read=.vscode/d/key")
+    on_host(user, "cp -a .vscode ~/v; rm -r .vscode; sleep .2; mv ~/v .vscode")
+    wait_until(lambda: not shell.works("grep -s SECRET .vscode/d/key"), what="the guard")
+    assert "key" in shell.end()

@@ -333,6 +333,7 @@ def test_a_new_repository_in_the_workspace_keeps_only_harmless_settings(anyone):
 
 def test_protection_returns_after_the_hosts_git_rewrites_its_settings(anyone):
     make_repository(anyone)
+    on_host(anyone, "git remote add origin https://ok.test/x")
     shell = Shell(anyone)
     for turn in range(3):
         on_host(anyone, f"git config branch.b{turn}.remote origin; git config branch.b{turn}.merge x")
