@@ -4,12 +4,12 @@
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
@@ -117,7 +117,8 @@ int child_errand(int (*run)(void *context), void *context, int namespaces)
 {
 	static _Alignas(16) char stack[1 << 20];
 	struct errand errand = { run, context, -ECHILD };
-	pid_t pid = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | CLONE_FILES | namespaces, &errand);
+	pid_t pid = clone(run_errand, stack + sizeof(stack),
+			  CLONE_VM | CLONE_VFORK | CLONE_FILES | namespaces, &errand);
 
 	if (pid < 0)
 		return -errno;

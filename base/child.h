@@ -43,8 +43,9 @@ pid_t child_clone(unsigned long flags);
 void child_forget(const char *title, const void *needs);
 
 /*
- * Runs ERRAND in a child that shares our memory and descriptors, and waits for it. The child may enter namespaces
- * that it could not leave again, or begin in new ones (CLONE_NEW*). Returns its result, or a negative errno.
+ * Runs ERRAND in a child that shares our memory and descriptors, and waits for it. The child may enter
+ * namespaces that it could not leave again, or begin in new ones (CLONE_NEW*). Returns its result, or a
+ * negative errno.
  */
 int child_errand(int (*errand)(void *context), void *context, int namespaces);
 

@@ -20,7 +20,8 @@ spec_sources = files(
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 
-  'paths/builtin.c', 'paths/mounts.c', 'paths/pattern.c', 'paths/socket_table.c', 'paths/view.c', 'paths/volume.c',
+  'paths/builtin.c', 'paths/mounts.c', 'paths/overlays.c', 'paths/pattern.c', 'paths/socket_table.c', 'paths/view.c',
+  'paths/volume.c', 'paths/watches.c',
 
   'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_scalars.c', 'policy/encode.c', 'policy/fields.c',
   'policy/load.c', 'policy/policy.c', 'policy/schema.c', 'policy/values.c',

@@ -1,11 +1,11 @@
 #include "netns/gateway/visit.h"
 
-#include <linux/nsfs.h>
-#include <sched.h>
-#include <sys/ioctl.h>
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/err.h"
+#include <linux/nsfs.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 
 struct visit {
 	int net;
@@ -33,5 +33,6 @@ static int visitor(void *argument)
 
 int namespace_visit(int net, int (*errand)(void *context), void *context)
 {
-	return child_errand(visitor, &(struct visit){ net, errand, context }, net < 0 ? CLONE_NEWUSER | CLONE_NEWNET : 0);
+	return child_errand(visitor, &(struct visit){ net, errand, context },
+			    net < 0 ? CLONE_NEWUSER | CLONE_NEWNET : 0);
 }

@@ -12,7 +12,7 @@ struct start_options {
 		network; /* `config` is NULL for none. With `dial_netns`, the config's path is not joined */
 	const struct cgroup *cgroup;	/* the process joins it before it does anything; or NULL */
 	const struct guard_plan *guard; /* or NULL */
-	const struct record *record; /* where the guard holds changes; in the same arena */
+	const struct record *record;	/* where the guard holds changes; in the same arena */
 
 	/* Each may be NULL. */
 	int (*spawned)(void *context, const struct sandbox *sandbox,

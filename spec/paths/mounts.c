@@ -4,18 +4,19 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "spec/paths/internal.h"
 
 #define GENERATED "bind,ro,nosuid,nodev"
 
 const struct volume host_root = { VOLUME_BIND, "the host's root", "/", "/" };
 
-static const char *inner(const struct mounter *m, const char *path)
+const char *mount_inner(const struct mounter *m, const char *path)
 {
 	return path_move(m->arena, path, m->volume->source, m->volume->target);
 }
 
 /* Scratch space exists once, at its own path. */
-static enum path_access access_here(const struct mounter *m, const struct place *place)
+enum path_access mount_access(const struct mounter *m, const struct place *place)
 {
 	bool limited = place->access == ACCESS_SCRATCH ? m->volume != &host_root : m->volume->read_only;
 
@@ -41,13 +42,13 @@ static void add_mount_point(struct mounter *m, const char *path, bool folder)
 		add_to_root(m, path, folder ? S_IFDIR | 0755 : S_IFREG | 0444, "");
 }
 
-static struct oci_mount *add_mount(struct mounter *m, const char *type, const char *source, const char *path,
-				   const char *options)
+struct oci_mount *mount_add(struct mounter *m, const char *type, const char *source, const char *path,
+			    const char *options)
 {
-	return bundle_mount(m->arena, m->bundle, type, source, inner(m, path), options);
+	return bundle_mount(m->arena, m->bundle, type, source, mount_inner(m, path), options);
 }
 
-static void add_option(struct mounter *m, struct oci_mount *mount, const char *option)
+void mount_add_option(struct mounter *m, struct oci_mount *mount, const char *option)
 {
 	vec_push(m->arena, &mount->options, option);
 }
@@ -58,7 +59,7 @@ static const char *add_file(struct mounter *m, const char *stem, mode_t mode, st
 			  content);
 }
 
-static const char *add_folder(struct mounter *m, const char *stem, mode_t mode)
+const char *mount_add_folder(struct mounter *m, const char *stem, mode_t mode)
 {
 	return add_file(m, stem, S_IFDIR | mode, (struct bytes){ "", 0 });
 }
@@ -73,19 +74,14 @@ static const char *empty_file(struct mounter *m)
 static const char *empty_folder(struct mounter *m)
 {
 	if (!m->empty_folder)
-		m->empty_folder = add_folder(m, "empty", 0555);
+		m->empty_folder = mount_add_folder(m, "empty", 0555);
 	return m->empty_folder;
 }
 
-static const char *in_new_root(struct mounter *m, const char *path)
-{
-	return arena_printf(m->arena, "%s/%s%s", m->bundle->dir, m->bundle->config.root.path, path);
-}
-
-static struct oci_mount *bind_host(struct mounter *m, const char *path, bool writable, bool idmap)
+struct oci_mount *mount_bind_host(struct mounter *m, const char *path, bool writable, bool idmap)
 {
 	const struct volume *volume = m->volume;
-	struct oci_mount *mount = add_mount(m, "bind", path, path, volume->shallow ? "bind" : "rbind");
+	struct oci_mount *mount = mount_add(m, "bind", path, path, volume->shallow ? "bind" : "rbind");
 	const char *options[] = {
 		writable ? NULL : "rro",
 		volume->suid ? NULL : "rnosuid",
@@ -98,7 +94,7 @@ static struct oci_mount *bind_host(struct mounter *m, const char *path, bool wri
 
 	array_each(option, options)
 		if (*option)
-			add_option(m, mount, *option);
+			mount_add_option(m, mount, *option);
 	return mount;
 }
 
@@ -109,12 +105,12 @@ static void only_if_present(struct mounter *m)
 
 	/* Other runtimes pass over an unknown option only on a bind. */
 	if (streq(last->type, "bind"))
-		add_option(m, last, "x-existing");
+		mount_add_option(m, last, "x-existing");
 }
 
 static struct oci_mount *mount_link(struct mounter *m, const char *path, const char *target)
 {
-	return add_mount(m, "bind",
+	return mount_add(m, "bind",
 			 add_file(m, "link", S_IFLNK | 0777, (struct bytes){ target, strlen(target) }), path,
 			 GENERATED ",src-nofollow,dest-nofollow");
 }
@@ -131,8 +127,8 @@ static bool holds_mounts(const struct mounter *m, const char *folder)
 static struct oci_mount *mount_hidden(struct mounter *m, const struct place *place)
 {
 	if (place->kind == KIND_FOLDER && holds_mounts(m, place->path))
-		return add_mount(m, "tmpfs", "tmpfs", place->path, "ro,nosuid,nodev,mode=755");
-	return add_mount(m, "bind", place->kind == KIND_FOLDER ? empty_folder(m) : empty_file(m), place->path,
+		return mount_add(m, "tmpfs", "tmpfs", place->path, "ro,nosuid,nodev,mode=755");
+	return mount_add(m, "bind", place->kind == KIND_FOLDER ? empty_folder(m) : empty_file(m), place->path,
 			 GENERATED);
 }
 
@@ -144,67 +140,14 @@ void mount_private(struct mounter *m, const char *path)
 									      : 0700;
 
 	if (is_staged(m))
-		add_mount(m, "bind", add_folder(m, "private", mode), path, "bind,nosuid,nodev");
+		mount_add(m, "bind", mount_add_folder(m, "private", mode), path, "bind,nosuid,nodev");
 	else
-		add_mount(m, "tmpfs", "tmpfs", path, arena_printf(m->arena, "nosuid,nodev,mode=%o", mode));
-}
-
-const char *layer_work_folder(struct arena *arena, const struct files_facts *files, const char *path)
-{
-	return arena_printf(arena, "%s/work%s", files->layers,
-			    arena_replace(arena, path + strlen(files->home), "/", "_"));
-}
-
-/* KEPT is the path whose writes stay in the project, or NULL. Without "volatile", the end of a run would sync
- * the whole file system. */
-static struct oci_mount *add_overlay(struct mounter *m, const char *lower, const char *path, const char *kept)
-{
-	const struct files_facts *files = m->guard->files;
-	const char *upper =
-		kept ? arena_printf(m->arena, "%s/upper%s", files->layers, kept + strlen(files->home))
-		     : add_folder(m, "upper", 0700);
-	const char *work = kept ? layer_work_folder(m->arena, files, kept) : add_folder(m, "work", 0700);
-	struct oci_mount *mount =
-		add_mount(m, "overlay", "overlay", path,
-			  kept ? "nosuid,nodev,userxattr,volatile" : "nosuid,nodev,userxattr");
-
-	add_option(m, mount, arena_printf(m->arena, "lowerdir=%s", lower));
-	add_option(m, mount, arena_printf(m->arena, "upperdir=%s", upper));
-	add_option(m, mount, arena_printf(m->arena, "workdir=%s", work));
-	return mount;
-}
-
-/* An overlay on disk costs as much as twenty binds. This one stays outside the root, which gets only its
- * caches. */
-static void bind_cache(struct mounter *m, const char *path)
-{
-	const char *home = m->guard->files->home;
-
-	if (!m->merged_home) {
-		m->merged_home = add_folder(m, "home", 0700);
-		add_option(m, add_overlay(m, home, m->merged_home, home), "x-in-bundle");
-	}
-	add_mount(m, "bind", path_move(m->arena, path, home, m->merged_home), path, "bind");
-}
-
-static void mount_scratch(struct mounter *m, const struct place *place)
-{
-	const char *lower = place->rule->lower ?: place->path;
-	bool kept = place->rule->lower && m->guard->files->layers;
-
-	if (place->idmap) {
-		bind_host(m, lower, false, true)->destination = place->path;
-		lower = in_new_root(m, place->path);
-	}
-	if (kept && m->guard->files->one_overlay)
-		bind_cache(m, place->path);
-	else
-		add_overlay(m, lower, place->path, kept ? place->path : NULL);
+		mount_add(m, "tmpfs", "tmpfs", path, arena_printf(m->arena, "nosuid,nodev,mode=%o", mode));
 }
 
 static void bind_writable(struct mounter *m, const struct place *holder, const char *path)
 {
-	struct oci_mount *mount = bind_host(m, path, true, holder->idmap);
+	struct oci_mount *mount = mount_bind_host(m, path, true, holder->idmap);
 
 	if (holder->rule->effect == EFFECT_HOME)
 		mount->source = path_move(m->arena, path, holder->path,
@@ -213,7 +156,7 @@ static void bind_writable(struct mounter *m, const struct place *holder, const c
 
 static bool is_writable_here(const struct mounter *m, const struct place *place)
 {
-	return access_here(m, place) == ACCESS_WRITE ||
+	return mount_access(m, place) == ACCESS_WRITE ||
 	       (place->rule->effect == EFFECT_HOME && m->volume == &host_root);
 }
 
@@ -229,14 +172,14 @@ static void mount_pins(struct mounter *m, const struct place *holder, const char
 	vec_each(pin, &m->pins[holder - m->view->items])
 		if (is_writable_here(m, holder) && path_within(*pin, top) && !streq(*pin, top))
 			vec_push(m->arena, &pins, *pin);
-	if (m->guard->nested || streq(inner(m, top), "/")) {
+	if (m->guard->nested || streq(mount_inner(m, top), "/")) {
 		vec_each(pin, &pins) {
 			bind_writable(m, holder, *pin);
 			only_if_present(m);
 		}
 	} else if (pins.len) {
 		for (size_t i = pins.len; i--;) {
-			add_mount(m, "bind", empty_folder(m), pins.items[i], "bind");
+			mount_add(m, "bind", empty_folder(m), pins.items[i], "bind");
 			only_if_present(m);
 		}
 		bind_writable(m, holder, top);
@@ -277,13 +220,13 @@ static void find_pins(struct mounter *m)
 /* The host's cgroup mounts do not match the sandbox's cgroup namespace: java misses its limits, or throws. */
 static void mount_sys(struct mounter *m)
 {
-	add_mount(m, "sysfs", "sysfs", "/sys", "ro,nosuid,nodev,noexec");
-	add_mount(m, "cgroup", "cgroup", "/sys/fs/cgroup", "ro,nosuid,nodev,noexec");
+	mount_add(m, "sysfs", "sysfs", "/sys", "ro,nosuid,nodev,noexec");
+	mount_add(m, "cgroup", "cgroup", "/sys/fs/cgroup", "ro,nosuid,nodev,noexec");
 }
 
 static void mount_for(struct mounter *m, const struct place *place)
 {
-	enum path_access access = access_here(m, place);
+	enum path_access access = mount_access(m, place);
 
 	if (place->kind == KIND_LINK)
 		mount_link(m, place->path, place->target);
@@ -298,24 +241,14 @@ static void mount_for(struct mounter *m, const struct place *place)
 	else if (m->own_sys && m->volume == &host_root && streq(place->path, "/sys"))
 		mount_sys(m);
 	else
-		bind_host(m, place->path, false, place->idmap);
-}
-
-static bool in_shadow(const struct mounter *m, const struct place *place)
-{
-	return place->shadowed && m->guard->shadows && !m->volume->read_only;
-}
-
-static bool is_shadow(const struct mounter *m, const struct place *place)
-{
-	return in_shadow(m, place) && streq(place->rule->path, place->path) && !place->content;
+		mount_bind_host(m, place->path, false, place->idmap);
 }
 
 static bool needs_mount_here(const struct mounter *m, const struct place *place)
 {
-	enum path_access access = access_here(m, place);
+	enum path_access access = mount_access(m, place);
 
-	if (is_shadow(m, place) && access_here(m, place->parent) == ACCESS_WRITE)
+	if (place_is_shadow(m, place) && mount_access(m, place->parent) == ACCESS_WRITE)
 		return false;
 
 	if (place->kept)
@@ -323,47 +256,8 @@ static bool needs_mount_here(const struct mounter *m, const struct place *place)
 	/* Anywhere else than at its own path, the host's /proc or /dev would show. */
 	if (place->rule->effect == EFFECT_KERNEL && streq(place->rule->path, place->path))
 		return m->volume != &host_root;
-	return place->mounted && (access != ACCESS_READ || access_here(m, place->parent) != ACCESS_READ ||
+	return place->mounted && (access != ACCESS_READ || mount_access(m, place->parent) != ACCESS_READ ||
 				  place->idmap != place->parent->idmap);
-}
-
-static bool needs_watch(const struct mounter *m, const struct place *place)
-{
-	enum path_access around = access_here(m, place->parent);
-	bool denied = effect_denies(place->rule->effect) || place->rule->rank == RANK_LOCKED;
-
-	if (is_shadow(m, place))
-		return true;
-	if (!access_shows_host(around) || !denied || place->rule->effect == EFFECT_COVER)
-		return place->kept && around == ACCESS_WRITE;
-	if (around != ACCESS_WRITE)
-		return !access_shows_host(place->access);
-	/* Once the host has removed its socket, the name is the command's to use. */
-	return place->access != ACCESS_WRITE && place->kind != KIND_SOCKET;
-}
-
-static void watch(struct mounter *m, const struct place *place)
-{
-	const struct place *holder = place_holder(place);
-
-	/* A shadow comes and goes with the host's folder. */
-	while (in_shadow(m, holder))
-		holder = place_holder(holder);
-	const char *top = holder->path;
-
-	*vec_add(m->arena, &m->guard->paths) = (struct watched_path){
-		.path = place->path,
-		.inner = inner(m, place->path),
-		.top = top,
-		.inner_top = path_within(top, m->volume->source) ? inner(m, top) : NULL,
-		.rule = place->rule,
-		.target = place->kept ? place->target : NULL,
-		.present = is_shadow(m, place) ? place->kind != KIND_ABSENT : place->mounted,
-		.writable = access_here(m, place->parent) == ACCESS_WRITE || in_shadow(m, place->parent),
-		.shadow = is_shadow(m, place),
-		.hidden = !access_shows_host(place->access),
-		.socket = place->kind == KIND_SOCKET,
-	};
 }
 
 static void mount_place(struct mounter *m, const struct place *place)
@@ -391,11 +285,12 @@ void mount_top(struct mounter *m, const struct volume *volume)
 	if (!m->pins)
 		find_pins(m);
 	if (volume->kind == VOLUME_DEVICE || path_is_kernels(volume->source)) {
-		bind_host(m, volume->source, !volume->read_only, false);
+		mount_bind_host(m, volume->source, !volume->read_only, false);
 	} else if (place->access != ACCESS_HIDDEN) {
-		add_option(m,
-			   bind_host(m, volume->source, access_here(m, place) == ACCESS_WRITE, place->idmap),
-			   "rprivate");
+		mount_add_option(m,
+				 mount_bind_host(m, volume->source, mount_access(m, place) == ACCESS_WRITE,
+						 place->idmap),
+				 "rprivate");
 	} else {
 		m->bundle->config.root.readonly = true;
 		add_mount_point(m, "/proc", true);
@@ -408,7 +303,7 @@ static bool is_covered(const struct mounter *m, const char *path)
 {
 	vec_each(other, &m->guard->files->volumes)
 		if (other != m->volume && path_within(other->target, m->volume->target) &&
-		    path_within(inner(m, path), other->target))
+		    path_within(mount_inner(m, path), other->target))
 			return true;
 	return false;
 }
@@ -423,29 +318,11 @@ void mount_places(struct mounter *m)
 	vec_each(each, &below) {
 		if (needs_mount_here(m, each))
 			mount_place(m, each);
-		if (needs_watch(m, each) && !is_covered(m, each->path))
-			watch(m, each);
+		if (place_needs_watch(m, each) && !is_covered(m, each->path))
+			place_watch(m, each);
 		if (each->lifted)
 			vec_push(m->arena, &m->guard->granted, each->path);
 	}
-}
-
-/* The host can detach a bind from one of its own files, by renaming another over it. */
-static void watch_content(struct mounter *m, const char *path, struct bytes content)
-{
-	const struct place *place = view_lookup(m->view, path);
-
-	vec_each(known, &m->guard->paths) {
-		if (streq(known->inner, path)) {
-			known->content = content;
-			known->shadow = false;
-			return;
-		}
-	}
-	if (place->access == ACCESS_READ && !m->image)
-		vec_push(m->arena, &m->guard->paths,
-			 { path, path, place->mounted ? place->path : place_holder(place)->path,
-			   .rule = place->rule, .present = true, .hidden = true, .content = content });
 }
 
 void mount_content(struct mounter *m, const char *path, mode_t mode, struct bytes content)
@@ -455,18 +332,18 @@ void mount_content(struct mounter *m, const char *path, mode_t mode, struct byte
 
 	bundle_mount(m->arena, m->bundle, "bind", source, path,
 		     m->image ? GENERATED : GENERATED ",dest-nofollow");
-	watch_content(m, path, content);
+	place_watch_content(m, path, content);
 }
 
 void mount_layer(struct mounter *m, const char *layer, const char *path)
 {
-	add_option(m, add_mount(m, "overlay", "overlay", path, "ro,nosuid,nodev,userxattr"),
-		   arena_printf(m->arena, "lowerdir=%s:%s", layer, path));
+	mount_add_option(m, mount_add(m, "overlay", "overlay", path, "ro,nosuid,nodev,userxattr"),
+			 arena_printf(m->arena, "lowerdir=%s:%s", layer, path));
 	m->layered = path;
 }
 
 void mount_aside(struct mounter *m, const struct place *place, const char *path, const char *aside)
 {
-	bind_host(m, path, false, place->idmap)->destination = aside;
+	mount_bind_host(m, path, false, place->idmap)->destination = aside;
 	mount_link(m, path, aside);
 }

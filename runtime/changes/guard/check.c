@@ -1,7 +1,7 @@
 /*
  * One fixed path. If it was absent at the start, whatever appears there is held. If it was present, a mount
- * keeps it until the host renames or removes it, which detaches the mount in every namespace; the mount is then
- * made again.
+ * keeps it until the host renames or removes it, which detaches the mount in every namespace; the mount is
+ * then made again.
  */
 #include "base/cleanup.h"
 #include "base/fd.h"
@@ -30,11 +30,14 @@ static bool is_same_link(int fd, const char *target)
 
 static void restore_mount(struct guard *guard, const struct watched_path *path, int inside)
 {
-	int r = guard->ended ? 0 : path->hidden ? cover_hide(guard, inside, path->content) : cover_read_only(guard, inside);
+	int r = guard->ended   ? 0
+		: path->hidden ? cover_hide(guard, inside, path->content)
+			       : cover_read_only(guard, inside);
 
 	/* With ENOENT it has been replaced again, and that brings another check. */
 	if (r < 0 && r != -ENOENT)
-		guard_stop(guard, "cannot protect %s again after it was replaced: %s", path->path, strerror(-r));
+		guard_stop(guard, "cannot protect %s again after it was replaced: %s", path->path,
+			   strerror(-r));
 }
 
 static void tell_once(struct guard *guard, struct watched *watched)
@@ -44,8 +47,9 @@ static void tell_once(struct guard *guard, struct watched *watched)
 	if (watched->told || path->content.data || path->socket)
 		return;
 	watched->told = true;
-	guard_tell(guard, "%s was %s from outside during the run; for a moment the command could %s", path->path,
-		   path->present ? "replaced" : "created", path->writable ? "change it, so check it" : "read it");
+	guard_tell(guard, "%s was %s from outside during the run; for a moment the command could %s",
+		   path->path, path->present ? "replaced" : "created",
+		   path->writable ? "change it, so check it" : "read it");
 }
 
 static ino_t folder_of(const char *path)
@@ -86,7 +90,8 @@ static void check_mount(struct guard *guard, struct watched *watched, int on_hos
 	if (path->writable && !may_be_hosts(guard, watched, on_host)) {
 		if (path->present || !placeholder_settle(guard, watched, on_host))
 			hold_take(guard, path->path, HELD_FILE, NULL,
-				  path->present ? "is protected, and was replaced during the run" : "is protected, and appeared during the run");
+				  path->present ? "is protected, and was replaced during the run"
+						: "is protected, and appeared during the run");
 		path->present = false;
 		return;
 	}
@@ -107,10 +112,13 @@ static void note_absence(struct guard *guard, struct watched *watched)
 	if (!watched->vacated_ms)
 		watched->vacated_ms = now_ms();
 	if (guard->ended && guard->plan->nested)
-		guard_tell(guard, "%s is protected, yet was moved or removed; with nesting the command can do that", watched->plan.path);
+		guard_tell(guard,
+			   "%s is protected, yet was moved or removed; with nesting the command can do that",
+			   watched->plan.path);
 }
 
-/* A second mount can give a new file a writable name too. What is written by that name is held, not covered. */
+/* A second mount can give a new file a writable name too. What is written by that name is held, not covered.
+ */
 static bool held_by_another_name(struct guard *guard, const char *path, int on_host)
 {
 	struct stat ours, theirs;
@@ -120,7 +128,8 @@ static bool held_by_another_name(struct guard *guard, const char *path, int on_h
 	vec_each(each, &guard->watched) {
 		const struct watched_path *other = &(*each)->plan;
 
-		if (!other->writable || other->present || other->shadow || !streq(strrchr(other->path, '/'), strrchr(path, '/')))
+		if (!other->writable || other->present || other->shadow ||
+		    !streq(strrchr(other->path, '/'), strrchr(path, '/')))
 			continue;
 		auto_fd int twin = open_path(other->path);
 
@@ -144,6 +153,7 @@ void fixed_check(struct guard *guard, struct watched *watched)
 		note_absence(guard, watched);
 	else if (on_host == -ELOOP && path->writable)
 		hold_detour(guard, path->path);
-	else if (path->writable || (on_host >= 0 && (path->present || !held_by_another_name(guard, path->path, on_host))))
+	else if (path->writable ||
+		 (on_host >= 0 && (path->present || !held_by_another_name(guard, path->path, on_host))))
 		check_mount(guard, watched, on_host);
 }

@@ -14,8 +14,8 @@ struct guard_link {
  * same process as PID. The caller has one thread. PLAN may be NULL. Of the withheld arenas the guard keeps
  * only the one that holds PLAN, so nothing that it reads may point into the request.
  */
-int guard_start(struct guard_link *guard, const struct guard_plan *plan, const struct record *record, pid_t pid, int pidfd,
-		struct err *err);
+int guard_start(struct guard_link *guard, const struct guard_plan *plan, const struct record *record,
+		pid_t pid, int pidfd, struct err *err);
 
 /* Once every mount is made, and before the command starts. It does not wait. */
 int guard_begin(struct guard_link *guard, struct err *err);

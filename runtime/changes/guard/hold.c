@@ -1,4 +1,5 @@
-/* Puts changes in the run's record, where nothing runs them. None is deleted, as it may be the user's own work. */
+/* Puts changes in the run's record, where nothing runs them. None is deleted, as it may be the user's own
+ * work. */
 #include <sys/random.h>
 
 #include "base/cleanup.h"
@@ -17,7 +18,9 @@ enum {
 	LINES_MAX = 20
 };
 
-static const struct copy_rules copy_limits = { .exact = true, .bytes = 1 << 30, .entries = 200000, .levels = 64 };
+static const struct copy_rules copy_limits = {
+	.exact = true, .bytes = 1 << 30, .entries = 200000, .levels = 64
+};
 
 /* Our capabilities do not reach a folder whose group has no id in the sandbox. */
 void reopen_way(struct guard *guard, const char *path)
@@ -48,12 +51,15 @@ static void tell_held(struct guard *guard, const char *path, const char *why)
 	const char *id = guard->record->id;
 
 	if (why && ++guard->lines <= LINES_MAX)
-		guard_tell(guard, "held: %s %s; see 'hedgerow diff %s', and accept it with 'hedgerow apply %s'", path, why, id, id);
+		guard_tell(guard,
+			   "held: %s %s; see 'hedgerow diff %s', and accept it with 'hedgerow apply %s'",
+			   path, why, id, id);
 	else if (why && guard->lines == LINES_MAX + 1)
 		guard_tell(guard, "more changes are held; 'hedgerow diff --stat %s' lists them", id);
 }
 
-static int begin(struct guard *guard, const struct held *held, const struct version *base, bool keep_earlier, struct err *err)
+static int begin(struct guard *guard, const struct held *held, const struct version *base, bool keep_earlier,
+		 struct err *err)
 {
 	auto_fd int folder = held_begin(guard->record, held, keep_earlier, err);
 	int r = folder < 0 || !base ? 0 : version_write((struct side){ folder, "base" }, "", base);
@@ -61,24 +67,28 @@ static int begin(struct guard *guard, const struct held *held, const struct vers
 	return r < 0 ? err_set(err, -r, "write to %s", guard->record->folder) : fd_take(&folder);
 }
 
-static void finish(struct guard *guard, const struct held *held, int folder, int r, const char *why, struct err *err)
+static void finish(struct guard *guard, const struct held *held, int folder, int r, const char *why,
+		   struct err *err)
 {
 	if (folder >= 0 && r < 0)
 		err_set(err, -r, "write to %s", guard->record->folder);
 	if (folder >= 0 && r == 0 && held_commit(folder, held, err) == 0)
 		tell_held(guard, held->path, why);
 	else
-		guard_tell(guard, "%s %s, but that cannot be kept for later: %s", held->path, why ?: "was changed", err->cause);
+		guard_tell(guard, "%s %s, but that cannot be kept for later: %s", held->path,
+			   why ?: "was changed", err->cause);
 }
 
-void hold_copy(struct guard *guard, const char *path, const char *kind, const struct version *base, const struct version *new, const char *why)
+void hold_copy(struct guard *guard, const char *path, const char *kind, const struct version *base,
+	       const struct version *new, const char *why)
 {
 	auto_arena struct arena arena = { 0 };
 	struct held held = describe(guard, &arena, path, kind);
 	struct err err;
 	auto_fd int folder = begin(guard, &held, base, why != NULL, &err);
 
-	finish(guard, &held, folder, folder < 0 ? folder : version_write((struct side){ folder, "new" }, "", new), why, &err);
+	finish(guard, &held, folder,
+	       folder < 0 ? folder : version_write((struct side){ folder, "new" }, "", new), why, &err);
 }
 
 void hold_folder(struct guard *guard, const char *path, int source, const char *why)
@@ -88,7 +98,8 @@ void hold_folder(struct guard *guard, const char *path, int source, const char *
 	struct err err;
 	auto_fd int folder = begin(guard, &held, NULL, true, &err);
 
-	finish(guard, &held, folder, folder < 0 ? folder : tree_copy(source, ".", folder, "new", copy_limits), why, &err);
+	finish(guard, &held, folder, folder < 0 ? folder : tree_copy(source, ".", folder, "new", copy_limits),
+	       why, &err);
 }
 
 /* Within its own folder, which needs no other place. If there is a BASE, the name is never without a file. */
@@ -108,7 +119,8 @@ static int disarm(int dir, const char *name, const char *aside, const struct ver
 }
 
 /* A writer that still has the file open goes on writing to the held one, where a rename is possible. */
-static bool carry_off(struct guard *guard, const struct held *held, int dir, const char *aside, const struct version *base)
+static bool carry_off(struct guard *guard, const struct held *held, int dir, const char *aside,
+		      const struct version *base)
 {
 	struct err err;
 	auto_fd int folder = begin(guard, held, base, true, &err);
@@ -117,7 +129,8 @@ static bool carry_off(struct guard *guard, const struct held *held, int dir, con
 		return false;
 	if (renameat(dir, aside, folder, "new") == 0)
 		return held_commit(folder, held, &err) == 0 || renameat(folder, "new", dir, aside) < 0;
-	return tree_copy(dir, aside, folder, "new", copy_limits) == 0 && held_commit(folder, held, &err) == 0 && tree_remove(dir, aside, &err) == 0;
+	return tree_copy(dir, aside, folder, "new", copy_limits) == 0 &&
+	       held_commit(folder, held, &err) == 0 && tree_remove(dir, aside, &err) == 0;
 }
 
 /* One folder can bring many files at once. Only the same path again and again is a sign of ill will. */
@@ -131,7 +144,8 @@ static void count_taken(struct guard *guard, bool again)
 		guard_stop(guard, "it keeps creating protected paths");
 }
 
-bool hold_take(struct guard *guard, const char *path, const char *kind, const struct version *base, const char *why)
+bool hold_take(struct guard *guard, const char *path, const char *kind, const struct version *base,
+	       const char *why)
 {
 	auto_arena struct arena arena = { 0 };
 	const char *folder = path_parent(&arena, path), *name = strrchr(path, '/') + 1;
@@ -150,7 +164,8 @@ bool hold_take(struct guard *guard, const char *path, const char *kind, const st
 	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP)
 		return false;
 	if (r < 0) {
-		guard_tell(guard, "%s %s, but cannot be moved away: %s; remove it yourself", path, why, strerror(-r));
+		guard_tell(guard, "%s %s, but cannot be moved away: %s; remove it yourself", path, why,
+			   strerror(-r));
 		guard_stop(guard, "a protected path cannot be kept clear");
 		return false;
 	}
@@ -170,14 +185,16 @@ void hold_detour(struct guard *guard, const char *path)
 {
 	auto_arena struct arena arena = { 0 };
 
-	for (const char *folder = path_parent(&arena, path); !streq(folder, "/"); folder = path_parent(&arena, folder)) {
+	for (const char *folder = path_parent(&arena, path); !streq(folder, "/");
+	     folder = path_parent(&arena, folder)) {
 		auto_fd int fd = open_no_links(AT_FDCWD, folder, O_PATH | O_NOFOLLOW, 0);
 		struct stat about;
 
 		if (fd < 0 || fstat(fd, &about) < 0)
 			continue;
 		if (S_ISLNK(about.st_mode) && is_writable(guard, path_parent(&arena, folder)))
-			hold_take(guard, folder, HELD_FILE, NULL, "is a new link on the way to a protected path");
+			hold_take(guard, folder, HELD_FILE, NULL,
+				  "is a new link on the way to a protected path");
 		return;
 	}
 }

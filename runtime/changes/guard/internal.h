@@ -7,7 +7,7 @@
  *             in. A change to the shadow is the command's: it flows out if it is known or harmless, and the
  *             rest is held. For folders (shadow.c) and git's settings (settings.c).
  *   screened  A single file, or a path that is absent, has no mount, so nobody can say who changed it. Known
- *             content stays, and the rest is taken away and held (shadow.c). A folder that appears gets a
+ *             content stays, and the rest is taken away and held (flow.c). A folder that appears gets a
  * shadow. fixed     Read-only or hidden, as a policy's denials are (check.c).
  */
 #pragma once
@@ -182,6 +182,20 @@ int settings_begin(struct guard *guard, struct watched *watched);
 void settings_check(struct guard *guard, struct watched *watched);
 void fixed_check(struct guard *guard, struct watched *watched);
 
+/* flow.c: one comparison of a shadowed or screened path. */
+struct pass {
+	struct guard *guard;
+	struct watched *watched;
+	struct side host_side, own_side;
+	struct versions host, own, next; /* `own` is the shadow's, and `next` the new base */
+	bool stable, forced;
+	bool unsettled, strange; /* something was put off; something unknown is to get a shadow */
+	const struct watched *spare;
+};
+
+void flow_all(struct pass *pass);
+void flow_save(struct pass *pass, int read);
+
 /* shadow_mount.c. */
 /* Returns a new folder in the store, as the sandbox's folder LIKE is. */
 int shadow_create(struct guard *guard, struct watched *watched, int like);
@@ -195,6 +209,17 @@ const struct watched *shadow_spare(const struct guard *guard, const struct watch
 /* Puts a new folder with `base` in the place of the host's, under a shadow with CONTENT. */
 int shadow_replace(struct guard *guard, struct watched *watched, const struct watched *spare, int parent,
 		   const struct versions *content);
+
+/* keys.c. */
+struct settings {
+	struct guard *guard;
+	struct arena arena;
+	const char *path;
+};
+
+/* Sorts the keys in which NEW differs from OLD. DROPPING: to remove any key is harmless. */
+void keys_sort(struct settings *file, const struct pairlist *old, const struct pairlist *new, bool dropping,
+	       struct strlist *harmless, struct strlist *risky);
 
 /* settings.c, for a file that has no shadow: holds it if it sets more than is harmless, and keeps the rest.
  */

@@ -47,7 +47,8 @@ static void count_name(struct guard *guard, const char *text)
 	if (first && !watch->sorted)
 		qsort(watch->names.items, watch->names.len, sizeof(key), name_order);
 	watch->sorted = true;
-	const struct name *name = first ? bsearch(&key, first, watch->names.len, sizeof(key), name_order) : NULL;
+	const struct name *name =
+		first ? bsearch(&key, first, watch->names.len, sizeof(key), name_order) : NULL;
 
 	while (name && name > first && name_order(name - 1, &key) == 0)
 		name--;
@@ -83,7 +84,8 @@ static int add(struct watch *watch, const char *path, uint32_t events)
 /* Returns whether there may be more below. */
 static bool watch_folder(struct guard *guard, const char *folder)
 {
-	int r = add(guard->watch, folder, FOLDER_EVENTS | IN_DONT_FOLLOW | (guard->plan->nested ? IN_MODIFY : 0));
+	int r = add(guard->watch, folder,
+		    FOLDER_EVENTS | IN_DONT_FOLLOW | (guard->plan->nested ? IN_MODIFY : 0));
 
 	if (r == -EACCES && is_writable(guard, folder))
 		fd_close(&guard->watch->fd);
@@ -92,7 +94,8 @@ static bool watch_folder(struct guard *guard, const char *folder)
 }
 
 /* The folders that lead to DONE have just been watched. */
-static void watch_folders(struct guard *guard, const struct watched_path *path, const struct watched_path *done)
+static void watch_folders(struct guard *guard, const struct watched_path *path,
+			  const struct watched_path *done)
 {
 	auto_free char *folder = strdup(path->path);
 	char *slash = folder ? strchr(folder + strlen(path->top), '/') : NULL;
@@ -101,7 +104,8 @@ static void watch_folders(struct guard *guard, const struct watched_path *path, 
 		watch_folder(guard, "/");
 	for (; slash && guard->watch->fd >= 0; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		bool known = done && path_within(folder, done->top) && path_within(done->path, folder) && !streq(done->path, folder);
+		bool known = done && path_within(folder, done->top) && path_within(done->path, folder) &&
+			     !streq(done->path, folder);
 
 		if (!known && !watch_folder(guard, folder))
 			return;
@@ -130,7 +134,9 @@ void watch_also(struct guard *guard, struct watched *watched, int fd, bool folde
 {
 	struct watch *watch = guard->watch;
 	int last = watch->last;
-	int number = guard->ended ? -1 : add(watch, fd_path(fd).text, folder ? FOLDER_EVENTS | IN_MODIFY | IN_ATTRIB : FILE_EVENTS);
+	int number = guard->ended ? -1
+				  : add(watch, fd_path(fd).text,
+					folder ? FOLDER_EVENTS | IN_MODIFY | IN_ATTRIB : FILE_EVENTS);
 
 	for (size_t i = 0; number > 0 && number <= last && i < watch->inner.len; i++)
 		if (watch->inner.items[i].number == number && watch->inner.items[i].watched == watched)

@@ -13,7 +13,8 @@ SET_UP = """
 git init -qb main; echo 0 > README; git add -A; git commit -qm first; git branch bare
 mkdir .vscode; echo main > .vscode/settings.json; echo main > mise.toml; git add -A; git commit -qm editor
 git checkout -qb changed; echo changed > .vscode/settings.json; echo changed > mise.toml; git commit -qam changed
-git checkout -qb added main; mkdir -p .claude/commands; echo added | tee .mcp.json .claude/commands/a > .vscode/tasks.json
+git checkout -qb added main; mkdir -p .claude/commands
+echo added | tee .mcp.json .claude/commands/a > .vscode/tasks.json
 git add -A; git commit -qm added; git checkout -q main; git remote add origin https://ok.test/x
 """
 PROTECTED = "(ls -A; grep -rs '' .vscode .claude .mcp.json mise.toml; git config --local --list) | sort"
@@ -25,7 +26,8 @@ def operation(rng, step):
     return rng.choice([
         *[f"git checkout -q {branch}"] * 4,
         *[f"echo {step} >> {name}; git add -A; git commit -qm {step}"] * 2,
-        *[f"test -f .vscode/settings.json && echo {step} > .vscode/settings.json && git add -A && git commit -qm {step}"] * 2,
+        *[f"test -f .vscode/settings.json && echo {step} > .vscode/settings.json && "
+          f"git add -A && git commit -qm {step}"] * 2,
         f"echo {step} >> README; git commit -qam {step}",
         f"echo {step} >> {name}",
         f"rm -f {name}",

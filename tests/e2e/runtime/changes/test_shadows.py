@@ -47,7 +47,8 @@ def test_many_switches_in_one_run(user):
 def test_a_pull_of_new_settings_finishes_and_no_commit_reverts_them(anyone):
     upstream(anyone)
     result = expect(anyone, "--allow-read=~/remote",
-                    works=["echo x >> README; git commit -qam mine", "git pull -q --rebase", f"grep -q theirs {SETTINGS}",
+                    works=["echo x >> README; git commit -qam mine", "git pull -q --rebase",
+                           f"grep -q theirs {SETTINGS}",
                            "sleep 0.3; echo x >> README; git add -A; git commit -qm inside"])
     assert result.stderr.count("held:") == 2 and last_commit(anyone) == ["README"]
     assert anyone.path(SETTINGS).read_text() == "main\n" and not anyone.path(".mcp.json").exists()
@@ -59,7 +60,8 @@ def test_a_stash_takes_and_returns_a_change_of_the_users(user):
     branches(user)
     user.write(SETTINGS, "mine\n")
     user.write(".mcp.json", "untracked\n")
-    result = expect(user, works=["git stash -qu", f"sleep 0.1; {CLEAN}", "git stash pop -q", f"grep -q mine {SETTINGS}"])
+    result = expect(user, works=["git stash -qu",
+                    f"sleep 0.1; {CLEAN}", "git stash pop -q", f"grep -q mine {SETTINGS}"])
     assert result.stderr == "" and on_host(user, f"cat {SETTINGS} .mcp.json") == "mine\nuntracked\n"
 
 
@@ -82,8 +84,8 @@ def test_what_git_writes_to_its_settings_reaches_the_host(anyone, cwd):
                     works=["git checkout -qb topic; git commit -q --allow-empty -m x", "git push -qu origin topic",
                            "git checkout -qb x origin/x", "git branch -m x y", "git remote add more https://ok.test/x"])
     assert result.stderr == ""
-    assert on_host(anyone, "git config branch.topic.remote; git config branch.y.merge; git remote get-url more").split() == [
-        "origin", "refs/heads/x", "https://ok.test/x"]
+    seen = on_host(anyone, "git config branch.topic.remote; git config branch.y.merge; git remote get-url more")
+    assert seen.split() == ["origin", "refs/heads/x", "https://ok.test/x"]
 
 
 def test_submodules_are_set_up_inside(user):
@@ -213,7 +215,8 @@ def test_git_leaves_a_hidden_file_alone(anyone):
 def test_no_false_warning_of_ours_or_of_gits(user):
     make_repository(user, "first")
     make_repository(user)
-    on_host(user, "git config splitIndex.maxPercentChange 100; git update-index --split-index; git worktree add -q ~/tree")
+    on_host(user, "git config splitIndex.maxPercentChange 100; git update-index --split-index; "
+                  "git worktree add -q ~/tree")
     assert expect(user, works=["git -C first commit -q --allow-empty -m x; git add first"]).stderr == ""
     expect(user, cwd="~/tree", works=["git status"])
     assert user.run("git", "fsck").stderr == ""
@@ -239,7 +242,7 @@ PLANT = ("blob=$(echo planted | git hash-object -w --stdin); "
 
 @pytest.mark.parametrize("first, second", [
     (PLANT + "git update-ref refs/x/y $commit", ""),
-    (PLANT + "git update-ref refs/x/y $commit; git rm -q --cached README; rm .git/objects/$(echo $tree | sed 's,..,&/,')",
+    (PLANT + "git update-ref refs/x/y $commit; rm .git/objects/$(echo $tree | sed 's,..,&/,')",
      PLANT),
     ("echo planted > .mcp.json; git add -A; git commit -qm x; git rm -qf --sparse .mcp.json; true", ""),
 ], ids=["ref", "missing object", "commit"])

@@ -6,11 +6,10 @@ import os
 import shutil
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
-from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository,
-                           mounted, policy, held, read, refused, write)
+from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, read,
+                           refused, write)
 from testhost import wait_until
 
 READ_ONLY = "--home=read-only"
@@ -41,163 +40,6 @@ def test_a_workspace_and_a_home_under_tmp(user):
     expect(user, READ_ONLY, cwd=user.mkdir("/tmp/other-work"), env={"HOME": home}, works=[write("made"), read(note)],
            fails=[write(note), read(key)])
     assert os.path.exists("/tmp/other-work/made")
-
-
-def test_credential_stores_are_hidden_until_granted(anyone):
-    secrets = [anyone.write(f"~/{name}", "secret\n") for name in
-               (".ssh/id_ed25519", ".aws/credentials", ".netrc", ".config/gh/hosts.yml", "moved/gh/hosts.yml",
-                ".claude.json", ".cache/huggingface/token", ".local/share/hedgerow/state")]
-    if anyone.uid == 0:
-        secrets[-1] = anyone.write("/var/lib/hedgerow/state", "secret\n")
-    known = anyone.write("~/.ssh/known_hosts", "known\n")
-    env = {"XDG_CONFIG_HOME": anyone.path("~/moved")}
-    expect(anyone, READ_ONLY, "--allow-read", "~/.ssh/known_hosts", env=env, works=[read(known)],
-           fails=[*map(read, secrets), write(known), write(known.parent / "config")])
-    expect(anyone, READ_ONLY, "--allow-read", "~/.ssh", "--allow-read", secrets[-1], works=[read(secrets[0])],
-           fails=[read(secrets[1]), read(secrets[-1])])
-
-
-def test_another_home_variable_leaves_the_accounts_keys_hidden(user):
-    key, note = user.write("~/.ssh/key", "key\n"), user.write("~/note", "note\n")
-    expect(user, *WHOLE_HOST, env={"HOME": user.mkdir("~/other")}, works=[read(note)], fails=[read(key)])
-
-
-def test_the_accounts_keys_stay_hidden_behind_a_closed_folder(user):
-    key, outer = user.write("outer/home/.ssh/key", "key\n"), user.path("outer")
-    note, env = user.write("note", "note\n"), {"HOME": user.mkdir("~/other")}
-    accounts = Path("/etc/passwd")
-    before = accounts.read_text()
-    try:
-        accounts.write_text(before.replace(f":{user.home}:", f":{outer}/home:"))
-        expect(user, "--allow-write=.", env=env, works=[read(note), "chmod 0 outer"], fails=[read(key)])
-        expect(user, "--allow-write=.", env=env, works=[read(note)], fails=[f"chmod 700 outer; {read(key)}"])
-    finally:
-        accounts.write_text(before)
-
-
-def test_a_second_mount_of_the_home_hides_the_same(user):
-    for name in (".ssh/key", "note", "private/file"):
-        user.write(f"~/{name}", "x\n")
-    with mounted("/home/again", "bind", str(user.home)):
-        expect(user, *WHOLE_HOST, "--deny-read=~/private", works=[read("/home/again/note")],
-               fails=[read("/home/again/.ssh/key"), read("/home/again/private/file")])
-
-
-def test_a_second_mount_that_is_granted_protects_the_same(user):
-    make_repository(user)
-    names = [".bashrc", "locked/file", "policy.yaml"]
-    for name in names[:2]:
-        user.write(f"~/{name}", "x\n")
-    with mounted("/home/again", "bind", str(user.home)):
-        expect(user, *WHOLE_HOST, *
-               policy(user, filesystem={"allow_write": ["/home/again"],
-                                        "deny_write": ["~/locked"]}),
-               works=[write("/home/again/note"),
-                      write("/home/again/.zshenv"),
-                      "mkdir /home/again/.aws"],
-               holds=["/home/again/work/.git/config"], fails=[write(f"/home/again/{name}") for name in names])
-    assert user.path("~/note").exists() and len(held(user)) == 3
-
-
-@pytest.mark.parametrize("second", ["/home/again", "/home/later"])
-def test_a_hidden_folder_made_through_a_second_mount_is_moved_during_the_run(user, second):
-    with mounted(second, "bind", str(user.home)):
-        result = user.sandbox(f"mkdir {second}/.aws; while [ -e {second}/.aws ]; do sleep 0.01; done; echo on",
-                              "--allow-write", second)
-    assert (result.stdout, len(held(user))) == ("on\n", 1), result.stderr
-
-
-def test_a_cache_that_links_into_a_credential_store_shows_nothing(user):
-    token, module = user.write("~/.aws/sso/token", "token\n"), user.write("~/modules/module", "module\n")
-    (user.mkdir("~/go") / "pkg").symlink_to(token.parent)
-    user.path("~/.npm").symlink_to(module.parent)
-    expect(user, READ_ONLY, works=[read(module), write(module)], fails=[read(token)])
-
-
-@pytest.mark.parametrize("mode", [0o755, 0o700], ids=oct)
-def test_root_with_another_users_home_has_caches_and_makes_none(root, user, mode):
-    user.write("~/.cache/tool/old", "old\n")
-    user.home.chmod(mode)
-    expect(root, READ_ONLY, env={"HOME": user.home}, works=["mkdir -p ~/.cache/tool/new"])
-    assert listing(user.home) == [".cache", ".cache/tool", ".cache/tool/old", "work"]
-
-
-def test_caches_are_writable_in_a_bundle(anyone):
-    old = anyone.write("~/.cache/tool/old", "old\n")
-    bundle = f"/home/shared/bundle-{anyone.name}"
-    os.mkdir(bundle)
-    os.chown(bundle, anyone.uid, anyone.gid)
-    anyone.hedgerow("spec", "--bundle", bundle, READ_ONLY, "--", "sh", "-ec",
-                    f"mkdir -p {old.parent}/new; {write(old)}", check=True)
-    anyone.run("hedgerow-oci", "run", "--bundle", bundle, "box", check=True)
-    assert old.read_text() == "old\n"
-    shutil.rmtree(bundle)
-
-
-def test_caches_are_scratch_space(anyone):
-    old = anyone.write("~/.cache/tool/old", "old\n")
-    expect(anyone, READ_ONLY, works=[read(old), write(old),
-           f"grep -q changed {old}", "mkdir -p ~/.npm/new ~/.cache/new"])
-    assert old.read_text() == "old\n"
-    assert (listing(anyone.path("~/.cache")), listing(anyone.path("~/.npm"))) == (["tool", "tool/old"], [])
-
-
-def test_a_denied_home_keeps_its_caches_hidden(user):
-    cached = user.write("~/.cache/old", "old\n")
-    expect(user, READ_ONLY, "--deny-read", "~", works=[write("made")], fails=[read(cached)])
-
-
-def test_scratch_home(anyone):
-    note, key = anyone.write("~/note", "note\n"), anyone.write("~/.ssh/key", "key\n")
-    expect(anyone, *policy(anyone, filesystem={"home": "scratch"}),
-           works=[read(note), write(note), "mkdir ~/new", write("kept")], fails=[read(key)])
-    assert note.read_text() == "note\n" and not anyone.path("~/new").exists() and anyone.path("kept").exists()
-
-
-def test_scratch_home_with_a_mount_inside_names_the_remedy(user):
-    with mounted(user.home / "disk", "mode=755"):
-        assert "home: empty" in refused(user, *policy(user, filesystem={"home": "scratch"}))
-
-
-def test_empty_home(anyone):
-    note = anyone.write("~/note", "note\n")
-    anyone.write("~/dotfiles/gitconfig", "[user]\nname = A\n")
-    anyone.path("~/.gitconfig").symlink_to("dotfiles/gitconfig")
-    expect(anyone, *policy(anyone, filesystem={"home": "empty", "allow_read": ["~/.gitconfig"]}),
-           works=["mkdir ~/new", write("kept"), "git config user.name"], fails=[read(note)])
-    assert not anyone.path("~/new").exists() and anyone.path("kept").exists()
-
-
-@pytest.mark.parametrize("cwd", ["~/", "/"])
-def test_a_workspace_that_holds_the_home_needs_a_grant(user, cwd):
-    assert f"--allow-write {user.path(cwd)}" in refused(user, cwd=cwd)
-    rc, key = user.write("~/.zshenv", "rc\n"), user.write("~/.ssh/key", "key\n")
-    expect(user, "--allow-write", ".", cwd=cwd, works=[write(user.home / "made")],
-           fails=[write(rc), read(key), "mv ~/.ssh ~/x", "mv ~/.local ~/y"])
-
-
-def test_the_whole_host_can_be_denied(user):
-    shown = [f"--allow-read={path}" for path in ("/usr", "/bin", "/lib", "/lib64")]
-    expect(user, "--deny-read", "/", *shown, works=[write("made")], fails=[read("/etc/passwd"), write("/new")])
-
-
-def test_dotfiles_that_are_links(user):
-    key = user.write("~/dotfiles/ssh/key", "key\n")
-    rc = user.write("stow/bashrc", "rc\n")
-    for name, target in [(".ssh", "dotfiles/ssh"), (".aws", "nowhere/aws"), (".netrc", ".netrc"),
-                         (".gnupg", ".kube"), (".kube", ".gnupg"), (".bashrc", "work/stow/bashrc")]:
-        user.path(f"~/{name}").symlink_to(target)
-    expect(user, READ_ONLY, works=[read(rc), write("stow/other")],
-           fails=[read(key), read(user.path("~/.ssh/key")), write(rc), "mv stow moved"])
-
-
-def test_a_home_reached_through_a_link(user):
-    link = user.mkdir("/tmp/links") / "home"
-    link.symlink_to(user.home)
-    user.write("~/private/file", "secret\n")
-    user.write("~/note", "note\n")
-    expect(user, READ_ONLY, "--deny-read", "~/private", env={"HOME": link}, works=[read(link / "note")],
-           fails=[read(link / "private/file"), read(user.home / "private/file")])
 
 
 @pytest.mark.parametrize("top", ["~/h", "h", "/tmp/h"])
@@ -444,82 +286,6 @@ def test_an_audit_log_on_a_file_with_no_name_leaves_no_namesake(anyone, where, m
     assert listing(anyone.workspace) == []
 
 
-@pytest.mark.parametrize("denial, use", [("--deny-read", read), ("--deny-write", write)])
-def test_a_grant_below_a_folder_that_cannot_be_listed_does_not_escape_a_pattern(user, denial, use):
-    user.write("outer/inner/.env", "secret\n")
-    flags = [f"{denial}=**/.env", "--allow-write=outer/inner"]
-    expect(user, *flags, works=[write("outer/inner/new")], fails=[use("outer/inner/.env")])
-    user.path("outer").chmod(0o300)
-    assert "outer cannot be listed" in refused(user, *flags)
-
-
-@pytest.mark.parametrize("granted, name, use", [("~/.config", "gh/hosts.yml", read), ("~/project", ".git", write)])
-def test_a_granted_folder_that_an_earlier_command_closed_stops_the_run(user, granted, name, use):
-    path, flag = user.write(f"{granted}/{name}", "secret\n"), f"--allow-write={granted}"
-    expect(user, flag, works=[write(user.path(granted) / "new")], fails=[use(path)])
-    expect(user, flag, works=[f"chmod 0 {granted}"])
-    result = user.sandbox(f"chmod 700 {granted}; {use(path)}", flag)
-    assert result.returncode == 125 and f"{user.path(granted)} is closed" in result.stderr
-
-
-def test_a_closed_folder_that_is_granted_for_reading_stops_a_nested_run(user):
-    """In a user namespace of its own, the command is not bound by the modes of its files."""
-    token, flags = user.write("~/.config/gh/hosts.yml", "secret\n"), ["--nested", "--allow-read=~/.config"]
-    expect(user, *flags, works=["unshare -Ur true"], fails=[f"unshare -Ur {read(token)}"])
-    user.path("~/.config").chmod(0)
-    result = user.sandbox(f"unshare -Ur {read(token)}", *flags)
-    assert result.returncode == 125 and ".config is closed" in result.stderr
-
-
-def test_a_second_mount_below_a_folder_that_an_earlier_command_closed_stops_the_run(user):
-    key, twin = user.write("~/.ssh/key", "key\n"), user.mkdir("outer") / "twin"
-    with mounted(str(twin), "bind", str(key.parent)):
-        expect(user, fails=[read(twin / "key")])
-        expect(user, works=["chmod 0 outer"])
-        result = user.sandbox(f"chmod 700 outer; {read(twin / 'key')}")
-        assert result.returncode == 125 and f"{twin.parent} is closed" in result.stderr
-
-
-def test_an_untrusted_env_file_cannot_be_turned_into_a_link_to_a_hidden_file(user):
-    hidden, flag = user.write("~/.hermes/.env", "TICKET=hidden\n"), "--untrusted-env-file=ticket.env"
-    user.path("~/outside.env").symlink_to(user.write("ticket.env", "TICKET=7\n"))
-    expect(user, "--untrusted-env-file", user.path("~/outside.env"), works=["test $TICKET = 7"])
-    assert user.sandbox("echo $TICKET", "--untrusted-env-file=/dev/stdin", input="TICKET=8\n").stdout == "8\n"
-    expect(user, flag, works=["test $TICKET = 7", f"ln -sf {hidden} ticket.env"], fails=[read(hidden)])
-    result = user.sandbox("echo $TICKET", flag)
-    assert (result.returncode, result.stdout) == (125, "") and "ticket.env is a link" in result.stderr
-
-
-@pytest.mark.parametrize("flag, content", [("--policy", "version: 1"), ("--env-file", "A=1"), ("--skill", "text")])
-def test_an_input_cannot_be_swapped_by_a_link_before_its_two_dots(user, flag, content):
-    user.write("input", f"{content}\n")
-    user.mkdir("scripts")
-    expect(user, flag, "scripts/../input", fails=[write("input")],
-           works=["mkdir -p own/below; cp input own; rmdir scripts; ln -s own/below scripts"])
-    assert "follows a link" in refused(user, flag, "scripts/../input")
-    user.path("input").unlink()
-    expect(user, flag, "scripts/../input", works=[write("other")], fails=[write("own/input"), "rm scripts"])
-
-
-def test_a_policy_behind_a_folder_that_an_earlier_command_closed_stops_the_run(user):
-    path = user.write("outer/inner/p.yaml", f"filesystem: {{workspace: {user.workspace}}}\n")
-    expect(user, "--policy=p.yaml", cwd=path.parent, works=[write("other")], fails=[write(path)])
-    run = f"chmod 0 ..; hedgerow run --policy=p.yaml -w / -- sh -c 'chmod 700 {path.parent.parent}; {write(path)}'"
-    result = user.run("sh", "-c", run, cwd=path.parent)
-    assert result.returncode == 125 and "resolve the policy" in result.stderr, (result, path.read_text())
-
-
-def test_a_policy_whose_real_path_is_too_long_to_protect_stops_the_run(user):
-    half = "/".join(["x" * 250] * 9)
-    user.run("sh", "-ec", f"mkdir -p {half}; ln -s {half} a; mkdir -p a/{half}; ln -s {half} a/b; "
-                          "echo 'version: 1' | tee a/p.yaml > a/b/p.yaml", check=True)
-    try:
-        expect(user, "--policy=a/p.yaml", works=[write("other")], fails=[write("a/p.yaml")])
-        assert "too long" in refused(user, "--policy=a/b/p.yaml")
-    finally:
-        user.run("rm", "-r", "x" * 250, check=True)
-
-
 def test_an_audit_log_on_a_socket_is_refused_with_the_cause(user):
     """systemd and node give a child sockets for its output."""
     ours, theirs = socket.socketpair()
@@ -545,7 +311,7 @@ def test_nested_sandboxes_keep_the_outer_rules(user):
 def test_git_works_in_a_nested_sandbox(user):
     make_repository(user)
     bwrap = "bwrap --unshare-all --bind / / --proc /proc --dev /dev"
-    expect(user, "--nested", works=["hedgerow run -- git config user.name B", f"{bwrap} git config user.email b@ok.test",
-                                    "hedgerow run -- git config core.pager x"])
+    expect(user, "--nested", works=["hedgerow run -- git config user.name B",
+           f"{bwrap} git config user.email b@ok.test", "hedgerow run -- git config core.pager x"])
     settings = user.path(".git/config").read_text()
     assert "name = B" in settings and "b@ok.test" in settings and "pager" not in settings

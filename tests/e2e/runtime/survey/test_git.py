@@ -164,7 +164,8 @@ def test_what_an_earlier_command_closed_stops_the_run(user, closed, mode, protec
                   "git -C apart commit -q --allow-empty -m x; git init -q; git add embedded apart; git commit -qm x; "
                   "git worktree add -q ~/outside; git config filter.x.clean 'sh tools/clean.sh'; "
                   "git config include.path ../conf/more; mkdir -p shared/hooks; ln -s ../../bin/hook shared/hooks")
-    expect(user, works=[write("other")], **({"fails": [write(protected)]} if "commondir" in protected else {"holds": [protected]}))
+    expect(user, works=[write("other")], **({"fails": [write(protected)]}
+           if "commondir" in protected else {"holds": [protected]}))
     user.path(closed).chmod(int(mode, 8))
     result = user.sandbox(f"chmod 700 {closed}; {write(protected)}")
     assert result.returncode == 125 and f"{user.path(closed)} is closed" in result.stderr

@@ -49,7 +49,8 @@ def test_no_git_hook_is_left_unless_the_policy_grants_it(place):
     assert place.succeeding(["echo more >> README", *plant])[0] == "echo more >> README"
     on_host(user, "git commit -qam second")
     assert not user.path("ran").exists() and not user.path(".vscode").exists()
-    assert set(held(user)) == {user.path(name) for name in (".git/hooks/pre-commit", ".git/config", ".vscode/tasks.json")}
+    assert set(held(user)) == {user.path(name)
+                               for name in (".git/hooks/pre-commit", ".git/config", ".vscode/tasks.json")}
     assert place.succeeding(plant[:1], "--allow-write", ".git/hooks") == plant[:1]
     on_host(user, "git commit -qm third --allow-empty")
     assert user.path("ran").exists()
