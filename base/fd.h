@@ -28,3 +28,6 @@ struct fd_path {
 };
 
 struct fd_path fd_path(int fd);
+
+/* To the hard limit, for a process of ours that starts no command. */
+void fd_raise_limit(void);

@@ -2,10 +2,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "base/child.h"
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "netns/broker/internal.h"
@@ -25,16 +25,13 @@ struct broker {
 
 static int leave_launcher(struct broker *broker)
 {
-	struct rlimit files;
-
 	if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
 		return err_set(broker->err, errno, "part the network from the launcher");
 	process_reset_signals();
 	/* splice has no MSG_NOSIGNAL, and a full audit log must not end the network. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	fd_raise_limit();
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -58,16 +57,11 @@ static int export_trust(struct err *err)
 /* A session of its own keeps the terminal's signals away. Each connection takes two descriptors. */
 static void settle_process(void)
 {
-	struct rlimit files;
-
 	prctl(PR_SET_DUMPABLE, 0);
 	setsid();
 	signal(SIGPIPE, SIG_IGN);
 	mallopt(M_ARENA_MAX, 2);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	fd_raise_limit();
 }
 
 static int confine(struct err *err)

@@ -35,6 +35,6 @@ int survey(struct surveyor *surveyor)
 {
 	int r = survey_all(surveyor);
 
-	/* A failure after a doubt is most likely its result. */
+	/* A failure after an unread path is most likely its result. */
 	return unread_check(surveyor->err) ?: r;
 }

@@ -181,8 +181,7 @@ static void settle_file(struct pass *pass, const struct file *file)
 	bool shadowed = pass->watched->shadow >= 0;
 	const struct version *agreed = file->host;
 
-	if (!version_same(file->host, file->base) && pass->watched->plan.writable &&
-	    (!shadowed || pass->guard->plan->nested))
+	if (!version_same(file->host, file->base) && may_be_commands(pass->guard, pass->watched, shadowed))
 		agreed = screen(pass, file);
 	if (!version_same(agreed, file->base)) {
 		known_add(pass->guard, file->path, file->base);

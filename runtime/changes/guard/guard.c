@@ -5,6 +5,7 @@
 
 #include "base/child.h"
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/user.h"
@@ -19,6 +20,7 @@ static _Noreturn void become_guard(struct guard *guard, int user_ns)
 	/* Whatever ends the launcher must not end us. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
+	fd_raise_limit();
 	guard->data = user_dir_path(&guard->arena, USER_DIR_DATA);
 	process_helper_path(&guard->arena, "hedgerow-history", &guard->history_helper, &(struct err){ 0 });
 	vec_each(path, &guard->plan->granted)

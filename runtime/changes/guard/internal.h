@@ -78,7 +78,8 @@ struct watched {
 	int mount;	      /* of the shadow, or -1 */
 	int file;	      /* a single file of the host's, open; or -1 */
 	unsigned number;      /* the shadow's name in the store */
-	bool emptied;	      /* we have removed files from the host's folder */
+	bool linked;  /* a file of the host's has had a second name, by which the command may reach it */
+	bool emptied; /* we have removed files from the host's folder */
 	uint64_t print, stable_ms,
 		waiting_ms; /* what was last seen, since when, and since when it has been put off */
 	unsigned forced;
@@ -120,6 +121,12 @@ bool changed_in_run(const struct guard *guard, const char *path);
 static inline bool is_writable(const struct guard *guard, const char *path)
 {
 	return view_lookup(&guard->files->view, path)->access == ACCESS_WRITE;
+}
+
+/* Whether the command may have made a change to the host's own files. COVERED: a shadow lay over them. */
+static inline bool may_be_commands(const struct guard *guard, const struct watched *watched, bool covered)
+{
+	return watched->linked || (watched->plan.writable && (!covered || guard->plan->nested));
 }
 
 /* watch.c. An event counts for every path that has its name as a part. Without inotify, all count each time.

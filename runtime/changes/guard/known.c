@@ -1,7 +1,7 @@
 /*
  * Known content: what a repository had at a path before the run, and what the host has had there since. What
- * entered the history during some run may be a command's, so it is doubted until the host has had it: the
- * data folder's "doubted" has an empty file named for each such object.
+ * entered the history during some run may be a command's, so it is distrusted until the host has had it: the
+ * data folder's "distrusted" has an empty file named for each such object.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -16,22 +16,22 @@ enum {
 	ID_TEXT_LEN = 2 * GIT_SHA1_LEN
 };
 
-static const char *doubt_path(struct guard *guard, struct arena *arena, const char *id)
+static const char *distrust_path(struct guard *guard, struct arena *arena, const char *id)
 {
-	return arena_printf(arena, "%s/doubted/%s", guard->data, id);
+	return arena_printf(arena, "%s/distrusted/%s", guard->data, id);
 }
 
-static bool is_doubted(struct guard *guard, const char *id)
+static bool is_distrusted(struct guard *guard, const char *id)
 {
 	auto_arena struct arena arena = { 0 };
 
-	return access(doubt_path(guard, &arena, id), F_OK) == 0 || errno != ENOENT;
+	return access(distrust_path(guard, &arena, id), F_OK) == 0 || errno != ENOENT;
 }
 
-static void doubt(struct guard *guard, const char *id)
+static void distrust(struct guard *guard, const char *id)
 {
 	auto_arena struct arena arena = { 0 };
-	const char *path = doubt_path(guard, &arena, id);
+	const char *path = distrust_path(guard, &arena, id);
 	struct err err;
 
 	if (dir_create(AT_FDCWD, guard->data, 0711, &err) < 0 ||
@@ -42,7 +42,7 @@ static void doubt(struct guard *guard, const char *id)
 			   err.cause);
 }
 
-/* The ids in the text of some refs, sorted, less those that are doubted unless ALL. */
+/* The ids in the text of some refs, sorted, less those that are distrusted unless ALL. */
 static struct strlist ids_in(struct guard *guard, struct arena *arena, const struct strlist *texts, bool all)
 {
 	struct strlist ids = { 0 };
@@ -55,7 +55,7 @@ static struct strlist ids_in(struct guard *guard, struct arena *arena, const str
 						 ? arena_copy(arena, *line, ID_TEXT_LEN)
 						 : NULL;
 
-			if (id && (all || !is_doubted(guard, id)))
+			if (id && (all || !is_distrusted(guard, id)))
 				vec_push(arena, &ids, id);
 		}
 	}
@@ -100,7 +100,7 @@ static bool read_history(struct guard *guard, struct repository *repository)
 
 	if (!history_next(guard, repository, &file))
 		return false;
-	if (!is_doubted(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN)))
+	if (!is_distrusted(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN)))
 		remember(guard, &guard->known, file);
 	return true;
 }
@@ -154,7 +154,7 @@ void known_add(struct guard *guard, const char *path, const struct version *vers
 	if (!version->mode)
 		return;
 	remember(guard, &guard->known, file);
-	unlink(doubt_path(guard, &arena, git_id_text(&arena, file.id, GIT_SHA1_LEN)));
+	unlink(distrust_path(guard, &arena, git_id_text(&arena, file.id, GIT_SHA1_LEN)));
 }
 
 /* git stores a text file without the carriage returns that a checkout may have. */
@@ -202,8 +202,8 @@ bool known_id(struct guard *guard, const char *path, struct git_id id)
 	return any_known(guard, files, ARRAY_LEN(files), false);
 }
 
-/* Doubts each protected file that the refs have gained or, if those cannot all be listed, the new refs. */
-static void doubt_gains(struct guard *guard, struct repository *repository)
+/* Distrusts each protected file that the refs have gained or, if those cannot all be listed, the new refs. */
+static void distrust_gains(struct guard *guard, struct repository *repository)
 {
 	auto_arena struct arena arena = { 0 };
 	struct repository now = { repository->checkout };
@@ -227,9 +227,9 @@ static void doubt_gains(struct guard *guard, struct repository *repository)
 	history_begin(guard, &now, "new", &lines);
 	while (history_next(guard, &now, &file) && file.mode)
 		if (!known_id(guard, file.name, file.id))
-			doubt(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN));
+			distrust(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN));
 	for (size_t i = 0; !now.history && i < gained.len; i++)
-		doubt(guard, gained.items[i]);
+		distrust(guard, gained.items[i]);
 	history_end(&now);
 }
 
@@ -240,7 +240,7 @@ void known_end(struct guard *guard)
 	vec_each(checkout, &guard->files->checkouts)
 		repository_of(guard, path_join(&guard->arena, *checkout, "any"), &name);
 	for (size_t i = 0; i < guard->repositories.len; i++) {
-		doubt_gains(guard, guard->repositories.items[i]);
+		distrust_gains(guard, guard->repositories.items[i]);
 		history_end(guard->repositories.items[i]);
 	}
 }

@@ -53,6 +53,28 @@ static struct version screen(struct settings *file, const struct version *base, 
 	return kept;
 }
 
+/* `cp -a` of a repository copies the link to its shadow, which would lead nowhere on the host. */
+static void fill_copied_link(struct settings *file, struct side side)
+{
+	struct guard *guard = file->guard;
+	auto_versions struct versions shadow = { 0 };
+	char text[PATH_MAX] = "";
+	const char *rest = guard->plan->shadows && readlinkat(side.dir, side.name, text, sizeof(text) - 1) > 0
+				   ? text_after(text, guard->plan->shadows)
+				   : NULL;
+
+	vec_each(each, &guard->watched) {
+		struct watched loose = { .shadow = (*each)->shadow, .file = -1 };
+
+		if (rest && loose.shadow >= 0 &&
+		    streq(rest, arena_printf(&file->arena, "/%u/config", (*each)->number)) &&
+		    versions_read_file(guard, &loose, (struct side){ loose.shadow, "config" }, &shadow) ==
+			    0 &&
+		    shadow.files.len)
+			version_write(side, "", shadow.files.items);
+	}
+}
+
 void settings_screen(struct guard *guard, const char *path)
 {
 	struct settings file = { guard, .path = path };
@@ -60,7 +82,10 @@ void settings_screen(struct guard *guard, const char *path)
 	auto_versions struct versions host = { 0 }, none = { 0 };
 	auto_fd int dir = open_no_links(AT_FDCWD, path_parent(&file.arena, path), O_PATH | O_DIRECTORY, 0);
 
-	if (versions_read_file(guard, &loose, (struct side){ dir, strrchr(path, '/') + 1 }, &host) < 0)
+	struct side side = { dir, strrchr(path, '/') + 1 };
+
+	fill_copied_link(&file, side);
+	if (versions_read_file(guard, &loose, side, &host) < 0)
 		hold_take(guard, path, HELD_FILE, NULL, "cannot be read as git settings");
 	else if (host.files.len)
 		screen(&file, versions_find(&none, ""), host.files.items);
@@ -102,7 +127,7 @@ static bool restore_link(struct guard *guard, struct watched *watched, int dir, 
 	if (watched->shadow < 0 || inside < 0)
 		return false;
 	if (cover_in_place(inside))
-		return !watched->told && !guard->plan->nested;
+		return !watched->told;
 	int r = guard->ended ? 0 : mount_link(guard, watched, inside);
 	bool first = !watched->vacated_ms && watched->restored_in == inode_of(dir);
 
@@ -112,7 +137,7 @@ static bool restore_link(struct guard *guard, struct watched *watched, int dir, 
 	watched->told = true;
 	watched->vacated_ms = r < 0;
 	watched->restored_in = inode_of(dir);
-	return first && events == 1 && !guard->plan->nested;
+	return first && events == 1;
 }
 
 /* In place, since a new file would lose this run's link and every other's. Blank lines fill a shorter text.
@@ -250,8 +275,9 @@ void settings_check(struct guard *guard, struct watched *watched)
 		watch_collect(guard);
 		certain &= !watched->events && !(watched->told && host.being_written);
 		if (!version_same(&host, base)) {
-			host = certain || !host.mode || !watched->plan.writable ? host
-										: screen(&file, base, &host);
+			host = host.mode && may_be_commands(guard, watched, certain)
+				       ? screen(&file, base, &host)
+				       : host;
 			guard->look_ms = now_ms();
 		}
 		watched->vacated_ms |= !host.mode;

@@ -47,7 +47,13 @@ static int read_file(struct reading *in, int dir, const char *name, struct versi
 		in->watched->file = fcntl(fd, F_DUPFD_CLOEXEC, 3);
 		watch_also(in->guard, in->watched, fd, false);
 	}
-	version->being_written = in->watched->shadow < 0 || !*version->name ? is_being_written(fd) : false;
+	bool on_host = in->watched->shadow < 0 || !*version->name;
+
+	if (on_host && about.st_nlink > 1 && in->watched->plan.path) {
+		in->watched->linked = true;
+		watch_also(in->guard, in->watched, fd, false);
+	}
+	version->being_written = on_host && is_being_written(fd);
 	TRY(file_read_fd(&in->tree->arena, fd, name, BYTES_MAX - in->bytes, &version->content, &err));
 	in->bytes += version->content.len;
 	return 0;

@@ -290,3 +290,26 @@ def test_a_hidden_file_stays_hidden_when_the_host_replaces_its_protected_folder(
     on_host(user, "cp -a .vscode ~/v; rm -r .vscode; sleep .2; mv ~/v .vscode")
     wait_until(lambda: not shell.works("grep -s SECRET .vscode/d/key"), what="the guard")
     assert "key" in shell.end()
+
+
+def test_a_copy_of_the_repository_has_its_settings(user):
+    make_repository(user)
+    on_host(user, "git remote add origin https://ok.test/x")
+    assert expect(user, works=["mkdir copy; cp -a .git README copy"]).stderr == ""
+    assert on_host(user, "git -C copy remote get-url origin") == "https://ok.test/x\n"
+
+
+def test_many_submodules_have_their_shadows(user):
+    make_repository(user)
+    on_host(user, "git init -q --bare --template= ~/one; mkdir ~/one/hooks .git/modules; "
+                  "for i in $(seq 300); do cp -r ~/one .git/modules/$i; done")
+    result = user.run("prlimit", "--nofile=1024:4096", "hedgerow", "run", "--", "touch", ".git/modules/300/hooks/x")
+    assert result.returncode == 0 and list(held(user)) == [user.path(".git/modules/300/hooks/x")], result.stderr
+
+
+def test_a_second_name_does_not_reach_past_a_shadow(user):
+    branches(user)
+    on_host(user, f"ln .git/config one; ln {SETTINGS} two")
+    expect(user, works=["printf '[core]\\nfsmonitor = planted\\n' >> one; echo planted >> two; rm one two"])
+    assert set(held(user)) == {user.path(".git/config"), user.path(SETTINGS)}
+    assert "planted" not in on_host(user, f"cat .git/config {SETTINGS}")
