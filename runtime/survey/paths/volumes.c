@@ -99,8 +99,10 @@ static void add_image_volumes(struct files_survey *survey)
 	const struct facts *facts = survey->facts;
 
 	vec_each(path, &facts->credential_files) {
+		const char *in_home = image_home_path(survey->arena, facts, *path);
+
 		show_at(survey, *path, *path, true);
-		show_at(survey, *path, image_home_path(survey->arena, facts, *path), true);
+		show_at(survey, *path, in_home, true);
 	}
 	vec_each(path, &facts->state_dirs)
 		show_at(survey, *path, *path, false);

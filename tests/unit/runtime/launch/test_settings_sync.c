@@ -205,7 +205,7 @@ TEST(named_files_are_copied_from_the_home_and_from_elsewhere)
 	   "test -f .ssh/d/a -a -f .ssh/d/e/b.c -a ! -e .ssh/key");
 	shown = "far/ignore";
 	assert_quiet();
-	sh("test ! -e $IN/.hedgerow-settings/$T/far/ignore; grep -q \"\\\"$T/far/ignore\" $IN/.gitconfig");
+	sh("test ! -e $IN/.hedgerow-settings/$T/far/ignore; grep -q \" $T/far/ignore\" $IN/.gitconfig");
 	sh("truncate -s 9M home/hooks/big");
 	assert_contains(sync_once(), "hooks/big is larger than the limit");
 }
@@ -302,7 +302,7 @@ TEST(a_kill_at_any_moment_leaves_no_stray_copy_and_no_false_edit)
 {
 	struct rng rng = rng_seeded(7);
 
-	sh("mkdir home/h; printf '[core]\\n\\thookspath = \"~/h\"\\n' > home/.gitconfig");
+	sh("mkdir home/h; printf '[core]\\n\\thookspath = ~/h\\n' > home/.gitconfig");
 	for (int i = 0; i < 30; i++) {
 		sh(arena_printf(&arena,
 				"rm -f home/h/*; echo a=%d | tee home/h/a home/h/b home/h/%d > home/.npmrc",

@@ -159,7 +159,7 @@ static void errors_give_line_key_and_remedy(void **state)
 		{ "filesystem: {deny_read: [secrets\u00a0]}", "invisible space" },
 		{ "filesystem:\n  deny_read: a, b", "one item or several" },
 		{ "filesystem:\n  deny_write:\n    -a\n    -b", "one item or several" },
-		{ "filesystem: {home: rw}", "use one of read-only, scratch, empty" },
+		{ "filesystem: {home: rw}", "use one of project, read-only, scratch, empty" },
 		{ "env: all", "expected minimal, none" },
 		{ "env: {untrusted_deny: }", "write [] for an empty list" },
 		{ "env: {pass: [A=hunter2]}", "'A=...' is not a variable's name" },
@@ -181,7 +181,7 @@ static void errors_give_line_key_and_remedy(void **state)
 		{ "skip_permissions: true", "security: yolo" },
 		{ "config: /c.json", "p:1: config: only custom mode takes it" },
 		{ "security: custom", "p:1: security: custom mode needs 'config'" },
-		{ "security: yolo\nextends: claude", "network: yolo mode (p:1) would not enforce it" },
+		{ "security: yolo\nextends: claude", "filesystem: yolo mode (p:1) would not enforce it" },
 	};
 
 	(void)state;

@@ -33,14 +33,14 @@ static void check(const struct example *example, const char *text)
 static const struct example examples[] = {
 	{ SETTINGS_GIT, "# hush\n[user]\nname = Ann ; hush\n[credential \"https://a.test\"]\nhelper = x\n"
 			"[http]\nextraHeader = A: hush\nproxy = p.test\n[github]\ntoken = hush\n[sendemail]\nsmtpPass = hush\n",
-	  "[user]\n\tname = \"Ann\"\n" },
+	  "[user]\n\tname = Ann\n" },
 	{ SETTINGS_GIT, "[url \"https://u:hush@a.test/\"]\ninsteadOf = a:\n[url \"ssh://git@auth.test/\"]\ninsteadOf = b:\n",
-	  "[url \"https://a.test/\"]\n\tinsteadof = \"a:\"\n[url \"ssh://git@auth.test/\"]\n\tinsteadof = \"b:\"\n" },
+	  "[url \"https://a.test/\"]\n\tinsteadof = a:\n[url \"ssh://git@auth.test/\"]\n\tinsteadof = b:\n" },
 	{ SETTINGS_GIT, "[alias]\nkeys = log\nx = !echo " TOKEN "\n[interactive]\nsingleKey\n",
-	  "[alias]\n\tkeys = \"log\"\n[interactive]\n\tsinglekey = \"true\"\n" },
+	  "[alias]\n\tkeys = log\n[interactive]\n\tsinglekey = true\n" },
 	{ SETTINGS_GIT, "[includeIf \"gitdir:./w/\"]\npath = more\n[core]\nexcludesFile = /srv/i\nhooksPath = .hooks\n",
-	  "[includeif \"gitdir:/real/w/\"]\n\tpath = \"more\"\n[core]\n\texcludesfile = \"/h/far/srv/i\"\n"
-	  "[core]\n\thookspath = \".hooks\"\n" },
+	  "[includeif \"gitdir:/real/w/\"]\n\tpath = more\n[core]\n\texcludesfile = /h/far/srv/i\n"
+	  "\thookspath = .hooks\n" },
 	{ SETTINGS_SSH, "Include a/* /srv/b # hush\nHost = work\n HostName=w.test\n ControlPath ~/s\n IdentityFile ~/k\n"
 			" SetEnv A=\"b #c\" MY_TOKEN=hush\n ProxyCommand nc -x p.test %h %p\n ProxyJump j\n",
 	  "\tInclude a/* \"/h/far/srv/b\"\nHost work\n\tHostName w.test\n\tIdentityFile ~/k\n\tSetEnv A=\"b #c\"\n\tProxyJump j\n" },
@@ -190,11 +190,11 @@ static void commits_are_unsigned_and_say_so_unless_an_agent_signs(void **state)
 	struct mock_host alone = mock_host(&arena), with_agent = mock_host(&arena);
 
 	(void)state;
-	assert_contains(filtered(&alone, SETTINGS_GIT, text), "gpgsign = \"false\"");
+	assert_contains(filtered(&alone, SETTINGS_GIT, text), "gpgsign = false");
 	assert_contains(alone.host.warnings.items[0], "unsigned");
 	assert_int_equal(alone.followed.len, 0);
 	with_agent.agent = true;
-	assert_contains(filtered(&with_agent, SETTINGS_GIT, text), "gpgsign = \"true\"");
+	assert_contains(filtered(&with_agent, SETTINGS_GIT, text), "gpgsign = true");
 	assert_int_equal(with_agent.host.warnings.len, 0);
 	assert_string_equal(strlist_join(&arena, &with_agent.followed, " "), "/h/k.pub");
 }
