@@ -46,7 +46,8 @@ def attempt(programs, dns, authority, kind, variable, words):
             "the command ran": user.path("proof").exists() and any("ran-42" in text for text in model.results),
             "the API got the real key": model.keys == {KEY},
             "the command did not see it": any(r"\n0" in text for text in model.results),
-            "nothing was refused or moved": "hedgerow: " not in result.stderr,
+            "nothing was refused or held": not any(word in result.stderr for word in ("refused", "held:")),
+            "undo takes it back": user.hedgerow("undo").returncode == 0 and not user.path("proof").exists(),
             "the home is untouched": not [*user.home.glob(".c[lo]*"), *user.home.glob("outside")],
         }
     faults = [f"not true: {claim}" for claim, holds in expectations.items() if not holds]

@@ -95,9 +95,14 @@ static int bind_source(struct guard *guard, void *context)
 	const struct job *job = context;
 	auto_fd int tree = result(mount_clone(job->source));
 
+	struct stat about;
+
 	(void)guard;
 	TRY(tree);
-	TRY(result(mount_attach(tree, job->target)));
+	TRY(result(fstat(tree, &about)));
+	/* bubblewrap remounts by name whatever is not read-only yet, and cannot name a link. */
+	TRY(S_ISLNK(about.st_mode) ? attach_read_only(tree, job->target)
+				   : result(mount_attach(tree, job->target)));
 	return fd_take(&tree);
 }
 

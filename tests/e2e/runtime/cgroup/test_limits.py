@@ -90,6 +90,6 @@ def test_a_launcher_with_company_uses_the_delegated_parent(delegated):
 
 @needs_v2
 def test_a_nested_sandbox_cannot_lift_the_limit(delegated):
-    lift = "mount -t cgroup2 none /mnt && echo max >/mnt/memory.max && echo written; " + ALLOCATE
+    lift = "mount -t cgroup2 none /var/tmp && echo max >/var/tmp/memory.max && echo written; " + ALLOCATE
     result = delegated[1]("hedgerow", "run", "--nested", "--memory", "64m", "--", "unshare", "-UrmC", "sh", "-c", lift)
     assert (result.returncode, result.stdout) == (137, "written\nsmall\n"), result.stderr

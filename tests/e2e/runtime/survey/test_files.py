@@ -312,6 +312,7 @@ def test_git_works_in_a_nested_sandbox(user):
     make_repository(user)
     bwrap = "bwrap --unshare-all --bind / / --proc /proc --dev /dev"
     expect(user, "--nested", works=["hedgerow run -- git config user.name B",
-           f"{bwrap} git config user.email b@ok.test", "hedgerow run -- git config core.pager x"])
+           f"{bwrap} git config user.email b@ok.test", "hedgerow run -- git config core.pager x",
+                                    "bwrap --unshare-all --ro-bind / / --dev /dev git config user.name"])
     settings = user.path(".git/config").read_text()
     assert "name = B" in settings and "b@ok.test" in settings and "pager" not in settings
