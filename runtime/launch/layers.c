@@ -18,12 +18,19 @@ enum {
 
 int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder)
 {
-	if ((folder ? mkdirat(dir, name, 0700) : mknodat(dir, name, S_IFREG | 0600, 0)) < 0)
-		return errno == EEXIST ? 0 : -errno;
-	return planner->facts.real_root && fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST,
-						    AT_SYMLINK_NOFOLLOW) < 0
-		       ? -errno
-		       : 1;
+	bool made = (folder ? mkdirat(dir, name, 0700) : mknodat(dir, name, S_IFREG | 0600, 0)) == 0;
+	struct stat about;
+
+	if (!made && errno != EEXIST)
+		return -errno;
+	if (!planner->facts.real_root)
+		return made;
+	/* A launcher that was killed just after it made a folder has left it to root. */
+	if (!made &&
+	    (fstatat(dir, name, &about, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(about.st_mode) || about.st_uid))
+		return 0;
+	return fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, AT_SYMLINK_NOFOLLOW) < 0 ? -errno
+												: made;
 }
 
 static int make_folder(const struct planner *planner, const char *path)

@@ -167,3 +167,9 @@ def test_a_bundle_has_the_projects_home_under_runc(user):
     for runtime in ("hedgerow-oci", "runc"):
         result = user.run(runtime, "run", "--bundle", user.path("~/bundle"), "box")
         assert result.stdout == "kept\nold\n", result.stderr
+
+
+def test_a_home_that_a_killed_launcher_left_to_root_works(root):
+    root.sandbox("true", check=True)
+    root.run("chown", "0:0", root.hedgerow("home", check=True).stdout.strip(), check=True)
+    root.sandbox("touch ~/new", check=True)
