@@ -28,8 +28,7 @@ static bool note_held(struct pass *pass, const struct file *file, const struct v
 	struct held_file now = { held ? held->path : arena_strdup(&guard->arena, file->path),
 				 version_id(guard, file->path, new), version_id(guard, file->path, host),
 				 taken };
-	bool news = !held || memcmp(&held->new, &now.new, sizeof(now.new)) != 0 ||
-		    memcmp(&held->host, &now.host, sizeof(now.host)) != 0;
+	bool news = !held || !same_id(held->new, now.new) || !same_id(held->host, now.host);
 
 	*(held ?: vec_add(&guard->arena, &pass->watched->held)) = now;
 	guard->marks_ms = now_ms();
@@ -57,7 +56,7 @@ static void release(struct pass *pass, const struct file *file, const struct ver
 		return;
 	held->host = version_id(pass->guard, file->path, agreed);
 	pass->guard->marks_ms = now_ms();
-	if (held->taken && memcmp(&held->new, &held->host, sizeof(held->new)) != 0)
+	if (held->taken && !same_id(held->new, held->host))
 		return;
 	held_remove(pass->guard->record, file->path, &(struct err){ 0 });
 	*held = watched->held.items[--watched->held.len];

@@ -14,6 +14,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/msg.h"
@@ -115,8 +116,14 @@ _Noreturn void guard_run(struct guard *guard, int user_ns);
 void guard_tell(struct guard *guard, const char *format, ...) printf_like(2);
 void guard_stop(struct guard *guard, const char *format, ...) printf_like(2);
 struct watched *guard_add(struct guard *guard, struct watched_path plan);
+bool is_in_run(const struct guard *guard, struct timespec changed);
 /* Whether PATH was made, moved or written since the run began. */
 bool changed_in_run(const struct guard *guard, const char *path);
+
+static inline bool same_id(struct git_id a, struct git_id b)
+{
+	return memcmp(&a, &b, sizeof(a)) == 0;
+}
 
 static inline bool is_writable(const struct guard *guard, const char *path)
 {

@@ -172,12 +172,15 @@ static struct version with_plain_lines(struct arena *arena, const struct version
 bool known_version(struct guard *guard, const char *path, const struct version *version, bool stored)
 {
 	auto_arena struct arena arena = { 0 };
-	struct version plain = with_plain_lines(&arena, version);
-	struct known_file files[] = { { path, git_mode(version->mode), version_id(guard, path, version) },
-				      { path, git_mode(version->mode), version_id(guard, path, &plain) } };
+	struct known_file file = { path, git_mode(version->mode), version_id(guard, path, version) };
 
 	/* Carriage returns can change what a script does, so they only excuse a removal. */
-	return any_known(guard, files, stored ? 2 : 1, stored);
+	if (!stored)
+		return any_known(guard, &file, 1, false);
+	struct version plain = with_plain_lines(&arena, version);
+	struct known_file files[] = { file, { path, file.mode, version_id(guard, path, &plain) } };
+
+	return any_known(guard, files, ARRAY_LEN(files), true);
 }
 
 bool known_loose(struct guard *guard, const char *path, const struct version *version)

@@ -17,11 +17,6 @@ enum {
 	LAST_TRIES = 200
 };
 
-static bool same_id(struct git_id a, struct git_id b)
-{
-	return memcmp(&a, &b, sizeof(a)) == 0;
-}
-
 static bool hides_files(const struct guard *guard, const struct watched *watched)
 {
 	const struct watched_path *plan = &watched->plan;

@@ -47,16 +47,20 @@ void guard_stop(struct guard *guard, const char *format, ...)
 	guard->stopping = true;
 }
 
-bool changed_in_run(const struct guard *guard, const char *path)
+bool is_in_run(const struct guard *guard, struct timespec changed)
 {
 	struct timespec began = guard->files->began;
+
+	/* Some file systems keep whole seconds. */
+	began.tv_nsec = changed.tv_nsec ? began.tv_nsec : 0;
+	return time_order(changed, began) >= 0;
+}
+
+bool changed_in_run(const struct guard *guard, const char *path)
+{
 	struct stat about;
 
-	if (lstat(path, &about) < 0)
-		return false;
-	/* Some file systems keep whole seconds. */
-	began.tv_nsec = about.st_ctim.tv_nsec ? began.tv_nsec : 0;
-	return time_order(about.st_ctim, began) >= 0;
+	return lstat(path, &about) == 0 && is_in_run(guard, about.st_ctim);
 }
 
 struct watched *guard_add(struct guard *guard, struct watched_path plan)

@@ -77,9 +77,7 @@ static void search_entry(struct search *search, const struct dir_entry *entry, c
 
 	if (fstatat(entry->folder, entry->name, &about, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISDIR(about.st_mode))
 		return;
-	bool changed =
-		about.st_ctim.tv_sec >= search->guard->files->began.tv_sec - (about.st_ctim.tv_nsec == 0) &&
-		(!about.st_ctim.tv_nsec || time_order(about.st_ctim, search->guard->files->began) >= 0);
+	bool changed = is_in_run(search->guard, about.st_ctim);
 
 	/* Where folders are counted so, this one holds no other. */
 	if (!changed && (!entered || about.st_nlink == 2))

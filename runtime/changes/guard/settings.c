@@ -174,9 +174,9 @@ static void hold_rest(struct settings *file, struct watched *watched, const stru
 	const char *keys = strlist_join(&file->arena, risky, " ");
 
 	now.host = git_blob_id(GIT_SHA1_LEN, (struct bytes){ keys, strlen(keys) });
-	if (watched->held.len && memcmp(&watched->held.items->new, &now.new, sizeof(now.new)) == 0)
+	if (watched->held.len && same_id(watched->held.items->new, now.new))
 		return;
-	bool told = watched->held.len && memcmp(&watched->held.items->host, &now.host, sizeof(now.host)) == 0;
+	bool told = watched->held.len && same_id(watched->held.items->host, now.host);
 
 	hold_copy(guard, file->path, risky->len ? HELD_GIT_SETTINGS : HELD_FILE, host, new,
 		  told ? NULL : naming(file, "has the command's setting", risky));
