@@ -1,6 +1,6 @@
 runtime_sources = files(
   'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
-  'cgroup/systemd.c', 'cgroup/tasks.c',
+  'cgroup/systemd.c', 'cgroup/tasks.c', 'cgroup/weights.c',
 
   'changes/held.c', 'changes/record.c',
 
@@ -28,7 +28,8 @@ runtime_sources = files(
   'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c', 'launch/observer.c',
   'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c', 'launch/snapshot.c',
 
-  'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/sockets.c',
+  'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
+  'oci/sockets.c',
 
   'sandbox/bind.c', 'sandbox/cgroupfs.c', 'sandbox/child.c', 'sandbox/console.c', 'sandbox/credentials.c',
   'sandbox/devices.c', 'sandbox/diagnose.c', 'sandbox/filter.c', 'sandbox/filter_key.c', 'sandbox/init.c',

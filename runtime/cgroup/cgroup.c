@@ -83,6 +83,7 @@ int cgroup_update(const struct cgroup *cgroup, const struct oci_resources *resou
 			       "the container uses more than the new memory limit of %" PRId64 " bytes",
 			       wanted.memory.limit.value);
 	TRY(plan_settings(&arena, &wanted, &all, &settings, err));
+	TRY(systemd_weigh_scope(&arena, cgroup, &settings, err));
 	return apply(cgroup, &settings, err);
 }
 
@@ -236,7 +237,7 @@ int cgroup_remove(const struct cgroup *cgroup, struct err *err)
 			usleep(1000);
 		result = r < 0 ? r : result;
 		/* systemd clears a scope only from the v1 hierarchies that it knows. */
-		if (text_ends_with(*dir, ".scope/container"))
+		if (text_ends_with(*dir, SCOPE_CHILD))
 			rmdir(path_parent(&arena, *dir));
 	}
 	return result;

@@ -75,6 +75,12 @@ int cgroup_settings_for(struct arena *arena, const struct oci_resources *resourc
 			const struct hierarchies *all, bool machine_has_swap,
 			struct cgroup_settings *settings, struct err *err);
 
+/* weights.c */
+
+/* v1's weights on the scale of v2, 1 to 10000, as runc converts them. */
+uint64_t cpu_weight_v2(uint64_t shares);
+uint64_t io_weight_v2(uint64_t weight);
+
 /* devices.c */
 
 /*
@@ -85,6 +91,16 @@ int cgroup_restrict_devices(const struct cgroup *cgroup, const struct oci_resour
 			    struct err *err);
 
 /* systemd.c */
+
+/* A container's cgroup, below its scope. */
+#define SCOPE_CHILD ".scope/container"
+
+/*
+ * A weight counts only among siblings, and a cgroup in a scope of its own has none. This gives the weights
+ * among SETTINGS to CGROUP's scope, if it has one.
+ */
+int systemd_weigh_scope(struct arena *arena, const struct cgroup *cgroup,
+			const struct cgroup_settings *settings, struct err *err);
 
 /* Whether systemd may undo what others do in the v2 cgroup DIR. */
 bool systemd_manages(const char *dir);

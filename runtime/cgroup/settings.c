@@ -108,13 +108,6 @@ static int cpu_v1(const struct builder *b)
 	return 0;
 }
 
-/* Maps LOW..HIGH onto v2's weights, 1..10000. */
-static uint64_t weight_v2(uint64_t value, uint64_t low, uint64_t high)
-{
-	value = value < low ? low : value > high ? high : value;
-	return 1 + (value - low) * 9999 / (high - low);
-}
-
 static int cpu_v2(const struct builder *b)
 {
 	const struct oci_cpu *cpu = &b->resources->cpu;
@@ -122,7 +115,7 @@ static int cpu_v2(const struct builder *b)
 	if (cpu->realtime_period.value || cpu->realtime_runtime.value)
 		return only_on_v1(b, "cpu.realtimeRuntime");
 	if (cpu->shares.value)
-		put_uint(b, "cpu.weight", weight_v2(cpu->shares.value, 2, 262144));
+		put_uint(b, "cpu.weight", cpu_weight_v2(cpu->shares.value));
 	if (cpu->quota.value || cpu->period.value) {
 		struct cgroup_setting *max =
 			put_limit(b, "cpu.max", cpu->quota.value ? cpu->quota.value : -1);
@@ -182,10 +175,10 @@ static int block_io(const struct builder *b)
 
 	if (io->weight)
 		put_uint(b, b->unified ? "io.weight" : "blkio.bfq.weight",
-			 b->unified ? weight_v2(io->weight, 10, 1000) : io->weight);
+			 b->unified ? io_weight_v2(io->weight) : io->weight);
 	vec_each(device, &io->weights)
 		put_device(b, b->unified ? "io.weight" : "blkio.bfq.weight_device", device, "",
-			   b->unified ? weight_v2(device->value, 10, 1000) : device->value);
+			   b->unified ? io_weight_v2(device->value) : device->value);
 	array_each(rate, rates)
 		vec_each(device, rate->devices)
 			put_device(b, b->unified ? "io.max" : rate->v1_file, device,

@@ -2,6 +2,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -36,6 +37,16 @@ bool systemd_manages(const char *dir)
 	       !unit_delegates(strrchr(dir, '/') + 1);
 }
 
+static int call_manager(struct arena *arena, const char *const *argv, struct err *err)
+{
+	struct bytes output;
+	int status = process_capture(arena, argv, &output, err);
+
+	if (status > 0)
+		return err_msg(err, EIO, "%s", text_trim(arena_strdup(arena, output.data)));
+	return status;
+}
+
 static int request_scope(struct arena *arena, const char *slice, const char *unit, struct err *err)
 {
 	/* clang-format off */
@@ -50,17 +61,12 @@ static int request_scope(struct arena *arena, const char *slice, const char *uni
 	};
 	/* clang-format on */
 	struct strlist argv = { 0 };
-	struct bytes output;
 
 	strlist_add_all(arena, &argv, call);
 	if (slice)
 		strlist_add_all(arena, &argv, (const char *[]){ "Slice", "s", slice, NULL });
 	vec_push(arena, &argv, "0");
-	int status = process_capture(arena, argv.items, &output, err);
-
-	if (status > 0)
-		return err_msg(err, EIO, "%s", text_trim(arena_strdup(arena, output.data)));
-	return status;
+	return call_manager(arena, argv.items, err);
 }
 
 /* The call only queues a job. systemd moves us in the tracking hierarchy first, and in v1's after that. */
@@ -94,4 +100,36 @@ int systemd_enter_scope(struct arena *arena, const char *slice, const char *name
 		if (now_ms() > deadline)
 			return err_msg(err, ETIMEDOUT, "systemd did not move us into %s", unit);
 	return await_manager(arena, err);
+}
+
+static const char *weight_property(const struct cgroup_setting *setting)
+{
+	static const struct pair weights[] = { { "cpu.weight", "CPUWeight" },
+					       { "cpu.shares", "CPUShares" },
+					       { "io.weight", "IOWeight" },
+					       { "blkio.bfq.weight", "BlockIOWeight" } };
+
+	array_each(weight, weights)
+		if (streq(weight->key, setting->file) && !strchr(setting->value, ' '))
+			return weight->value;
+	return NULL;
+}
+
+int systemd_weigh_scope(struct arena *arena, const struct cgroup *cgroup,
+			const struct cgroup_settings *settings, struct err *err)
+{
+	if (!cgroup->dirs.len || !text_ends_with(cgroup->dirs.items[0], SCOPE_CHILD))
+		return 0;
+	const char *unit = strrchr(path_parent(arena, cgroup->dirs.items[0]), '/') + 1;
+
+	vec_each(setting, settings) {
+		const char *property = weight_property(setting);
+		const char *assignment = arena_printf(arena, "%s=%s", property ?: "", setting->value);
+		const char *const call[] = { "systemctl", manager_flag(), "set-property", "--runtime",
+					     "--",	  unit,		  assignment,	  NULL };
+
+		if (property && call_manager(arena, call, err) < 0)
+			return err_prefix(err, "systemd did not set %s on %s", assignment, unit);
+	}
+	return 0;
 }

@@ -42,6 +42,11 @@ bool podman_wrote(const struct oci_config *config);
 /* Fails if container ID's image, as podman's store has it, carries a hedgerow.* annotation. */
 int podman_check_image(const struct bundle *bundle, const char *id, struct err *err);
 
+/* settings.c */
+
+/* Where the operator wants the container's network decisions; NULL for nowhere. */
+int oci_audit_log(const struct oci_container *container, const char **path, struct err *err);
+
 /* sockets.c */
 
 /* These return a descriptor. DIR is the state's folder. */

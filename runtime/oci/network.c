@@ -84,6 +84,7 @@ int oci_network_plan(struct oci_container *container, struct network_options *op
 	if (r <= 0)
 		return r;
 	TRY(podman_check_image(&container->bundle, container->state.id, err));
+	TRY(oci_audit_log(container, &options->audit_log, err));
 	options->dial_netns = take_own_namespace(container->arena, &container->bundle.config.os);
 	if (options->dial_netns) {
 		options->resolv_conf = bound_at(container->arena, &container->bundle, "/etc/resolv.conf");

@@ -13,7 +13,7 @@ enum {
 	CACHE_SLOTS = 64,
 	CACHE_ENTRY_MAX = 4 << 20
 };
-#define CACHE_DIR "seccomp-1"
+#define CACHE_DIR "seccomp-2"
 
 static const struct {
 	const char *name;

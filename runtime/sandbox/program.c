@@ -28,7 +28,7 @@ static const char *variable(const struct child *child, const char *prefix)
 	return NULL;
 }
 
-/* Engines read 126 and 127 from the wording, so it follows theirs. */
+/* Engines read 126 and 127 from the wording, so it follows theirs: Docker looks for Go's, in lower case. */
 static int cannot_run(struct child *child, int code)
 {
 	const char *name = child->process.args.items[0];
@@ -36,7 +36,9 @@ static int cannot_run(struct child *child, int code)
 	if (code == ENOENT && !strchr(name, '/') && !child->program)
 		err_msg(child->err, code, "%s: executable file not found in $PATH", name);
 	else
-		err_set(child->err, code, "run %s", name);
+		err_msg(child->err, code, "cannot run %s: %s", name,
+			child->launch->native ? strerror(code)
+					      : text_lower(arena_strdup(&child->arena, strerror(code))));
 	if (code == ENOENT && child->program)
 		err_remedy(child->err, "its interpreter or loader is missing");
 	else if (code == ENOENT && child->launch->native && !child->launch->bare && strchr(name, '/'))

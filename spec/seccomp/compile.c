@@ -1,6 +1,7 @@
 #include "spec/seccomp/compile.h"
 
 #include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/mman.h>
 
@@ -10,7 +11,8 @@
 enum {
 	ARGS_MAX = 6,
 	ERRNO_MAX = 4095,
-	BINARY_TREE = 2
+	BINARY_TREE = 2,
+	ORDINARY_CALLS_END = 0xf0000, /* ARM's private calls and x32's come after */
 };
 
 #define NAMED(constant)             \
@@ -62,10 +64,15 @@ static int read_arg(const struct oci_syscall_arg *arg, struct scmp_arg_cmp *test
 	return err_msg(err, EINVAL, "a seccomp argument has an unknown operator or an index above 5");
 }
 
+static uint32_t architecture_token(struct arena *arena, const char *name)
+{
+	return seccomp_arch_resolve_name(
+		text_lower(arena_strdup(arena, text_after(name, "SCMP_ARCH_") ?: "")));
+}
+
 static int add_architecture(struct arena *arena, scmp_filter_ctx filter, const char *name, struct err *err)
 {
-	char *plain = text_lower(arena_strdup(arena, text_after(name, "SCMP_ARCH_") ?: ""));
-	uint32_t token = seccomp_arch_resolve_name(plain);
+	uint32_t token = architecture_token(arena, name);
 	int r = token ? seccomp_arch_add(filter, token) : -EINVAL;
 
 	/* EDOM: the other byte order, which no process here can have. */
@@ -141,6 +148,44 @@ static int build(struct arena *arena, scmp_filter_ctx filter, const struct oci_s
 			    program, err);
 }
 
+static uint32_t newest_call(const struct oci_seccomp *seccomp, uint32_t architecture)
+{
+	int newest = 0;
+
+	vec_each(rule, &seccomp->syscalls)
+		vec_each(name, &rule->names) {
+			int number = seccomp_syscall_resolve_name_arch(architecture, *name);
+
+			if (number > newest && number < ORDINARY_CALLS_END)
+				newest = number;
+		}
+	return (uint32_t)newest;
+}
+
+/*
+ * A call that is newer than any which the profile names was not refused on purpose. A C library falls back to
+ * an older one only after ENOSYS. libseccomp has no rule for a range of numbers, so this goes before its
+ * code.
+ */
+static void disown_newer_calls(struct arena *arena, const struct oci_seccomp *seccomp, uint32_t architecture,
+			       struct bytes *program)
+{
+	uint32_t newest = newest_call(seccomp, architecture);
+	const struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, architecture, 0, 4),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, newest, 0, 2),
+		BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, ORDINARY_CALLS_END, 1, 0),
+		BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS)),
+	};
+	char *both = arena_alloc(arena, sizeof(code) + program->len);
+
+	memcpy(mempcpy(both, code, sizeof(code)), program->data, program->len);
+	if (newest)
+		*program = (struct bytes){ both, sizeof(code) + program->len };
+}
+
 int filter_compile(struct arena *arena, const struct oci_seccomp *seccomp, struct bytes *program,
 		   struct err *err)
 {
@@ -155,7 +200,13 @@ int filter_compile(struct arena *arena, const struct oci_seccomp *seccomp, struc
 	int r = build(arena, filter, seccomp, fallback, program, err);
 
 	seccomp_release(filter);
-	return r;
+	if (r < 0 || !streq(seccomp->default_action, "SCMP_ACT_ERRNO") || fallback == SCMP_ACT_ERRNO(ENOSYS))
+		return r;
+	disown_newer_calls(arena, seccomp, seccomp_arch_native(), program);
+	vec_each(name, &seccomp->architectures)
+		if (architecture_token(arena, *name) != seccomp_arch_native())
+			disown_newer_calls(arena, seccomp, architecture_token(arena, *name), program);
+	return 0;
 }
 
 const char *filter_compiler_version(struct arena *arena)

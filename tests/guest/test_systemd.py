@@ -1,6 +1,7 @@
 """Limits under a real systemd. These change the machine, so they run only in `scripts/guest --systemd`."""
 import json
 import os
+import select
 import shutil
 import subprocess
 import tempfile
@@ -81,7 +82,15 @@ def test_systemd_cgroup_names_the_scope(account):
                                "hedgerow-oci spec " + ("--rootless" if account.uid else ""))
     config = json.loads((account.folder / "config.json").read_text())
     config["process"].update(terminal=False, args=["busybox", "sh", "-c", ALLOCATE.replace("exec", "") + "; exit $?"])
-    config["linux"].update(cgroupsPath="machine.slice:engine:abc", resources={"memory": {"limit": 64 << 20}})
+    config["linux"].update(cgroupsPath="machine.slice:engine:abc",
+                           resources={"memory": {"limit": 64 << 20}, "cpu": {"shares": 2048}})
     (account.folder / "config.json").write_text(json.dumps(config))
     process = account.popen("hedgerow-oci", "--systemd-cgroup", "run", "abc")
+    select.select([process.stdout], [], [], 120)
+    scope = account.output("systemctl", account.manager, "show", "--value", "-p", "ControlGroup", "engine-abc.scope")
+    weight = Path("/sys/fs/cgroup" + scope.strip(), "cpu.weight")
+    assert weight.read_text() == "174\n"
+    account.output("hedgerow-oci", "update", "--cpu-share", "512", "abc")
+    account.output("systemctl", account.manager, "daemon-reload")
+    assert weight.read_text() == "59\n"
     account.assert_killed_despite_a_reload(process, "engine-abc.scope", 1)

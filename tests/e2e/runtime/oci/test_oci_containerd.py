@@ -95,6 +95,15 @@ def test_containerd_run_and_its_errors(ctr):
     assert terminal.wait() == 5
 
 
+def test_a_call_newer_than_the_profile_does_not_exist(ctr):
+    fchmodat2, keyctl = 452, 250
+    source = ctr.root.write("call.c", "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+                            'int main(int n, char **v) { syscall(atoi(v[1]), -1, 0, 0, 0); printf("%m\\n"); }')
+    ctr.root.run("cc", "-static", "-o", ctr.rootfs / "bin/call", source, check=True)
+    assert ctr.sh(f"call {fchmodat2}; call {keyctl}", "--rm", "--seccomp").stdout.splitlines() == [
+        "Function not implemented", "Operation not permitted"]
+
+
 def test_containerd_detach_exec_pause_and_kill(ctr):
     ctr.sh(WAIT, "-d", "--null-io", name="box", check=True)
     result = ctr("task", "exec", "--exec-id", "one", "box", "sh", "-c", "echo in; exit 4")

@@ -204,7 +204,7 @@ def test_create_names_a_bad_program_as_engines_expect(container, program, status
     result = box.oci("--log", "log", "--log-format", "json", "create", "-b", box.bundle, box.id)
     entry = json.loads(box.user.path("log").read_text())
     assert (result.returncode, entry["level"], result.stderr) == (status, "error", f"hedgerow: {entry['msg']}\n")
-    assert words in entry["msg"].lower()
+    assert words in entry["msg"]
     box.assert_gone()
 
 

@@ -115,3 +115,34 @@ def test_our_own_bundle_keeps_its_rules_here_and_has_no_network_under_runc(anyon
     assert anyone.run("hedgerow-oci", "run", "-b", bundle, "own", check=True).stdout == ONLY_ALLOWED
     assert_only_allowed_was_reached(web, dns)
     assert anyone.path("made").exists()
+
+
+@pytest.fixture
+def settings():
+    path = Path("/etc/hedgerow/oci.yaml")
+    path.parent.mkdir(exist_ok=True)
+    yield path
+    path.unlink(missing_ok=True)
+
+
+def test_the_operator_turns_on_an_audit_log(container, web, settings):
+    box = container(FETCH_BOTH)
+    box.config["annotations"] = {ALLOW: "ok.test"}
+    folder = box.user.mkdir("audit")
+    settings.write_text(f"\ufeffversion: 1\r\n\r\naudit_dir: {folder} \r\n")
+    assert box.run().stdout == ONLY_ALLOWED
+    records = map(json.loads, (folder / f"{box.id}.jsonl").read_text().splitlines())
+    assert {(record["host"], record["verdict"]) for record in records if "verdict" in record} == {
+        ("ok.test", "allow"), ("no.test", "deny")}
+
+
+@pytest.mark.parametrize("text, words", [("version: 1\naudit_dir: /absent", "open the audit log"),
+                                         ("version: 1\naudit-dir: /tmp", "audit_dir"),
+                                         ("version: 2\naudit_dir: /tmp", "version: 1"),
+                                         ("version: 1\naudit_dir: logs", "absolute")])
+def test_a_container_does_not_start_without_the_log_that_was_asked_for(rootful, settings, text, words):
+    box = rootful("echo ran")
+    box.config["annotations"] = {ALLOW: "ok.test"}
+    settings.write_text(text)
+    result = box.run()
+    assert (result.returncode, result.stdout) == (125, "") and words in result.stderr

@@ -67,12 +67,33 @@ static void limits_are_written_in_each_dialect(void **state)
 
 	(void)state;
 	assert_string_equal(writes(unified(), true, &resources),
-			    "memory.max=100;memory.swap.max=50;cpu.weight=39;cpu.max=5000 10000");
+			    "memory.max=100;memory.swap.max=50;cpu.weight=100;cpu.max=5000 10000");
 	assert_contains(writes(unified(), false, &resources), "memory.swap.max=50?");
 	assert_string_equal(
 		writes(hybrid(), true, &resources),
 		"memory.memsw.limit_in_bytes=150?;memory.limit_in_bytes=100;memory.memsw.limit_in_bytes=150;"
 		"cpu.shares=1024;cpu.cfs_period_us=10000?;cpu.cfs_quota_us=5000;cpu.cfs_period_us=10000");
+}
+
+static void shares_become_the_weights_that_runc_gives(void **state)
+{
+	static const uint64_t pairs[][2] = { { 1, 1 },
+					     { 2, 1 },
+					     { 3, 2 },
+					     { 102, 17 },
+					     { 512, 59 },
+					     { 1024, 100 },
+					     { 1025, 101 },
+					     { 2048, 174 },
+					     { 4096, 303 },
+					     { 262143, 10000 },
+					     { UINT64_MAX, 10000 } };
+
+	(void)state;
+	array_each(pair, pairs)
+		assert_int_equal(cpu_weight_v2((*pair)[0]), (*pair)[1]);
+	for (uint64_t shares = 2; shares < 262144; shares += 7)
+		assert_true(cpu_weight_v2(shares) <= cpu_weight_v2(shares + 7));
 }
 
 static void block_rates_name_their_device(void **state)
@@ -105,6 +126,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(our_own_folders_are_found),
 		cmocka_unit_test(limits_are_written_in_each_dialect),
+		cmocka_unit_test(shares_become_the_weights_that_runc_gives),
 		cmocka_unit_test(block_rates_name_their_device),
 		cmocka_unit_test(what_v2_lacks_is_refused),
 	};
