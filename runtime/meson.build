@@ -18,7 +18,7 @@ runtime_sources = files(
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
   'cli/request_flags.c',
 
-  'cli/format/table.c', 'cli/format/template.c',
+  'cli/format/expression.c', 'cli/format/output.c', 'cli/format/table.c', 'cli/format/template.c',
 
   'container/container.c', 'container/detach.c', 'container/exec_context.c', 'container/run.c', 'container/stop.c',
   'container/store.c', 'container/summary.c',

@@ -32,12 +32,20 @@ def flags(help_text: str) -> Iterator[str]:
 
 
 def commands(program: str) -> Iterator[str]:
-    """A group of flags that several commands share is listed once, under the first of them."""
+    """A group of flags that several commands share is listed once, under the first, as is a command."""
     overview = output(program, "--help")
     listed_under: dict[str, str] = {}
     yield from flags(overview)
-    for name in dict.fromkeys(["run", *COMMAND.findall(overview)]):
-        usage, summary, *groups = output(program, name, "--help").strip().split("\n\n")
+    names_left = list(dict.fromkeys(["run", *COMMAND.findall(overview)]))
+    summaries = set()
+    for name in names_left:
+        usage, summary, *groups = output(program, *name.split(), "--help").strip().split("\n\n")
+        if members := COMMAND.findall(summary):
+            names_left += [f"{name} {member}" for member in members]
+            summary, groups = f"COMMAND is one of {', '.join(members)}", []
+        elif " " in name and summary in summaries:
+            continue
+        summaries.add(summary)
         yield from (f".SS {roff(name)}", rf"\fB{roff(usage.removeprefix('Usage: ').strip())}\fR", ".PP",
                     roff(summary.rstrip(".") + "."))
         for group in groups:

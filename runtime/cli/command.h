@@ -5,13 +5,17 @@
 
 struct invocation {
 	struct arena *arena;
-	void *options; /* options_size bytes, zeroed and then set by the flags */
+	const char *spelling; /* the name that the command was called by */
+	char **argv;	      /* what came after it */
+	void *options;	      /* options_size bytes, zeroed and then set by the flags */
 	struct arguments arguments;
 	struct err *err;
 };
 
 struct command {
-	const char *name, *usage, *summary;
+	const char *name; /* one word, or a group and a word: "volume ls" */
+	const char *also; /* other spellings, parted by commas: "container ls, container list" */
+	const char *usage, *summary;
 	const struct flag *flags[5]; /* up to four tables */
 	size_t options_size;
 	bool stop_at_word;
@@ -28,10 +32,6 @@ enum {
 	static const struct command command_##id = { __VA_ARGS__ };                                        \
 	__attribute__((used, section("commands"))) static const struct command *const command_entry_##id = \
 		&command_##id
-
-/* Every linked command, sorted by name. */
-struct command_list VEC_OF(const struct command *);
-struct command_list command_list(struct arena *arena);
 
 /* Finds ARGV[0], parses the rest and runs it; prints the help where that is asked for. Returns as `run` does.
  */

@@ -1,4 +1,7 @@
-/* The part of Go's templates that scripts use with --format: {{.A.B}}, {{json .A}} and {{index .A "key"}}. */
+/*
+ * The part of Go's templates that scripts use with --format: fields, variables, pipelines, parentheses, if,
+ * with, range and else, and the functions in the table of expression.c.
+ */
 #pragma once
 
 #include "spec/doc/doc.h"

@@ -113,7 +113,7 @@ static int run(const struct invocation *call)
 	return r;
 }
 
-COMMAND(exec, .name = "exec", .usage = "[FLAGS] CONTAINER COMMAND [ARG...]",
+COMMAND(exec, .name = "exec", .also = "container exec", .usage = "[FLAGS] CONTAINER COMMAND [ARG...]",
 	.summary = "Run a command in a running container, under the same confinement", .flags = { flags },
 	.options_size = sizeof(struct exec_options), .stop_at_word = true, .min_words = 2,
 	.max_words = ANY_WORDS, .run = run);

@@ -1,10 +1,9 @@
-#include <stdio.h>
+#include "runtime/cli/hedgerow/inspect.h"
 
 #include "base/text.h"
-#include "runtime/cli/format/template.h"
+#include "runtime/cli/format/output.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/cli/hedgerow/container_view.h"
-#include "spec/doc/json.h"
 
 struct options {
 	struct choice_options choice;
@@ -14,7 +13,8 @@ struct options {
 static const struct flag flags[] = {
 	{ "format", 'f', "FORMAT", flag_string, offsetof(struct options, format),
 	  "json (the default), or a template such as {{.State.Status}}" },
-	{ "type", 't', "TYPE", flag_string, offsetof(struct options, type) },
+	{ "type", 't', "TYPE", flag_string, offsetof(struct options, type),
+	  "container, image or volume; by default, the first that has the name" },
 	{ 0 },
 };
 
@@ -72,30 +72,65 @@ static void add_container(struct arena *arena, struct doc *map, const struct sta
 	add_network(arena, doc_add(arena, map, "NetworkSettings", DOC_MAP), state);
 }
 
+static int describe_container(const struct invocation *call, const char *word, struct doc *list)
+{
+	struct states states;
+	struct state state;
+
+	TRY(container_list(call->arena, &states, call->err));
+	TRY(container_pick(&states, word, &state, call->err));
+	add_container(call->arena, doc_add(call->arena, list, NULL, DOC_MAP), &state);
+	return 0;
+}
+
+/* In the order in which a word is tried. Each is also spelled "TYPE inspect". */
+static const struct kind {
+	const char *type;
+	inspect_describer *describe;
+} kinds[] = {
+	{ "container", describe_container },
+};
+
+/* TYPE is NULL for any. */
+static int describe(const struct invocation *call, const char *type, const char *word, struct doc *list)
+{
+	array_each(kind, kinds) {
+		if (type && !streq(type, kind->type))
+			continue;
+		int r = kind->describe(call, word, list);
+
+		if (type || r != -ENOENT)
+			return r;
+	}
+	if (type)
+		return err_msg(call->err, EINVAL, "--type cannot be '%s'", type);
+	return err_msg(call->err, ENOENT, "no such object: \"%s\"", word);
+}
+
 static int run(const struct invocation *call)
 {
 	const struct options *options = call->options;
+	struct strlist words = call->arguments.words,
+		       spelling = strlist_split(call->arena, call->spelling, ' ');
+	const char *type = spelling.len > 1 ? spelling.items[0] : options->type;
 	struct doc *list = doc_add(call->arena, NULL, NULL, DOC_LIST);
-	struct choice choice;
-	const char *text;
+	struct choice choice = { 0 };
 
-	if (options->type && !streq(options->type, "container"))
-		return err_msg(call->err, EINVAL, "only containers can be inspected, not --type %s",
-			       options->type);
-	TRY(choose_containers(call, &choice));
-	vec_each(chosen, &choice.containers)
-		add_container(call->arena, doc_add(call->arena, list, NULL, DOC_MAP), &chosen->state);
-	if (!options->format || view_wants_json(options->format)) {
-		fputs(json_format(call->arena, list, list->first != NULL).data, stdout);
-	} else {
-		doc_each(item, list) {
-			TRY(template_render(call->arena, options->format, item, &text, call->err));
-			puts(text);
-		}
+	if (!words.len || options->choice.all || options->choice.latest) {
+		TRY(choose_containers(call, &choice));
+		vec_each(chosen, &choice.containers)
+			add_container(call->arena, doc_add(call->arena, list, NULL, DOC_MAP), &chosen->state);
 	}
+	vec_each(word, &words) {
+		int r = describe(call, type && streq(type, "all") ? NULL : type, *word, list);
+
+		if (r < 0 && (r != -ENOENT || !options->choice.ignore))
+			choice.missing = err_report(call->err);
+	}
+	TRY(output_documents(call->arena, options->format, list, call->err));
 	return choice.missing ? EXIT_HEDGEROW : 0;
 }
 
-COMMAND(inspect, .name = "inspect", .usage = "[FLAGS] CONTAINER...",
-	.summary = "Describe containers, as JSON", .flags = { choice_flags, flags },
+COMMAND(inspect, .name = "inspect", .also = "container inspect", .usage = "[FLAGS] CONTAINER|IMAGE|VOLUME...",
+	.summary = "Describe containers, images or volumes, as JSON", .flags = { choice_flags, flags },
 	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);

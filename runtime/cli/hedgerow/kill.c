@@ -38,6 +38,6 @@ static int run(const struct invocation *call)
 	return status;
 }
 
-COMMAND(kill, .name = "kill", .usage = "[FLAGS] CONTAINER...", .summary = "Send a signal to containers",
-	.flags = { choice_flags, flags }, .options_size = sizeof(struct options), .max_words = ANY_WORDS,
-	.run = run);
+COMMAND(kill, .name = "kill", .also = "container kill", .usage = "[FLAGS] CONTAINER...",
+	.summary = "Send a signal to containers", .flags = { choice_flags, flags },
+	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);

@@ -161,6 +161,6 @@ static int run(const struct invocation *call)
 	return print_log(&state, &printer, options->follow, buffer, call->err);
 }
 
-COMMAND(logs, .name = "logs", .usage = "[FLAGS] CONTAINER", .summary = "Print a container's output",
-	.flags = { flags }, .options_size = sizeof(struct options), .min_words = 1, .max_words = 1,
-	.run = run);
+COMMAND(logs, .name = "logs", .also = "container logs", .usage = "[FLAGS] CONTAINER",
+	.summary = "Print a container's output", .flags = { flags }, .options_size = sizeof(struct options),
+	.min_words = 1, .max_words = 1, .run = run);

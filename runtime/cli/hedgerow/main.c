@@ -7,6 +7,12 @@
 #include "runtime/cli/command.h"
 #include "runtime/sandbox/self_exe.h"
 
+static bool enters_container(char **words)
+{
+	words += words[0] && streq(words[0], "container");
+	return words[0] && streq(words[0], "exec");
+}
+
 int main(int argc, char **argv)
 {
 	static char *version[] = { (char *)"version", NULL };
@@ -17,7 +23,7 @@ int main(int argc, char **argv)
 	/* An inherited SIG_IGN would reap our children before we could wait for them. */
 	signal(SIGCHLD, SIG_DFL);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */
-	if (argv[1] && streq(argv[1], "exec") && self_exe_seal(argv, &err) < 0)
+	if (enters_container(argv + 1) && self_exe_seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
 	int status = command_dispatch(process_secrets(), "hedgerow",

@@ -3,11 +3,10 @@
 
 #include "base/text.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/format/output.h"
 #include "runtime/cli/format/table.h"
-#include "runtime/cli/format/template.h"
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
-#include "spec/doc/json.h"
 #include "spec/net/publish.h"
 
 #define DEFAULT_FORMAT \
@@ -41,11 +40,9 @@ static const struct flag flags[] = {
 };
 
 static const struct pair headings[] = {
-	{ "ID", "CONTAINER ID" },    { "Image", "IMAGE" },	  { "ImageID", "IMAGE ID" },
-	{ "Command", "COMMAND" },    { "RunningFor", "CREATED" }, { "CreatedAt", "CREATED AT" },
-	{ "Status", "STATUS" },	     { "State", "STATE" },	  { "Ports", "PORTS" },
-	{ "Names", "NAMES" },	     { "Labels", "LABELS" },	  { "Pid", "PID" },
-	{ "ExitCode", "EXIT CODE" },
+	{ "ID", "CONTAINER ID" },
+	{ "RunningFor", "CREATED" },
+	{ 0 },
 };
 
 static const char *since(struct arena *arena, uint64_t ns)
@@ -159,24 +156,11 @@ static int print_rows(const struct invocation *call, const struct states *states
 	const struct options *options = call->options;
 	struct arena *arena = call->arena;
 	const char *format = options->format ? options->format : options->quiet ? "{{.ID}}" : DEFAULT_FORMAT;
-	const char *columns = text_after(format, "table ");
 	struct doc *rows = doc_add(arena, NULL, NULL, DOC_LIST);
-	struct doc *first = doc_add(arena, columns && !options->no_heading ? rows : NULL, NULL, DOC_MAP);
-	struct strlist lines = { 0 };
 
-	array_each(heading, headings)
-		doc_add_string(arena, first, heading->key, heading->value);
 	vec_each(state, states)
 		add_row(arena, rows, state, options->no_trunc);
-	doc_each(row, rows)
-		TRY(template_render(arena, columns ? columns : format, row, vec_add(arena, &lines),
-				    call->err));
-	if (columns)
-		table_print(arena, &lines);
-	else
-		vec_each(line, &lines)
-			puts(*line);
-	return 0;
+	return output_rows(arena, format, options->no_heading ? NULL : headings, rows, call->err);
 }
 
 static int run(const struct invocation *call)
@@ -197,9 +181,8 @@ static int run(const struct invocation *call)
 		return print_rows(call, &states);
 	vec_each(state, &states)
 		add_json(call->arena, list, state);
-	fputs(json_format(call->arena, list, list->first != NULL).data, stdout);
-	return 0;
+	return output_documents(call->arena, NULL, list, call->err);
 }
 
-COMMAND(ps, .name = "ps", .usage = "[FLAGS]", .summary = "List containers", .flags = { flags },
-	.options_size = sizeof(struct options), .run = run);
+COMMAND(ps, .name = "ps", .also = "container ls, container list, container ps", .usage = "[FLAGS]",
+	.summary = "List containers", .flags = { flags }, .options_size = sizeof(struct options), .run = run);

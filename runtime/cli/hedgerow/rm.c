@@ -62,7 +62,7 @@ static int run(const struct invocation *call)
 	return status;
 }
 
-COMMAND(rm, .name = "rm", .usage = "[FLAGS] CONTAINER...",
+COMMAND(rm, .name = "rm", .also = "container rm", .usage = "[FLAGS] CONTAINER...",
 	.summary = "Remove containers, with their files and logs",
 	.flags = { choice_flags, flags, stop_flags }, .options_size = sizeof(struct stop_options),
 	.max_words = ANY_WORDS, .run = run);

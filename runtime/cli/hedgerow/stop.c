@@ -45,6 +45,6 @@ static int run(const struct invocation *call)
 	return choice.missing || choice.failed ? EXIT_HEDGEROW : 0;
 }
 
-COMMAND(stop, .name = "stop", .usage = "[FLAGS] CONTAINER...",
+COMMAND(stop, .name = "stop", .also = "container stop", .usage = "[FLAGS] CONTAINER...",
 	.summary = "Stop containers: their stop signal, then SIGKILL", .flags = { choice_flags, stop_flags },
 	.options_size = sizeof(struct stop_options), .max_words = ANY_WORDS, .run = run);

@@ -26,6 +26,6 @@ static int run(const struct invocation *call)
 	return status;
 }
 
-COMMAND(wait, .name = "wait", .usage = "[FLAGS] CONTAINER...",
+COMMAND(wait, .name = "wait", .also = "container wait", .usage = "[FLAGS] CONTAINER...",
 	.summary = "Wait for containers to end, and print their exit statuses", .flags = { choice_flags },
 	.options_size = sizeof(struct choice_options), .max_words = ANY_WORDS, .run = run);

@@ -9,7 +9,8 @@ static struct arena arena;
 static const char *rendered(const char *format)
 {
 	static const char json[] =
-		"{\"Id\":\"7\",\"Up\":true,\"Args\":[\"a\",\"\\u001b\\n\"],\"Map\":{\"a.b\":1}}";
+		"{\"Id\":\"7\",\"Up\":true,\"Args\":[\"a\",\"\\u001b\\n\"],\"Map\":{\"a.b\":1},"
+		"\"Labels\":{\"a }} b\":\"c\"},\"Mounts\":[{\"Type\":\"bind\"},{\"Type\":\"tmpfs\"}]}";
 	static struct err err;
 	const char *text;
 	struct doc *root;
@@ -27,12 +28,28 @@ static void test_fields_print_as_in_go(void **state)
 	assert_string_equal(rendered("{{index .Map \"a.b\"}}|{{index .Map \"none\"}}|"), "1||");
 }
 
+static void test_pipelines_and_blocks_work_as_in_go(void **state)
+{
+	(void)state;
+	assert_string_equal(rendered("{{index .Args 0 | upper}} {{len .Args}} {{(index . \"Map\") | json}}"),
+			    "A 2 {\"a.b\":1}");
+	assert_string_equal(rendered("{{(index .Mounts 0).Type}} {{.Label \"a }} b\"}}|{{.Label \"none\"}}"),
+			    "bind c|");
+	assert_string_equal(rendered("{{range .Mounts}}<{{.Type}}{{$.Id}}>{{end}}"), "<bind7><tmpfs7>");
+	assert_string_equal(rendered("{{range $k, $v := .Map}}{{$k}}={{$v}}{{println}}{{end}}"), "a.b=1\n");
+	assert_string_equal(
+		rendered("{{if eq .Id \"8\"}}{{.None}}{{else}} no {{- end}} {{with .Labels.none}}x{{end}}"),
+		" no ");
+	assert_string_equal(rendered("{{join .Args \",\"}}"), "a,\\x1b\\x0a");
+}
+
 static void test_the_rest_is_refused(void **state)
 {
 	(void)state;
 	assert_contains(rendered("{{.Id.More}}"), "no field More");
-	assert_contains(rendered("{{range .Args}}"), "not supported");
+	assert_contains(rendered("{{range .Args}}"), "{{end}} is missing");
 	assert_contains(rendered("{{}}"), "not supported");
+	assert_contains(rendered("{{html .Id}}"), "not supported");
 	assert_contains(rendered("{{.Id"), "never closed");
 }
 
@@ -50,6 +67,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_fields_print_as_in_go),
+		cmocka_unit_test(test_pipelines_and_blocks_work_as_in_go),
 		cmocka_unit_test(test_the_rest_is_refused),
 		cmocka_unit_test(test_durations_read_as_podman_s),
 	};
