@@ -7,8 +7,9 @@ runtime_sources = files(
   'changes/guard/adopt.c', 'changes/guard/check.c', 'changes/guard/cover.c', 'changes/guard/flow.c',
   'changes/guard/guard.c', 'changes/guard/history.c', 'changes/guard/hold.c', 'changes/guard/keys.c',
   'changes/guard/known.c', 'changes/guard/marks.c', 'changes/guard/patterns.c', 'changes/guard/placeholder.c',
-  'changes/guard/process.c', 'changes/guard/screen.c', 'changes/guard/search.c', 'changes/guard/settings.c',
-  'changes/guard/shadow.c', 'changes/guard/shadow_mount.c', 'changes/guard/versions.c', 'changes/guard/watch.c',
+  'changes/guard/process.c', 'changes/guard/rebase.c', 'changes/guard/screen.c', 'changes/guard/search.c',
+  'changes/guard/settings.c', 'changes/guard/shadow.c', 'changes/guard/shadow_mount.c', 'changes/guard/versions.c',
+  'changes/guard/watch.c',
 
   'changes/snapshot/copy.c', 'changes/snapshot/git_settings.c', 'changes/snapshot/ignore.c',
   'changes/snapshot/judge.c', 'changes/snapshot/keep.c', 'changes/snapshot/packs.c', 'changes/snapshot/redirect.c',

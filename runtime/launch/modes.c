@@ -98,7 +98,8 @@ static int trust(struct arena *arena, struct request *request, const struct strl
 
 	if (request->audit_log)
 		TRY(log_trusted(arena, request->audit_log, words, err));
-	say("'%s' is in trusted_commands, so it runs unconfined%s", words,
+	say("'%s' is in trusted_commands, so it runs unconfined%s%s", words,
+	    request->policy.filesystem.changes != CHANGES_LIVE ? ", on the real files with no snapshot" : "",
 	    request->untrusted_env_files.len ? ", and without the untrusted variables" : "");
 	request->policy.security = SECURITY_SYSTEM;
 	request->policy.credentials.len = 0;

@@ -309,6 +309,8 @@ bool marks_pending(struct guard *guard, const char *path);
 
 /* screen.c: repositories that no shadow covers. ALL: also those that only a walk finds. */
 void screen_repositories(struct guard *guard, bool all);
+/* rebase.c: once the command has ended, for a git folder's "rebase-merge" or "sequencer". */
+void rebase_screen(struct guard *guard, const char *folder);
 /* search.c: each folder below the writable ones that has a .git and may have changed. */
 struct strlist search_checkouts(struct guard *guard, struct arena *arena);
 /* adopt.c: protects what the repositories have come to name. */

@@ -185,6 +185,13 @@ static void queue_inner(struct screen *screen, const char *dir, const char *name
 	}
 }
 
+/* Until the command ends, the plan may be what its own git is working through. */
+static void screen_unfinished(struct screen *screen, const char *dir, const char *name)
+{
+	if (screen->guard->ended && is_writable(screen->guard, dir) && entries_of(screen, dir, name).len)
+		rebase_screen(screen->guard, below(screen, dir, name));
+}
+
 static void screen_git_dir(struct screen *screen, const char *dir)
 {
 	if (view_lookup(&screen->files->view, dir)->access != ACCESS_WRITE &&
@@ -198,6 +205,8 @@ static void screen_git_dir(struct screen *screen, const char *dir)
 	screen_settings(screen, dir, "config");
 	screen_settings(screen, dir, "config.worktree");
 	screen_hooks(screen, dir);
+	screen_unfinished(screen, dir, "rebase-merge");
+	screen_unfinished(screen, dir, "sequencer");
 	queue_inner(screen, dir, "modules");
 	queue_inner(screen, dir, "worktrees");
 }

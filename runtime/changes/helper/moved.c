@@ -22,7 +22,10 @@ static bool base_has_inode(struct job *job, uint64_t inode)
 	return bsearch(&inode, job->inodes.items, job->inodes.len, sizeof(inode), by_number);
 }
 
-/* The record's file has its time from the same coarse clock as the births. */
+/*
+ * The record's file has its time from the same coarse clock as the births. Where a file system keeps none, an
+ * old content is the best sign.
+ */
 bool moved_from_unkept(struct job *job, const struct node *node)
 {
 	auto_arena struct arena arena = { 0 };
@@ -30,11 +33,13 @@ bool moved_from_unkept(struct job *job, const struct node *node)
 	struct statx about;
 	struct stat record;
 
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_INO, &about) < 0 ||
-	    !(about.stx_mask & STATX_BTIME) || !about.stx_btime.tv_sec || about.stx_ino != node->is.inode ||
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME | STATX_INO, &about) < 0 ||
+	    about.stx_ino != node->is.inode ||
 	    stat(path_join(&arena, job->run->record.folder, "run"), &record) < 0)
 		return false;
-	return time_order((struct timespec){ about.stx_btime.tv_sec, about.stx_btime.tv_nsec },
-			  record.st_mtim) < 0 &&
+	struct statx_timestamp born =
+		about.stx_mask & STATX_BTIME && about.stx_btime.tv_sec ? about.stx_btime : about.stx_mtime;
+
+	return time_order((struct timespec){ born.tv_sec, born.tv_nsec }, record.st_mtim) < 0 &&
 	       !base_has_inode(job, node->is.inode);
 }

@@ -1,11 +1,12 @@
 """A snapshot before the command, and undo."""
 import os
 import shutil
+import subprocess
 
 import pytest
 from support.changes import files, make_project, records, run, state
 from support.files import Shell, make_repository, on_host, refused
-from testhost import wait_until
+from testhost import layout, wait_until
 from testhost.images import busybox
 
 WORK = "echo more >> README; echo new > new; git add README new; git commit -qm second"
@@ -205,13 +206,23 @@ def test_a_result_past_the_limit_can_still_be_undone(user):
     assert on_host(user, "cat *") == "kept\n"
 
 
-def test_undo_keeps_what_the_run_moved_out_of_an_ignored_folder(user):
+@pytest.fixture(params=[256, 128], ids=["with birth times", "without"])
+def disk(request, user):
+    image = user.path("~/disk")
+    subprocess.run(["mkfs.ext4", "-q", "-I", str(request.param), "-E", f"root_owner={user.uid}:{user.gid}", image,
+                    "16M"], check=True, capture_output=True)
+    layout.mount("-o", "loop", image, user.workspace)
+    user.path("lost+found").rmdir()
+    yield
+    subprocess.run(["umount", "-l", user.workspace], check=True)
+
+
+def test_undo_keeps_what_the_run_moved_out_of_an_ignored_folder(user, disk):
     user.write(".gitignore", "data/\nmore/\n")
     for name in ("data/file", "more/file", "src/file"):
         user.write(name, "mine\n")
     make_repository(user)
-    if on_host(user, "stat -c %W data") == "0\n":
-        pytest.skip("this file system does not record when a file was made")
+    on_host(user, "touch -d yesterday data data/file more/file")
     run(user, "checkpoint", "mv data renamed; mv more/file taken; mv src lib; echo > new")
     assert "renamed: left alone" in user.hedgerow("undo", check=True).stderr
     assert on_host(user, "cat renamed/file taken src/file; test ! -e lib; test ! -e new") == "mine\n" * 3
