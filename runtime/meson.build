@@ -16,8 +16,8 @@ runtime_sources = files(
   'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/skip.c', 'changes/snapshot/summary.c',
   'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
-  'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c',
-  'cli/request_flags.c',
+  'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
+  'cli/project_policy.c', 'cli/request_flags.c',
 
   'cli/format/expression.c', 'cli/format/output.c', 'cli/format/table.c', 'cli/format/template.c',
 
@@ -26,8 +26,9 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c', 'launch/observer.c',
-  'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c', 'launch/snapshot.c',
+  'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c',
+  'launch/observer.c', 'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
+  'launch/snapshot.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
   'oci/sockets.c',
@@ -56,6 +57,8 @@ runtime_sources = files(
   'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
   'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/roots.c', 'survey/paths/showing.c',
   'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
+
+  'trust/inputs.c', 'trust/seals.c', 'trust/spans.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
@@ -68,8 +71,8 @@ hedgerow_sources = files(
   'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c',
   'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/ps.c',
   'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c',
-  'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/version.c',
-  'cli/hedgerow/wait.c',
+  'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/trust.c',
+  'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/cli/policies.h"
 #include "spec/convert/learn.h"
 #include "spec/doc/yaml.h"
 #include "spec/policy/fields.h"
@@ -73,7 +74,7 @@ int draft_open(struct draft *draft, struct policy *policy, struct err *err)
 	draft->text = draft->before;
 	TRY(yaml_parse(draft->arena, draft->name, draft->text, &root, err));
 	if (root->type != DOC_NULL)
-		return policy_load_file(draft->arena, policy, draft->name, err);
+		return policies_load_named(draft->arena, policy, draft->name, err);
 	vec_push(draft->arena, &policy->sources, draft->path);
 	return learn_set(draft->arena, draft->name, &draft->text, "version", "1", err);
 }
@@ -84,16 +85,12 @@ static int add_item(struct draft *draft, const char *key, const char *item, stru
 			       err);
 }
 
-static int add_source(struct draft *draft, const struct flag_use *use, struct err *err)
+static int add_file(struct draft *draft, const char *name, struct err *err)
 {
-	if (streq(use->flag->name, "preset"))
-		return add_item(draft, "extends", use->value, err);
-	const char *path = real_path(draft->arena, use->value),
-		   *folder = path_parent(draft->arena, draft->path);
+	const char *path = real_path(draft->arena, name), *folder = path_parent(draft->arena, draft->path);
 
 	if (!path)
-		return err_msg(err, EINVAL, "%s cannot extend %s, which is not a file", draft->name,
-			       use->value);
+		return err_msg(err, EINVAL, "%s cannot extend %s, which is not a file", draft->name, name);
 	if (streq(path, draft->path))
 		return 0;
 	if (path_within(path, folder))
@@ -103,8 +100,11 @@ static int add_source(struct draft *draft, const struct flag_use *use, struct er
 
 int draft_add_flags(struct draft *draft, const struct request_options *options, struct err *err)
 {
+	vec_each(path, &options->standing)
+		TRY(add_file(draft, *path, err));
 	vec_each(use, &options->sources)
-		TRY(add_source(draft, use, err));
+		TRY(streq(use->flag->name, "preset") ? add_item(draft, "extends", use->value, err)
+						     : add_file(draft, use->value, err));
 	vec_each(use, &options->overrides) {
 		const char *key = use->flag->data;
 		enum field_kind kind = field_of_key(key, NULL)->kind;

@@ -1,6 +1,7 @@
 #include "runtime/cli/request_flags.h"
 
 #include "base/text.h"
+#include "runtime/cli/policies.h"
 
 #define AT(member) offsetof(struct request, member)
 
@@ -48,13 +49,32 @@ const struct flag request_flags[] = {
 	{ 0 },
 };
 
+static int load_standing(struct arena *arena, struct request_options *options, struct err *err)
+{
+	struct policy *policy = &options->request.policy;
+	bool named = policy->loaded.len;
+
+	vec_each(use, &options->sources)
+		named |= !streq(use->flag->name, "preset");
+	if (named) {
+		policies_protect_default(arena, policy);
+		return 0;
+	}
+	TRY(policies_load_standing(arena, policy, &options->standing, err));
+	/* The flag is about this run, and those files are about every run. */
+	if (options->request.podman.no_network)
+		policy->network.allow.len = policy->network.publish.len = 0;
+	return 0;
+}
+
 static int load(struct arena *arena, struct request_options *options, struct err *err)
 {
 	struct policy *policy = &options->request.policy;
 
+	TRY(load_standing(arena, options, err));
 	vec_each(use, &options->sources)
 		TRY((streq(use->flag->name, "preset") ? policy_load_preset
-						      : policy_load_file)(arena, policy, use->value, err));
+						      : policies_load_named)(arena, policy, use->value, err));
 	vec_each(use, &options->overrides)
 		TRY(policy_apply(arena, policy, use->flag->data, use->value,
 				 arena_printf(arena, "--%s", use->flag->name), err));

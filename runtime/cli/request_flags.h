@@ -8,6 +8,7 @@ struct request_options {
 	struct request request; /* first, so that a table's offsets into it hold */
 	/* Policy files and presets load in the order given; flags apply after all of them. */
 	VEC(struct flag_use) sources, overrides;
+	struct strlist standing; /* the default policy and the project's, if they were loaded */
 };
 
 /* A setter for a flag that stands for the dotted policy key in its `data`. */

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "netns/audit/file.h"
+#include "runtime/trust/inputs.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
 
@@ -115,6 +116,8 @@ static int read_custom(struct arena *arena, const char *path, struct bundle *bun
 	if (stat(path, &about) == 0 && S_ISDIR(about.st_mode))
 		path = path_join(arena, path, "config.json");
 	bundle->dir = path_parent(arena, path);
+	if (access(path, F_OK) == 0)
+		TRY(input_check(path, err));
 	TRY(oci_config_read(arena, path, &bundle->config, err));
 	if (!(hooks->prestart.len || hooks->create_runtime.len || hooks->create_container.len ||
 	      hooks->start_container.len || hooks->poststart.len || hooks->poststop.len))

@@ -31,7 +31,7 @@ static int plan_record(struct planner *planner)
 			   program ?: "", planner->record, planner->err);
 }
 
-int plan_make(struct planner *planner)
+static int make(struct planner *planner)
 {
 	planner->interceptor = -1;
 	TRY(plan_check_changes(planner));
@@ -45,4 +45,10 @@ int plan_make(struct planner *planner)
 		TRY(plan_start_interceptor(planner));
 	TRY(compile(planner->arena, planner->request, &planner->facts, &planner->plan, planner->err));
 	return plan_redirect(planner);
+}
+
+int plan_make(struct planner *planner)
+{
+	TRY(make(planner));
+	return planner->aim == PLAN_TO_RUN ? plan_expose(planner) : 0;
 }

@@ -56,6 +56,8 @@ int plan_check_changes(const struct planner *planner);
 int plan_snapshot(struct planner *planner);
 /* Puts that copy in the compiled plan. */
 int plan_redirect(struct planner *planner);
+/* Last before a start. spans_end must follow, once the command has ended. */
+int plan_expose(struct planner *planner);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
 

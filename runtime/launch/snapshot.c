@@ -9,6 +9,7 @@
 #include "runtime/changes/snapshot/skip.h"
 #include "runtime/changes/snapshot/summary.h"
 #include "runtime/launch/plan.h"
+#include "runtime/trust/spans.h"
 #include "spec/paths/facts.h"
 
 struct snapshot {
@@ -198,6 +199,7 @@ static int take_result(void *context, int channel, struct err *err)
 
 void plan_finish(struct planner *planner)
 {
+	spans_end();
 	struct snapshot *self = ptr_take(planner->snapshot);
 	struct err err = { 0 };
 

@@ -92,7 +92,8 @@ static void apply_denial(struct place *place, const struct path_rule *rule)
 	if (rule->effect == EFFECT_HIDE ? access_shows_host(place->access) || by_policy
 					: own_tmpfs && by_policy)
 		decide(place, rule, ACCESS_HIDDEN);
-	else if (place->access > ACCESS_READ || (place->access == ACCESS_READ && by_policy))
+	else if (place->access > ACCESS_READ || (place->access == ACCESS_READ && by_policy) ||
+		 (place->shadowed && rule->rank == RANK_LOCKED))
 		decide(place, rule, ACCESS_READ);
 }
 

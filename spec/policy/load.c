@@ -10,6 +10,8 @@
 #include "spec/policy/decode.h"
 #include "spec/presets/presets.h"
 
+#define EXTENDED_AT " (extended at "
+
 enum {
 	SOURCES_MAX = 64
 };
@@ -19,6 +21,7 @@ struct load {
 	struct decoder decoder;
 	const char *identity;
 	const struct load *extender;
+	const struct policy_reader *reader;
 };
 
 static int load_file(struct load load, const char *path);
@@ -32,7 +35,7 @@ static bool names_a_file(const char *text)
 static int load_extended(const struct load *load, const struct decoder *decoder, const struct doc *item)
 {
 	static const struct field file = { .kind = FIELD_FILE };
-	struct load base = { .decoder = load->decoder, .extender = load };
+	struct load base = { .decoder = load->decoder, .extender = load, .reader = load->reader };
 	const char *name;
 
 	TRY(decode_text(decoder, NULL, item, &name));
@@ -42,9 +45,14 @@ static int load_extended(const struct load *load, const struct decoder *decoder,
 		return decode_refuse(decoder, item, "only a policy file can extend a file");
 	if (is_file)
 		TRY(decode_single_text(decoder, &file, item, &name));
-	if ((is_file ? load_file : load_preset)(base, name) < 0)
-		return decode_locate(decoder, item);
-	return 0;
+	int r = (is_file ? load_file : load_preset)(base, name);
+	char *cause = decoder->err->cause;
+
+	/* Only the nearest, and last, so that a long chain does not crowd the cause out. */
+	if (r < 0 && !strstr(cause, EXTENDED_AT))
+		snprintf(cause + strlen(cause), sizeof(decoder->err->cause) - strlen(cause),
+			 EXTENDED_AT "%s)", decode_origin(decoder, item));
+	return r;
 }
 
 /* The version comes first, since a newer one explains any key that is unknown. Then the bases, wherever
@@ -107,20 +115,19 @@ static const char *real_path(struct arena *arena, const char *path)
 static int load_file(struct load load, const char *path)
 {
 	struct arena *arena = load.decoder.arena;
-	auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat about;
 	struct bytes text;
 
-	if (fd < 0 || fstat(fd, &about) < 0)
+	if (stat(path, &about) < 0 || faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) < 0)
 		return err_set(load.decoder.err, errno, "read the policy %s", path);
 	TRY(file_check_dots(path, load.decoder.err));
-	TRY(file_read_fd(arena, fd, path, YAML_SIZE_MAX, &text, load.decoder.err));
 	const char *real = S_ISREG(about.st_mode) ? real_path(arena, path) : NULL;
 
 	/* A descriptor's file may be deleted, or lie in another user's folder. */
 	if (S_ISREG(about.st_mode) && !real && !path_within(path, "/dev/fd") && !streq(path, "/dev/stdin") &&
 	    !path_within(path, "/proc"))
 		return err_set(load.decoder.err, errno, "resolve the policy %s, to protect it", path);
+	TRY(load.reader->read(load.reader, arena, path, real, &text, load.decoder.err));
 	const char *cwd = path[0] == '/' && real ? "/" : real_path(arena, ".");
 
 	if (!cwd)
@@ -136,7 +143,8 @@ static int load_file(struct load load, const char *path)
 	if (real)
 		vec_push(arena, &load.decoder.policy->sources, real);
 	load.identity = real ? real : named;
-	load.decoder.source = arena_strdup(arena, path);
+	load.decoder.source = load.reader->label ? arena_printf(arena, "%s %s", load.reader->label, path)
+						 : arena_strdup(arena, path);
 	load.decoder.folder = real ? path_parent(arena, real) : cwd;
 	return load_once(&load, text);
 }
@@ -158,9 +166,22 @@ static int load_preset(struct load load, const char *name)
 			  load.extender ? ", or ./NAME for a file" : "");
 }
 
+int policy_load_with(struct arena *arena, struct policy *policy, const char *path,
+		     const struct policy_reader *reader, struct err *err)
+{
+	return load_file((struct load){ { arena, policy, .err = err }, .reader = reader }, path);
+}
+
+static int read_plainly(const struct policy_reader *reader, struct arena *arena, const char *path,
+			const char *real, struct bytes *text, struct err *err)
+{
+	(void)reader, (void)real;
+	return file_read(arena, AT_FDCWD, path, YAML_SIZE_MAX, text, err);
+}
+
 int policy_load_file(struct arena *arena, struct policy *policy, const char *path, struct err *err)
 {
-	return load_file((struct load){ { arena, policy, .err = err } }, path);
+	return policy_load_with(arena, policy, path, &(struct policy_reader){ read_plainly }, err);
 }
 
 int policy_load_preset(struct arena *arena, struct policy *policy, const char *name, struct err *err)

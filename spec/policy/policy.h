@@ -106,7 +106,19 @@ struct policy {
 	struct strlist mcp_servers;
 };
 
+/* What reads a policy file and those that it extends, and may refuse them. */
+struct policy_reader {
+	/* REAL is PATH without links, or NULL if that is no regular file. */
+	int (*read)(const struct policy_reader *reader, struct arena *arena, const char *path,
+		    const char *real, struct bytes *text, struct err *err);
+	void *context;
+	const char *label; /* stands before a file's name in origins; or NULL */
+};
+
 /* Each merges into POLICY: lists add up and single values override. */
+int policy_load_with(struct arena *arena, struct policy *policy, const char *path,
+		     const struct policy_reader *reader, struct err *err);
+/* It does not ask who wrote the file, so it is not for a policy to run under. */
 int policy_load_file(struct arena *arena, struct policy *policy, const char *path, struct err *err);
 int policy_load_preset(struct arena *arena, struct policy *policy, const char *name, struct err *err);
 /* Reads no file: TEXT may extend presets only. NAME is for messages. */

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/git_files.h"
+#include "runtime/trust/spans.h"
 
 enum {
 	FIRST_LOOK_MS = 200, /* at the repositories, which a short run is spared */
@@ -229,6 +230,8 @@ _Noreturn void guard_run(struct guard *guard, int user_ns)
 	while (!guard->orphaned && !guard->stopping && wait_for_changes(guard))
 		check_changed(guard);
 	sweep_last(guard);
+	if (guard->orphaned)
+		spans_end_orphaned();
 	/* Closing inotify and the last hold on the mounts takes milliseconds, which nobody need wait for. */
 	close(STDERR_FILENO);
 	shutdown(guard->channel, SHUT_WR);

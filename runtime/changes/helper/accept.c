@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/changes/helper/job.h"
 #include "runtime/changes/snapshot/scan.h"
+#include "runtime/trust/spans.h"
 
 int held_as_run(struct job *job, const struct held *held, struct run *run, struct judged_list *list)
 {
@@ -67,8 +68,9 @@ int held_apply(struct job *job)
 			continue;
 		TRY(held_as_run(job, held, &run, &list));
 		int permit = permit_begin(held->path, job->err);
-		int r = permit < 0 ? permit : transfer(job, held, &list);
+		int r = permit < 0 ? permit : job_expose(job, &run.notes.protected) ?: transfer(job, held, &list);
 
+		spans_end();
 		permit_end(&permit);
 		TRY(r);
 		if (left == job->conflicts.len + job->passed.len && job_wants(job, held->path))

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/trust/spans.h"
 
 bool job_wants(const struct job *job, const char *path)
 {
@@ -45,4 +46,18 @@ int job_same(struct job *job, const struct node *a, const struct node *b)
 	if (r == -EACCES)
 		return 0;
 	return r < 0 ? err_set(job->err, -r, "compare %s with its snapshot", a->path) : r;
+}
+
+int job_expose(struct job *job, const struct strlist *paths)
+{
+	struct strlist roots = { 0 };
+	struct inode inode;
+
+	/* A file is replaced by another. */
+	vec_each(path, paths)
+		vec_push(job->arena, &roots,
+			 inode_look(*path, &inode) == 0 && S_ISDIR(inode.mode)
+				 ? *path
+				 : path_parent(job->arena, *path));
+	return spans_begin(&roots, &(struct strlist){ 0 }, job->err);
 }

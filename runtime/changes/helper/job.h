@@ -31,6 +31,9 @@ bool job_wants(const struct job *job, const char *path);
 /* Whether the PROTECTED path, which may be NULL, may be written. If not, it is noted as waiting. */
 bool job_may(struct job *job, const char *protected, const char *path);
 void job_note(struct job *job, struct strlist *names, const char *path);
+/* What we write at PATHS is a command's work, which no later run may take for the user's. spans_end follows.
+ */
+int job_expose(struct job *job, const struct strlist *paths);
 int job_read(struct job *job, const struct node *node, struct bytes *content);
 /* As packs_same, and words a failure. */
 int job_same(struct job *job, const struct node *a, const struct node *b);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "runtime/changes/helper/show.h"
 #include "runtime/changes/snapshot/scan.h"
+#include "runtime/trust/spans.h"
 
 /* Without the LOCK, a run that is still going is shown as it is now. */
 static int load(struct job *job, int lock, struct judged_list *list)
@@ -75,7 +76,8 @@ static int with_permits(struct job *job, const struct judged_list *list)
 	vec_each(root, &job->run->notes.roots)
 		if (r >= 0)
 			vec_push(job->arena, &permits, r = permit_begin(*root, job->err));
-	r = r < 0 ? r : transfer_run(job, list);
+	r = r < 0 ? r : job_expose(job, &job->run->notes.roots) ?: transfer_run(job, list);
+	spans_end();
 	vec_each(permit, &permits)
 		permit_end(permit);
 	return r < 0 ? r : tree_remove(AT_FDCWD, job->scratch, job->err);

@@ -3,6 +3,7 @@
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/check_trial.h"
+#include "runtime/cli/policies.h"
 #include "spec/doc/json.h"
 
 struct subject {
@@ -20,7 +21,7 @@ static int add_subject(const struct flag_use *use)
 	struct options *options = use->target;
 
 	vec_push(use->arena, &options->subjects,
-		 { use->value, use->flag->data ? policy_load_preset : policy_load_file });
+		 { use->value, use->flag->data ? policy_load_preset : policies_load_named });
 	return 0;
 }
 
@@ -33,8 +34,12 @@ static const struct flag flags[] = {
 
 static int load(struct arena *arena, const struct subject *subject, struct policy *policy, struct err *err)
 {
-	int r = subject->load ? subject->load(arena, policy, subject->name, err) : 0;
+	int r = subject->load == policies_load_named
+			? 0
+			: policies_load_standing(arena, policy, &(struct strlist){ 0 }, err);
 
+	if (r == 0 && subject->load)
+		r = subject->load(arena, policy, subject->name, err);
 	if (r == 0)
 		r = policy_check(policy, err);
 	return r < 0 && !err->remedy[0] ? err_remedy(err, "correct the policy") : r;

@@ -8,6 +8,7 @@
 #include "base/inroot.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "runtime/trust/inputs.h"
 #include "spec/env/env_file.h"
 #include "spec/image/account.h"
 #include "spec/image/capabilities.h"
@@ -84,7 +85,7 @@ static int apply_env(struct arena *arena, const struct exec_options *options, st
 	if (options->tty && !find_variable(&exec->config.process.env, "TERM"))
 		vec_push(arena, &given, { "TERM", "xterm" });
 	vec_each(path, &options->env_files) {
-		TRY(file_read(process_secrets(), AT_FDCWD, *path, ENV_FILE_SIZE_MAX, &text, err));
+		TRY(input_read(process_secrets(), *path, ENV_FILE_SIZE_MAX, &text, err));
 		TRY(env_file_parse(process_secrets(), *path, text, &given, err));
 	}
 	vec_each(entry, &options->env) {

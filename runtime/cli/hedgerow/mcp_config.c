@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/policies.h"
+#include "runtime/trust/inputs.h"
 #include "spec/convert/mcp.h"
 #include "spec/doc/json.h"
 #include "spec/policy/policy.h"
@@ -21,7 +23,7 @@ static int flag_policy(const struct flag_use *use)
 	struct options *options = use->target;
 	size_t first = options->policy.sources.len;
 
-	TRY(policy_load_file(use->arena, &options->policy, use->value, use->err));
+	TRY(policies_load_named(use->arena, &options->policy, use->value, use->err));
 	auto_free char *real = realpath(use->value, NULL);
 
 	if (!real || options->policy.sources.len == first)
@@ -60,12 +62,14 @@ static int run(const struct invocation *call)
 				       .kept = &options->policy.mcp_servers,
 				       .program = self,
 				       .flags = &options->run_flags };
+	struct bytes text;
 	struct doc *config;
 
 	if (!self)
 		return err_set(call->err, errno, "find hedgerow's own path");
 	TRY(check_policy(options, call->err));
-	TRY(json_read(call->arena, AT_FDCWD, rewrite.name, CONFIG_SIZE_MAX, &config, call->err));
+	TRY(input_read(call->arena, rewrite.name, CONFIG_SIZE_MAX, &text, call->err));
+	TRY(json_parse(call->arena, rewrite.name, text, &config, call->err));
 	rewrite.config = config;
 	TRY(mcp_rewrite(call->arena, &rewrite, call->err));
 	vec_each(note, &rewrite.notes)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "runtime/hostfs/resolve.h"
 #include "runtime/survey/survey.h"
+#include "runtime/trust/inputs.h"
 #include "spec/doc/yaml.h"
 #include "spec/env/env_file.h"
 #include "spec/secrets/in_file.h"
@@ -25,7 +26,7 @@ static int read_variables(const struct surveyor *surveyor, const char *path,
 	struct pairlist read = { 0 };
 	struct bytes text;
 
-	TRY(file_read(secret, AT_FDCWD, path, ENV_FILE_SIZE_MAX, &text, surveyor->err));
+	TRY(input_read(secret, path, ENV_FILE_SIZE_MAX, &text, surveyor->err));
 	TRY(parse(secret, path, text, &read, surveyor->err));
 	vec_each(variable, &read)
 		vec_push(secret, variables, *variable);
@@ -100,7 +101,7 @@ static int find_credential(const struct surveyor *surveyor, const struct credent
 
 	if (r == -ENOENT && credential->optional)
 		return 0;
-	if (r < 0 || note_secrets(surveyor, path) < 0)
+	if (r < 0 || input_check(path, surveyor->err) < 0 || note_secrets(surveyor, path) < 0)
 		return err_prefix(surveyor->err, "%s", credential->origin);
 	if (credential->hosts.len == 0)
 		vec_push(surveyor->arena, &facts->credential_files, path);
@@ -151,7 +152,7 @@ static int find_skill_file(const struct surveyor *surveyor, const struct skill_n
 				      need->origin, path));
 	if (r == -ENOENT)
 		return 0;
-	if (r < 0 || note_secrets(surveyor, path) < 0)
+	if (r < 0 || input_check(path, surveyor->err) < 0 || note_secrets(surveyor, path) < 0)
 		return err_prefix(surveyor->err, "%s", need->origin);
 	vec_push(surveyor->arena, &facts->credential_files, path);
 	return 0;
@@ -165,7 +166,7 @@ static int read_skills(const struct surveyor *surveyor)
 		struct bytes text;
 
 		TRY(file_check_dots(*path, surveyor->err));
-		TRY(file_read(surveyor->arena, AT_FDCWD, *path, YAML_SIZE_MAX, &text, surveyor->err));
+		TRY(input_read(surveyor->arena, *path, YAML_SIZE_MAX, &text, surveyor->err));
 		TRY(skill_parse(surveyor->arena, *path, text, skills, surveyor->err));
 	}
 	vec_each(need, &skills->files)

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "runtime/survey/credentials/credentials.h"
 #include "runtime/survey/image/image.h"
+#include "runtime/trust/inputs.h"
 #include "spec/env/env.h"
 
 static const char *const bundle_paths[] = {
@@ -31,6 +32,7 @@ struct search {
 	struct setup_entries *setup;
 	const struct image_files *image; /* NULL on the host's files */
 	struct strlist seen;
+	struct strlist chosen; /* by variables, to say which servers get the real credentials */
 };
 
 /* The interceptor reads it: it may hold a private key too, of which the sandbox's first process should have
@@ -77,6 +79,8 @@ static void find_upstream_trust(struct search *search)
 {
 	const char *path = env_launcher_value(search->surveyor->facts, "SSL_CERT_FILE");
 
+	if (path && access(path, F_OK) == 0)
+		vec_push(search->surveyor->arena, &search->chosen, path);
 	for (size_t at = 0; !(path && *path) && at < ARRAY_LEN(bundle_paths); at++)
 		path = access(bundle_paths[at], F_OK) == 0 ? bundle_paths[at] : NULL;
 	if (path)
@@ -86,7 +90,7 @@ static void find_upstream_trust(struct search *search)
 }
 
 /* As OpenSSL does, it takes only the names that "openssl rehash" makes, and passes over what is missing. */
-static void add_upstream_folder(const struct search *search, const char *path)
+static void add_upstream_folder(struct search *search, const char *path)
 {
 	struct stat about;
 	int r;
@@ -95,12 +99,15 @@ static void add_upstream_folder(const struct search *search, const char *path)
 		if (strspn(entry.name, "0123456789abcdef") == 8 &&
 		    fnmatch(".[0-9]*", entry.name + 8, 0) == 0 &&
 		    fstatat(entry.folder, entry.name, &about, 0) == 0 && S_ISREG(about.st_mode) &&
-		    faccessat(entry.folder, entry.name, R_OK, 0) == 0)
-			add_host_file(search, SETUP_TRUST_UPSTREAM,
-				      path_join(search->surveyor->arena, path, entry.name));
+		    faccessat(entry.folder, entry.name, R_OK, 0) == 0) {
+			const char *file = path_join(search->surveyor->arena, path, entry.name);
+
+			add_host_file(search, SETUP_TRUST_UPSTREAM, file);
+			vec_push(search->surveyor->arena, &search->chosen, file);
+		}
 }
 
-static void find_upstream_folders(const struct search *search)
+static void find_upstream_folders(struct search *search)
 {
 	const char *list = env_launcher_value(search->surveyor->facts, "SSL_CERT_DIR");
 	struct strlist folders = strlist_split(search->surveyor->arena, list ? list : "", ':');
@@ -149,6 +156,8 @@ int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *fa
 		find_store(&search, *path, &facts->system_java);
 	vec_each(path, &facts->system_bundles)
 		keep_client_trust(&search, SETUP_TRUST_CLIENT, *path);
+	vec_each(path, &search.chosen)
+		TRY(input_check(*path, surveyor->err));
 	keep_variables_trust(&search);
 	vec_each(path, &facts->of_settings)
 		keep_client_trust(&search, SETUP_TRUST_CLIENT, *path);

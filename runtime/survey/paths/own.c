@@ -100,7 +100,5 @@ int files_survey_own(struct files_survey *survey)
 		 (struct path_rule){ .effect = EFFECT_PROTECT, .origin = "built in: a skill" });
 	add_each(survey, &request->podman.env_files,
 		 (struct path_rule){ .effect = EFFECT_PROTECT, .origin = "built in: an env file" });
-	vec_each(path, &request->untrusted_env_files)
-		TRY(check_way(survey, *path, "--untrusted-env-file"));
 	return request->audit_log ? hide_audit_log(survey, from_cwd(survey, request->audit_log)) : 0;
 }

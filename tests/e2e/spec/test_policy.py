@@ -20,7 +20,7 @@ CURL = "curl -sS --max-time 20"
     ("network:\n  allow:\n    - https://ok.test/x\n", "p.yaml:3: network.allow: "),
     ("version: 2\n", "p.yaml:1: version: this is version 2"),
     ("extends: ./p.yaml\n", "p.yaml extends itself"),
-    ("\nextends: [./gone.yaml]\n", "p.yaml:2: extends: cannot read the policy"),
+    ("\nextends: [./gone.yaml]\n", "gone.yaml: No such file or directory (extended at p.yaml:2)"),
     ("security: yolo\nnetwork: false\n", "p.yaml:2: network: yolo mode (p.yaml:1) would not enforce it"),
     ('"\\e[2Jx": 1\n', r"p.yaml:1: \x1b[2Jx: unknown key"),
     ("#" * 2**20 + "\n", "larger than the limit"),

@@ -233,10 +233,12 @@ def full_disk(user):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_on_a_full_disk_a_run_names_the_way_to_start_without_any_space(user, web, full_disk):
+def test_on_a_full_disk_a_run_names_the_way_to_start(user, web, full_disk):
     options = {"cwd": full_disk, "env": {"XDG_RUNTIME_DIR": full_disk / "run", "XDG_DATA_HOME": full_disk / "data"}}
     stopped = user.sandbox("true", **options)
     assert stopped.returncode == 125 and "No space left" in stopped.stderr and "--home empty" in stopped.stderr
+    assert "point XDG_RUNTIME_DIR at" in user.sandbox("true", "--home", "empty", **options).stderr
+    del options["env"]["XDG_RUNTIME_DIR"]
     result = user.sandbox("curl -s http://ok.test/", *NETWORK, "--home", "empty", **options)
     assert (result.stdout, result.returncode) == ("hello from ok.test\n", 0)
 

@@ -46,7 +46,7 @@ def test_an_untrusted_env_file_cannot_be_turned_into_a_link_to_a_hidden_file(use
     assert user.sandbox("echo $TICKET", "--untrusted-env-file=/dev/stdin", input="TICKET=8\n").stdout == "8\n"
     expect(user, flag, works=["test $TICKET = 7", f"ln -sf {hidden} ticket.env"], fails=[read(hidden)])
     result = user.sandbox("echo $TICKET", flag)
-    assert (result.returncode, result.stdout) == (125, "") and "ticket.env is a link" in result.stderr
+    assert (result.returncode, result.stdout) == (125, "") and "ticket.env was changed while" in result.stderr
 
 
 @pytest.mark.parametrize("flag, content", [("--policy", "version: 1"), ("--env-file", "A=1"), ("--skill", "text")])
@@ -57,6 +57,7 @@ def test_an_input_cannot_be_swapped_by_a_link_before_its_two_dots(user, flag, co
            works=["mkdir -p own/below; cp input own; rmdir scripts; ln -s own/below scripts"])
     assert "follows a link" in refused(user, flag, "scripts/../input")
     user.path("input").unlink()
+    user.hedgerow("trust", "scripts/../input", check=True)
     expect(user, flag, "scripts/../input", works=[write("other")], fails=[write("own/input"), "rm scripts"])
 
 

@@ -177,8 +177,10 @@ def test_a_link_in_a_writable_volume_does_not_choose_what_is_read_for_the_comman
     other = user.write("~/other", "NAME=never-named\n")
     inside(user, "true", flag, "-v", "./work:/w")
     inside(user, f"ln -sf {other} /w/input", "-v", "./work:/w")
-    result = user.hedgerow("run", "--rm", flag, "-v", "./work:/w", "busybox", "env")
-    assert (result.returncode, result.stdout) == (125, "") and "link in a writable volume" in result.stderr
+    for volume in ("./work:/w", "./work:/w:ro"):
+        result = user.hedgerow("run", "--rm", flag, "-v", volume, "busybox", "env")
+        assert (result.returncode, result.stdout) == (125, "") and "work/input was changed while" in result.stderr
+    user.hedgerow("trust", "work/input", check=True)
     inside(user, "true", flag, "-v", "./work:/w:ro")
 
 

@@ -176,7 +176,7 @@ static void errors_give_line_key_and_remedy(void **state)
 		{ "limits: {cpus: nan}", "is not a number" },
 		{ "trusted_commands: [git, push]", "write it like [[git, push]]" },
 		{ "trusted_commands: [[]]", "the list is empty" },
-		{ "extends: [claud]", "p:1: extends: there is no preset 'claud'; use one of claude" },
+		{ "extends: [claud]", "there is no preset 'claud' (extended at p:1); use one of claude" },
 		{ "security: none", "unknown value 'none'" },
 		{ "skip_permissions: true", "security: yolo" },
 		{ "config: /c.json", "p:1: config: only custom mode takes it" },

@@ -1,0 +1,95 @@
+"""The default policy, and a project's hedgerow.yaml."""
+import json
+
+from support.files import held, refused
+
+DEFAULT = "~/.config/hedgerow/policy.yaml"
+
+
+def verdict(user, host, *flags, **options):
+    return user.hedgerow("explain", *flags, f"{host}:80", check=True, **options).stdout.split(": ")[1]
+
+
+def trusted(user, text):
+    user.write("hedgerow.yaml", text)
+    return user.hedgerow("trust", check=True).stdout
+
+
+def test_a_run_starts_from_the_default_policy_unless_one_is_named(anyone, web):
+    anyone.write(DEFAULT, "network: [ok.test]\n")
+    other = anyone.write("~/other/hedgerow/policy.yaml", "network: [no.test]\n")
+    assert anyone.sandbox("curl -s ok.test", "--preset=gitlab", check=True).stdout.startswith("hello")
+    assert anyone.sandbox("curl -s ok.test", "--network=none").returncode == 6
+    assert verdict(anyone, "ok.test", "--policy", other) == "deny"
+    for env in ({"HEDGEROW_POLICY": other}, {"XDG_CONFIG_HOME": other.parents[1]}):
+        assert [verdict(anyone, host, env=env) for host in ("ok.test", "no.test")] == ["deny", "allow"]
+    assert "unset HEDGEROW_POLICY" in refused(anyone, env={"HEDGEROW_POLICY": "/gone.yaml"})
+
+
+def test_check_spec_and_learn_start_from_it_too(user, web):
+    default = user.write(DEFAULT, "network: [ok.test]\n")
+    spec = json.loads(user.hedgerow("spec", "--", "true", check=True).stdout)
+    assert spec["annotations"]["hedgerow.network.allow"] == "ok.test"
+    user.hedgerow("learn", "-o", "learned.yaml", "--", "curl", "-s", "ok.test", "no.test", check=True)
+    assert [verdict(user, host, "--policy=learned.yaml") for host in ("ok.test", "no.test")] == ["allow", "allow"]
+    default.write_text("netwrok: []\n")
+    assert f"default policy {default}:1" in user.hedgerow("check").stdout
+
+
+def test_no_run_removes_or_plants_the_default_policy(user):
+    folder = user.mkdir("~/.config/hedgerow")
+    flags = ("--policy", user.write("~/p.yaml", "version: 1\n"), "--allow-write", folder)
+    user.sandbox(f"echo 'security: yolo' > {folder}/policy.yaml", *flags, check=True)
+    assert f"hedgerow trust {folder}/policy.yaml" in refused(user)
+    assert user.sandbox(f"rm {folder}/policy.yaml", *flags).returncode == 1
+
+
+def test_a_projects_policy_is_read_only_as_it_was_trusted(anyone):
+    anyone.write("hedgerow.yaml", "not: [even yaml\n")
+    assert "is not trusted, so it is not read" in anyone.sandbox("true", check=True).stderr
+    base = anyone.write("base.yaml", "network: [ok.test]\nenv: {set: {MY_TOKEN: hunter2}}\n")
+    shown = trusted(anyone, "extends: base.yaml\n")
+    assert "- ok.test" in shown and str(base) in shown and "hunter2" not in shown
+    assert verdict(anyone, "ok.test") == "allow"
+    anyone.write("base.yaml", "network: true\n")
+    assert f"{base} has changed since it was trusted" in refused(anyone)
+    anyone.hedgerow("trust", anyone.path("hedgerow.yaml"), cwd="~/", check=True)
+    assert verdict(anyone, "no.test") == "allow"
+
+
+def test_what_a_command_makes_of_it_does_not_stop_the_next_start(user):
+    plant = "echo 'security: yolo' > hedgerow.yaml"
+    user.sandbox(plant, check=True)
+    assert list(held(user)) == [user.path("hedgerow.yaml")] and not user.path("hedgerow.yaml").exists()
+    trusted(user, "network: [ok.test]\n")
+    assert user.sandbox(plant).returncode != 0
+    user.sandbox(plant, "--policy", user.write("~/p.yaml", "version: 1\n"), check=True)
+    assert verdict(user, "ok.test") == "allow"
+
+
+def test_the_user_may_remove_it_and_a_command_may_not(user):
+    trusted(user, "network: {deny: [no.test]}\n")
+    user.sandbox("touch made", check=True)
+    user.path("hedgerow.yaml").unlink()
+    assert user.sandbox("touch more", check=True).stderr == ""
+    user.sandbox("true", check=True)
+    trusted(user, "network: {deny: [no.test]}\n")
+    user.sandbox("rm hedgerow.yaml", "--policy", user.write("~/p.yaml", "version: 1\n"), check=True)
+    assert "may have removed it" in refused(user)
+    user.hedgerow("trust", check=True)
+    user.sandbox("true", check=True)
+
+
+def test_a_store_from_a_newer_release_is_refused(user):
+    trusted(user, "version: 1\n")
+    for file in user.path("~/.local/share/hedgerow/trust").iterdir():
+        file.write_text("2\n")
+    assert "a newer hedgerow wrote it" in refused(user)
+
+
+def test_a_long_chain_of_extends_gives_its_cause_first(user):
+    for number in range(100):
+        user.write(f"{number}.yaml", f"extends: {number + 1}.yaml\n")
+    assert refused(user, "--policy=0.yaml") == (
+        "hedgerow: more policy files and presets than the limit of 64 "
+        f"(extended at {user.workspace}/63.yaml:1)\n")
