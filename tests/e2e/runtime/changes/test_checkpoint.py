@@ -223,6 +223,6 @@ def test_undo_keeps_what_the_run_moved_out_of_an_ignored_folder(user, disk):
         user.write(name, "mine\n")
     make_repository(user)
     on_host(user, "touch -d yesterday data data/file more/file")
-    run(user, "checkpoint", "mv data renamed; mv more/file taken; mv src lib; echo > new")
+    run(user, "checkpoint", "mv data renamed; mv more/file taken; mv src lib; touch -d tomorrow new")
     assert "renamed: left alone" in user.hedgerow("undo", check=True).stderr
     assert on_host(user, "cat renamed/file taken src/file; test ! -e lib; test ! -e new") == "mine\n" * 3
