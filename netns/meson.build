@@ -4,16 +4,18 @@ netns_sources = files(
   'broker/broker.c', 'broker/calls.c', 'broker/control_socket.c', 'broker/network.c', 'broker/outside.c',
   'broker/published.c', 'broker/resolver.c', 'broker/socket_maker.c',
 
-  'confine/privilege.c',
+  'confine/helper.c', 'confine/privilege.c',
 
   'forwarder/audit.c', 'forwarder/confine.c', 'forwarder/connection.c', 'forwarder/control.c', 'forwarder/dial.c',
   'forwarder/dns_stub.c', 'forwarder/forwarder.c', 'forwarder/interceptor.c', 'forwarder/listeners.c',
   'forwarder/lookup.c', 'forwarder/loop.c', 'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/outcome.c',
   'forwarder/peers.c', 'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c',
-  'forwarder/rules.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
+  'forwarder/rules.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
 
   'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
   'gateway/visit.c',
+
+  'ssh_agent/config.c',
 
   'wire/dns.c', 'wire/http.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
 )
@@ -23,3 +25,4 @@ subdir('confine')
 netns_lib = static_library('netns', netns_sources, forwarder_filter, dependencies: netns_needs)
 netns_dep = declare_dependency(link_with: netns_lib, dependencies: netns_needs)
 subdir('intercept')
+subdir('ssh_agent')

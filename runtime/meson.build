@@ -28,7 +28,7 @@ runtime_sources = files(
 
   'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c',
   'launch/observer.c', 'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
-  'launch/snapshot.c',
+  'launch/snapshot.c', 'launch/ssh_agent.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
   'oci/sockets.c',
@@ -56,7 +56,8 @@ runtime_sources = files(
   'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/lesson.c',
   'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c', 'survey/paths/policy.c',
   'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/roots.c', 'survey/paths/showing.c',
-  'survey/paths/sockets.c', 'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
+  'survey/paths/sockets.c', 'survey/paths/ssh_agent.c', 'survey/paths/system.c', 'survey/paths/tools.c',
+  'survey/paths/volumes.c',
 
   'trust/inputs.c', 'trust/seals.c', 'trust/spans.c',
 )

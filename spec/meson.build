@@ -1,6 +1,7 @@
 spec_sources = files(
-  'compile/compile.c', 'compile/confinement.c', 'compile/env.c', 'compile/foreign.c', 'compile/image.c',
-  'compile/intercept.c', 'compile/limits.c', 'compile/network.c', 'compile/paths.c', 'compile/process.c',
+  'compile/compile.c', 'compile/confinement.c', 'compile/env.c', 'compile/foreign.c', 'compile/git.c',
+  'compile/image.c', 'compile/intercept.c', 'compile/limits.c', 'compile/network.c', 'compile/paths.c',
+  'compile/process.c',
 
   'convert/bakers.c', 'convert/convert.c', 'convert/grants.c', 'convert/hermes.c', 'convert/learn.c', 'convert/mcp.c',
   'convert/reyn.c', 'convert/srt.c', 'convert/text_set.c',

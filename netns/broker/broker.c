@@ -79,7 +79,8 @@ static int leave_root(struct broker *broker)
 static pid_t fork_forwarder(struct broker *broker)
 {
 	const struct forwarder_setup *setup = &broker->forwarder;
-	const int channels[] = { setup->launcher, setup->events, setup->audit, setup->interceptor };
+	const int channels[] = { setup->launcher, setup->events, setup->audit, setup->ssh_agent,
+				 setup->interceptor };
 	auto_arena struct arena arena = { 0 };
 	VEC(int) keep = { 0 };
 
@@ -111,6 +112,7 @@ static int start_forwarder(struct broker *broker)
 	fd_close(&setup->events);
 	fd_close(&setup->audit);
 	fd_close(&setup->interceptor);
+	fd_close(&setup->ssh_agent);
 	vec_each(port, &setup->published)
 		fd_close(&port->listener);
 	return 0;
@@ -187,14 +189,18 @@ static void serve(struct broker *broker)
 	}
 }
 
-void broker_main(const struct network_options *options, int channel, int audit, int interceptor)
+void broker_main(const struct network_options *options, int channel, int audit, int ssh_agent,
+		 int interceptor)
 {
 	static struct err err;
 	static struct broker broker;
 
 	broker = (struct broker){
 		.options = options,
-		.forwarder = { .launcher = channel, .audit = audit, .interceptor = interceptor },
+		.forwarder = { .launcher = channel,
+			       .audit = audit,
+			       .ssh_agent = ssh_agent,
+			       .interceptor = interceptor },
 		.control.listener = -1,
 		.err = &err,
 	};

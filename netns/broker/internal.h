@@ -4,8 +4,9 @@
 #include "netns/broker/network.h"
 #include "netns/forwarder/forwarder.h"
 
-/* In a fresh child of the launcher. AUDIT and INTERCEPTOR may be -1. */
-_Noreturn void broker_main(const struct network_options *options, int channel, int audit, int interceptor);
+/* In a fresh child of the launcher. AUDIT, SSH_AGENT and INTERCEPTOR may be -1. */
+_Noreturn void broker_main(const struct network_options *options, int channel, int audit, int ssh_agent,
+			   int interceptor);
 
 /* Returns its channel, once it is in the namespace SANDBOX and has dropped its privileges. */
 int socket_maker_start(int sandbox, struct err *err);

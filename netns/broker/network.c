@@ -16,6 +16,7 @@ bool network_wanted(const struct network_options *options)
 int network_begin(struct network *network, const struct network_options *options, struct err *err)
 {
 	auto_fd int interceptor = options->interceptor ? fd_take(options->interceptor) : -1;
+	auto_fd int ssh_agent = options->ssh_agent ? fd_take(options->ssh_agent) : -1;
 	auto_fd int audit = -1;
 
 	*network = (struct network){ .pid = -1, .channel = -1 };
@@ -24,11 +25,11 @@ int network_begin(struct network *network, const struct network_options *options
 	if (!network_wanted(options))
 		return 0;
 	const struct child_options child = { "the network's process", CHILD_OWN_SESSION | CHILD_NULL_STDIO,
-					     CHILD_KEEP(audit, interceptor) };
+					     CHILD_KEEP(audit, ssh_agent, interceptor) };
 
 	TRY(network->pid = child_fork(&child, &network->channel, err));
 	if (network->pid == 0)
-		broker_main(options, network->channel, audit, interceptor);
+		broker_main(options, network->channel, audit, ssh_agent, interceptor);
 	return 0;
 }
 

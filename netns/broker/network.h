@@ -17,6 +17,7 @@ struct network_options {
 	const char *dial_netns;		 /* dial from this namespace in place of ours; or NULL */
 	const char *resolv_conf, *hosts; /* resolve by these files in place of ours; or NULL */
 	int *interceptor;		 /* its channel or -1, which network_begin takes; or NULL */
+	int *ssh_agent;			 /* likewise, of its filter */
 };
 
 struct network {

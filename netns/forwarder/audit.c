@@ -97,7 +97,11 @@ void audit_decision(const struct audit_decision *decision)
 		emit_dropped(&arena);
 	struct doc *record = begin(&arena, decision->event);
 
-	doc_add_string(&arena, record, "host", decision->host);
+	array_each(field, decision->more)
+		if (field->value)
+			doc_add_string(&arena, record, field->key, field->value);
+	if (decision->host)
+		doc_add_string(&arena, record, "host", decision->host);
 	if (decision->port)
 		doc_add_int(&arena, record, "port", decision->port);
 	if (decision->method) {

@@ -1,11 +1,13 @@
 /* The audit log, in JSON Lines. Refusals are rationed, so that a flood of them cannot fill the disk. */
 #pragma once
 
+#include "base/vec.h"
 #include "spec/net/endpoint.h"
 
 #define AUDIT_DNS "dns"
 #define AUDIT_CONNECT "connect"
 #define AUDIT_REQUEST "request"
+#define AUDIT_SSH "ssh"
 
 enum {
 	REFUSALS_BURST = 1000,
@@ -23,7 +25,8 @@ struct audit_decision {
 	const char *method, *path; /* or NULL */
 	uint16_t port;		   /* or 0 */
 	bool allow;
-	bool novel; /* the first refusal of its target, which is never dropped */
+	bool novel;	     /* the first refusal of its target, which is never dropped */
+	struct pair more[3]; /* further fields; those with no value are left out, as is a NULL host */
 };
 
 void audit_decision(const struct audit_decision *decision);

@@ -50,7 +50,7 @@ static void on_broker(struct watch *watch, uint32_t events)
 /* Neither a stopped launcher nor a busy interceptor may hold the traffic up. */
 static int prepare(const struct forwarder_setup *setup, struct err *err)
 {
-	const int unblocked[] = { setup->events, setup->interceptor };
+	const int unblocked[] = { setup->events, setup->interceptor, setup->ssh_agent };
 
 	array_each(fd, unblocked)
 		if (*fd >= 0 && fcntl(*fd, F_SETFL, O_NONBLOCK) < 0)
@@ -76,6 +76,7 @@ static int watch_peers(const struct forwarder_setup *setup, struct msg *gateway)
 	if (inner >= 0)
 		TRY(loop_add(&socket_maker, inner, EPOLLRDHUP, on_end));
 	TRY(interceptor_start(setup->interceptor));
+	TRY(ssh_start(setup->ssh_agent, setup->config->ssh_keyless));
 	TRY(dns_stub_start(fd_take(&gateway->fds[GATEWAY_FD_DNS])));
 	return tap_start(fd_take(&gateway->fds[GATEWAY_FD_TAP]), fd_take(&gateway->fds[GATEWAY_FD_REPLAY]));
 }

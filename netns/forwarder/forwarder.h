@@ -35,7 +35,7 @@ struct forwarder_setup {
 	struct proxies *proxies;
 	struct published_ports published;
 	int launcher, calls, events;
-	int audit, interceptor; /* may be -1 */
+	int audit, interceptor, ssh_agent; /* may be -1 */
 };
 
 /* In a fresh child of the broker, which holds no descriptor but those in SETUP. */

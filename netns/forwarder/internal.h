@@ -51,6 +51,11 @@ int interceptor_take(struct connection *connection, bool restricted);
 /* Reports what the interceptor has said so far, and lets it end. */
 void interceptor_finish(void);
 
+/* ssh.c: our side of ssh.h. CHANNEL may be -1. */
+int ssh_start(int channel, bool keyless);
+/* OPENING is what a client first says to TARGET. */
+void ssh_note(const struct endpoint *target, const char *opening, size_t len);
+
 /* The steps of a connection. Each returns the next state, or the present one to wait in it. */
 
 /* outcome.c: all but the last end it. WHY is for the audit log, and may be NULL in the first three. */

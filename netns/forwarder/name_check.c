@@ -153,6 +153,7 @@ static enum connection_state look(struct connection *connection)
 	enum parse result = opening_parse(peeked, len, &opening);
 	bool ended = got == 0 || is_all(client, len);
 
+	ssh_note(&connection->target, peeked, len);
 	if (result == PARSE_DONE || (result == PARSE_MORE && ended && opening.kind == OPENING_OTHER))
 		return judge(connection, &opening);
 	if (result == PARSE_MORE && !ended)

@@ -2,16 +2,11 @@
  * The interceptor: terminates TLS for the hosts that have a credential or method and path rules. It holds the
  * real values and the CA's key, and is confined before it reads a byte from the sandbox or a server.
  */
-#include <linux/seccomp.h>
-#include <malloc.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
-#include "netns/confine/filter.h"
-#include "netns/confine/privilege.h"
+#include "netns/confine/helper.h"
 #include "netns/intercept/internal.h"
 #include "netns/intercept/tls/tls.h"
 
@@ -54,25 +49,6 @@ static int export_trust(struct err *err)
 	return 0;
 }
 
-/* A session of its own keeps the terminal's signals away. Each connection takes two descriptors. */
-static void settle_process(void)
-{
-	prctl(PR_SET_DUMPABLE, 0);
-	setsid();
-	signal(SIGPIPE, SIG_IGN);
-	mallopt(M_ARENA_MAX, 2);
-	fd_raise_limit();
-}
-
-static int confine(struct err *err)
-{
-	TRY(privilege_leave_root(err));
-	TRY(privilege_drop(0, err));
-	if (chdir("/") < 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &interceptor_filter) < 0)
-		return err_set(err, errno, "confine the interceptor");
-	return 0;
-}
-
 static int prepare(struct arena *arena, struct setup *setup, struct err *err)
 {
 	auto_fd int source = INTERCEPT_FD_SETUP;
@@ -87,7 +63,7 @@ static int prepare(struct arena *arena, struct setup *setup, struct err *err)
 			return err_remedy(err, "point SSL_CERT_FILE at a PEM file, or unset it");
 	TRY(tls_prepare(arena, setup, err));
 	TRY(export_trust(err));
-	return confine(err);
+	return helper_confine(&interceptor_filter, "the interceptor", err);
 }
 
 /* Returns when the forwarder is gone. A message whose descriptors found no room ends only its connection. */
@@ -112,7 +88,7 @@ int main(void)
 	static struct setup setup;
 	struct err err;
 
-	settle_process();
+	helper_settle();
 	if (prepare(&arena, &setup, &err) < 0)
 		_exit(msg_send_err(INTERCEPT_FD_CHANNEL, &err) < 0 ? err_report(&err) : EXIT_HEDGEROW);
 	if (msg_send(INTERCEPT_FD_CHANNEL, INTERCEPT_READY, NULL, 0) == 0)

@@ -32,6 +32,8 @@ const struct flag request_flags[] = {
 	{ "deny-read", 0, "PATH", flag_policy_key, 0, "hide a path", "filesystem.deny_read" },
 	{ "allow-socket", 0, "PATH", flag_policy_key, 0, "let the command reach a Unix socket, or a folder's",
 	  "filesystem.allow_sockets" },
+	{ "ssh-agent", 0, NULL, flag_policy_key, 0, "use your ssh agent for allowed hosts and git signatures",
+	  "ssh_agent" },
 	{ "home", 0, "MODE", flag_policy_key, 0, "the home folder: project, read-only, scratch or empty",
 	  "filesystem.home" },
 	{ "changes", 0, "MODE", flag_policy_key, 0,

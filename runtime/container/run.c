@@ -95,6 +95,8 @@ static int run_in(const struct request *request, struct container *container, co
 	supervision.start.cgroup = &cgroup;
 	supervision.start.record = planner.record;
 	supervision.start.network.interceptor = &planner.interceptor;
+	supervision.start.network.ssh_agent = &planner.ssh_questions;
+	supervision.ssh_agent = planner.ssh_notices >= 0 ? &planner.ssh_notices : NULL;
 	supervision.start.network.control_path = container->control_path;
 	supervision.start.launch.joinable = container->id != NULL;
 	int r = container->id ? container_record(container, &planner.facts, plan, &cgroup, &supervision, err)

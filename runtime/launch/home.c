@@ -17,6 +17,7 @@
 #include "spec/env/env.h"
 #include "spec/paths/facts.h"
 #include "spec/request/intercept_facts.h"
+#include "spec/settings/signing.h"
 
 #define MOUNT_POINTS "mount-points"
 
@@ -180,6 +181,10 @@ static bool variable_enters(const void *context, const char *name)
 	struct home *home = (struct home *)context;
 	const struct request *request = home->planner->request;
 
+	if (streq(name, SIGNING_GPG_AGENT))
+		return env_grants_gpg_agent(&request->policy);
+	if (streq(name, "SSH_AUTH_SOCK") && request->policy.ssh_agent)
+		return true;
 	if (!home->variables.len)
 		home->variables = env_decide(home->arena, request, &home->planner->facts);
 	vec_each(variable, &home->variables)
@@ -200,6 +205,7 @@ static int copy_settings(struct home *home)
 		.access = settings_access,
 		.enters = variable_enters,
 		.context = home,
+		.ssh_agent = home->planner->request->policy.ssh_agent,
 		.owner = facts->real_root ? UNOWNED_ID_FIRST : facts->uid,
 		.group = facts->real_root ? UNOWNED_ID_FIRST : facts->gid,
 	};

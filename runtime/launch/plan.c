@@ -33,7 +33,7 @@ static int plan_record(struct planner *planner)
 
 static int make(struct planner *planner)
 {
-	planner->interceptor = -1;
+	planner->interceptor = planner->ssh_notices = planner->ssh_questions = -1;
 	TRY(plan_check_changes(planner));
 	if (mode_is_foreign(planner->request))
 		return plan_foreign(planner);
@@ -43,6 +43,8 @@ static int make(struct planner *planner)
 	TRY(plan_snapshot(planner));
 	if (planner->aim == PLAN_TO_RUN && planner->facts.intercept)
 		TRY(plan_start_interceptor(planner));
+	if (planner->aim == PLAN_TO_RUN && planner->facts.ssh_agent)
+		TRY(plan_start_ssh_agent(planner));
 	TRY(compile(planner->arena, planner->request, &planner->facts, &planner->plan, planner->err));
 	return plan_redirect(planner);
 }

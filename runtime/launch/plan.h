@@ -22,6 +22,8 @@ struct planner {
 	struct snapshot *snapshot; /* of a checkpoint or a review; else NULL */
 	int held[2];		   /* the locks on a project's home, which last as long as we do */
 	int interceptor; /* its channel, which the caller must close or hand to the network; or -1 */
+	int ssh_notices,
+		ssh_questions; /* the ssh agent's filter's, for the supervisor and the network; or -1 */
 };
 
 int plan_make(struct planner *planner);
@@ -60,5 +62,7 @@ int plan_redirect(struct planner *planner);
 int plan_expose(struct planner *planner);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
+/* Starts the filter for the user's ssh agent, and notes its socket in the facts. */
+int plan_start_ssh_agent(struct planner *planner);
 
 struct surveyor plan_surveyor(struct planner *planner);

@@ -24,8 +24,8 @@ static void describe_job(struct sync *sync)
 {
 	const struct settings_job *job = sync->job;
 
-	sync->key =
-		arena_printf(sync->arena, HEDGEROW_VERSION " %u:%u %s", job->owner, job->group, job->home);
+	sync->key = arena_printf(sync->arena, HEDGEROW_VERSION " %u:%u %s%s", job->owner, job->group,
+				 job->home, job->ssh_agent ? "\nssh_agent" : "");
 	for (const char *const *name = settings_variables; *name; name++) {
 		const char *value = settings_getenv(job->environ, *name);
 		bool enters = value && job->enters(job->context, *name);
@@ -112,7 +112,7 @@ static bool is_current(struct sync *sync)
 	struct err unread;
 
 	if (settings_record_read(sync->arena, sync->job->project, &record, &unread) == -ENOENT)
-		return host_has_none(sync);
+		return !sync->job->ssh_agent && host_has_none(sync);
 	if (!record.len || record.items[0].kind != NOTE_KEY)
 		return false;
 	vec_each(note, &record)
@@ -173,6 +173,8 @@ static int bring_up_to_date(struct sync *sync, struct err *err)
 
 	if (lock < 0 || TEMP_FAILURE_RETRY(flock(lock, LOCK_EX)) < 0)
 		return err_set(err, errno, "lock the settings of the project's home");
+	if (sync->job->ssh_agent)
+		TRY(file_replace(sync->job->project, SETTINGS_HAD_AGENT, (struct bytes){ "", 0 }, 0600, err));
 	return is_current(sync) ? 0 : run_helper(sync, lock, err);
 }
 

@@ -24,6 +24,7 @@ struct settings_job {
 	const void *context;
 	uid_t owner; /* of what is created in the project's home */
 	gid_t group;
+	bool ssh_agent;
 };
 
 /*

@@ -10,6 +10,9 @@
 #include "base/msg.h"
 #include "base/vec.h"
 
+/* An empty file beside the record, from a project's first run with --ssh-agent on. */
+#define SETTINGS_HAD_AGENT "settings.agent"
+
 /* The helper's arguments are the home, owner, group, key, and the settings_variables that enter. */
 enum {
 	SETTINGS_FD_CHANNEL = 3,

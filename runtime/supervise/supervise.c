@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <time.h>
 
 #include "base/cleanup.h"
@@ -119,6 +120,14 @@ static void on_guard_message(struct supervisor *self)
 	}
 }
 
+static void on_ssh_message(struct supervisor *self)
+{
+	if (notices_receive(&self->notices, *self->asked->ssh_agent, self->asked->quiet))
+		return;
+	fd_close(self->asked->ssh_agent);
+	notices_post(&self->notices, "the ssh agent's filter has died; start the command again");
+}
+
 static void on_signal(struct supervisor *self)
 {
 	job_on_signal(&self->job);
@@ -146,6 +155,7 @@ static void wait_once(struct supervisor *self)
 		{ { self->job.signals, POLLIN }, on_signal },
 		{ { self->started.network.channel, POLLIN }, on_network_message },
 		{ { self->started.guard.channel, POLLIN }, on_guard_message },
+		{ { self->asked->ssh_agent ? *self->asked->ssh_agent : -1, POLLIN }, on_ssh_message },
 		{ terminal_interest(&self->terminal), on_keys },
 		{ feed_interest(&self->streams.input), on_input },
 	};
@@ -178,11 +188,15 @@ static int begin(struct supervisor *self, struct err *err)
 	return 0;
 }
 
-/* Both helpers are asked first, so that they finish side by side. */
+/* The ssh agent's filter still needs the network. The other two are asked first, to finish side by side. */
 static void hear_helpers_out(struct supervisor *self)
 {
 	struct started *started = &self->started;
+	const int *ssh = self->asked->ssh_agent;
 
+	if (ssh && shutdown(*ssh, SHUT_WR) == 0)
+		while (notices_receive(&self->notices, *ssh, self->asked->quiet))
+			continue;
 	if (started->network.channel >= 0)
 		network_finish(&started->network);
 	if (started->guard.channel >= 0)

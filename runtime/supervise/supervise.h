@@ -12,6 +12,8 @@ struct supervision {
 	bool keep_stdio; /* the caller has more to print, so descriptors 0 and 1 stay open */
 	bool quiet;	 /* no refusals on stderr */
 
+	int *ssh_agent; /* the channel of its filter, which has notices; or NULL */
+
 	struct output_policy output;
 	const struct strlist *secrets;
 	uint64_t timeout_ms;

@@ -1,9 +1,9 @@
 #include "spec/compile/compile.h"
 
 static int (*const steps[])(struct compiler *compiler) = {
-	compile_process,     compile_image,	compile_env,
-	compile_network,     compile_intercept, compile_paths, /* after every step that shows a file */
-	compile_confinement, compile_limits,
+	compile_process,     compile_image,	compile_env,	compile_network,
+	compile_intercept,   compile_git,	compile_paths, /* after every step that shows a file */
+	compile_confinement, compile_ssh_agent, compile_limits,
 };
 
 int compile(struct arena *arena, const struct request *request, const struct facts *facts, struct plan *plan,

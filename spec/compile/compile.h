@@ -54,9 +54,13 @@ int compile_env(struct compiler *compiler);
 int compile_network(struct compiler *compiler);
 /* Stand-ins for credentials with hosts, and trust in the run's CA. */
 int compile_intercept(struct compiler *compiler);
+/* git's logins, SSH_AUTH_SOCK, and the files that turn signing on. */
+int compile_git(struct compiler *compiler);
 /* Every other mount, and plan->guard. */
 int compile_paths(struct compiler *compiler);
 /* linux.seccomp, the hedgerow.sockets annotations, and the masked and read-only paths of /proc and /sys. */
 int compile_confinement(struct compiler *compiler);
+/* The mount of the filtered agent's socket, and its grant. */
+int compile_ssh_agent(struct compiler *compiler);
 /* Cgroup resources and rlimits. */
 int compile_limits(struct compiler *compiler);

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "spec/compile/compile.h"
+#include "spec/compile/variables.h"
 #include "spec/request/intercept_facts.h"
 #include "spec/secrets/in_file.h"
 #include "spec/secrets/names.h"
@@ -14,7 +14,7 @@ const char *const trust_variables[] = {
 	"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "DENO_CERT",	    TRUST_EXTRA_VARIABLE, NULL,
 };
 
-static const char **find_variable(const struct compiler *compiler, const char *name)
+const char **find_variable(const struct compiler *compiler, const char *name)
 {
 	vec_each(entry, &compiler->config->process.env) {
 		const char *rest = text_after(*entry, name);
@@ -25,7 +25,7 @@ static const char **find_variable(const struct compiler *compiler, const char *n
 	return NULL;
 }
 
-static void set_variable(struct compiler *compiler, const char *name, const char *value)
+void set_variable(struct compiler *compiler, const char *name, const char *value)
 {
 	const char **entry = find_variable(compiler, name);
 

@@ -96,6 +96,15 @@ bool env_names_granted_socket(const struct policy *policy, const struct facts *f
 	return granted;
 }
 
+bool env_grants_gpg_agent(const struct policy *policy)
+{
+	vec_each(grant, &policy->filesystem.allow_sockets)
+		if (text_ends_with(grant->text, "/S.gpg-agent.extra") ||
+		    text_ends_with(grant->text, "/S.gpg-agent"))
+			return true;
+	return false;
+}
+
 /* A project's home has each such folder at its default place. */
 static bool moves_out_of_home(const struct facts *facts, const char *name, const char *value)
 {

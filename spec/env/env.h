@@ -50,6 +50,9 @@ const char *env_credential_value(const struct request *request, const struct fac
 /* The folder that holds every env.state folder. A sandbox must see no more of it than its own. */
 const char *env_state_root(struct arena *arena, const struct facts *facts);
 
+/* Whether allow_sockets names a socket of gpg-agent. */
+bool env_grants_gpg_agent(const struct policy *policy);
+
 /* Whether the variable names a socket that allow_sockets grants, or the folder that holds one. */
 bool env_names_granted_socket(const struct policy *policy, const struct facts *facts, const char *name,
 			      const char *value);

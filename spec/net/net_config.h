@@ -21,6 +21,8 @@ struct net_config {
 	struct pairlist pinned;	    /* names, each with the address that the sandbox's hosts file gives it */
 	bool learn;		    /* public hosts are open */
 
+	bool ssh_keyless; /* set by compile_git: the first ssh connection gets a line about --ssh-agent */
+
 	/* Set by compile_intercept. */
 	struct net_rules secret_hosts; /* the hosts that receive a credential */
 };

@@ -57,4 +57,5 @@ kind_decoder decode_texts, decode_entries, decode_variables, decode_rules, decod
 field_check check_host_rule, check_method, check_request_path;
 field_check check_publish, check_upstream_proxy, check_stand_in_range;
 field_check check_path;
+field_check check_git_user;
 field_check check_name, check_name_pattern, check_state_name;

@@ -122,6 +122,7 @@ static void merge_credential(struct arena *arena, struct credentials *credential
 			continue;
 		strlist_extend(arena, &old->hosts, &new->hosts);
 		old->optional &= new->optional;
+		old->git_user = new->git_user ?: old->git_user;
 		old->origin = new->origin;
 		return;
 	}

@@ -82,6 +82,8 @@ static const struct field credential_fields[] = {
 	FIELD(credential, hosts, FIELD_TEXTS,
 	      "The only hosts that get the real value; a stand-in goes inside", FIELD_NOT_EMPTY,
 	      check_host_rule),
+	FIELD(credential, git_user, FIELD_TEXT, "git logs in to the hosts over https, under this name",
+	      .check = check_git_user),
 	FIELD(credential, optional, FIELD_BOOL, "Run without it if it is absent"),
 	{ 0 },
 };
@@ -112,6 +114,8 @@ const struct field policy_fields[] = {
 	      FIELD_CONFINES),
 	FIELD_AS("subprocess", policy, no_subprocess, FIELD_BOOL_NOT,
 		 "Whether the command may start processes", FIELD_CONFINES),
+	FIELD(policy, ssh_agent, FIELD_BOOL,
+	      "Whether your ssh agent serves logins to allowed hosts, and git signatures", FIELD_CONFINES),
 	FIELD(policy, network, FIELD_SECTION, "What can be reached", FIELD_CONFINES,
 	      .fields = network_fields),
 	FIELD(policy, filesystem, FIELD_SECTION, "What can be read and written", FIELD_CONFINES,

@@ -69,7 +69,8 @@ struct env_policy {
 struct credential {
 	const char *file, *env, *origin;
 	struct strlist hosts;
-	bool optional; /* if it is absent, go on without it */
+	bool optional;	      /* if it is absent, go on without it */
+	const char *git_user; /* git sends the stand-in as this user's password; or NULL */
 };
 
 struct credentials VEC_OF(struct credential);
@@ -95,7 +96,7 @@ struct policy {
 	enum security_mode security;
 	const char *config; /* absolute */
 	const char *image;
-	bool nested, no_subprocess;
+	bool nested, no_subprocess, ssh_agent;
 	struct network_policy network;
 	struct filesystem_policy filesystem;
 	struct env_policy env;

@@ -102,6 +102,17 @@ int check_name(struct arena *arena, const char **text, struct err *err)
 	return check_spelling(*text, *text, "one exact name", err);
 }
 
+/* It goes into a shell command. */
+int check_git_user(struct arena *arena, const char **text, struct err *err)
+{
+	const char *lower = text_lower(arena_strdup(arena, *text));
+
+	if (*lower && !lower[strspn(lower, "abcdefghijklmnopqrstuvwxyz0123456789._@+-")])
+		return 0;
+	err_msg(err, EINVAL, "'%s' is not a user's name", *text);
+	return err_remedy(err, "use letters, digits and ._@+-");
+}
+
 int check_name_pattern(struct arena *arena, const char **text, struct err *err)
 {
 	char *spelling = arena_strdup(arena, *text);

@@ -8,11 +8,13 @@ network:
     - uploads.github.com:443
     - "*.githubusercontent.com:443"
 credentials:
-  - env: GITHUB_TOKEN
+  - env: GH_TOKEN
     hosts: &hosts
       - github.com:443
       - api.github.com:443
       - uploads.github.com:443
       - raw.githubusercontent.com:443
+    git_user: x-access-token
     optional: true
-  - {env: GH_TOKEN, hosts: *hosts, optional: true}
+  - {env: GITHUB_TOKEN, hosts: *hosts, git_user: x-access-token, optional: true}
+  - {env: GITHUB_PERSONAL_ACCESS_TOKEN, hosts: *hosts, git_user: x-access-token, optional: true}

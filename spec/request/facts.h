@@ -31,6 +31,7 @@ struct facts {
 	struct env_facts *env;
 	struct network_facts *network;
 	struct intercept_facts *intercept; /* NULL unless TLS is terminated for some host */
+	struct ssh_agent_facts *ssh_agent; /* NULL without ssh_agent */
 	struct files_facts *files;
 	struct image_facts *image; /* NULL on the host's files */
 

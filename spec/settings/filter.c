@@ -25,6 +25,7 @@ static const struct {
 	[SETTINGS_PATTERNS] = { filter_patterns },
 	[SETTINGS_TEXT] = { filter_text },
 	[SETTINGS_PUBLIC_KEYS] = { filter_public_keys },
+	[SETTINGS_KEY] = { filter_key },
 	[SETTINGS_CERTIFICATES] = { filter_certificates, .any_bytes = true },
 	[SETTINGS_PROGRAM] = { filter_program, .any_bytes = true },
 	[SETTINGS_RELEASE] = { filter_release, .any_bytes = true },

@@ -21,6 +21,7 @@ struct settings_host {
 	enum settings_variable (*variable)(struct settings_host *host, const char *name);
 	struct strlist warnings;
 	bool signs_with_ssh; /* one of git's files said so */
+	bool had_agent;	     /* some run in the project had --ssh-agent, and may still be going */
 };
 
 /*

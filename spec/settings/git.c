@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/git/config.h"
 #include "spec/settings/judge.h"
+#include "spec/settings/signing.h"
 
 /* The keys have no subsection. */
 static const struct rule rules[] = {
@@ -38,35 +39,38 @@ static const struct rule rules[] = {
 	{ 0 },
 };
 
-static bool asks_for_signature(const struct pair *setting)
+/* What SETTING turns on, or NULL. */
+static const struct signing_switch *signing_switch(struct filter *filter, const struct pair *setting)
 {
-	static const char *const keys[] = { "commit.gpgsign", "tag.gpgsign", "tag.forcesignannotated",
-					    "push.gpgsign" };
 	static const char *const falsehoods[] = { "", "false", "no", "off", "0" };
+	const char *value = strcasecmp(setting->value, "if-asked") == 0 ? "if-asked" : "true";
 
 	array_each(word, falsehoods)
 		if (strcasecmp(setting->value, *word) == 0)
-			return false;
-	array_each(key, keys)
-		if (streq(setting->key, *key))
-			return true;
-	return false;
+			return NULL;
+	array_each(it, signing_switches)
+		if (streq(setting->key, arena_printf(filter->arena, "%s.%s", it->section, it->name)) &&
+		    streq(value, it->value))
+			return it;
+	return NULL;
 }
 
-static bool agent_signs(struct filter *filter)
+static void warn_if_unsigned(struct filter *filter)
 {
-	return filter->host->signs_with_ssh &&
-	       filter->host->variable(filter->host, "SSH_AUTH_SOCK") == SETTINGS_ENTERS;
-}
+	struct settings_host *host = filter->host;
 
-/* With the public half of the key, ssh-keygen asks the agent. */
-static const char *public_key(struct filter *filter, const char *key)
-{
-	if (!text_after(key, "~/") && key[0] != '/')
-		return key;
-	return follow_path(filter,
-			   text_ends_with(key, ".pub") ? key : arena_printf(filter->arena, "%s.pub", key),
-			   SETTINGS_PUBLIC_KEYS, NULL);
+	if (host->variable(host, host->signs_with_ssh ? "SSH_AUTH_SOCK" : SIGNING_GPG_AGENT) ==
+	    SETTINGS_ENTERS)
+		return;
+	vec_push(filter->arena, &host->warnings,
+		 arena_printf(
+			 filter->arena,
+			 "%s asks git to sign, but no key enters, so what is made inside is unsigned; %s, "
+			 "or sign commits afterwards with 'git rebase -f -S BASE'",
+			 filter->source->from,
+			 host->signs_with_ssh ? "add --ssh-agent"
+					      : "grant gpg's agent as the manual's page on git shows "
+						"(--ssh-agent serves only gpg.format = ssh)"));
 }
 
 /* git takes "./" for the folder where the file really is, and the copy is elsewhere. */
@@ -90,15 +94,20 @@ static struct pair judge_setting(struct filter *filter, const struct pair *setti
 		filter_fail(filter, "the address of an insteadOf holds a secret, which cannot be taken out");
 	const char *value = key ? judge(filter, plain, setting->value) : NULL;
 
-	if (value && streq(key, "user.signingkey") && agent_signs(filter))
-		value = public_key(filter, value);
+	/* With the public half of the key, ssh-keygen asks the agent. */
+	if (value && streq(key, "user.signingkey") && (text_after(value, "~/") || value[0] == '/') &&
+	    filter_wants_public_keys(filter))
+		value = follow_path(filter, value, SETTINGS_KEY, NULL);
+	/* 1Password's signer needs its desktop. ssh-keygen gets the same signature from its agent. */
+	if (value && streq(key, "gpg.ssh.program") && strstr(value, "op-ssh-sign"))
+		value = NULL;
 	return (struct pair){ key, value };
 }
 
 void filter_git(struct filter *filter)
 {
 	struct pairlist settings = { 0 }, kept = { 0 };
-	bool unsigned_now = false;
+	bool signs = false;
 
 	filter->rules = rules;
 	if (!git_config_parse(filter->arena, filter->whole, &settings)) {
@@ -108,21 +117,18 @@ void filter_git(struct filter *filter)
 	filter->host->signs_with_ssh |= streq(pairlist_get(&settings, "gpg.format") ?: "", "ssh");
 	vec_each(setting, &settings) {
 		struct pair judged = judge_setting(filter, setting);
+		const struct signing_switch *signing = signing_switch(filter, setting);
 
-		if (asks_for_signature(setting) && !agent_signs(filter)) {
-			judged.value = "false";
-			unsigned_now = true;
-		}
 		if (judged.value)
-			vec_push(filter->arena, &kept, judged);
+			vec_push(filter->arena, &kept, { judged.key, signing ? "false" : judged.value });
+		if (signing)
+			vec_push(filter->arena, &kept,
+				 { "include.path",
+				   signing_switch_path(filter->arena, filter->host->signs_with_ssh,
+						       signing) });
+		signs |= signing != NULL;
 	}
-	if (unsigned_now)
-		vec_push(
-			filter->arena, &filter->host->warnings,
-			arena_printf(
-				filter->arena,
-				"%s asks git to sign, but no key enters, so what is made inside is unsigned; "
-				"sign commits afterwards with 'git rebase -f -S BASE'",
-				filter->source->from));
+	if (signs)
+		warn_if_unsigned(filter);
 	fputs(git_config_format(filter->arena, &kept).data, filter->out);
 }

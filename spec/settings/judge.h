@@ -56,6 +56,9 @@ bool key_looks_secret(const char *key);
 const char *follow_path(struct filter *filter, const char *path, enum settings_format format,
 			const char *base);
 
+/* Whether an ssh agent could make use of the public halves of the user's keys. */
+bool filter_wants_public_keys(struct filter *filter);
+
 /* Both return false. */
 bool filter_fail(struct filter *filter, const char *format, ...) printf_like(2);
 bool filter_fail_at(struct filter *filter, const char *at, const char *cause);
@@ -78,6 +81,7 @@ void filter_gradle(struct filter *filter);
 void filter_patterns(struct filter *filter);
 void filter_text(struct filter *filter);
 void filter_public_keys(struct filter *filter);
+void filter_key(struct filter *filter);
 void filter_certificates(struct filter *filter);
 void filter_program(struct filter *filter);
 void filter_release(struct filter *filter);

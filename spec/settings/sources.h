@@ -19,6 +19,7 @@ enum settings_format {
 	SETTINGS_PATTERNS, /* as in gitignore */
 	SETTINGS_TEXT,
 	SETTINGS_PUBLIC_KEYS,
+	SETTINGS_KEY, /* either half of an ssh key; the copy is the public one, and ends in .pub */
 	SETTINGS_CERTIFICATES,
 	SETTINGS_PROGRAM,
 	SETTINGS_RELEASE, /* a published program, which is copied as it is */

@@ -63,6 +63,18 @@ static void follow_words(struct filter *filter, struct strlist *words, enum sett
 	}
 }
 
+/* The public half picks the agent's key. ssh looks for it, and for a certificate, beside the file. */
+static void follow_identity(struct filter *filter, const char **word)
+{
+	const char *key = unquoted(filter, *word), *inside = follow_path(filter, key, SETTINGS_KEY, NULL);
+	bool gained = text_ends_with(inside, ".pub") && !text_ends_with(key, ".pub");
+
+	follow_path(filter, arena_printf(filter->arena, "%s-cert.pub", key), SETTINGS_PUBLIC_KEYS, NULL);
+	if (inside != key)
+		*word = arena_printf(filter->arena, "\"%.*s\"", (int)strlen(inside) - (gained ? 4 : 0),
+				     inside);
+}
+
 static void follow_files(struct filter *filter, const char *keyword, struct strlist *words)
 {
 	if (streq(keyword, "include"))
@@ -70,15 +82,10 @@ static void follow_files(struct filter *filter, const char *keyword, struct strl
 	if (streq(keyword, "userknownhostsfile") || streq(keyword, "globalknownhostsfile") ||
 	    streq(keyword, "revokedhostkeys"))
 		follow_words(filter, words, SETTINGS_PUBLIC_KEYS, NULL);
-	/* The public half picks the agent's key. */
-	if (streq(keyword, "identityfile") && words->len &&
-	    filter->host->variable(filter->host, "SSH_AUTH_SOCK") == SETTINGS_ENTERS) {
-		const char *key = unquoted(filter, words->items[0]);
-
-		follow_path(filter,
-			    text_ends_with(key, ".pub") ? key : arena_printf(filter->arena, "%s.pub", key),
-			    SETTINGS_PUBLIC_KEYS, NULL);
-	}
+	if (streq(keyword, "identityfile") && words->len && filter_wants_public_keys(filter))
+		follow_identity(filter, words->items);
+	if (streq(keyword, "certificatefile") && filter_wants_public_keys(filter))
+		follow_words(filter, words, SETTINGS_PUBLIC_KEYS, NULL);
 }
 
 /* A command that speaks to a proxy, or that is given a password. A jump through another ssh stays. */

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.forge import Forge
 from testhost import enter, layout
 from testhost.daemons import GitServer, Sshd
 from testhost.dns import Resolver
@@ -106,6 +107,12 @@ def sshd(root, service):
 @pytest.fixture
 def git_server(service):
     return GitServer(service)
+
+
+@pytest.fixture
+def forge(web, git_server):
+    """git over HTTPS, with logins."""
+    return Forge(web, git_server)
 
 
 @pytest.fixture(scope="session")

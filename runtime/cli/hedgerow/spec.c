@@ -39,6 +39,7 @@ static void name_what_is_left_out(const struct request *request, const struct pl
 		{ policy->output.redact, "output.redact" },
 		{ policy->output.max_bytes, "output.max_bytes" },
 		{ policy->limits.timeout_ms, "limits.timeout" },
+		{ policy->ssh_agent, "ssh_agent" },
 		{ request->audit_log, "--audit-log" },
 		{ plan->guard, "the guard on protected paths that do not exist yet" },
 		{ request_changes(request) == CHANGES_CHECKPOINT, "the checkpoint" },

@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -59,6 +60,12 @@ static const char *follow(struct settings_host *filters, const char *path, enum 
 	struct arena *arena = gatherer->host->arena;
 	struct settings_source source = { format, path };
 
+	if (format == SETTINGS_KEY && text_ends_with(path, ".pub"))
+		return follow(filters, path, SETTINGS_PUBLIC_KEYS);
+	const char *public = arena_printf(arena, "%s.pub", path);
+
+	if (format == SETTINGS_KEY && host_find(gatherer->host, public).error != -ENOENT)
+		return follow(filters, public, SETTINGS_PUBLIC_KEYS);
 	if (format == SETTINGS_SSH)
 		source.from = cut_pattern(arena, path, filters->home, &source.pattern);
 	struct finding found = host_find(gatherer->host, source.from);
@@ -68,7 +75,7 @@ static const char *follow(struct settings_host *filters, const char *path, enum 
 		vec_push(arena, &gatherer->host->notes, { NOTE_TRUST, found.real, "" });
 	if (found.error == -ENOENT || found.denied || found.shown)
 		return path;
-	source.to = path_absolute(arena, "/", source.from);
+	source.to = path_absolute(arena, "/", format == SETTINGS_KEY ? public : source.from);
 	if (!path_within(source.to, filters->home))
 		source.to = path_join(arena, path_join(arena, filters->home, ELSEWHERE), source.to);
 	want(gatherer, source, false);
@@ -186,16 +193,36 @@ static int visit(struct gatherer *gatherer, struct wanted wanted, struct err *er
 	return r < 0 ? leave_out(gatherer, source, text, err) : 0;
 }
 
+/* A repository's own settings, or ssh's defaults, may name any of the user's keys. */
+static int visit_all(struct gatherer *gatherer, const struct settings_sources *sources, struct err *err)
+{
+	const char *keys = path_join(gatherer->host->arena, gatherer->filters.home, ".ssh");
+
+	vec_each(source, sources)
+		want(gatherer, *source, false);
+	if (gatherer->filters.had_agent)
+		want(gatherer, (struct settings_source){ SETTINGS_PUBLIC_KEYS, keys, keys, "*.pub" }, false);
+	for (size_t i = 0; i < gatherer->queue.len; i++)
+		TRY(visit(gatherer, gatherer->queue.items[i], err));
+	return 0;
+}
+
 int gather(struct host *host, const char *home, const struct settings_sources *sources, struct copies *copies,
 	   struct err *err)
 {
-	struct gatherer gatherer = { { home, follow, can_write, variable }, host, .copies = copies };
+	struct gatherer fresh = { { home, follow, can_write, variable }, host, .copies = copies };
 	struct strlist said = { 0 };
 
-	vec_each(source, sources)
-		want(&gatherer, *source, false);
-	for (size_t i = 0; i < gatherer.queue.len; i++)
-		TRY(visit(&gatherer, gatherer.queue.items[i], err));
+	fresh.filters.had_agent = faccessat(SETTINGS_FD_PROJECT, SETTINGS_HAD_AGENT, F_OK, 0) == 0;
+	struct gatherer gatherer = fresh;
+
+	TRY(visit_all(&gatherer, sources, err));
+	/* The file that chooses ssh may have come after one that asks for signatures. */
+	if ((fresh.filters.signs_with_ssh = gatherer.filters.signs_with_ssh)) {
+		gatherer = fresh;
+		*copies = (struct copies){ 0 };
+		TRY(visit_all(&gatherer, sources, err));
+	}
 	vec_each(warning, &gatherer.filters.warnings) {
 		if (!strlist_has(&said, *warning))
 			vec_push(host->arena, &host->notes, { NOTE_WARNING, *warning, "" });

@@ -70,7 +70,7 @@ int survey_files(struct surveyor *surveyor)
 		TRY(unread_check(survey.err));
 	}
 	surveyor->facts->files = survey.files;
-	return 0;
+	return files_survey_ssh_agent(&survey);
 }
 
 struct resolved files_resolve(struct files_survey *survey, const char *path)

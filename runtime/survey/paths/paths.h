@@ -118,6 +118,8 @@ int files_survey_home(struct files_survey *survey);
 int files_grant_volumes(struct files_survey *survey);
 int files_survey_policy(struct files_survey *survey);
 int files_check_grants(struct files_survey *survey);
+/* With the finished view. */
+int files_survey_ssh_agent(struct files_survey *survey);
 int files_survey_projects(struct files_survey *survey);
 /* That step, and then what a checkpoint or a review holds. */
 int files_survey_roots(struct files_survey *survey);

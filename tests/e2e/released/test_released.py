@@ -25,13 +25,18 @@ def output(user, *argv):
     return result.stdout
 
 
+def is_still(then, now):
+    """A preset's item may gain keys."""
+    return then == now or (isinstance(then, dict) and isinstance(now, dict) and then.items() <= now.items())
+
+
 def assert_holds(written, then, now):
     """Defaults and presets may change, so only the keys that were written count, and a list may grow."""
     for key, value in written.items():
         if isinstance(value, dict):
             assert_holds(value, then[key], now[key])
         elif isinstance(value, list) and key != "extends":
-            assert [item for item in now[key] if item in then[key]] == then[key]
+            assert [old for item in now[key] for old in then[key] if is_still(old, item)] == then[key]
         elif key != "extends":
             assert now[key] == then[key]
 

@@ -191,12 +191,13 @@ static void commits_are_unsigned_and_say_so_unless_an_agent_signs(void **state)
 
 	(void)state;
 	assert_contains(filtered(&alone, SETTINGS_GIT, text), "gpgsign = false");
-	assert_contains(alone.host.warnings.items[0], "unsigned");
+	assert_contains(alone.host.warnings.items[0], "unsigned; add --ssh-agent");
 	assert_int_equal(alone.followed.len, 0);
 	with_agent.agent = true;
-	assert_contains(filtered(&with_agent, SETTINGS_GIT, text), "gpgsign = true");
+	assert_contains(filtered(&with_agent, SETTINGS_GIT, text),
+			"/run/hedgerow-signing/ssh/commit.gpgsign-true");
 	assert_int_equal(with_agent.host.warnings.len, 0);
-	assert_string_equal(strlist_join(&arena, &with_agent.followed, " "), "/h/k.pub");
+	assert_string_equal(strlist_join(&arena, &with_agent.followed, " "), "/h/k");
 }
 
 static void relative_paths_start_where_the_tool_starts_them(void **state)

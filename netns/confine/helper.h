@@ -1,0 +1,10 @@
+/* What the helper programs that read the sandbox's bytes do first and last in their set-up. */
+#pragma once
+
+#include "base/err.h"
+#include "netns/confine/filter.h"
+
+void helper_settle(void);
+
+/* Gives up root, every capability, and the calls that FILTER refuses. NAME is for the message. */
+int helper_confine(const struct sock_fprog *filter, const char *name, struct err *err);
