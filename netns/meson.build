@@ -15,6 +15,8 @@ netns_sources = files(
   'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
   'gateway/visit.c',
 
+  'logins/store.c',
+
   'ssh_agent/config.c',
 
   'wire/dns.c', 'wire/http.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',

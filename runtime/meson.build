@@ -26,9 +26,10 @@ runtime_sources = files(
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
-  'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c', 'launch/modes.c',
-  'launch/observer.c', 'launch/plan.c', 'launch/prepare.c', 'launch/settings.c', 'launch/settings_record.c',
-  'launch/snapshot.c', 'launch/ssh_agent.c',
+  'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c',
+  'launch/login_folder.c', 'launch/logins.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
+  'launch/prepare.c', 'launch/renewer.c', 'launch/settings.c', 'launch/settings_record.c', 'launch/snapshot.c',
+  'launch/ssh_agent.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
   'oci/sockets.c',
@@ -46,7 +47,8 @@ runtime_sources = files(
 
   'survey/network.c', 'survey/survey.c',
 
-  'survey/credentials/env.c', 'survey/credentials/stand_ins.c', 'survey/credentials/trust.c',
+  'survey/credentials/command.c', 'survey/credentials/env.c', 'survey/credentials/stand_ins.c',
+  'survey/credentials/trust.c',
 
   'survey/git/config.c', 'survey/git/git.c',
 
@@ -70,9 +72,9 @@ hedgerow_sources = files(
   'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c', 'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c',
   'cli/hedgerow/explain.c', 'cli/hedgerow/home.c', 'cli/hedgerow/images.c', 'cli/hedgerow/import.c',
   'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c',
-  'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/ps.c',
-  'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c',
-  'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/trust.c',
+  'cli/hedgerow/logins.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c',
+  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c',
+  'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/trust.c',
   'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
 )
 oci_sources = files(

@@ -15,17 +15,19 @@ spec_sources = files(
   'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/ids.c', 'image/index.c',
   'image/manifest.c', 'image/reference.c',
 
+  'login/body.c', 'login/call.c', 'login/derive.c', 'login/grant.c', 'login/slot.c', 'login/template.c',
+
   'net/address.c', 'net/decision_text.c', 'net/endpoint.c', 'net/host_match.c', 'net/host_rule.c', 'net/hostname.c',
   'net/idna.c', 'net/net_config.c', 'net/publish.c', 'net/request_rule.c', 'net/rule_set.c', 'net/rule_table.c',
-  'net/synthetic_range.c', 'net/upstream.c',
+  'net/synthetic_range.c', 'net/token_url.c', 'net/upstream.c',
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 
   'paths/builtin.c', 'paths/mounts.c', 'paths/overlays.c', 'paths/pattern.c', 'paths/socket_table.c', 'paths/view.c',
   'paths/volume.c', 'paths/watches.c',
 
-  'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_scalars.c', 'policy/encode.c', 'policy/fields.c',
-  'policy/load.c', 'policy/policy.c', 'policy/schema.c', 'policy/values.c',
+  'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_logins.c', 'policy/decode_scalars.c', 'policy/encode.c',
+  'policy/fields.c', 'policy/load.c', 'policy/policy.c', 'policy/schema.c', 'policy/values.c',
 
   'request/flag_values.c',
 

@@ -54,6 +54,7 @@ static void allow_interceptor(struct filter_rules *to)
 		"read poll ppoll ppoll_time64 futex futex_time64 set_robust_list rseq rt_sigprocmask exit "
 		"getrandom getpid gettid sched_getaffinity gettimeofday time",
 		FILTER_ALLOW);
+	filter_rule(to, "pread64 pwrite64 fdatasync flock", FILTER_ALLOW); /* for the logins' stores */
 	filter_rule_if(to, "clone", FILTER_ALLOW,
 		       arg_masked(0, CLONE_THREAD | CLONE_NEWNET | CLONE_NEWNS, CLONE_THREAD));
 }

@@ -25,6 +25,8 @@ static int read_record(void)
 		report_request(record);
 	else if (message.type == INTERCEPT_FAILURE)
 		report_refusal(AUDIT_CONNECT, &question, record->reason, "");
+	else if (message.type == INTERCEPT_NOTICE)
+		report_notice("%s", record->reason);
 	return 0;
 }
 

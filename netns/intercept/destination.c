@@ -18,23 +18,70 @@ bool destination_agrees(const struct destination *destination, const struct endp
 	       (destination_is_localhost(host) && destination_is_localhost(&destination->target));
 }
 
-bool destination_receives(const struct destination *destination, const struct secret *secret)
+bool destination_is(const struct destination *destination, const struct endpoint *host)
 {
-	vec_each(host, &secret->hosts)
+	return destination->secure && destination_agrees(destination, host);
+}
+
+bool destination_receives(const struct destination *destination, const struct host_rules *hosts)
+{
+	vec_each(host, hosts)
 		if (destination->secure && host_rule_covers(host, &destination->judged))
+			return true;
+	return false;
+}
+
+bool destination_serves_login(const struct destination *destination, const struct kept_login *login)
+{
+	return destination_receives(destination, &login->hosts) ||
+	       destination_receives(destination, &login->endpoints);
+}
+
+bool destination_has_routes(const struct destination *destination)
+{
+	vec_each(route, &destination->setup->routes)
+		if (destination_is(destination, &route->url.host))
 			return true;
 	return false;
 }
 
 bool destination_has_secrets(const struct destination *destination)
 {
-	vec_each(secret, &destination->setup->secrets)
-		if (destination_receives(destination, secret))
+	vec_each(secret, &destination->setup->secrets.list)
+		if (destination_receives(destination, &secret->hosts))
+			return true;
+	vec_each(login, &destination->setup->logins)
+		if (destination_serves_login(destination, login))
 			return true;
 	return false;
 }
 
-/* In place, since no value is longer than its stand-in. */
+/* Replaces SECRET's stand-ins in what OUT holds from START on. */
+static bool substitute_one(const struct secret *secret, struct buffer *out, size_t start)
+{
+	auto_buffer struct buffer old = { 0 };
+	size_t len = strlen(secret->stand_in);
+
+	if (!memmem(out->data + start, out->len - start, secret->stand_in, len))
+		return false;
+	buffer_add(&old, http_skip(buffer_bytes(out), start));
+	out->len = start;
+	for (const char *at;
+	     out->len - start < HTTP_HEAD_MAX && (at = memmem(old.data, old.len, secret->stand_in, len));) {
+		size_t before = (size_t)(at - old.data);
+
+		while (secret->is_tag && before > 0 &&
+		       (isalnum((unsigned char)old.data[before - 1]) ||
+			memchr("-_.", old.data[before - 1], 3)))
+			before--;
+		buffer_add(out, (struct bytes){ old.data, before });
+		buffer_add_text(out, secret->value);
+		buffer_drop(&old, (size_t)(at - old.data) + len);
+	}
+	buffer_add(out, buffer_bytes(&old));
+	return true;
+}
+
 static bool substitute_plain(const struct destination *destination, struct bytes value, struct buffer *out)
 {
 	size_t start = out->len;
@@ -42,18 +89,9 @@ static bool substitute_plain(const struct destination *destination, struct bytes
 
 	buffer_room(out, value.len);
 	buffer_add(out, value);
-	vec_each(secret, &destination->setup->secrets) {
-		size_t len = strlen(secret->stand_in), real_len = strlen(secret->value);
-		char *at = out->data + start;
-
-		while (destination_receives(destination, secret) &&
-		       (at = memmem(at, (size_t)(out->data + out->len - at), secret->stand_in, len))) {
-			memmove(at + real_len, at + len, (size_t)(out->data + out->len - at) - len);
-			at = mempcpy(at, secret->value, real_len);
-			out->len -= len - real_len;
-			any = true;
-		}
-	}
+	vec_each(secret, &destination->secrets->list)
+		if (destination_receives(destination, &secret->hosts))
+			any |= substitute_one(secret, out, start);
 	return any;
 }
 
@@ -66,7 +104,7 @@ static bool substitute_basic(const struct destination *destination, struct bytes
 	    !substitute_plain(destination, (struct bytes){ login.data, writer.len }, &real))
 		return false;
 	buffer_add_text(out, "Basic ");
-	writer = writer_of(buffer_room(out, digits.len + 4), digits.len + 4);
+	writer = writer_of(buffer_room(out, 2 * real.len + 4), 2 * real.len + 4);
 	put_base64(&writer, real.data, real.len);
 	out->len += writer.len;
 	return true;

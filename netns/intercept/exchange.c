@@ -29,27 +29,37 @@ static void answer_and_close(struct exchange *exchange, unsigned status, const c
 	exchange->closing = true;
 }
 
-static void report_failure(struct exchange *exchange, const char *reason)
+static void fail(struct exchange *exchange, unsigned status, const char *reason)
 {
 	struct intercept_record record = { .target = exchange->destination.target };
+	char text[1024];
 
+	login_call_end(&exchange->call);
 	text_escape(record.reason, sizeof(record.reason), reason, strlen(reason));
 	exchange->report(INTERCEPT_FAILURE, &record);
+	snprintf(text, sizeof(text), "%s: %s", endpoint_format(&exchange->destination.target).text, reason);
+	if (exchange->request.stage != STAGE_HEAD)
+		answer_and_close(exchange, status, text);
+	exchange->closing = true;
+}
+
+void exchange_fail_with(struct exchange *exchange, unsigned status, const struct err *err)
+{
+	char reason[400];
+
+	snprintf(reason, sizeof(reason), "%s%s%s", err->cause, *err->remedy ? "; " : "", err->remedy);
+	fail(exchange, status, reason);
 }
 
 void exchange_fail(struct exchange *exchange, const char *format, ...)
 {
-	char reason[400], text[1024];
+	char reason[400];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
-	report_failure(exchange, reason);
-	snprintf(text, sizeof(text), "%s: %s", endpoint_format(&exchange->destination.target).text, reason);
-	if (exchange->request.stage != STAGE_HEAD)
-		answer_and_close(exchange, 502, text);
-	exchange->closing = true;
+	fail(exchange, 502, reason);
 }
 
 static void send_refusal(struct exchange *exchange)
@@ -88,6 +98,17 @@ static void refuse_unreadable(struct exchange *exchange)
 	send_refusal(exchange);
 }
 
+static bool update_secrets(struct exchange *exchange)
+{
+	struct err err;
+
+	if (keyring_update(&exchange->keyring, &exchange->destination, &err) == 0)
+		return true;
+	exchange->request.stage = STAGE_DONE;
+	exchange_fail_with(exchange, 502, &err);
+	return false;
+}
+
 static void read_request_head(struct exchange *exchange)
 {
 	struct direction *request = &exchange->request;
@@ -99,7 +120,7 @@ static void read_request_head(struct exchange *exchange)
 		refuse_unreadable(exchange);
 	else if (result == PARSE_MORE)
 		exchange->closing = request->ended;
-	if (result != PARSE_DONE)
+	if (result != PARSE_DONE || !update_secrets(exchange))
 		return;
 	request_judge(&exchange->destination, (struct bytes){ in.data, head.len }, &head, &request->framing,
 		      &request->out, &exchange->verdict);
@@ -110,6 +131,8 @@ static void read_request_head(struct exchange *exchange)
 	}
 	exchange->report(INTERCEPT_REQUEST, &exchange->verdict.record);
 	request->stage = STAGE_BODY;
+	if (exchange->verdict.route)
+		held_begin(exchange);
 }
 
 static void read_request_body(struct exchange *exchange)
@@ -122,8 +145,12 @@ static void read_request_body(struct exchange *exchange)
 		send_refusal(exchange);
 		return;
 	}
-	framing_write(&request->framing, buffer_bytes(&exchange->content), &request->out);
-	buffer_drop(&exchange->content, exchange->content.len);
+	if (exchange->call.route) {
+		held_request(exchange);
+	} else {
+		framing_write(&request->framing, buffer_bytes(&exchange->content), &request->out);
+		buffer_drop(&exchange->content, exchange->content.len);
+	}
 	if (request->framing.done)
 		request->stage = STAGE_DONE;
 	else if (request->ended && exchange->response.stage == STAGE_HEAD)
@@ -175,7 +202,7 @@ static void pass_answer_head(struct exchange *exchange, struct bytes head)
 	struct direction *response = &exchange->response;
 
 	exchange->scrubber.needles = destination_has_secrets(&exchange->destination)
-					     ? &exchange->destination.setup->needles
+					     ? &exchange->destination.secrets->needles
 					     : NULL;
 	exchange->early = response->framing.status >= 200 &&
 			  (exchange->request.stage != STAGE_DONE || exchange->request.out.len > 0);
@@ -192,6 +219,15 @@ static void pass_answer_head(struct exchange *exchange, struct bytes head)
 		response->stage = STAGE_BODY;
 }
 
+static void hold_answer_head(struct exchange *exchange, struct bytes head)
+{
+	if (exchange->response.framing.status >= 200) {
+		held_answer_head(exchange, head);
+		exchange->response.stage = STAGE_BODY;
+	}
+	buffer_drop(&exchange->response.in, head.len);
+}
+
 /* Returns whether a head was passed on. A server that closes an idle connection is mirrored, so clients
  * retry. */
 static bool read_answer_head(struct exchange *exchange)
@@ -201,7 +237,7 @@ static bool read_answer_head(struct exchange *exchange)
 	struct bytes head = buffer_bytes(&response->in);
 	const char *fault;
 
-	if (exchange->request.stage == STAGE_HEAD) {
+	if (exchange->request.stage == STAGE_HEAD || (exchange->call.route && !exchange->call.sent)) {
 		exchange->closing = response->ended || response->in.len > 0;
 		return false;
 	}
@@ -213,6 +249,8 @@ static bool read_answer_head(struct exchange *exchange)
 	fault = head.len ? check_answer(exchange, head, &fields) : "a head of more than 64 KiB";
 	if (fault)
 		exchange_fail(exchange, "the server's answer is withheld: %s", fault);
+	else if (exchange->call.route)
+		hold_answer_head(exchange, head);
 	else
 		pass_answer_head(exchange, head);
 	return !fault;
@@ -234,6 +272,10 @@ static void read_answer_body(struct exchange *exchange)
 
 	if (!fault && response->ended)
 		fault = framing_end(framing);
+	if (exchange->call.route) {
+		held_answer(exchange, fault);
+		return;
+	}
 	framing_write(framing, scrub(&exchange->scrubber, buffer_bytes(&exchange->content), framing->done),
 		      &response->out);
 	buffer_drop(&exchange->content, exchange->content.len);
@@ -271,20 +313,27 @@ void exchange_advance(struct exchange *exchange)
 		if (response->stage == STAGE_TUNNEL)
 			relay_tunnel(exchange);
 	}
+	if (exchange->closing)
+		login_call_end(&exchange->call);
 }
 
 bool exchange_wants(const struct exchange *exchange, const struct direction *direction)
 {
-	return !exchange->closing && !direction->ended && direction->out.len == 0 &&
+	return !exchange->closing && !direction->ended &&
+	       (direction->out.len == 0 || (direction == &exchange->response && exchange->call.sent)) &&
 	       direction->in.len < HTTP_HEAD_MAX;
 }
 
 void exchange_free(struct exchange *exchange)
 {
-	struct buffer *buffers[] = { &exchange->request.in,	 &exchange->request.out,
-				     &exchange->response.in,	 &exchange->response.out,
-				     &exchange->scrubber.window, &exchange->content };
+	struct buffer *buffers[] = {
+		&exchange->request.in,	 &exchange->request.out,     &exchange->response.in,
+		&exchange->response.out, &exchange->scrubber.window, &exchange->content,
+		&exchange->held
+	};
 
 	array_each(buffer, buffers)
 		buffer_free(*buffer);
+	login_call_end(&exchange->call);
+	keyring_free(&exchange->keyring);
 }

@@ -1,17 +1,59 @@
 /* Between the interceptor's files. */
 #pragma once
 
+#include <pthread.h>
+
 #include "netns/intercept/framing.h"
 #include "netns/intercept/launch.h"
 #include "netns/intercept/scrub.h"
 #include "netns/wire/http.h"
 #include "spec/net/rule_set.h"
+#include "spec/net/token_url.h"
+#include "spec/policy/policy.h"
 
 struct host_rules VEC_OF(struct host_rule);
 
+enum {
+	RENEWAL_KEPT = 4 /* a server may still echo an earlier value */
+};
+
+/* A value that a command gives anew when its lifetime is over. */
+struct renewal {
+	size_t number;
+	uint64_t lifetime_ms;
+	pthread_mutex_t turn; /* for the rest */
+	uint64_t due, changes;
+	char *values[RENEWAL_KEPT]; /* on the heap, the newest first; none before the first renewal */
+	int result;
+	struct err failure;
+};
+
+uint64_t renewal_clock(void);
+
 struct secret {
-	const char *stand_in, *value; /* the stand-in is at least as long */
+	const char *stand_in, *value;
 	struct host_rules hosts;
+	bool is_tag;		 /* the stand-in is any word that ends so */
+	struct renewal *renewal; /* or NULL */
+};
+
+struct secrets {
+	VEC(struct secret) list;
+	struct needles needles;
+};
+
+struct kept_login {
+	struct login policy; /* its name, hosts and account */
+	struct host_rules hosts, endpoints;
+	int store;
+	bool may_share;
+	pthread_mutex_t *turn; /* threads share the store's lock */
+};
+
+struct login_route {
+	struct token_url url;
+	bool key_url;
+	size_t login;
 };
 
 struct trust_text {
@@ -19,11 +61,13 @@ struct trust_text {
 	const char *pem, *file;
 };
 
-/* What the interceptor knows. It does not change after the start, so every thread may read it. */
+/* What the interceptor knows. Only what has a mutex changes after the start. */
 struct setup {
 	struct rule_set *rules;
-	VEC(struct secret) secrets;
-	struct needles needles;
+	struct secrets secrets; /* as they are at the start */
+	VEC(struct kept_login) logins;
+	VEC(struct login_route) routes;
+	const char *project;
 	struct host_rules hosts; /* all for which TLS may be terminated */
 	VEC(struct trust_text) trust;
 };
@@ -39,13 +83,18 @@ struct destination {
 	struct endpoint judged;
 	bool restricted; /* methods and paths apply */
 	bool secure;	 /* TLS on both sides, and the server's is verified before a byte is sent */
+	const struct secrets *secrets; /* see keyring_update */
 };
 
 /* Whether HOST names the target. localhost, 127.0.0.1 and ::1 are one host; a missing port agrees. */
 bool destination_agrees(const struct destination *destination, const struct endpoint *host);
 bool destination_is_localhost(const struct endpoint *host);
 
-bool destination_receives(const struct destination *destination, const struct secret *secret);
+/* These hold only over TLS. */
+bool destination_is(const struct destination *destination, const struct endpoint *host);
+bool destination_receives(const struct destination *destination, const struct host_rules *hosts);
+bool destination_serves_login(const struct destination *destination, const struct kept_login *login);
+bool destination_has_routes(const struct destination *destination);
 bool destination_has_secrets(const struct destination *destination);
 
 /* Appends a header's value, with each stand-in replaced whose real value DESTINATION receives. */
@@ -54,7 +103,8 @@ bool destination_substitute(const struct destination *destination, struct bytes 
 struct request_verdict {
 	unsigned refusal; /* the status to answer with; 0: allowed */
 	struct intercept_record record;
-	bool is_head, websocket, carries_secret;
+	bool is_head, websocket, carries_secret, expects_continue;
+	const struct login_route *route; /* if it is for a token endpoint */
 };
 
 /* BYTES are the whole head, and HEAD is their parse. Starts FRAMING; appends to OUT only if it is allowed. */

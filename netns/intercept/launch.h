@@ -12,14 +12,22 @@
 enum {
 	INTERCEPT_FD_CHANNEL = 3,
 	INTERCEPT_FD_SETUP,
-	INTERCEPT_FD_BUNDLE, /* PEM: the run's CA, and every certificate of the set-up */
-	INTERCEPT_FD_EXTRA,  /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
-	INTERCEPT_FD_JAVA,   /* the bundle as a Java key store */
-	INTERCEPT_FD_COUNT
+	INTERCEPT_FD_BUNDLE,  /* PEM: the run's CA, and every certificate of the set-up */
+	INTERCEPT_FD_EXTRA,   /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
+	INTERCEPT_FD_JAVA,    /* the bundle as a Java key store */
+	INTERCEPT_FD_RENEWER, /* a channel, if some credential has a lifetime */
+	INTERCEPT_FD_LOGINS,  /* and up: the logins' stores */
+};
+
+/* On the renewer's channel. The answer may be a MSG_FAILED. */
+#define RENEWER "the process that renews credentials"
+enum {
+	RENEW_ASK = MSG_FIRST, /* a size_t, which counts the secrets with a lifetime */
+	RENEW_VALUE,	       /* fds: a file that holds it */
 };
 
 enum {
-	INTERCEPT_READY = INTERCEPT_FAILURE + 1,
+	INTERCEPT_READY = INTERCEPT_NOTICE + 1,
 	INTERCEPT_SETUP_MAX = 64 << 20,
 };
 
@@ -33,6 +41,15 @@ enum setup_item {
 	SETUP_STAND_IN = 's', /* starts a secret */
 	SETUP_VALUE = 'v',
 	SETUP_HOST = 'h',
+	SETUP_LIFETIME = 't', /* in milliseconds */
+	SETUP_PROJECT = 'P',
+	SETUP_LOGIN = 'L', /* starts a login, with its name */
+	SETUP_STORE = 'D', /* a descriptor's number */
+	SETUP_TOKEN_URL = 'T',
+	SETUP_KEY_URL = 'K',
+	SETUP_LOGIN_HOST = 'H',
+	SETUP_ACCOUNT = 'A',
+	SETUP_MAY_SHARE = 'S',
 	SETUP_TRUST_UPSTREAM = 'u', /* PEM that verifies servers */
 	SETUP_TRUST_CLIENT = 'c',   /* PEM that only the sandbox's clients go on trusting */
 	SETUP_TRUST_EXTRA = 'x',    /* ... and that node has on top of its own roots */

@@ -2,12 +2,13 @@
  * The interceptor: terminates TLS for the hosts that have a credential or method and path rules. It holds the
  * real values and the CA's key, and is confined before it reads a byte from the sandbox or a server.
  */
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "netns/confine/helper.h"
-#include "netns/intercept/internal.h"
+#include "netns/intercept/login_call.h"
 #include "netns/intercept/tls/tls.h"
 
 enum {
@@ -89,9 +90,11 @@ int main(void)
 	struct err err;
 
 	helper_settle();
+	signal(SIGTERM, SIG_IGN); /* it ends with its channel, once any refresh is over */
 	if (prepare(&arena, &setup, &err) < 0)
 		_exit(msg_send_err(INTERCEPT_FD_CHANNEL, &err) < 0 ? err_report(&err) : EXIT_HEDGEROW);
 	if (msg_send(INTERCEPT_FD_CHANNEL, INTERCEPT_READY, NULL, 0) == 0)
 		serve(&setup);
+	login_calls_finish(&setup);
 	_exit(0);
 }

@@ -14,6 +14,7 @@ enum {
 	INTERCEPT_CONNECTION = MSG_FIRST, /* to the interceptor; fds: its end of the pair, the dialled one */
 	INTERCEPT_REQUEST,		  /* to the forwarder, before the request is sent on or refused */
 	INTERCEPT_FAILURE, /* to the forwarder: a connection that ended for a cause worth telling */
+	INTERCEPT_NOTICE,  /* to the forwarder: a record whose reason is a line for the user */
 };
 
 struct intercept_connection {

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "netns/intercept/internal.h"
+#include "netns/intercept/login_call.h"
 #include "netns/wire/http_text.h"
 #include "spec/net/request_rule.h"
 
@@ -73,13 +73,15 @@ static void check_field(struct judging *judging, struct bytes name, struct bytes
 		request_refuse(verdict, 400, "ambiguous framing: Transfer-Encoding is not plain chunked");
 	if (http_is(name, "Upgrade") && http_is(value, "websocket"))
 		verdict->websocket = true;
+	verdict->expects_continue |= http_is(name, "Expect");
 	array_each(field, framing_fields)
 		if ((reads_as(name, *field) && !http_is(name, *field)) ||
 		    (http_is(name, "Connection") && lists(value, *field)))
 			request_refuse(verdict, 400, "ambiguous framing: a disguised or hop-by-hop %s",
 				       *field);
 	array_each(field, overriding_fields)
-		if (judging->destination->restricted && reads_as(name, *field))
+		if (reads_as(name, *field) &&
+		    (judging->destination->restricted || destination_has_routes(judging->destination)))
 			request_refuse(verdict, 403, "%s would get around the method and path rules", *field);
 }
 
@@ -138,6 +140,20 @@ static void check_rules(struct judging *judging)
 		request_refuse(judging->verdict, 403, "%s", text.reason);
 	else
 		text_escape(record->reason, sizeof(record->reason), text.reason, strlen(text.reason));
+}
+
+static void check_route(struct judging *judging)
+{
+	struct request_verdict *verdict = judging->verdict;
+	const char *fault = login_route_find(judging->destination, judging->head->method, judging->path,
+					     judging->query.len > 0, &verdict->route);
+
+	if (fault)
+		request_refuse(verdict, 403, "%s", fault);
+	if (verdict->route) {
+		verdict->websocket = false;
+		verdict->carries_secret = true;
+	}
 }
 
 static bool is_dropped(const struct judging *judging, struct bytes name)
@@ -218,6 +234,7 @@ void request_judge(const struct destination *destination, struct bytes bytes, co
 	check_host(&judging);
 	if (destination->restricted && !verdict->refusal)
 		check_rules(&judging);
+	check_route(&judging);
 	text_escape(record->path, sizeof(record->path), judging.path.data, judging.path.len);
 	if (!verdict->refusal)
 		write_head(&judging, out);

@@ -35,9 +35,12 @@ static atomic_uint sessions;
 
 static void report(uint32_t type, const struct intercept_record *record)
 {
-	/* Nothing goes on unrecorded; and without the forwarder, the run is over. */
-	if (msg_send(INTERCEPT_FD_CHANNEL, type, record, sizeof(*record)) < 0)
-		_exit(0);
+	/* No request goes on unrecorded. Without the forwarder, the main thread ends the process. */
+	if (msg_send(INTERCEPT_FD_CHANNEL, type, record, sizeof(*record)) == 0 || type != INTERCEPT_REQUEST)
+		return;
+	shutdown(INTERCEPT_FD_CHANNEL, SHUT_RDWR);
+	for (;;)
+		poll(NULL, 0, -1);
 }
 
 /* False at the deadline, or once the forwarder has closed its end, which is how it cuts a connection. */
@@ -193,12 +196,34 @@ static bool deliver(struct peer *peer, bool last)
 	return true;
 }
 
+/* The refresh token that went out is spent, so the new one must be read whatever becomes of the client. */
+static void await_tokens(struct session *session)
+{
+	struct exchange *exchange = &session->exchange;
+	struct peer *server = &session->server;
+	uint64_t deadline = now_ms() + LOGIN_CALL_MS;
+
+	if (!session->server_ready)
+		connect_tls(session);
+	while (exchange_awaits_tokens(exchange)) {
+		uint64_t now = now_ms();
+
+		server->waits = 0;
+		if (now >= deadline)
+			exchange_fail(exchange, "the token endpoint has not answered for a minute");
+		else if (!deliver(server, false) && !receive(exchange, server))
+			poll(&(struct pollfd){ server->stream.fd, server->waits }, 1, (int)(deadline - now));
+	}
+}
+
 static bool step(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
 	struct peer *client = &session->client, *server = &session->server;
 	bool tunnel = exchange->request.stage == STAGE_TUNNEL, moved = receive(exchange, client);
 
+	if (exchange_awaits_tokens(exchange))
+		await_tokens(session);
 	if (!session->server_ready && exchange->request.out.len > 0)
 		connect_tls(session);
 	if (session->server_ready && !exchange->closing) {
@@ -218,7 +243,7 @@ static void relay(struct session *session)
 {
 	struct peer *client = &session->client, *server = &session->server;
 
-	while (!is_over(session)) {
+	while (exchange_awaits_tokens(&session->exchange) || !is_over(session)) {
 		client->waits = 0;
 		server->waits = session->server_ready || session->exchange.closing ? 0 : POLLRDHUP;
 		if (step(session))
@@ -295,8 +320,8 @@ void session_start(const struct setup *setup, const struct intercept_connection 
 
 	struct exchange *exchange = &session->exchange;
 
-	exchange->destination =
-		(struct destination){ setup, connection->target, connection->judged, connection->restricted };
+	exchange->destination = (struct destination){ setup, connection->target, connection->judged,
+						      connection->restricted, .secrets = &setup->secrets };
 	exchange->report = report;
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };

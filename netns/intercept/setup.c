@@ -1,5 +1,7 @@
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/units.h"
 #include "netns/intercept/internal.h"
 
 struct reading {
@@ -8,6 +10,8 @@ struct reading {
 	struct net_rules allow, deny;
 	struct net_rule *rule; /* the latest */
 	struct secret *secret;
+	struct kept_login *login;
+	size_t renewals;
 	struct err *err;
 };
 
@@ -38,16 +42,75 @@ static int read_rule_item(struct reading *reading, int kind, const char *text)
 	return 0;
 }
 
+static int read_lifetime(struct reading *reading, const char *text)
+{
+	struct renewal *renewal = reading->secret->renewal = arena_new(reading->arena, struct renewal);
+
+	*renewal = (struct renewal){ .number = reading->renewals++, .turn = PTHREAD_MUTEX_INITIALIZER };
+	if (!parse_uint(text, INT64_MAX, &renewal->lifetime_ms))
+		return malformed(reading->err);
+	renewal->due = renewal_clock() + renewal->lifetime_ms;
+	return 0;
+}
+
 static int read_secret_item(struct reading *reading, int kind, const char *text)
 {
 	if (!reading->secret)
 		return malformed(reading->err);
+	if (kind == SETUP_LIFETIME)
+		return read_lifetime(reading, text);
 	if (kind == SETUP_VALUE) {
 		reading->secret->value = text;
 		return 0;
 	}
 	TRY(add_host(reading, &reading->secret->hosts, text));
 	return add_host(reading, &reading->setup->hosts, text);
+}
+
+static int read_route(struct reading *reading, bool key_url, const char *text)
+{
+	struct setup *setup = reading->setup;
+	struct login_route route = { .key_url = key_url, .login = setup->logins.len - 1 };
+
+	TRY(token_url_parse(text, &route.url, reading->err));
+	vec_push(reading->arena, &setup->routes, route);
+	TRY(add_host(reading, &reading->login->endpoints, endpoint_format(&route.url.host).text));
+	return add_host(reading, &setup->hosts, endpoint_format(&route.url.host).text);
+}
+
+static int read_login_item(struct reading *reading, int kind, const char *text)
+{
+	struct kept_login *login = reading->login;
+
+	switch (login ? kind : 0) {
+	case SETUP_STORE:
+		login->store = (int)strtol(text, NULL, 10);
+		return 0;
+	case SETUP_TOKEN_URL:
+	case SETUP_KEY_URL:
+		return read_route(reading, kind == SETUP_KEY_URL, text);
+	case SETUP_LOGIN_HOST:
+		vec_push(reading->arena, &login->policy.hosts, text);
+		TRY(add_host(reading, &login->hosts, text));
+		return add_host(reading, &reading->setup->hosts, text);
+	case SETUP_ACCOUNT:
+		vec_push(reading->arena, &login->policy.account, text);
+		return 0;
+	case SETUP_MAY_SHARE:
+		login->may_share = true;
+		return 0;
+	default:
+		return malformed(reading->err);
+	}
+}
+
+static void start_login(struct reading *reading, const char *name)
+{
+	reading->login = vec_add(reading->arena, &reading->setup->logins);
+	*reading->login = (struct kept_login){ .policy.name = name,
+					       .store = -1,
+					       .turn = arena_new(reading->arena, pthread_mutex_t) };
+	pthread_mutex_init(reading->login->turn, NULL);
 }
 
 static int read_item(struct reading *reading, int kind, const char *text)
@@ -64,12 +127,19 @@ static int read_item(struct reading *reading, int kind, const char *text)
 	case SETUP_PATH:
 		return read_rule_item(reading, kind, text);
 	case SETUP_STAND_IN:
-		reading->secret = vec_add(reading->arena, &reading->setup->secrets);
+		reading->secret = vec_add(reading->arena, &reading->setup->secrets.list);
 		reading->secret->stand_in = text;
 		return 0;
 	case SETUP_VALUE:
 	case SETUP_HOST:
+	case SETUP_LIFETIME:
 		return read_secret_item(reading, kind, text);
+	case SETUP_PROJECT:
+		reading->setup->project = text;
+		return 0;
+	case SETUP_LOGIN:
+		start_login(reading, text);
+		return 0;
 	case SETUP_TRUST_UPSTREAM:
 	case SETUP_TRUST_CLIENT:
 	case SETUP_TRUST_EXTRA:
@@ -81,7 +151,7 @@ static int read_item(struct reading *reading, int kind, const char *text)
 		reading->setup->trust.items[reading->setup->trust.len - 1].file = text;
 		return 0;
 	default:
-		return malformed(reading->err);
+		return read_login_item(reading, kind, text);
 	}
 }
 
@@ -89,13 +159,13 @@ int setup_parse(struct arena *arena, struct bytes text, struct setup *setup, str
 {
 	struct reading reading = { .arena = arena, .setup = setup, .err = err };
 
-	*setup = (struct setup){ .rules = rule_set_new(arena, false) };
+	*setup = (struct setup){ .rules = rule_set_new(arena, false), .project = "" };
 	for (size_t at = 0; at < text.len; at += strlen(text.data + at) + 1)
 		TRY(read_item(&reading, text.data[at], text.data + at + 1));
-	vec_each(secret, &setup->secrets) {
+	vec_each(secret, &setup->secrets.list) {
 		if (!secret->value || !*secret->value || strlen(secret->stand_in) < strlen(secret->value))
 			return malformed(err);
-		needles_add(arena, &setup->needles, secret->value, secret->stand_in);
+		needles_add(arena, &setup->secrets.needles, secret->value, secret->stand_in);
 	}
 	TRY(rule_set_add_all(setup->rules, RULES_ALLOW, &reading.allow, err));
 	return rule_set_add_all(setup->rules, RULES_DENY, &reading.deny, err);

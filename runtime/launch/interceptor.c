@@ -1,15 +1,21 @@
 /* Starts the interceptor, if the policy needs one, and takes the sandbox's trust files from it. */
 #include "runtime/launch/plan.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
+#include "runtime/launch/login_folder.h"
+#include "runtime/launch/renewer.h"
 #include "runtime/survey/credentials/credentials.h"
+#include "spec/login/derive.h"
+#include "spec/paths/facts.h"
+#include "spec/secrets/stand_in.h"
 
 struct helper_fds {
-	int at[INTERCEPT_FD_COUNT];
+	int at[INTERCEPT_FD_LOGINS + LOGINS_MAX];
 	int ours;
 };
 
@@ -39,6 +45,19 @@ static void add_rules(struct arena *arena, struct setup_entries *setup, enum set
 	}
 }
 
+static void add_login(struct arena *arena, struct setup_entries *setup, const struct login_facts *facts,
+		      size_t fd)
+{
+	vec_push(arena, setup, { SETUP_LOGIN, facts->login->name });
+	vec_push(arena, setup, { SETUP_STORE, arena_printf(arena, "%zu", fd) });
+	add_texts(arena, setup, SETUP_TOKEN_URL, &facts->login->token_urls);
+	add_texts(arena, setup, SETUP_KEY_URL, &facts->login->key_urls);
+	add_texts(arena, setup, SETUP_LOGIN_HOST, &facts->login->hosts);
+	add_texts(arena, setup, SETUP_ACCOUNT, &facts->login->account);
+	if (!facts->has_key)
+		vec_push(arena, setup, { SETUP_MAY_SHARE, "" });
+}
+
 static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts, struct setup_entries *setup)
 {
 	const struct network_policy *network = &surveyor->request->policy.network;
@@ -50,7 +69,14 @@ static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts
 		vec_push(arena, setup, { SETUP_STAND_IN, stand_in->text });
 		vec_push(arena, setup, { SETUP_VALUE, stand_in->value });
 		add_texts(arena, setup, SETUP_HOST, &stand_in->credential->hosts);
+		if (stand_in_is_renewed(stand_in))
+			vec_push(arena, setup,
+				 { SETUP_LIFETIME,
+				   arena_printf(arena, "%" PRIu64, stand_in->credential->lifetime_ms) });
 	}
+	vec_push(arena, setup, { SETUP_PROJECT, surveyor->facts->files->workspace });
+	for (size_t at = 0; at < facts->logins.len; at++)
+		add_login(arena, setup, &facts->logins.items[at], INTERCEPT_FD_LOGINS + at);
 	return intercept_survey_trust(surveyor, facts, setup);
 }
 
@@ -80,7 +106,7 @@ static int open_fds(struct helper_fds *fds, struct err *err)
 	TRY(msg_channel(ends, err));
 	fds->ours = ends[0];
 	fds->at[INTERCEPT_FD_CHANNEL] = ends[1];
-	for (int at = INTERCEPT_FD_SETUP; at < INTERCEPT_FD_COUNT; at++)
+	for (int at = INTERCEPT_FD_SETUP; at <= INTERCEPT_FD_JAVA; at++)
 		if ((fds->at[at] = memfd_create("interceptor", MFD_CLOEXEC)) < 0)
 			return err_set(err, errno, "create a memory file");
 	return 0;
@@ -106,10 +132,14 @@ static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts
 	const char *argv[2] = { 0 };
 
 	memset(&fds, -1, sizeof(fds));
+	for (size_t at = 0; at < facts->logins.len; at++)
+		fds.at[INTERCEPT_FD_LOGINS + at] = fd_take(&facts->logins.items[at].store);
+	TRY(renewer_start(facts, &fds.at[INTERCEPT_FD_RENEWER], surveyor->err));
 	TRY(process_helper_path(surveyor->arena, INTERCEPT_HELPER, &argv[0], surveyor->err));
 	TRY(open_fds(&fds, surveyor->err));
 	TRY(write_setup(setup, fds.at[INTERCEPT_FD_SETUP], surveyor->err));
-	TRY(process_spawn(argv, argv + 1, fds.at, INTERCEPT_FD_COUNT, surveyor->err));
+	TRY(process_spawn(argv, argv + 1, fds.at, INTERCEPT_FD_LOGINS + (int)facts->logins.len,
+			  surveyor->err));
 	fd_close(&fds.at[INTERCEPT_FD_CHANNEL]);
 	TRY(msg_expect(fds.ours, argv[0], INTERCEPT_READY, NULL, surveyor->err));
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_BUNDLE], &facts->bundle));
@@ -118,11 +148,47 @@ static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts
 	return fd_take(&fds.ours);
 }
 
+/* A bundle's stand-ins are never replaced, so they need not last. */
+static int find_seed(const struct planner *planner, struct arena *arena, const char **seed)
+{
+	struct err why;
+
+	if (planner->aim == PLAN_TO_RUN && login_folder_seed(arena, seed, &why) == 0)
+		return 0;
+	if (planner->aim == PLAN_TO_RUN)
+		say("stand-ins will differ in the next run: %s", why.cause);
+	return seed_make(arena, seed, planner->err);
+}
+
+/* A stand-in follows from the credential's name, not its value, so a stored one outlasts a change of key. */
+int plan_stand_ins(struct planner *planner)
+{
+	auto_arena struct arena scratch = { 0 };
+	const char *seed = NULL;
+
+	vec_each(stand_in, &planner->facts.intercept->stand_ins) {
+		const struct credential *credential = stand_in->credential;
+
+		if (!seed)
+			TRY(find_seed(planner, &scratch, &seed));
+		if (stand_in->command.argv.len && planner->aim == PLAN_TO_RUN &&
+		    host_command_run(planner->facts.secret_arena, &stand_in->command, &stand_in->value,
+				     planner->err) < 0)
+			return err_prefix(planner->err, "%s", credential->origin);
+		const char *model = stand_in->value ?: "unset", *name = credential->env ?: stand_in->path ?: credential->file;
+
+		stand_in->text = stand_in_make(planner->arena, model,
+					       derive_bytes(&scratch, seed, name, stand_in_len(model)));
+	}
+	return 0;
+}
+
 int plan_start_interceptor(struct planner *planner)
 {
 	struct surveyor surveyor = plan_surveyor(planner);
 	struct setup_entries setup = { 0 };
 
+	TRY(plan_prepare_logins(planner));
 	TRY(gather_setup(&surveyor, planner->facts.intercept, &setup));
 	TRY(planner->interceptor = start_helper(&surveyor, planner->facts.intercept, &setup));
 	return 0;

@@ -103,7 +103,7 @@ static int trust(struct arena *arena, struct request *request, const struct strl
 	    request->policy.filesystem.changes != CHANGES_LIVE ? ", on the real files with no snapshot" : "",
 	    request->untrusted_env_files.len ? ", and without the untrusted variables" : "");
 	request->policy.security = SECURITY_SYSTEM;
-	request->policy.credentials.len = 0;
+	request->policy.credentials.len = request->policy.logins.len = 0;
 	request->untrusted_env_files.len = 0;
 	return 0;
 }

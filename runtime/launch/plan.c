@@ -38,6 +38,8 @@ static int make(struct planner *planner)
 	if (mode_is_foreign(planner->request))
 		return plan_foreign(planner);
 	TRY(plan_survey(planner));
+	if (planner->facts.intercept)
+		TRY(plan_stand_ins(planner));
 	TRY(plan_record(planner));
 	TRY(plan_prepare(planner));
 	TRY(plan_snapshot(planner));

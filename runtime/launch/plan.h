@@ -60,6 +60,10 @@ int plan_snapshot(struct planner *planner);
 int plan_redirect(struct planner *planner);
 /* Last before a start. spans_end must follow, once the command has ended. */
 int plan_expose(struct planner *planner);
+/* Runs credentials' commands, if this is a run, and makes every stand-in. */
+int plan_stand_ins(struct planner *planner);
+/* Opens the logins' stores, and brings their files in the project's home up to date. */
+int plan_prepare_logins(struct planner *planner);
 /* Starts the interceptor, and takes the sandbox's trust files from it. */
 int plan_start_interceptor(struct planner *planner);
 /* Starts the filter for the user's ssh agent, and notes its socket in the facts. */

@@ -63,12 +63,13 @@ static void hide_value(struct compiler *compiler, const struct stand_in *stand_i
 static void place_stand_in(struct compiler *compiler, const struct stand_in *stand_in)
 {
 	const struct credential *credential = stand_in->credential;
+	const char *content =
+		arena_printf(compiler->arena, "%s%s", stand_in->text, stand_in->newline ? "\n" : "");
 
 	if (credential->env)
 		set_variable(compiler, credential->env, stand_in->text);
 	else if (stand_in->path)
-		show(compiler, stand_in->path, 0400,
-		     (struct bytes){ stand_in->content, strlen(stand_in->content) });
+		show(compiler, stand_in->path, 0400, (struct bytes){ content, strlen(content) });
 	vec_each(host, &credential->hosts)
 		vec_push(compiler->arena, &compiler->plan->network.secret_hosts,
 			 { *host, credential->origin });
@@ -123,6 +124,8 @@ int compile_intercept(struct compiler *compiler)
 		hide_value(compiler, stand_in);
 	vec_each(stand_in, &facts->stand_ins)
 		place_stand_in(compiler, stand_in);
+	vec_each(host, &facts->login_hosts)
+		vec_push(compiler->arena, &compiler->plan->network.secret_hosts, { *host, "a login" });
 	if (facts->bundle.data)
 		place_trust(compiler, facts);
 	return 0;

@@ -136,15 +136,16 @@ int decode_field(const struct decoder *decoder, const struct field *field, const
 		 void *target)
 {
 	static kind_decoder *const decoders[] = {
-		[FIELD_VERSION] = decode_version,   [FIELD_SECTION] = decode_section,
-		[FIELD_CHOICE] = decode_choice,	    [FIELD_BOOL] = decode_bool,
-		[FIELD_BOOL_NOT] = decode_bool,	    [FIELD_SIZE] = decode_quantity,
-		[FIELD_DURATION] = decode_quantity, [FIELD_COUNT] = decode_quantity,
-		[FIELD_FRACTION] = decode_fraction, [FIELD_TEXT] = decode_single_text,
-		[FIELD_FILE] = decode_single_text,  [FIELD_TEXTS] = decode_texts,
-		[FIELD_ENTRIES] = decode_entries,   [FIELD_VARIABLES] = decode_variables,
-		[FIELD_RULES] = decode_rules,	    [FIELD_CREDENTIALS] = decode_credentials,
-		[FIELD_COMMANDS] = decode_commands,
+		[FIELD_VERSION] = decode_version,     [FIELD_SECTION] = decode_section,
+		[FIELD_CHOICE] = decode_choice,	      [FIELD_BOOL] = decode_bool,
+		[FIELD_BOOL_NOT] = decode_bool,	      [FIELD_SIZE] = decode_quantity,
+		[FIELD_DURATION] = decode_quantity,   [FIELD_COUNT] = decode_quantity,
+		[FIELD_FRACTION] = decode_fraction,   [FIELD_TEXT] = decode_single_text,
+		[FIELD_FILE] = decode_single_text,    [FIELD_TEXTS] = decode_texts,
+		[FIELD_ENTRIES] = decode_entries,     [FIELD_VARIABLES] = decode_variables,
+		[FIELD_RULES] = decode_rules,	      [FIELD_CREDENTIALS] = decode_credentials,
+		[FIELD_COMMANDS] = decode_commands,   [FIELD_LOGINS] = decode_logins,
+		[FIELD_TEMPLATES] = decode_templates, [FIELD_WORDS] = decode_words,
 	};
 
 	if (field->kind == FIELD_REFUSED) {

@@ -52,6 +52,11 @@ kind_decoder decode_version, decode_choice, decode_bool, decode_quantity, decode
 kind_decoder decode_texts, decode_entries, decode_variables, decode_rules, decode_credentials,
 	decode_commands;
 
+/* decode_logins.c */
+
+kind_decoder decode_logins, decode_templates, decode_words;
+field_check check_login_name, check_token_url;
+
 /* values.c */
 
 field_check check_host_rule, check_method, check_request_path;

@@ -123,6 +123,8 @@ static void merge_credential(struct arena *arena, struct credentials *credential
 		strlist_extend(arena, &old->hosts, &new->hosts);
 		old->optional &= new->optional;
 		old->git_user = new->git_user ?: old->git_user;
+		old->command = new->command.len ? new->command : old->command;
+		old->lifetime_ms = new->command.len ? new->lifetime_ms : old->lifetime_ms;
 		old->origin = new->origin;
 		return;
 	}
@@ -142,6 +144,9 @@ int decode_credentials(const struct decoder *decoder, const struct field *field,
 		TRY(decode_map(decoder, field->fields, *item, &credential));
 		if (!credential.env == !credential.file)
 			return decode_refuse(decoder, *item, "a credential has either 'env' or 'file'");
+		if (credential.command.len ? !credential.env : credential.lifetime_ms > 0)
+			return decode_refuse(decoder, *item,
+					     "'command' needs 'env', and 'lifetime' needs 'command'");
 		merge_credential(decoder->arena, credentials, &credential);
 		if (credentials->len > CREDENTIALS_MAX)
 			return decode_refuse(decoder, *item, "more than the limit of %d", CREDENTIALS_MAX);

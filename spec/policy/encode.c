@@ -75,7 +75,7 @@ static void encode_item(const struct encoder *encoder, const struct field *field
 static void encode_items(const struct encoder *encoder, const struct field *field, const void *slot,
 			 struct doc *list)
 {
-	if (field->kind == FIELD_TEXTS)
+	if (field->kind == FIELD_TEXTS || field->kind == FIELD_WORDS)
 		vec_each(text, (const struct strlist *)slot)
 			doc_add_string(encoder->arena, list, NULL, *text);
 	if (field->kind == FIELD_ENTRIES)
@@ -87,6 +87,9 @@ static void encode_items(const struct encoder *encoder, const struct field *fiel
 	if (field->kind == FIELD_CREDENTIALS)
 		vec_each(credential, (const struct credentials *)slot)
 			encode_item(encoder, field, credential, list);
+	if (field->kind == FIELD_LOGINS)
+		vec_each(login, (const struct logins *)slot)
+			encode_item(encoder, field, login, list);
 	if (field->kind != FIELD_RULES)
 		return;
 	vec_each(rule, (const struct net_rules *)slot) {
@@ -100,13 +103,14 @@ static void encode_items(const struct encoder *encoder, const struct field *fiel
 static void encode_collection(const struct encoder *encoder, const struct field *field, const char *source,
 			      struct doc *map)
 {
-	bool keyed = field->kind == FIELD_SECTION || field->kind == FIELD_VARIABLES;
+	bool keyed = field->kind == FIELD_SECTION || field->kind == FIELD_VARIABLES ||
+		     field->kind == FIELD_TEMPLATES;
 	struct doc built = { .type = keyed ? DOC_MAP : DOC_LIST, .key = field->name };
 	const void *slot = source + field->offset;
 
 	if (field->kind == FIELD_SECTION)
 		encode_map(encoder, field->fields, slot, &built);
-	else if (field->kind == FIELD_VARIABLES)
+	else if (keyed)
 		encode_variables(encoder, slot, &built);
 	else
 		encode_items(encoder, field, slot, &built);

@@ -85,6 +85,25 @@ static const struct field credential_fields[] = {
 	FIELD(credential, git_user, FIELD_TEXT, "git logs in to the hosts over https, under this name",
 	      .check = check_git_user),
 	FIELD(credential, optional, FIELD_BOOL, "Run without it if it is absent"),
+	FIELD(credential, command, FIELD_WORDS, "The command on the host that prints the secret",
+	      FIELD_NOT_EMPTY),
+	FIELD_AS("lifetime", credential, lifetime_ms, FIELD_DURATION,
+		 "Run the command again after this time; 0 is never"),
+	{ 0 },
+};
+
+static const struct field login_fields[] = {
+	FIELD(login, name, FIELD_TEXT, "What 'hedgerow logins' calls it", .check = check_login_name),
+	FIELD(login, token_urls, FIELD_TEXTS, "The OAuth token endpoints", FIELD_NOT_EMPTY, check_token_url),
+	FIELD(login, key_urls, FIELD_TEXTS, "Endpoints that make an API key for an access token",
+	      .check = check_token_url),
+	FIELD(login, hosts, FIELD_TEXTS, "The only hosts that get the access token or the key",
+	      FIELD_NOT_EMPTY, check_host_rule),
+	FIELD(login, account, FIELD_TEXTS,
+	      "The members of a token answer, or the claims, that name the account"),
+	FIELD(login, files, FIELD_TEMPLATES,
+	      "The files in which the program keeps its login, each with its JSON"),
+	FIELD(login, callback_port, FIELD_COUNT, "The port on which the program waits for the browser"),
 	{ 0 },
 };
 
@@ -123,6 +142,8 @@ const struct field policy_fields[] = {
 	FIELD(policy, env, FIELD_SECTION, "Which variables enter", .fields = env_fields),
 	FIELD(policy, credentials, FIELD_CREDENTIALS, "Secrets that the command needs", FIELD_CONFINES,
 	      .fields = credential_fields),
+	FIELD(policy, logins, FIELD_LOGINS, "Logins that are made inside and kept outside", FIELD_CONFINES,
+	      .fields = login_fields),
 	FIELD(policy, output, FIELD_SECTION, "What happens to stdout and stderr", .fields = output_fields),
 	FIELD(policy, limits, FIELD_SECTION, "Time and resources", .fields = limits_fields),
 	FIELD(policy, trusted_commands, FIELD_COMMANDS,

@@ -26,6 +26,9 @@ enum field_kind {
 	FIELD_RULES,	   /* struct net_rules; an item may be a map of `fields` */
 	FIELD_CREDENTIALS, /* struct credentials; an item is a map of `fields` */
 	FIELD_COMMANDS,	   /* struct commands */
+	FIELD_LOGINS,	   /* struct logins; an item is a map of `fields` */
+	FIELD_TEMPLATES,   /* struct pairlist: paths in the home, each with a JSON object as text */
+	FIELD_WORDS,	   /* struct strlist: one command, as a list or a line */
 };
 
 enum field_flag {

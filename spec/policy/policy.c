@@ -86,6 +86,9 @@ static int check_variables(const struct policy *policy, struct err *err)
 	vec_each(credential, &policy->credentials) {
 		if (credential->env && !credential->optional)
 			TRY(check_not_denied(policy, credential->env, credential->origin, err));
+		if (credential->command.len && !credential->hosts.len)
+			return err_msg(err, EINVAL, "%s: a credential with 'command' needs 'hosts'",
+				       credential->origin);
 		if (!credential->env || !credential->hosts.len ||
 		    !pairlist_get(&policy->env.set, credential->env))
 			continue;

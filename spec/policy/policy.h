@@ -69,10 +69,25 @@ struct env_policy {
 struct credential {
 	const char *file, *env, *origin;
 	struct strlist hosts;
-	bool optional;	      /* if it is absent, go on without it */
-	const char *git_user; /* git sends the stand-in as this user's password; or NULL */
+	bool optional;		/* if it is absent, go on without it */
+	const char *git_user;	/* git sends the stand-in as this user's password; or NULL */
+	struct strlist command; /* on the host; it prints the value */
+	uint64_t lifetime_ms;	/* of that value; 0: the whole run */
 };
 
+enum {
+	LOGINS_MAX = 7
+};
+
+/* An OAuth login that is made inside and kept outside. No two have the same name or endpoint. */
+struct login {
+	const char *name, *origin;
+	struct strlist token_urls, key_urls, hosts, account;
+	struct pairlist files; /* a path that starts with ~/, and its template as JSON */
+	uint64_t callback_port;
+};
+
+struct logins VEC_OF(struct login);
 struct credentials VEC_OF(struct credential);
 struct commands VEC_OF(struct strlist);
 
@@ -101,6 +116,7 @@ struct policy {
 	struct filesystem_policy filesystem;
 	struct env_policy env;
 	struct credentials credentials;
+	struct logins logins;
 	struct output_policy output;
 	struct limits_policy limits;
 	struct commands trusted_commands;

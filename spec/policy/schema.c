@@ -40,6 +40,9 @@ static void describe_item(struct arena *arena, const struct field *field, struct
 		add_words(arena, schema, "type", "object");
 		add_words(arena, add_map(arena, either, NULL), "required", "env");
 		add_words(arena, add_map(arena, either, NULL), "required", "file");
+	} else if (field->kind == FIELD_LOGINS) {
+		add_words(arena, schema, "type", "object");
+		add_words(arena, schema, "required", "name");
 	} else if (field->kind == FIELD_COMMANDS) {
 		add_words(arena, schema, "type", "array");
 		doc_add_int(arena, schema, "minItems", 1);
@@ -54,7 +57,10 @@ static void describe_item(struct arena *arena, const struct field *field, struct
 /* A lone value may stand for a list of one. */
 static void describe_list(struct arena *arena, const struct field *field, struct doc *schema)
 {
-	const char *lone = field->kind == FIELD_COMMANDS || field->kind == FIELD_CREDENTIALS ? "" : " string";
+	const char *lone = field->kind == FIELD_COMMANDS || field->kind == FIELD_CREDENTIALS ||
+					   field->kind == FIELD_LOGINS
+				   ? ""
+				   : " string";
 	const char *null = field->flags & (FIELD_NOT_EMPTY | FIELD_NOT_NULL) ? "" : " null";
 
 	add_words(arena, schema, "type", arena_printf(arena, "array%s%s", lone, null));
@@ -95,7 +101,7 @@ static void describe_field(struct arena *arena, const struct field *field, struc
 		describe_choice(arena, field, schema);
 	} else if (field->kind == FIELD_SECTION) {
 		describe_section(arena, field, schema);
-	} else if (field->kind == FIELD_VARIABLES) {
+	} else if (field->kind == FIELD_VARIABLES || field->kind == FIELD_TEMPLATES) {
 		add_words(arena, schema, "type", "object null");
 		add_words(arena, add_map(arena, schema, "additionalProperties"), "type",
 			  "string number boolean");

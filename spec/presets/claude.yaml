@@ -16,3 +16,15 @@ env:
   state: {CLAUDE_CONFIG_DIR: claude}
   # Telemetry and updates go to other hosts, and would only be refused.
   set: {CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"}
+logins:
+  - name: claude
+    token_urls: [https://platform.claude.com/v1/oauth/token]
+    key_urls: [https://api.anthropic.com/api/oauth/claude_cli/create_api_key]
+    hosts: ["api.anthropic.com:443", "mcp-proxy.anthropic.com:443"]
+    account: [account.uuid, organization.uuid]
+    files:
+      # A token that has run out makes Claude Code refresh it, and then look the subscription up.
+      ~/.claude/.credentials.json: >-
+        {"claudeAiOauth": {"accessToken": "$access_token", "refreshToken": "$refresh_token",
+        "expiresAt": 1, "scopes": ["$scope"]}}
+      ~/.claude.json: '{"primaryApiKey": "$api_key"}'

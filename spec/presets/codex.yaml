@@ -12,3 +12,14 @@ credentials:
   - {env: CODEX_API_KEY, hosts: ["api.openai.com:443"], optional: true}
 env:
   state: {CODEX_HOME: codex}
+logins:
+  - name: codex
+    token_urls: [https://auth.openai.com/oauth/token]
+    hosts: ["api.openai.com:443", "chatgpt.com:443"]
+    account: [sub, chatgpt_account_id]
+    callback_port: 1455
+    files:
+      ~/.codex/auth.json: >-
+        {"auth_mode": "chatgpt", "OPENAI_API_KEY": null, "last_refresh": "2000-01-01T00:00:00Z",
+        "tokens": {"id_token": "$id_token", "access_token": "$access_token", "refresh_token": "$refresh_token",
+        "account_id": "$chatgpt_account_id"}}

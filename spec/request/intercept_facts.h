@@ -4,17 +4,32 @@
 #include "base/file.h"
 #include "spec/policy/policy.h"
 
+struct host_command {
+	const char *name;	  /* the credential's */
+	struct strlist argv, env; /* the program is absolute; no words: there is no command */
+	struct strlist files;	  /* those that it names, which are inputs of the run */
+};
+
 /* A credential with hosts that is present, or would have to be. */
 struct stand_in {
 	const struct credential *credential;
-	const char *text;
-	const char *value;   /* in facts->secret_arena; NULL in a dry run that did not find it */
-	const char *path;    /* a file's, with no link in it */
-	const char *content; /* a file's: the text, with the real file's final newline */
+	const char *text;	     /* made by plan_stand_ins */
+	const char *value;	     /* in facts->secret_arena; NULL in a dry run that did not find it */
+	const char *path;	     /* a file's, with no link in it */
+	bool newline;		     /* a file's real content ends in one */
+	struct host_command command; /* plan_stand_ins takes the value from it */
+};
+
+struct login_facts {
+	const struct login *login;
+	bool has_key; /* a credential goes to one of its hosts, so the user may mean to have no login */
+	int store;    /* open from plan_prepare_logins until the interceptor has it */
 };
 
 struct intercept_facts {
 	VEC(struct stand_in) stand_ins;
+	VEC(struct login_facts) logins;
+	struct strlist login_hosts; /* theirs and their endpoints' */
 	struct strlist of_settings; /* the host's files of certificates that the user's settings name */
 
 	/* Filled in by the interceptor, so not in a dry run. */

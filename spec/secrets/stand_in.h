@@ -10,6 +10,10 @@ enum {
 	STAND_IN_RANDOM_MIN = 20, /* characters, so that a stand-in never occurs by chance */
 };
 
+/* Why VALUE cannot go into a header, as in "holds JSON", or NULL. A variable may hold JSON; a FILE may not.
+ */
+const char *credential_value_fault(const char *value, bool file);
+
 /* At least that of VALUE. */
 size_t stand_in_len(const char *value);
 

@@ -91,6 +91,11 @@ static void show_conditions(struct arena *arena, const struct policy *policy, co
 			show("  it receives the real %s (%s)",
 			     credential->env ? credential->env : credential->file, credential->origin);
 	}
+	vec_each(login, &policy->logins)
+		vec_each(host, &login->hosts)
+			if (rule_covers(*host, endpoint))
+				show("  it receives the token of the login %s (%s)", login->name,
+				     login->origin);
 }
 
 static int explain_host(const struct invocation *call, const struct policy *policy,

@@ -15,3 +15,7 @@ struct setup_entries VEC_OF(struct setup_entry);
 /* Finds the sandbox's trust stores, and adds the certificates that the interceptor and the clients trust. */
 int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *facts,
 			   struct setup_entries *setup);
+
+/* Leaves COMMAND as it is if the credential is optional and its program is not installed. */
+int intercept_survey_command(const struct surveyor *surveyor, const struct credential *credential,
+			     struct host_command *command);

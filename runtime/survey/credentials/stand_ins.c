@@ -1,6 +1,5 @@
-/* Credentials with hosts. Their values are copied nowhere but into facts->secret_arena. */
+/* Logins, and credentials with hosts. Their values are copied nowhere but into facts->secret_arena. */
 #include <limits.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
@@ -8,6 +7,7 @@
 #include "runtime/survey/credentials/credentials.h"
 #include "spec/env/env.h"
 #include "spec/net/rule_set.h"
+#include "spec/net/token_url.h"
 #include "spec/secrets/names.h"
 #include "spec/secrets/stand_in.h"
 
@@ -55,7 +55,7 @@ static int check_hosts(const struct surveyor *surveyor, const struct rule_set *r
 	return err_remedy(surveyor->err, "allow that host, or take it out of the credential's hosts");
 }
 
-static int read_file(const struct surveyor *surveyor, struct stand_in *stand_in, char **value, bool *newline)
+static int read_file(const struct surveyor *surveyor, struct stand_in *stand_in, char **value)
 {
 	const struct facts *facts = surveyor->facts;
 	const char *path = policy_path(surveyor->arena, &surveyor->request->policy, facts->home, facts->cwd,
@@ -71,24 +71,15 @@ static int read_file(const struct surveyor *surveyor, struct stand_in *stand_in,
 	if (strlen(content.data) != content.len)
 		return err_msg(surveyor->err, EINVAL, "the credential %s holds a NUL byte; save it as UTF-8",
 			       path);
-	*newline = text_ends_with(content.data, "\n");
+	stand_in->newline = text_ends_with(content.data, "\n");
 	*value = text_trim((char *)(text_after(content.data, "\xef\xbb\xbf") ?: content.data));
 	return 0;
 }
 
 static int check_value(const struct credential *credential, const char *value, struct err *err)
 {
-	const char *fault = NULL;
+	const char *fault = credential_value_fault(value, credential->file);
 
-	for (const char *at = value; *at; at++)
-		if ((unsigned char)*at < ' ' || *at == 0x7f)
-			fault = "holds a control character";
-	if (strpbrk(value, "\r\n"))
-		fault = "holds a line break";
-	if (credential->file && value[0] == '{')
-		fault = "holds JSON";
-	if (strlen(value) > CREDENTIAL_VALUE_MAX)
-		fault = "is longer than 16 KiB";
 	if (!fault)
 		return 0;
 	err_msg(err, EINVAL, "the credential %s %s", label(credential), fault);
@@ -107,19 +98,6 @@ static int refuse_absent(const struct surveyor *surveyor, const struct credentia
 	return err_remedy(surveyor->err, "give it a value, or mark it 'optional: true'");
 }
 
-static int make_stand_in(const struct surveyor *surveyor, struct stand_in *stand_in, bool newline)
-{
-	const char *model = stand_in->value ? stand_in->value : "unset";
-	size_t len = stand_in_len(model);
-	uint8_t *random = arena_alloc(surveyor->arena, len);
-
-	if (getrandom(random, len, 0) != (ssize_t)len)
-		return err_set(surveyor->err, errno, "get random bytes");
-	stand_in->text = stand_in_make(surveyor->arena, model, random);
-	stand_in->content = arena_printf(surveyor->arena, "%s%s", stand_in->text, newline ? "\n" : "");
-	return 0;
-}
-
 static char *variable_value(const struct surveyor *surveyor, const char *name)
 {
 	const struct env_policy *env = &surveyor->request->policy.env;
@@ -130,27 +108,62 @@ static char *variable_value(const struct surveyor *surveyor, const char *name)
 	return value ? arena_strdup(surveyor->facts->secret_arena, value) : NULL;
 }
 
-static int add_credential(struct surveyor *surveyor, struct intercept_facts *facts,
-			  const struct rule_set *rules, const struct credential *credential)
+/* Returns whether the credential takes part in the run. */
+static int find_value(const struct surveyor *surveyor, struct stand_in *stand_in)
 {
-	struct stand_in stand_in = { credential };
+	const struct credential *credential = stand_in->credential;
 	char *value = credential->env ? variable_value(surveyor, credential->env) : NULL;
-	bool newline = false;
 
 	if (credential->file)
-		TRY(read_file(surveyor, &stand_in, &value, &newline));
+		TRY(read_file(surveyor, stand_in, &value));
 	if (value)
 		TRY(check_value(credential, value, surveyor->err));
 	if (value && *(value = text_trim(value)))
-		stand_in.value = value;
+		stand_in->value = value;
 	else if (credential->optional)
 		return 0;
 	else if (!surveyor->dry)
 		return refuse_absent(surveyor, credential, value);
+	return 1;
+}
+
+static int add_credential(struct surveyor *surveyor, struct intercept_facts *facts,
+			  const struct rule_set *rules, const struct credential *credential)
+{
+	struct stand_in stand_in = { credential };
+
+	if (credential->command.len && !name_in(&surveyor->request->policy.env.deny, credential->env))
+		TRY(intercept_survey_command(surveyor, credential, &stand_in.command));
+	int present = stand_in.command.argv.len ? 1 : find_value(surveyor, &stand_in);
+
+	if (present <= 0)
+		return present;
 	TRY(check_hosts(surveyor, rules, credential));
-	TRY(make_stand_in(surveyor, &stand_in, newline));
 	vec_push(surveyor->arena, &facts->stand_ins, stand_in);
 	return 0;
+}
+
+static void add_endpoints(struct arena *arena, const struct strlist *urls, struct strlist *hosts)
+{
+	struct token_url url;
+	struct err unused;
+
+	vec_each(text, urls)
+		if (token_url_parse(*text, &url, &unused) == 0)
+			vec_push(arena, hosts, arena_strdup(arena, endpoint_format(&url.host).text));
+}
+
+static void add_login(struct arena *arena, struct intercept_facts *facts, const struct login *login)
+{
+	struct login_facts made = { login, .store = -1 };
+
+	vec_each(stand_in, &facts->stand_ins)
+		vec_each(host, &stand_in->credential->hosts)
+			made.has_key |= strlist_has(&login->hosts, *host);
+	vec_push(arena, &facts->logins, made);
+	strlist_extend(arena, &facts->login_hosts, &login->hosts);
+	add_endpoints(arena, &login->token_urls, &facts->login_hosts);
+	add_endpoints(arena, &login->key_urls, &facts->login_hosts);
 }
 
 static bool has_request_rule(const struct net_rules *rules)
@@ -179,7 +192,9 @@ int survey_intercept(struct surveyor *surveyor)
 		if (add_credential(surveyor, facts, rules, credential) < 0)
 			return err_prefix(surveyor->err, "%s", credential->origin);
 	}
-	if (facts->stand_ins.len || has_request_rule(&policy->network.allow) ||
+	vec_each(login, &policy->logins)
+		add_login(surveyor->arena, facts, login);
+	if (facts->stand_ins.len || facts->logins.len || has_request_rule(&policy->network.allow) ||
 	    has_request_rule(&policy->network.deny))
 		surveyor->facts->intercept = facts;
 	return 0;
