@@ -27,7 +27,10 @@ class Runner:
         self.user, self.env = user, {"TOKEN": TOKEN, "SSL_CERT_FILE": ca.path}
 
     def flags(self, policy):
-        return "--policy", self.user.write("~/policy.yaml", json.dumps(policy))
+        path, text = self.user.path("~/policy.yaml"), json.dumps(policy)
+        if not path.exists() or path.read_text() != text:  # another run may be reading it
+            self.user.write(path, text)
+        return "--policy", path
 
     def run(self, policy, *argv, env=None, **options):
         return self.user.hedgerow("run", *self.flags(policy), *argv, env={**self.env, **(env or {})}, **options)
