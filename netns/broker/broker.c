@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "netns/broker/internal.h"
 #include "netns/confine/privilege.h"
 #include "netns/gateway/gateway.h"
@@ -17,9 +18,10 @@ struct broker {
 	const struct network_options *options;
 	struct forwarder_setup forwarder;
 	struct control_socket control;
-	struct gateway gateway;
+	struct works works;
 	int calls, events; /* to the forwarder */
-	bool wants_ipv6, wants_socket_maker;
+	int first;	   /* the pidfd of the sandbox's first process */
+	bool controlled, owns_sandbox;
 	struct err *err;
 };
 
@@ -44,8 +46,6 @@ static int face_outside(struct broker *broker)
 	setup->config = net_config_copy(&broker->arena, options->config);
 	setup->proxies = arena_new(arena, struct proxies);
 	TRY(outside_read_proxies(arena, options->config, setup->proxies, broker->err));
-	if (options->control_path)
-		TRY(control_socket_open(&broker->control, options->control_path, broker->err));
 	TRY(outside_enter(options, broker->err));
 	return published_open(&broker->arena, &options->config->publish, options->dial_netns != NULL,
 			      &setup->published, broker->err);
@@ -120,58 +120,82 @@ static int start_forwarder(struct broker *broker)
 
 static int create_gateway(struct broker *broker)
 {
-	return gateway_create(&broker->gateway, broker->err);
+	return gateway_create(&broker->works.gateway, broker->err);
 }
 
-/* A live rule may come to need either. */
-static int read_needs(struct broker *broker)
+/* The owner of the sandbox's user namespace can enter it at any time. What root started is no longer that. */
+static int provide_for_later(struct broker *broker)
 {
 	const struct net_config *config = broker->forwarder.config;
+	struct works *works = &broker->works;
+	unsigned needs = broker->controlled ? NEEDS_IPV6 | NEEDS_SOCKET_MAKER : 0;
 	struct host_rule rule;
 
-	broker->wants_ipv6 = config->learn || broker->options->control_path;
-	broker->wants_socket_maker = config->publish.len || broker->options->control_path;
+	needs |= (config->learn ? NEEDS_IPV6 : 0) | (config->publish.len ? NEEDS_SOCKET_MAKER : 0);
 	vec_each(allowed, &config->allow) {
 		TRY(host_rule_parse_ascii(allowed->text, &rule, broker->err));
-		broker->wants_ipv6 |=
-			rule.kind == HOST_ANY || (rule.kind == HOST_RANGE && !address_is_v4(&rule.address));
-		broker->wants_socket_maker |= forwarder_rule_is_local(&rule);
+		needs |= forwarder_rule_needs(&rule);
 	}
+	if (needs & NEEDS_IPV6)
+		gateway_add_ipv6(&works->gateway);
+	if (needs & NEEDS_SOCKET_MAKER)
+		TRY(works->socket_maker = socket_maker_start(works->sandbox, broker->err));
 	return 0;
+}
+
+static int hear_launcher(struct broker *broker, enum service service, struct msg *msg)
+{
+	int r = calls_receive(service, broker->forwarder.launcher, msg);
+
+	return r < 0 ? err_set(broker->err, -r, "hear from the launcher") : 0;
 }
 
 static int attach(struct broker *broker)
 {
-	struct gateway *gateway = &broker->gateway;
+	struct works *works = &broker->works;
 	auto_msg struct msg sandbox = { 0 };
-	auto_fd int socket_maker = -1;
-	int r = calls_receive(SERVICE_START, broker->forwarder.launcher, &sandbox);
 
-	if (r < 0)
-		return err_set(broker->err, -r, "hear from the launcher");
-	if (broker->wants_socket_maker)
-		TRY(socket_maker = socket_maker_start(sandbox.fds[1], broker->err));
-	TRY(gateway_attach(gateway, sandbox.fds[1], broker->wants_ipv6, broker->err));
-	TRY(privilege_drop(0, broker->err));
-	const int fds[] = { sandbox.fds[0], gateway->tap, gateway->replay, gateway->dns, socket_maker };
+	TRY(hear_launcher(broker, SERVICE_START, &sandbox));
+	broker->first = fd_take(&sandbox.fds[0]);
+	works->sandbox = fd_take(&sandbox.fds[1]);
+	TRY(gateway_attach(&works->gateway, works->sandbox, broker->err));
+	if (!broker->owns_sandbox)
+		TRY(provide_for_later(broker));
+	return privilege_drop(0, broker->err);
+}
 
-	r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0, fds, ARRAY_LEN(fds) - (socket_maker < 0));
-	if (r < 0)
-		return err_set(broker->err, -r, "hand the gateway to the forwarder");
-	fd_close(&gateway->tap);
-	fd_close(&gateway->replay);
-	fd_close(&gateway->dns);
+static int take_control_socket(struct broker *broker)
+{
+	auto_msg struct msg control = { 0 };
+
+	if (!broker->controlled)
+		return 0;
+	TRY(hear_launcher(broker, SERVICE_CONTROL, &control));
+	broker->control.listener = fd_take(&control.fds[0]);
 	return 0;
+}
+
+static int hand_over(struct broker *broker)
+{
+	struct gateway *gateway = &broker->works.gateway;
+	int *const given[] = { &broker->first, &gateway->tap, &gateway->replay, &gateway->dns };
+	int r = msg_send_fds(broker->calls, CALL_GATEWAY, NULL, 0,
+			     (int[]){ *given[0], *given[1], *given[2], *given[3] }, ARRAY_LEN(given));
+
+	array_each(fd, given)
+		fd_close(*fd);
+	return r < 0 ? err_set(broker->err, -r, "hand the gateway to the forwarder") : 0;
 }
 
 static int (*const steps[])(struct broker *broker) = {
 	leave_launcher,	 face_outside,	  /* as the launcher's user, who may be root and bind low ports */
 	leave_root,	 start_forwarder, /* it confines itself while the gateway is built */
-	forget_launcher, create_gateway,  read_needs, attach,
+	forget_launcher, create_gateway,  attach, take_control_socket, hand_over,
 };
 
 static void serve(struct broker *broker)
 {
+	struct pairlist pinned = broker->forwarder.config->pinned;
 	struct pollfd watched[] = {
 		{ broker->calls, POLLIN },
 		{ broker->events, POLLIN },
@@ -179,10 +203,9 @@ static void serve(struct broker *broker)
 	};
 
 	while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), -1)) > 0) {
-		if (watched[0].revents && calls_serve(SERVICE_GATEWAY, broker->calls, &broker->gateway) < 0)
+		if (watched[0].revents && calls_serve(SERVICE_GATEWAY, broker->calls, &broker->works) < 0)
 			return;
-		if (watched[1].revents &&
-		    calls_serve(SERVICE_RESOLVER, broker->events, &broker->forwarder.config->pinned) < 0)
+		if (watched[1].revents && calls_serve(SERVICE_RESOLVER, broker->events, &pinned) < 0)
 			return;
 		if (watched[2].revents)
 			control_socket_admit(&broker->control, broker->events);
@@ -201,7 +224,10 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 			       .audit = audit,
 			       .ssh_agent = ssh_agent,
 			       .interceptor = interceptor },
-		.control.listener = -1,
+		.control = { -1, geteuid() },
+		.works = { .sandbox = -1, .socket_maker = -1 },
+		.controlled = options->controlled,
+		.owns_sandbox = options->controlled && !user_is_real_root(),
 		.err = &err,
 	};
 	array_each(step, steps) {

@@ -20,19 +20,41 @@ static int answer_socket(int channel, int fd, struct err *err)
 	return msg_send_err(channel, err);
 }
 
-static int listen_in_gateway(int channel, const void *gateway, const void *place)
+static int listen_in_gateway(int channel, void *works, const void *place)
 {
 	struct err err = { 0 };
 
-	return answer_socket(channel, gateway_listen(gateway, place, &err), &err);
+	return answer_socket(channel, gateway_listen(&((struct works *)works)->gateway, place, &err), &err);
 }
 
-static int route_in_gateway(int channel, const void *gateway, const void *place)
+static int route_in_gateway(int channel, void *works, const void *place)
 {
 	struct err err = { 0 };
 
-	return gateway_route(gateway, place, &err) < 0 ? msg_send_err(channel, &err)
-						       : msg_send(channel, CALL_DONE, NULL, 0);
+	return gateway_route(&((struct works *)works)->gateway, place, &err) < 0
+		       ? msg_send_err(channel, &err)
+		       : msg_send(channel, CALL_DONE, NULL, 0);
+}
+
+static int give_socket_maker(int channel, void *context, const void *none)
+{
+	struct works *works = context;
+	struct err err = { 0 };
+	int fd = works->socket_maker >= 0 ? fd_take(&works->socket_maker)
+		 : works->sandbox >= 0	  ? socket_maker_start(works->sandbox, &err)
+					  : err_msg(&err, EALREADY, "the network has its socket maker");
+
+	(void)none;
+	if (fd >= 0)
+		fd_close(&works->sandbox);
+	return answer_socket(channel, fd, &err);
+}
+
+static int carry_ipv6(int channel, void *works, const void *none)
+{
+	(void)none;
+	gateway_add_ipv6(&((struct works *)works)->gateway);
+	return msg_send(channel, CALL_DONE, NULL, 0);
 }
 
 static int open_inside(int channel, const struct address_port *place, bool listening)
@@ -47,13 +69,13 @@ static int open_inside(int channel, const struct address_port *place, bool liste
 			     &err);
 }
 
-static int listen_inside(int channel, const void *none, const void *place)
+static int listen_inside(int channel, void *none, const void *place)
 {
 	(void)none;
 	return open_inside(channel, place, true);
 }
 
-static int socket_inside(int channel, const void *none, const void *place)
+static int socket_inside(int channel, void *none, const void *place)
 {
 	(void)none;
 	return open_inside(channel, place, false);
@@ -63,9 +85,13 @@ static const struct {
 	enum service service;
 	uint32_t type;
 	size_t len, fd_count;
-	int (*act)(int channel, const void *context, const void *body);
+	int (*act)(int channel, void *context, const void *body);
 } permitted[] = {
 	{ SERVICE_START, NETWORK_ATTACH, 0, 2, NULL }, /* once, as a step of the broker's start */
+	{ SERVICE_CONTROL, NETWORK_CONTROL, 0, 0, NULL },
+	{ SERVICE_CONTROL, NETWORK_CONTROL, 0, 1, NULL },
+	{ SERVICE_GATEWAY, CALL_SOCKET_MAKER, 0, 0, give_socket_maker },
+	{ SERVICE_GATEWAY, CALL_IPV6, 0, 0, carry_ipv6 },
 	{ SERVICE_GATEWAY, CALL_LISTEN, sizeof(struct address_port), 0, listen_in_gateway },
 	{ SERVICE_GATEWAY, CALL_ROUTE, sizeof(struct address_port), 0, route_in_gateway },
 	{ SERVICE_RESOLVER, EVENT_RESOLVE, sizeof(struct endpoint), 0, resolver_start },
@@ -84,7 +110,7 @@ int calls_receive(enum service service, int channel, struct msg *call)
 	return -EBADMSG;
 }
 
-int calls_serve(enum service service, int channel, const void *context)
+int calls_serve(enum service service, int channel, void *context)
 {
 	auto_msg struct msg call = { 0 };
 	int row = calls_receive(service, channel, &call);

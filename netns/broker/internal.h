@@ -3,6 +3,7 @@
 
 #include "netns/broker/network.h"
 #include "netns/forwarder/forwarder.h"
+#include "netns/gateway/gateway.h"
 
 /* In a fresh child of the launcher. AUDIT, SSH_AGENT and INTERCEPTOR may be -1. */
 _Noreturn void broker_main(const struct network_options *options, int channel, int audit, int ssh_agent,
@@ -11,10 +12,18 @@ _Noreturn void broker_main(const struct network_options *options, int channel, i
 /* Returns its channel, once it is in the namespace SANDBOX and has dropped its privileges. */
 int socket_maker_start(int sandbox, struct err *err);
 
+/* What the broker has made for the forwarder. */
+struct works {
+	struct gateway gateway;
+	int sandbox;	  /* its network namespace; -1 once the socket maker is started */
+	int socket_maker; /* its channel, if it was started before it was asked for; or -1 */
+};
+
 /* What a channel is for, which settles the calls that it may carry and the CONTEXT that they get. */
 enum service {
 	SERVICE_START,	  /* the launcher's */
-	SERVICE_GATEWAY,  /* a struct gateway */
+	SERVICE_CONTROL,  /* the same, next */
+	SERVICE_GATEWAY,  /* a struct works */
 	SERVICE_RESOLVER, /* net_config's `pinned` */
 	SERVICE_INSIDE,	  /* the socket maker's; none */
 };
@@ -22,10 +31,10 @@ enum service {
 /* Receives one call. -EBADMSG if it is not permitted: its sender is then not to be heard again. */
 int calls_receive(enum service service, int channel, struct msg *call);
 /* Also carries it out. One that is permitted and fails is answered so, and is no failure here. */
-int calls_serve(enum service service, int channel, const void *context);
+int calls_serve(enum service service, int channel, void *context);
 
 /* Looks the struct endpoint HOST up, and answers on CHANNEL when that is done. */
-int resolver_start(int channel, const void *pinned, const void *host);
+int resolver_start(int channel, void *pinned, const void *host);
 
 /* The socket for live rules. The broker checks who calls, and the forwarder hears them. */
 struct control_socket {
@@ -33,7 +42,6 @@ struct control_socket {
 	uid_t owner;
 };
 
-int control_socket_open(struct control_socket *control, const char *path, struct err *err);
 /* Accepts one client. The owner's goes to FORWARDER as an EVENT_CONTROL, unless it is in a sandbox. */
 void control_socket_admit(const struct control_socket *control, int forwarder);
 

@@ -10,7 +10,7 @@ bool network_wanted(const struct network_options *options)
 {
 	const struct net_config *config = options->config;
 
-	return config && (config->allow.len || config->publish.len || config->learn || options->control_path);
+	return config && (config->allow.len || config->publish.len || config->learn || options->always);
 }
 
 int network_begin(struct network *network, const struct network_options *options, struct err *err)
@@ -44,6 +44,13 @@ int network_attach(struct network *network, pid_t pid, int pidfd, struct err *er
 
 	/* A network that has already failed left its cause on the channel, for network_ready. */
 	return r < 0 && r != -EPIPE ? err_set(err, -r, "hand the sandbox to its network") : 0;
+}
+
+/* A failure shows in network_ready. */
+void network_control(const struct network *network, int listener)
+{
+	if (network->channel >= 0)
+		msg_send_fds(network->channel, NETWORK_CONTROL, NULL, 0, &listener, listener >= 0);
 }
 
 int network_ready(struct network *network, struct err *err)

@@ -13,7 +13,8 @@
 struct network_options {
 	const struct net_config *config;
 	const char *audit_log;		 /* or NULL */
-	const char *control_path;	 /* the socket for live rules; or NULL */
+	bool controlled;		 /* it takes live changes, and waits for network_control */
+	bool always;			 /* it has a gateway even with no rule */
 	const char *dial_netns;		 /* dial from this namespace in place of ours; or NULL */
 	const char *resolv_conf, *hosts; /* resolve by these files in place of ours; or NULL */
 	int *interceptor;		 /* its channel or -1, which network_begin takes; or NULL */
@@ -34,6 +35,8 @@ bool network_wanted(const struct network_options *options);
 int network_begin(struct network *network, const struct network_options *options, struct err *err);
 /* PIDFD is the sandbox's first process, whose namespaces exist and whose ids are mapped. */
 int network_attach(struct network *network, pid_t pid, int pidfd, struct err *err);
+/* LISTENER is the socket for live changes, which stays the caller's; or -1 for none after all. */
+void network_control(const struct network *network, int listener);
 int network_ready(struct network *network, struct err *err);
 
 /*

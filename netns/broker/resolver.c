@@ -114,7 +114,7 @@ static bool start_thread(struct job *job)
 	return r == 0;
 }
 
-int resolver_start(int channel, const void *pinned, const void *host)
+int resolver_start(int channel, void *pinned, const void *host)
 {
 	auto_free struct job *job = calloc(1, sizeof(*job));
 

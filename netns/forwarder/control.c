@@ -11,7 +11,7 @@ static int apply(const struct msg *request, char *warning, size_t size, struct e
 		return err_msg(err, EPROTO, "the sandbox was started by another version of hedgerow");
 	TRY(rules_change(allow ? RULES_ALLOW : RULES_DENY, request->body, warning, size, err));
 	connections_review();
-	if (allow && listeners_open_local(request->body, err) < 0)
+	if (allow && listeners_serve_rule(request->body, err) < 0)
 		return err_prefix(err, "the rule holds only for the proxy address");
 	return 0;
 }

@@ -13,7 +13,7 @@ enum {
 	LAST_TURNS = 4096,
 };
 
-static struct watch launcher, sandbox, broker, socket_maker;
+static struct watch launcher, sandbox, broker;
 static bool finishing, severed;
 
 static void on_end(struct watch *watch, uint32_t events)
@@ -67,14 +67,10 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 
 static int watch_peers(const struct forwarder_setup *setup, struct msg *gateway)
 {
-	int inner = fd_take(&gateway->fds[GATEWAY_FD_SOCKET_MAKER]);
-
-	peers_init(setup->calls, inner);
+	peers_init(setup->calls, on_end);
 	TRY(loop_add(&launcher, setup->launcher, EPOLLIN, on_launcher));
 	TRY(loop_add(&broker, setup->events, EPOLLIN, on_broker));
 	TRY(loop_add(&sandbox, fd_take(&gateway->fds[GATEWAY_FD_SANDBOX]), EPOLLIN, on_end));
-	if (inner >= 0)
-		TRY(loop_add(&socket_maker, inner, EPOLLRDHUP, on_end));
 	TRY(interceptor_start(setup->interceptor));
 	TRY(ssh_start(setup->ssh_agent, setup->config->ssh_keyless));
 	TRY(dns_stub_start(fd_take(&gateway->fds[GATEWAY_FD_DNS])));
@@ -91,9 +87,10 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 
 	if (r < 0)
 		return err_set(err, -r, "start the forwarder");
+	TRY(peers_provide(setup->config->learn ? NEEDS_IPV6 : 0, err));
 	TRY(listeners_start(&setup->published, err));
 	vec_each(rule, &setup->config->allow)
-		TRY(listeners_open_local(rule->text, err));
+		TRY(listeners_serve_rule(rule->text, err));
 	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, err));
 	listeners_announce();
 	return 0;
@@ -130,7 +127,6 @@ void forwarder_main(const struct forwarder_setup *setup)
 	/* The exit closes packet sockets, which takes the kernel many milliseconds. Nobody need wait for
 	 * that. */
 	close(setup->launcher);
-	close(setup->calls);
-	loop_close(&socket_maker);
+	peers_finish();
 	_exit(0);
 }

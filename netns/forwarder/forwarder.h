@@ -41,5 +41,10 @@ struct forwarder_setup {
 /* In a fresh child of the broker, which holds no descriptor but those in SETUP. */
 _Noreturn void forwarder_main(const struct forwarder_setup *setup);
 
-/* Whether an allow rule opens a port on the sandbox's own loopback. */
-bool forwarder_rule_is_local(const struct host_rule *rule);
+enum {
+	NEEDS_SOCKET_MAKER = 1, /* it opens a port on the sandbox's own loopback */
+	NEEDS_IPV6 = 2,
+};
+
+/* What an allow rule needs, beyond the gateway that every rule gets. */
+unsigned forwarder_rule_needs(const struct host_rule *rule);

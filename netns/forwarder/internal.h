@@ -16,8 +16,13 @@ enum peer {
 	PEER_SOCKET_MAKER
 };
 
-void peers_init(int broker, int socket_maker);
-/* Returns the socket that came back, or 0 for CALL_ROUTE. */
+/* GONE is called if the socket maker ends. */
+void peers_init(int broker, watch_handler *gone);
+/* NEEDS is as from forwarder_rule_needs. */
+int peers_provide(unsigned needs, struct err *err);
+void peers_finish(void);
+/* Returns the socket that came back, or 0 for a call that gives none. PLACE is NULL for one that takes none.
+ */
 int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err);
 
 /* rules.c: the config's rules, and those added since. A decision's `rule` lasts until the next change. */
@@ -108,8 +113,8 @@ void listeners_announce(void);
 void listeners_close_published(void);
 /* Takes FD. */
 int listeners_add_gateway(int fd, struct err *err);
-/* If the allow rule RULE grants a port of the host's loopback, opens the same one inside. */
-int listeners_open_local(const char *rule, struct err *err);
+/* Provides what the allow rule RULE needs. For a port of the host's loopback, that is the same one inside. */
+int listeners_serve_rule(const char *rule, struct err *err);
 /* Whether PLACE is the gateway's resolver or proxy. */
 bool listeners_is_service(const struct address_port *place);
 

@@ -145,18 +145,25 @@ static int open_local(const struct host_rule *rule, const char *address, struct 
 	return fd < 0 ? fd : add(fd, local, &locals, err);
 }
 
-bool forwarder_rule_is_local(const struct host_rule *rule)
+unsigned forwarder_rule_needs(const struct host_rule *rule)
 {
-	return rule->kind == HOST_LOCALHOST || (rule->kind == HOST_RANGE && rule->port &&
-						address_classify(&rule->address) == ADDRESS_LOOPBACK);
+	bool range = rule->kind == HOST_RANGE;
+	bool local = rule->kind == HOST_LOCALHOST ||
+		     (range && rule->port && address_classify(&rule->address) == ADDRESS_LOOPBACK);
+
+	return (local ? NEEDS_SOCKET_MAKER : 0) |
+	       (rule->kind == HOST_ANY || (range && !address_is_v4(&rule->address)) ? NEEDS_IPV6 : 0);
 }
 
-int listeners_open_local(const char *text, struct err *err)
+int listeners_serve_rule(const char *text, struct err *err)
 {
 	struct host_rule rule;
 
 	TRY(host_rule_parse_ascii(text, &rule, err));
-	if (!forwarder_rule_is_local(&rule))
+	unsigned needs = forwarder_rule_needs(&rule);
+
+	TRY(peers_provide(needs, err));
+	if (!(needs & NEEDS_SOCKET_MAKER))
 		return 0;
 	if (rule.kind == HOST_RANGE && rule.prefix == ADDRESS_BITS)
 		return open_local(&rule, address_format(&rule.address).text, err);
@@ -179,6 +186,7 @@ int listeners_start(const struct published_ports *ports, struct err *err)
 	spare = loop_spare_descriptor();
 	if (spare < 0)
 		return err_set(err, errno, "start the forwarder");
+	TRY(peers_provide(ports->len ? NEEDS_SOCKET_MAKER : 0, err));
 	vec_each(port, ports)
 		TRY(add(port->listener,
 			(struct listener){ .admit = admit_published, .place.port = port->inner }, &outers,

@@ -3,20 +3,47 @@
 
 static const char *const names[] = { "the network's broker", "the network's socket maker" };
 static int channels[2] = { -1, -1 };
+static struct watch socket_maker;
+static watch_handler *on_gone;
+static unsigned provided;
 
-void peers_init(int broker, int socket_maker)
+void peers_init(int broker, watch_handler *gone)
 {
 	channels[PEER_BROKER] = broker;
-	channels[PEER_SOCKET_MAKER] = socket_maker;
+	on_gone = gone;
+}
+
+int peers_provide(unsigned needs, struct err *err)
+{
+	if (needs & ~provided & NEEDS_IPV6)
+		TRY(peer_call(PEER_BROKER, CALL_IPV6, NULL, err));
+	if (needs & ~provided & NEEDS_SOCKET_MAKER) {
+		int fd = peer_call(PEER_BROKER, CALL_SOCKET_MAKER, NULL, err);
+
+		TRY(fd);
+		int r = loop_add(&socket_maker, fd, EPOLLRDHUP, on_gone);
+
+		if (r < 0)
+			return err_set(err, -r, "watch %s", names[PEER_SOCKET_MAKER]);
+		channels[PEER_SOCKET_MAKER] = fd;
+	}
+	provided |= needs;
+	return 0;
+}
+
+void peers_finish(void)
+{
+	close(channels[PEER_BROKER]);
+	loop_close(&socket_maker);
 }
 
 int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err)
 {
 	auto_msg struct msg answer = { 0 };
 
-	TRY(msg_tell(channels[peer], names[peer], type, place, sizeof(*place), -1, err));
+	TRY(msg_tell(channels[peer], names[peer], type, place, place ? sizeof(*place) : 0, -1, err));
 	TRY(msg_expect(channels[peer], names[peer], CALL_DONE, &answer, err));
-	if (type == CALL_ROUTE)
+	if (type == CALL_ROUTE || type == CALL_IPV6)
 		return 0;
 	return answer.fd_count ? fd_take(&answer.fds[0])
 			       : err_msg(err, EPROTO, "%s sent no socket", names[peer]);

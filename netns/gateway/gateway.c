@@ -92,7 +92,7 @@ static int explain_creation(int code, struct err *err)
 
 int gateway_create(struct gateway *gateway, struct err *err)
 {
-	*gateway = (struct gateway){ -1, -1, -1, -1, -1 };
+	*gateway = (struct gateway){ -1, -1, -1, -1, -1, -1 };
 	int r = namespace_visit(-1, open_gateway_sockets, gateway);
 
 	if (r < 0)
@@ -172,25 +172,31 @@ static int await_carrier(int netlink, struct err *err)
 	return err_msg(err, ETIMEDOUT, "the sandbox's link did not come up");
 }
 
-int gateway_attach(struct gateway *gateway, int sandbox, bool ipv6, struct err *err)
+int gateway_attach(struct gateway *gateway, int sandbox, struct err *err)
 {
 	struct sandbox_sockets sockets = { -1, -1 };
 	int r = namespace_visit(sandbox, open_sandbox_sockets, &sockets);
-	auto_fd int netlink = sockets.netlink;
-	struct netlink_batch outer = { .socket = gateway->netlink }, inner = { .socket = netlink };
+	struct netlink_batch outer = { .socket = gateway->netlink }, inner = { .socket = sockets.netlink };
 
 	if (r < 0)
 		return err_set(err, -r, "enter the sandbox's network namespace");
+	gateway->inner = sockets.netlink;
 	gateway->replay = sockets.replay;
 	TRY(create_link(&outer, &inner, sandbox, err));
 	TRY(route_ipv4(&outer, &inner, err));
 	r = bind_tap(gateway->tap);
 	if (r < 0)
 		return err_set(err, -r, "watch the sandbox's link");
-	TRY(await_carrier(gateway->netlink, err));
-	if (ipv6)
+	return await_carrier(gateway->netlink, err);
+}
+
+void gateway_add_ipv6(struct gateway *gateway)
+{
+	struct netlink_batch outer = { .socket = gateway->netlink }, inner = { .socket = gateway->inner };
+
+	if (gateway->inner >= 0)
 		route_ipv6(&outer, &inner);
-	return 0;
+	fd_close(&gateway->inner);
 }
 
 static int open_listener(void *context)

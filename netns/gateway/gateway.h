@@ -10,6 +10,7 @@
 
 struct gateway {
 	int namespace, netlink;
+	int inner;  /* a netlink socket in the sandbox, until the link carries IPv6 */
 	int tap;    /* a packet socket on the gateway's end of the link */
 	int replay; /* a packet socket on the sandbox's end, which only sends */
 	int dns;    /* receives what goes to UDP port 53 of any IPv4 address */
@@ -17,8 +18,11 @@ struct gateway {
 
 int gateway_create(struct gateway *gateway, struct err *err);
 
-/* Links the network namespace SANDBOX to it. With IPV6 the link carries that too, if the kernel has it. */
-int gateway_attach(struct gateway *gateway, int sandbox, bool ipv6, struct err *err);
+/* Links the network namespace SANDBOX to it. */
+int gateway_attach(struct gateway *gateway, int sandbox, struct err *err);
+
+/* From now on the link carries IPv6 too, if the kernel has it. */
+void gateway_add_ipv6(struct gateway *gateway);
 
 /* Returns the listener for PLACE's port and address family. */
 int gateway_listen(const struct gateway *gateway, const struct address_port *place, struct err *err);

@@ -5,7 +5,7 @@
  *                 It keeps its view of the files, for the resolver, and reads nothing from the sandbox.
  *   forwarder     a child of the broker, with no privilege. It reads the sandbox's bytes, decides and dials.
  *   socket maker  a child of the broker, in the sandbox's network namespace, where it makes sockets for the
- *                 forwarder. It exists only with published ports, localhost rules or live rules.
+ *                 forwarder. It is started for the first published port or localhost rule.
  *
  * Each ends when its channel to another does, so the death of any one closes the network. The broker and the
  * socket maker also end on a message that the table in netns/broker/calls.c does not permit.
@@ -18,8 +18,9 @@
 /* On the launcher's channel, beside MSG_NOTICE and MSG_FAILED. */
 enum {
 	NETWORK_ATTACH = MSG_FIRST, /* to the broker; fds: the sandbox's pidfd and its network namespace */
-	NETWORK_READY,		    /* from the forwarder */
-	NETWORK_FINISH,		    /* to the forwarder */
+	NETWORK_CONTROL, /* to the broker, if it expects one; fds: the control socket, if there is one */
+	NETWORK_READY,	 /* from the forwarder */
+	NETWORK_FINISH,	 /* to the forwarder */
 };
 
 /* The forwarder's calls, which it waits for. The answer is a CALL_DONE or a MSG_FAILED. */
@@ -28,6 +29,8 @@ enum {
 	CALL_ROUTE,		  /* to the broker: deliver an address_port to its port's listener */
 	CALL_LISTEN,		  /* to either: a listener for an address_port */
 	CALL_SOCKET,		  /* to the socket maker: a socket that can reach an address_port */
+	CALL_SOCKET_MAKER,	  /* to the broker: start that process, and return its channel */
+	CALL_IPV6,		  /* to the broker: let the link carry IPv6 */
 	CALL_DONE,
 };
 
@@ -36,7 +39,6 @@ enum gateway_fd {
 	GATEWAY_FD_TAP,
 	GATEWAY_FD_REPLAY,
 	GATEWAY_FD_DNS,
-	GATEWAY_FD_SOCKET_MAKER, /* may be absent */
 };
 
 struct address_port {

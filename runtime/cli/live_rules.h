@@ -1,7 +1,17 @@
-/* What the commands allow and deny share. */
+/* Changes to a live run's network: what the commands allow, deny, publish and watch share. */
 #pragma once
 
 #include "runtime/cli/command.h"
+#include "runtime/container/store.h"
 
-/* The call's words are a running sandbox's name, and then rules. */
+/*
+ * The call's words are a rule, or a run and then rules. RULES gets them in their usual spelling, and *RUN
+ * that first word or NULL, for container_find_live.
+ */
+int live_rules_read(const struct invocation *call, const char **run, struct strlist *rules);
+
+/* Returns once RULE is in force in RUN. */
+int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err);
+
+/* All of these. */
 int live_rules_command(const struct invocation *call, bool allow);

@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "base/user.h"
+#include "base/unix.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/exec_context.h"
 #include "runtime/container/store.h"
@@ -18,17 +18,20 @@
 struct container_store {
 	struct arena *arena;
 	const struct request *request;
+	const struct facts *facts;
+	const struct plan *plan;
+	const char *unreachable; /* why a plain run could not be stored */
 	struct state state;
 	int claim, caller; /* `caller` is the channel to the process that waits for a detached start */
 	struct log_writer log;
 	struct exec_context_server server;
 };
 
-bool container_wanted(const struct request *request)
+static bool is_plain(const struct request *request)
 {
 	const struct podman_options *podman = &request->podman;
 
-	return request_has_image(request) || podman->name || podman->detach || podman->cidfile;
+	return !request_has_image(request) && !podman->name && !podman->detach && !podman->cidfile;
 }
 
 int container_new_id(struct arena *arena, const char **id, struct err *err)
@@ -56,16 +59,7 @@ static int describe(struct arena *arena, const struct request *request, struct s
 	state->interactive = podman->interactive;
 	/* A run on the host's files, in the foreground, has neither a layer nor a log to keep. */
 	state->auto_remove = podman->remove || (!state->image && !podman->detach);
-	if (!podman->name)
-		return 0;
-	TRY(state_check_id(podman->name, err));
-	if (podman->host_network)
-		return 0;
-	auto_fd int folder = user_dir_open(USER_DIR_RUNTIME, err);
-
-	state->control_path =
-		arena_printf(arena, "%s/%.12s.sock", user_dir_path(arena, USER_DIR_RUNTIME), state->id);
-	return folder < 0 ? folder : 0;
+	return podman->name ? state_check_id(podman->name, err) : 0;
 }
 
 static int write_cidfile(struct container_store *store, struct err *err)
@@ -87,6 +81,8 @@ static int write_cidfile(struct container_store *store, struct err *err)
 static int reserve(struct container_store *store, struct err *err)
 {
 	TRY(describe(store->arena, store->request, &store->state, err));
+	if (is_plain(store->request))
+		return 0;
 	if (store->state.detached) {
 		store->caller = detach_begin(err);
 		TRY(store->caller);
@@ -103,11 +99,12 @@ int container_create(struct arena *arena, const struct request *request, struct 
 	const struct state *state = &store->state;
 
 	*store = (struct container_store){
-		arena, request, STATE_INIT, .claim = -1, .caller = -1, .log.file = -1, .server.listener = -1,
+		arena,	      request,	      .state = STATE_INIT,   .claim = -1,
+		.caller = -1, .log.file = -1, .server.listener = -1,
 	};
 	int r = reserve(store, err);
 
-	*container = (struct container){ state->id, state->name, state->path, state->control_path, store };
+	*container = (struct container){ state->id, state->name, state->path, store };
 	if (r < 0)
 		container_finish(container, EXIT_HEDGEROW, err);
 	return r;
@@ -118,15 +115,59 @@ static void on_output(void *context, int stream, const char *bytes, size_t len)
 	log_append(&((struct container_store *)context)->log, stream, bytes, len);
 }
 
+static int enlist(struct container_store *store, const struct started *started, struct err *err)
+{
+	struct state *state = &store->state;
+
+	container_summarise(store->arena, store->request, store->facts, store->plan, state);
+	TRY(state_note_process(&state->process, started->sandbox.pid, err));
+	state->status = STATE_RUNNING;
+	state->started_ns = state_now();
+	store->claim = container_claim(store->arena, state, err);
+	return store->claim < 0 ? store->claim : 0;
+}
+
+static int open_sockets(struct container_store *store, bool networked, int *control, struct err *err)
+{
+	const struct state *state = &store->state;
+
+	if (!state->unconfined)
+		TRY(exec_context_listen(&store->server, state->dir, err));
+	*control = networked
+			   ? unix_listen(state->dir, CONTAINER_CONTROL_SOCKET, SOCK_SEQPACKET | SOCK_NONBLOCK)
+			   : -1;
+	return networked && *control < 0 ? err_set(err, -*control, "create the socket for live rules") : 0;
+}
+
+static int on_building(void *context, const struct started *started, struct err *err)
+{
+	struct container_store *store = context;
+	bool plain = is_plain(store->request);
+	auto_fd int control = -1;
+	int r = plain ? enlist(store, started, err) : 0;
+
+	if (r == 0)
+		r = open_sockets(store, started->network.channel >= 0, &control, err);
+	if (r < 0 && !plain)
+		return r;
+	store->unreachable = r < 0 ? arena_strdup(store->arena, err->cause) : NULL;
+	*err = (struct err){ 0 };
+	network_control(&started->network, control);
+	return 0;
+}
+
 static int on_running(void *context, const struct started *started, struct err *err)
 {
 	struct container_store *store = context;
 	struct state *state = &store->state;
 
-	TRY(state_note_process(&state->process, started->sandbox.pid, err));
 	store->server.exec.ruleset = started->sandbox.ruleset;
-	if (!state->unconfined)
-		TRY(exec_context_serve(&store->server, state->dir, err));
+	TRY(exec_context_serve(&store->server, err));
+	if (store->unreachable && !store->request->quiet)
+		say("ps, allow and watch will not reach this run: %s", store->unreachable);
+	if (is_plain(store->request))
+		return 0;
+	TRY(state_note_process(&state->process, started->sandbox.pid, err));
 	state->status = STATE_RUNNING;
 	state->started_ns = state_now();
 	TRY(state_save(state, err));
@@ -156,8 +197,12 @@ int container_record(struct container *container, const struct facts *facts, con
 	struct container_store *store = container->store;
 	const struct request *request = store->request;
 	struct state *state = &store->state;
+	bool plain = is_plain(request);
 
-	container_summarise(store->arena, request, facts, plan, state);
+	store->facts = facts;
+	store->plan = plan;
+	if (!plain)
+		container_summarise(store->arena, request, facts, plan, state);
 	state->unconfined = supervision->start.launch.bare;
 	state->cgroup = cgroup ? *cgroup : state->cgroup;
 	store->server.exec = (struct exec_context){
@@ -172,9 +217,14 @@ int container_record(struct container *container, const struct facts *facts, con
 		.native = supervision->start.launch.native,
 	};
 	supervision->running = on_running;
-	supervision->context = store;
+	supervision->start.meanwhile = on_building;
+	supervision->context = supervision->start.context = store;
+	supervision->stored = !plain;
+	supervision->start.launch.joinable = !plain || (!state->unconfined && namespaces_can_hold());
+	supervision->start.network.controlled = true;
+	supervision->start.network.always = request->podman.name && !request->podman.host_network;
 	/* Only a cgroup needs to be found again if we are killed before the program runs. */
-	if (state->cgroup.dirs.len)
+	if (state->cgroup.dirs.len && !plain)
 		TRY(state_save(state, err));
 	if (state->image || state->detached) {
 		TRY(log_create(&store->log, state->dir, err));

@@ -5,17 +5,16 @@
 
 struct container {
 	const char *id, *name;
-	const char *dir;	  /* on disk, for the writable layer and the log */
-	const char *control_path; /* for live rules; NULL without --name */
+	const char *dir; /* on disk, for the writable layer and the log; NULL for a plain run */
 	struct container_store *store;
 };
-
-/* Only an image, --name, -d or --cidfile makes a run a container. Any other run stores nothing. */
-bool container_wanted(const struct request *request);
 
 /*
  * Reserves the id and the name. With -d this forks: it returns in the background process only, and the
  * caller's own process prints the id once the program runs, or reports the failure, and exits.
+ *
+ * A plain run has no image, --name, -d or --cidfile. Nothing needs its folder before it starts, so it is
+ * stored only while its sandbox is being built, in one write. If that fails it runs all the same.
  */
 int container_create(struct arena *arena, const struct request *request, struct container *container,
 		     struct err *err);

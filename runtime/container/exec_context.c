@@ -132,24 +132,29 @@ static void *serve(void *context)
 	}
 }
 
-int exec_context_serve(struct exec_context_server *server, int dir, struct err *err)
+int exec_context_listen(struct exec_context_server *server, int dir, struct err *err)
 {
 	server->listener = unix_listen(dir, SOCKET_NAME, SOCK_SEQPACKET);
-	int r = server->listener < 0
-			? err_set(err, -server->listener, "create the container's socket for exec")
-			: thread_start(&server->thread, serve, server, err);
+	return server->listener < 0
+		       ? err_set(err, -server->listener, "create the container's socket for exec")
+		       : 0;
+}
 
-	if (r < 0)
-		fd_close(&server->listener);
-	return r;
+int exec_context_serve(struct exec_context_server *server, struct err *err)
+{
+	if (server->listener < 0)
+		return 0;
+	TRY(thread_start(&server->thread, serve, server, err));
+	server->serving = true;
+	return 0;
 }
 
 void exec_context_stop(struct exec_context_server *server)
 {
-	if (server->listener < 0)
-		return;
-	shutdown(server->listener, SHUT_RDWR);
-	pthread_join(server->thread, NULL);
+	if (server->serving) {
+		shutdown(server->listener, SHUT_RDWR);
+		pthread_join(server->thread, NULL);
+	}
 	fd_close(&server->listener);
 }
 

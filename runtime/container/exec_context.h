@@ -21,12 +21,15 @@ struct exec_context {
 
 struct exec_context_server {
 	struct exec_context exec;
-	int listener; /* -1 unless it runs */
+	int listener; /* or -1 */
+	bool serving;
 	pthread_t thread;
 };
 
+/* Callers wait from here on, until exec_context_serve. */
+int exec_context_listen(struct exec_context_server *server, int dir, struct err *err);
 /* Answers on a thread of its own. What SERVER's exec points to must stay as it is until exec_context_stop. */
-int exec_context_serve(struct exec_context_server *server, int dir, struct err *err);
+int exec_context_serve(struct exec_context_server *server, struct err *err);
 void exec_context_stop(struct exec_context_server *server);
 
 /* The secrets and the stand-ins go in process_secrets. */

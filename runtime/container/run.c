@@ -97,10 +97,7 @@ static int run_in(const struct request *request, struct container *container, co
 	supervision.start.network.interceptor = &planner.interceptor;
 	supervision.start.network.ssh_agent = &planner.ssh_questions;
 	supervision.ssh_agent = planner.ssh_notices >= 0 ? &planner.ssh_notices : NULL;
-	supervision.start.network.control_path = container->control_path;
-	supervision.start.launch.joinable = container->id != NULL;
-	int r = container->id ? container_record(container, &planner.facts, plan, &cgroup, &supervision, err)
-			      : 0;
+	int r = probe ? 0 : container_record(container, &planner.facts, plan, &cgroup, &supervision, err);
 
 	if (r == 0 && planner.facts.files && planner.facts.files->survey)
 		r = observer_start(&observer, planner.facts.files, err);
@@ -118,7 +115,7 @@ int run_request(struct arena *arena, const struct request *request, const struct
 {
 	struct container container = { 0 };
 
-	if (!container_wanted(request))
+	if (probe)
 		return run_in(request, &container, probe, err);
 	TRY(container_create(arena, request, &container, err));
 	int r = run_in(request, &container, probe, err);

@@ -188,19 +188,47 @@ int container_must_run(const struct state *state, struct err *err)
 		       state->status == STATE_STOPPED ? "" : " yet");
 }
 
-int container_control_path(struct arena *arena, const char *name, const char **path, struct err *err)
+bool container_works_in(const struct state *state, const char *folder)
 {
-	auto_state struct state state = STATE_INIT;
+	return state->workspace && path_within(folder, state->workspace);
+}
 
-	/* The program may ask for a change, through someone outside, before its start is stored. */
-	TRY(container_open(arena, name, &state, err));
-	if (state.status == STATE_STOPPED)
-		return container_must_run(&state, err);
-	*path = state.control_path;
-	if (*path)
+static int pick_here(struct arena *arena, const struct states *states, struct state *picked, struct err *err)
+{
+	auto_free char *cwd = getcwd(NULL, 0);
+	struct strlist names = { 0 };
+
+	if (!cwd)
+		return err_set(err, errno, "find the current folder");
+	vec_each(state, states) {
+		if (state->status == STATE_STOPPED || !container_works_in(state, cwd))
+			continue;
+		/* A run in a folder further up belongs to another project. */
+		if (names.len && strlen(state->workspace) < strlen(picked->workspace))
+			continue;
+		if (names.len && !streq(state->workspace, picked->workspace))
+			names = (struct strlist){ 0 };
+		vec_push(arena, &names, state->name);
+		*picked = *state;
+	}
+	if (names.len == 1)
 		return 0;
-	err_msg(err, ENOTSUP, "container %s takes no live rules", name);
-	return err_remedy(err, "start it with --name, and without --network=host");
+	if (names.len)
+		err_msg(err, EINVAL, "%zu runs are live in this workspace: %s", names.len,
+			strlist_join(arena, &names, ", "));
+	else
+		err_msg(err, ESRCH, "no run is live in this workspace");
+	return err_remedy(err, "name one first; 'hedgerow ps' lists them");
+}
+
+int container_find_live(struct arena *arena, const char *word, struct state *state, struct err *err)
+{
+	struct states states;
+
+	TRY(container_list(arena, &states, err));
+	TRY(word ? container_pick(&states, word, state, err) : pick_here(arena, &states, state, err));
+	/* The program may ask for a change, through someone outside, before its start is stored. */
+	return state->status == STATE_STOPPED ? container_must_run(state, err) : 0;
 }
 
 static int free_name(struct arena *arena, const char *name, struct err *err)
@@ -223,9 +251,6 @@ static int free_name(struct arena *arena, const char *name, struct err *err)
 
 static int lock_names(const char *root, struct arena *arena, struct err *err)
 {
-	auto_fd int data = user_dir_open(USER_DIR_DATA, err);
-
-	TRY(data);
 	TRY(dir_create(AT_FDCWD, root, 0711, err));
 	auto_fd int lock = open(path_join(arena, root, NAMES_LOCK), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
@@ -238,11 +263,15 @@ int container_claim(struct arena *arena, struct state *state, struct err *err)
 {
 	auto_arena struct arena scratch = { 0 };
 	const char *root = container_root(arena);
-	auto_fd int names = lock_names(root, &scratch, err);
+	/* A plain run comes here already running. Its name is made from its id, so it looks at no other. */
+	bool chosen = state->status == STATE_CREATING;
+	auto_fd int data = user_dir_open(USER_DIR_DATA, err);
+	auto_fd int names = data >= 0 && chosen ? lock_names(root, &scratch, err) : -1;
 	struct err ignored;
 
-	TRY(names);
-	TRY(free_name(&scratch, state->name, err));
+	TRY(data);
+	if (chosen)
+		TRY(names < 0 ? names : free_name(&scratch, state->name, err));
 	TRY(state_create(arena, root, state, err));
 	auto_fd int claim = openat(state->dir, EXIT_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

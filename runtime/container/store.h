@@ -6,6 +6,9 @@
 
 #include "runtime/state/state.h"
 
+/* In a container's folder: see netns/wire/protocol.h. */
+#define CONTAINER_CONTROL_SOCKET "control.sock"
+
 enum {
 	CONTAINER_ID_LEN = 64,
 	CONTAINER_SHORT_ID_LEN = 12,
@@ -23,8 +26,11 @@ int container_open(struct arena *arena, const char *word, struct state *state, s
 /* -ESRCH unless STATE is running. */
 int container_must_run(const struct state *state, struct err *err);
 
-/* The socket for the live rules of the running container NAME. */
-int container_control_path(struct arena *arena, const char *name, const char **path, struct err *err);
+/* Whether FOLDER, a real path, lies in STATE's workspace. */
+bool container_works_in(const struct state *state, const char *folder);
+/* The run WORD or, if that is NULL, the one that is live in the workspace around the current folder; -ESRCH
+ * if it is not live. */
+int container_find_live(struct arena *arena, const char *word, struct state *state, struct err *err);
 
 /* Stores a new container under a free name. Returns a descriptor that the supervisor holds to its end. */
 int container_claim(struct arena *arena, struct state *state, struct err *err);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/redact/redact.h"
+#include "spec/paths/facts.h"
 #include "spec/request/image_facts.h"
 
 static struct pairlist redacted_pairs(struct arena *arena, const struct strlist *secrets,
@@ -46,6 +47,7 @@ void container_summarise(struct arena *arena, const struct request *request, con
 	state->annotations = redacted_pairs(arena, &plan->secrets, &request->podman.annotations);
 	vec_each(variable, &process->env)
 		vec_push(arena, &state->env_names, arena_copy(arena, *variable, strcspn(*variable, "=")));
+	state->workspace = facts->files ? facts->files->workspace : facts->cwd;
 	state->workdir = process->cwd;
 	state->hostname = config->hostname;
 	state->user = arena_printf(arena, "%u:%u", process->user.uid, process->user.gid);

@@ -56,8 +56,11 @@ static int start_command(struct init *init)
 static _Noreturn void finish(struct child *child, int status)
 {
 	fd_close(&child->terminal);
-	if (getpid() != 1 || (kill(-1, 0) < 0 && errno == ESRCH))
-		msg_send(child->channel, SANDBOX_EXITED, &status, sizeof(status));
+	if (getpid() == 1 && !(kill(-1, 0) < 0 && errno == ESRCH))
+		_exit(status);
+	/* The launcher hangs up once it has let go of the namespaces. */
+	if (msg_send(child->channel, SANDBOX_EXITED, &status, sizeof(status)) == 0 && child->launch->joinable)
+		poll(&(struct pollfd){ child->channel, POLLRDHUP }, 1, -1);
 	_exit(status);
 }
 

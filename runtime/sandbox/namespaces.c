@@ -1,6 +1,7 @@
 /* Creates the sandbox's first process in the namespaces that its config asks for. */
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/child.h"
@@ -76,6 +77,22 @@ int namespaces_hold(pid_t pid, struct err *err)
 		}
 	}
 	return 0;
+}
+
+bool namespaces_can_hold(void)
+{
+	struct rlimit limit;
+
+	for (int fd = HELD_FD_FIRST; fd < HELD_FD_FIRST + (int)ARRAY_LEN(kinds); fd++)
+		if (fcntl(fd, F_GETFD) >= 0)
+			return false;
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur >= HELD_FD_FIRST + ARRAY_LEN(kinds);
+}
+
+void namespaces_release(void)
+{
+	for (int fd = HELD_FD_FIRST; fd < HELD_FD_FIRST + (int)ARRAY_LEN(kinds); fd++)
+		close(fd);
 }
 
 /* Takes *FD as the target of its kind, unless we are in that namespace already. */

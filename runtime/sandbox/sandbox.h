@@ -115,3 +115,8 @@ void sandbox_destroy(struct sandbox *sandbox);
 
 /* After a failed start: if such a refusal is the real cause, rewords ERR with that cause and its remedy. */
 void diagnose_start(struct err *err);
+
+/* Whether this process has room for the descriptors that keep a joinable sandbox's namespaces open. */
+bool namespaces_can_hold(void);
+/* Whoever is the last to let go of a mount namespace waits while the kernel takes it down. */
+void namespaces_release(void);

@@ -21,7 +21,7 @@ RECORD(state_shape, struct state, FIELD(id), FIELD(boot_id), FIELD(created_ns),
        FIELD(annotations), FIELD(labels), FIELD(name), FIELD(image), FIELD(image_id), FIELD(error),
        FIELD(control_path), FIELD(workdir), FIELD(hostname), FIELD(user), FIELD(cidfile), FIELD(command),
        FIELD(env_names), FIELD(publish), FIELD(allow), FIELD(deny), FIELD(stop_signal), FIELD(auto_remove),
-       FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined));
+       FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined), FIELD(workspace));
 
 const char *state_status_name(enum state_status status)
 {

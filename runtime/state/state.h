@@ -45,6 +45,7 @@ struct state {
 
 	/* hedgerow's own containers only. Nothing here holds a secret's value. */
 	const char *name, *image, *image_id, *error, *control_path, *workdir, *hostname, *user, *cidfile;
+	const char *workspace;
 	struct strlist command, env_names, publish, allow, deny;
 	int64_t stop_signal;
 	bool auto_remove, detached, tty, interactive, unconfined;

@@ -51,6 +51,7 @@ struct stream {
 	int number; /* 1 or 2 */
 	int from, to;
 	struct pump *pump;
+	uint64_t cut;
 };
 
 struct streams {

@@ -64,6 +64,8 @@ static int prepare(const struct start_options *options, struct started *started,
 	TRY(guard_start(&started->guard, options->guard, options->record, sandbox->pid, sandbox->pidfd, err));
 	if (launch->tied && !launch->init && launch->join < 0)
 		TRY(tether(started, err));
+	if (options->meanwhile)
+		TRY(options->meanwhile(options->context, started, err));
 	TRY(sandbox_await(sandbox, launch, err));
 	if (spawn.pause) {
 		if (options->mounted)

@@ -6,6 +6,8 @@
 #include "runtime/changes/guard/guard.h"
 #include "runtime/sandbox/sandbox.h"
 
+struct started;
+
 struct start_options {
 	struct launch launch;
 	struct network_options
@@ -17,6 +19,9 @@ struct start_options {
 	/* Each may be NULL. */
 	int (*spawned)(void *context, const struct sandbox *sandbox,
 		       struct err *err); /* it has a pid: record it */
+	/* While it makes its mounts, and we would only wait. With `network.controlled`, call network_control.
+	 */
+	int (*meanwhile)(void *context, const struct started *started, struct err *err);
 	int (*mounted)(void *context, const struct sandbox *sandbox,
 		       struct err *err); /* createRuntime hooks */
 	void *context;

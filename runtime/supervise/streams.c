@@ -130,16 +130,13 @@ void streams_release(const struct streams *streams, const struct terminal *termi
 		dup2(null, STDOUT_FILENO);
 }
 
-static void finish_stream(struct stream *stream, const char *name, struct notices *notices)
+static void tell_cut(const struct stream *stream, const char *name, struct notices *notices)
 {
-	uint64_t cut = stream->pump ? pump_finish(ptr_take(stream->pump)) : 0;
-
-	fd_close(&stream->from);
-	if (cut)
+	if (stream->cut)
 		notices_post(notices, arena_printf(&notices->arena,
 						   "%" PRIu64
 						   " bytes of %s were cut (output.max_bytes is %" PRIu64 ")",
-						   cut, name, stream->supervision->output.max_bytes));
+						   stream->cut, name, stream->supervision->output.max_bytes));
 }
 
 void streams_finish(struct streams *streams, struct notices *notices)
@@ -147,7 +144,13 @@ void streams_finish(struct streams *streams, struct notices *notices)
 	array_each(fd, streams->inner)
 		fd_close(fd);
 	fd_close(&streams->input.to);
-	finish_stream(&streams->out, "stdout", notices);
-	finish_stream(&streams->screen, "the terminal's output", notices);
-	finish_stream(&streams->err, "stderr", notices);
+	struct stream *const all[] = { &streams->out, &streams->screen, &streams->err };
+
+	array_each(each, all) {
+		(*each)->cut = (*each)->pump ? pump_finish(ptr_take((*each)->pump)) : 0;
+		fd_close(&(*each)->from);
+	}
+	tell_cut(&streams->out, "stdout", notices);
+	tell_cut(&streams->screen, "the terminal's output", notices);
+	tell_cut(&streams->err, "stderr", notices);
 }

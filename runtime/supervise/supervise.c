@@ -80,21 +80,31 @@ static void on_exit_seen(struct supervisor *self)
 	self->started.sandbox.pid = 0;
 }
 
-static void on_init_message(struct supervisor *self)
+static void on_command_ended(struct supervisor *self, int status)
 {
 	const struct start_options *start = &self->asked->start;
+
+	if (start->launch.joinable) {
+		namespaces_release();
+		fd_close(&self->started.sandbox.channel);
+	}
+	/* If nothing is stored, nobody needs to wait while the kernel takes the namespaces down. */
+	if (self->asked->stored || (start->cgroup && start->cgroup->dirs.len))
+		return;
+	self->status = status;
+	self->started.sandbox.pid = 0;
+}
+
+static void on_init_message(struct supervisor *self)
+{
 	auto_msg struct msg msg = { 0 };
 
-	if (msg_receive(self->started.sandbox.channel, &msg) < 0) {
+	if (msg_receive(self->started.sandbox.channel, &msg) < 0)
 		fd_close(&self->started.sandbox.channel);
-	} else if (msg.type == SANDBOX_STOPPED) {
+	else if (msg.type == SANDBOX_STOPPED)
 		job_on_stop(&self->job, *(const int *)msg.body);
-	} else if (msg.type == SANDBOX_EXITED && !start->launch.joinable &&
-		   !(start->cgroup && start->cgroup->dirs.len)) {
-		/* Nothing is stored, so nobody needs to wait while the kernel takes the namespaces down. */
-		self->status = *(const int *)msg.body;
-		self->started.sandbox.pid = 0;
-	}
+	else if (msg.type == SANDBOX_EXITED)
+		on_command_ended(self, *(const int *)msg.body);
 }
 
 static void on_network_message(struct supervisor *self)

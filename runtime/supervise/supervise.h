@@ -11,6 +11,7 @@ struct supervision {
 	bool no_stdin;	 /* an image without -i */
 	bool keep_stdio; /* the caller has more to print, so descriptors 0 and 1 stay open */
 	bool quiet;	 /* no refusals on stderr */
+	bool stored; /* its files may be removed as soon as we return, so its mounts must be gone by then */
 
 	int *ssh_agent; /* the channel of its filter, which has notices; or NULL */
 

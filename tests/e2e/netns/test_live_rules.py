@@ -60,18 +60,18 @@ def test_a_bad_rule_or_name_changes_nothing(user):
 
 SPEAK = r"""
 def speak(sock):
-    sock.connect("{}")
+    sock.connect("/proc/self/fd/%d" % __import__("os").open("{}", 0o10000000))  # O_PATH; the path is long
     outcome(sock.send, b"\3\0\0\0ok.test")
     return "".join(str(outcome(sock.recv, 9999)) for _ in range(2))
 outcome(speak, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET))"""
 
 
 def test_the_control_socket_is_out_of_every_sandboxs_reach(user):
-    # A sandbox hides only the runtime folder of its own environment.
-    elsewhere = user.mkdir("~/runtime")
+    # A sandbox hides only the data folder of its own environment.
+    elsewhere = user.mkdir("~/data")
     earlier = Inside(user, "--allow-socket", elsewhere)
-    box = Inside(user, "--name", "agent", env={"XDG_RUNTIME_DIR": elsewhere})
-    (control,) = elsewhere.rglob("*.sock")
+    box = Inside(user, "--name", "agent", env={"XDG_DATA_HOME": elsewhere})
+    (control,) = elsewhere.rglob("control.sock")
     assert stat.S_IMODE(control.stat().st_mode) == 0o600
     assert box(SPEAK.format(control)) in ("ENOENT", "EACCES")
     assert "outside any sandbox" in earlier(SPEAK.format(control))

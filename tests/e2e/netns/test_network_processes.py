@@ -21,7 +21,7 @@ def test_the_forwarder_is_confined_before_the_command_starts(anyone):
 
 
 def test_no_process_keeps_root_the_session_or_the_environment(anyone):
-    box = Inside(anyone, "--name", "agent", env={"API_TOKEN": "hunter2-hunter2"})
+    box = Inside(anyone, *allow("localhost:9"), env={"API_TOKEN": "hunter2-hunter2"})
     for role in ROLES:
         status, pid = box.status(role), box.pid(role)
         assert "0" not in status["Uid"] + status["Gid"] + status["Groups"]
@@ -33,7 +33,7 @@ def test_no_process_keeps_root_the_session_or_the_environment(anyone):
 @pytest.mark.parametrize("role", ROLES)
 def test_the_death_of_any_one_closes_the_network(user, tcp_server, leaks, role):
     server = tcp_server()
-    box = Inside(user, "--name", "agent", *allow("ok.test"))
+    box = Inside(user, *allow("ok.test", "localhost:9"))
     assert box(f"sock = dial('ok.test', {server.port})\npeer = sock.getpeername()\nechoed(sock)")
     pids = {box.pid(each) for each in ROLES}
     os.kill(box.pid(role), signal.SIGKILL)

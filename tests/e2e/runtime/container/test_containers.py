@@ -63,11 +63,6 @@ def test_a_detached_container_from_start_to_removal(anyone):
     assert stored(anyone) == []
 
 
-def test_a_plain_run_stores_nothing(user):
-    user.sandbox("true", check=True)
-    assert not store(user).exists()
-
-
 def test_detaching_lets_go_of_the_caller_s_pipes_and_terminal(user):
     terminal = user.terminal("sh", "-c", "hedgerow run -d --name box -- sleep 500 3>&1 | cat")
     assert terminal.wait() == 0

@@ -16,7 +16,7 @@ struct call {
 
 static const struct address_port loopback = { { { [10] = 0xff, 0xff, 127, 0, 0, 1 } } };
 static const struct endpoint literal = { .address = { { [10] = 0xff, 0xff, 192, 0, 2, 1 } } };
-static const struct pairlist no_pins;
+static struct pairlist no_pins;
 
 /* Returns the caller's end, with CALL on its way to *CALLEE. */
 static int send_call(struct call call, int *callee)
@@ -34,7 +34,7 @@ static int send_call(struct call call, int *callee)
 	return ends[0];
 }
 
-static void expect_answer(struct call call, const void *context, uint32_t type, struct msg *answer)
+static void expect_answer(struct call call, void *context, uint32_t type, struct msg *answer)
 {
 	auto_fd int callee = -1;
 	auto_fd int caller = send_call(call, &callee);
@@ -100,20 +100,20 @@ static void the_gateway_takes_no_unknown_call_for_a_route(void **state)
 	const struct call listen = { SERVICE_GATEWAY, CALL_LISTEN, &web, sizeof(web) };
 	const struct call route = { SERVICE_GATEWAY, CALL_ROUTE, &web, sizeof(web) };
 	auto_msg struct msg listener = { 0 }, failure = { 0 };
-	struct gateway gateway;
+	struct works works;
 	struct err err;
 
 	(void)state;
 	expect_variants_refused(listen, CALL_ROUTE);
 	expect_variants_refused(route, CALL_LISTEN);
-	if (gateway_create(&gateway, &err) < 0) {
+	if (gateway_create(&works.gateway, &err) < 0) {
 		print_message("no control: %s\n", err.cause);
 		skip();
 	}
-	expect_answer(listen, &gateway, CALL_DONE, &listener);
+	expect_answer(listen, &works, CALL_DONE, &listener);
 	assert_true(is_listening(listener.fds[0]));
 	/* This gateway has no link, so the route gets as far as the kernel, and its caller is told. */
-	expect_answer(route, &gateway, MSG_FAILED, &failure);
+	expect_answer(route, &works, MSG_FAILED, &failure);
 	assert_int_equal(((const struct err *)failure.body)->code, ENODEV);
 }
 
