@@ -15,3 +15,5 @@ endforeach
 install_data('completions/hedgerow.zsh', rename: '_hedgerow', install_dir: data_dir / 'zsh' /
   (get_option('prefix') == '/usr' and import('fs').exists('/etc/debian_version') ? 'vendor-completions'
                                                                                  : 'site-functions'))
+
+install_subdir('bakers', install_dir: data_dir / 'hedgerow' / 'bakers-runtime-hedgerow', strip_directory: true)
