@@ -35,8 +35,8 @@ ready() {
 # The agent gets "tree". Git never runs there with our rights: the commits come out as a bundle, into "ours".
 clone() {
 	rm -rf "$jobs/.part"
-	remote clone --quiet --bare --single-branch "$REPOSITORY" "$jobs/.part/ours"
-	git clone --quiet --no-hardlinks "$jobs/.part/ours" "$jobs/.part/tree"
+	remote clone --quiet --template= --bare --single-branch "$REPOSITORY" "$jobs/.part/ours"
+	git clone --quiet --template= --no-hardlinks "$jobs/.part/ours" "$jobs/.part/tree"
 	git -C "$jobs/.part/tree" checkout --quiet -b "ticket/$name"
 	sync -f "$jobs"
 	mv "$jobs/.part" "$job"
