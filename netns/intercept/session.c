@@ -1,17 +1,16 @@
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "netns/confine/helper.h"
 #include "netns/intercept/exchange.h"
 #include "netns/intercept/tls/tls.h"
 #include "netns/wire/tls.h"
 
 enum {
 	SESSIONS_MAX = 1024,
-	STACK_SIZE = 512 * 1024,
 	READ_SIZE = 16 * 1024, /* a TLS record */
 	HANDSHAKE_MS = 30000,
 	LINGER_MS = 5000,
@@ -295,21 +294,6 @@ static void *session_run(void *argument)
 	return NULL;
 }
 
-static bool start_thread(struct session *session)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-
-	int error = pthread_create(&thread, &attributes, session_run, session);
-
-	pthread_attr_destroy(&attributes);
-	return error == 0;
-}
-
 void session_start(const struct setup *setup, const struct intercept_connection *connection, int client,
 		   int server)
 {
@@ -325,7 +309,7 @@ void session_start(const struct setup *setup, const struct intercept_connection 
 	exchange->report = report;
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };
-	if (sessions++ < SESSIONS_MAX && start_thread(session))
+	if (sessions++ < SESSIONS_MAX && helper_start_thread(session_run, session))
 		return;
 	exchange_fail(exchange, "no room for another intercepted connection; the limit is %d at once",
 		      SESSIONS_MAX);

@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "netns/confine/helper.h"
 #include "netns/forwarder/report.h"
 #include "netns/ssh_agent/crypto.h"
 #include "netns/ssh_agent/internal.h"
@@ -14,7 +15,6 @@
 
 enum {
 	SESSIONS_MAX = 256,
-	STACK_SIZE = 512 * 1024,
 	FINISH_SECONDS = 1,
 	USER_SHOWN_MAX = 256,
 };
@@ -248,17 +248,6 @@ static void *serve(void *session)
 	return NULL;
 }
 
-static bool start_thread(struct session *session)
-{
-	pthread_attr_t attributes;
-	pthread_t thread;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	return pthread_create(&thread, &attributes, serve, session) == 0;
-}
-
 void session_start(struct arrival arrival, int client, int agent)
 {
 	static const char crowded[] = "too many clients use it at once; run fewer side by side";
@@ -271,7 +260,7 @@ void session_start(struct arrival arrival, int client, int agent)
 	bool fits = ++count <= SESSIONS_MAX;
 
 	pthread_mutex_unlock(&lock);
-	if (fits && start_thread(session))
+	if (fits && helper_start_thread(serve, session))
 		return;
 	tell(&(struct use){ "other", .reason = crowded },
 	     refusal_line("a client of the ssh agent", crowded, "").text);

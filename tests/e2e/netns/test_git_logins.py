@@ -54,6 +54,13 @@ def test_a_policy_serves_another_forge_and_keeps_the_users_own_variables(run, us
     assert "is not a user's name" in run("true", "--policy", policy).stderr
 
 
+def test_one_line_gives_the_preset_the_token_of_a_host_command(run, user, forge):
+    gh = user.write("~/tools/gh", f"#!/bin/sh\necho {TOKEN}\n", 0o755)
+    policy = user.write("~/policy.yaml", "credentials:\n  - {env: GH_TOKEN, command: gh auth token}\n")
+    result = run(push("github.com"), "--policy", policy, "--preset=github", PATH=f"{gh.parent}:{user.env['PATH']}")
+    assert forge.git("acme/app", "log", "-1", "--format=%s", "main") == "github.com\n", result.stderr
+
+
 def test_git_in_an_image_pushes(run, user, ca, forge):
     links = images.tar(*(images.link(name, f"usr/{name}") for name in ("lib", "lib64")))
     result = user.hedgerow("run", "--rm", "--preset=github", "-v", "/usr:/usr:ro", images.busybox(user, links), "sh",
