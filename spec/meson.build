@@ -4,7 +4,7 @@ spec_sources = files(
   'compile/process.c',
 
   'convert/bakers.c', 'convert/convert.c', 'convert/grants.c', 'convert/hermes.c', 'convert/learn.c', 'convert/mcp.c',
-  'convert/reyn.c', 'convert/srt.c', 'convert/text_set.c',
+  'convert/permissions.c', 'convert/reyn.c', 'convert/srt.c', 'convert/text_set.c',
 
   'doc/doc.c', 'doc/json.c', 'doc/record.c', 'doc/yaml.c', 'doc/yaml_edit.c', 'doc/yaml_node.c',
 
@@ -26,8 +26,9 @@ spec_sources = files(
   'paths/builtin.c', 'paths/mounts.c', 'paths/overlays.c', 'paths/pattern.c', 'paths/socket_table.c', 'paths/view.c',
   'paths/volume.c', 'paths/watches.c',
 
-  'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_logins.c', 'policy/decode_scalars.c', 'policy/encode.c',
-  'policy/fields.c', 'policy/load.c', 'policy/policy.c', 'policy/schema.c', 'policy/values.c',
+  'policy/ceiling.c', 'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_logins.c', 'policy/decode_scalars.c',
+  'policy/encode.c', 'policy/fields.c', 'policy/load.c', 'policy/origins.c', 'policy/policy.c', 'policy/schema.c',
+  'policy/values.c',
 
   'request/flag_values.c',
 

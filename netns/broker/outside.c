@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "netns/broker/internal.h"
+#include "spec/net/rule_set.h"
 
 /* NAMES is in curl's order: lower case first. An empty variable counts as unset. */
 static const char *first_set(const char *const names[2])
@@ -47,7 +48,11 @@ int outside_read_proxies(struct arena *arena, const struct net_config *config, s
 		proxies->http = proxies->other;
 	if (!proxies->other.port)
 		proxies->other = proxies->http;
-	return 0;
+	if (!proxies->http.port || config->ceiling.names_proxy)
+		return 0;
+	/* A proxy gets all that the sandbox sends, and can take it anywhere. */
+	TRY(rule_set_check_ceiling(config, "the proxy", proxies->http.host, proxies->http.port, err));
+	return rule_set_check_ceiling(config, "the proxy", proxies->other.host, proxies->other.port, err);
 }
 
 static int join_namespace(const char *path, struct err *err)

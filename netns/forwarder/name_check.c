@@ -51,7 +51,8 @@ static bool host_passes(const struct connection *connection, struct endpoint hos
 	struct decision decision = rules_decide(&question);
 	bool by_address = !connection->target.named || rules_is_localhost(&connection->target);
 
-	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS))
+	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS ||
+			   (decision.reason == REASON_CEILING && !decision.restricted)))
 		return true;
 	if (decision.restricted)
 		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };

@@ -27,6 +27,7 @@ static int build(struct generation *generation, struct err *err)
 	};
 
 	generation->set = rule_set_new(&generation->arena, config->learn);
+	TRY(rule_set_bound(generation->set, &config->ceiling, err));
 	for (enum rule_list list = 0; list < RULE_LISTS; list++) {
 		TRY(rule_set_add_all(generation->set, list, fixed[list], err));
 		TRY(rule_set_add_all(generation->set, list, &generation->live[list], err));
@@ -83,6 +84,8 @@ static int check_effect(const struct generation *next, const struct host_rule *r
 		return 0;
 	err_msg(err, EPERM, "%s stays refused: %s", host_rule_format(rule).text,
 		decision_describe(&decision, &question).reason);
+	if (decision.reason == REASON_CEILING)
+		return err_remedy(err, "only the machine's operator can change that");
 	return err_remedy(err,
 			  "deny always wins; only a live deny rule can be taken back, by its own spelling");
 }

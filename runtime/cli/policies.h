@@ -1,7 +1,7 @@
 /* The policy files of a run. Each is an input, in the sense of runtime/trust/inputs.h. */
 #pragma once
 
-#include "spec/policy/policy.h"
+#include "spec/request/request.h"
 
 /* One that the user names, with --policy. */
 int policies_load_named(struct arena *arena, struct policy *policy, const char *path, struct err *err);
@@ -16,3 +16,6 @@ int policies_load_standing(struct arena *arena, struct policy *policy, struct st
 
 /* For a run that does not read the default policy, and must not be able to remove it either. */
 void policies_protect_default(struct arena *arena, struct policy *policy);
+
+/* Once every policy and flag is in: applies the ceiling, and checks the whole. */
+int policies_finish(struct arena *arena, struct request *request, struct err *err);

@@ -86,7 +86,7 @@ static int load(struct arena *arena, struct request_options *options, struct err
 int request_finish(struct arena *arena, struct request_options *options, struct err *err)
 {
 	TRY(load(arena, options, err));
-	return policy_check(&options->request.policy, err);
+	return policies_finish(arena, &options->request, err);
 }
 
 int request_from_call(const struct invocation *call)
@@ -101,7 +101,7 @@ int request_from_call(const struct invocation *call)
 		request->policy.image = words->items[first++];
 	for (; first < words->len; first++)
 		vec_push(call->arena, &request->command, words->items[first]);
-	TRY(policy_check(&request->policy, call->err));
+	TRY(policies_finish(call->arena, request, call->err));
 	if (request->command.len || request_has_image(request) || request->policy.security == SECURITY_CUSTOM)
 		return 0;
 	err_msg(call->err, EINVAL, "no command given");

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/oci/internal.h"
+#include "runtime/trust/ceiling.h"
 #include "spec/net/synthetic_range.h"
 
 enum {
@@ -22,6 +23,21 @@ static bool holds_pod_namespace(const struct oci_config *config)
 	return type && streq(type, "sandbox") && !podman_wrote(config);
 }
 
+static int apply_ceiling(struct arena *arena, struct net_config *config, struct err *err)
+{
+	const struct policy *ceiling;
+
+	TRY(ceiling_read(arena, &ceiling, err));
+	if (!ceiling)
+		return 0;
+	config->ceiling = ceiling_of_network(ceiling);
+	config->upstream_proxy = ceiling->network.upstream_proxy ?: config->upstream_proxy;
+	/* No interceptor runs here, so a denial of some requests closes the host. */
+	vec_each(rule, &ceiling->network.deny)
+		vec_push(arena, &config->deny, { rule->text, rule->origin });
+	return 0;
+}
+
 /* Returns 1 if the container has rules. */
 static int read_rules(const struct oci_container *container, struct network_options *options, struct err *err)
 {
@@ -33,6 +49,7 @@ static int read_rules(const struct oci_container *container, struct network_opti
 	TRY(r);
 	if (!r || holds_pod_namespace(&container->bundle.config))
 		return 0;
+	TRY(apply_ceiling(container->arena, config, err));
 	options->config = config;
 	return 1;
 }

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "spec/compile/compile.h"
 #include "spec/net/endpoint.h"
+#include "spec/net/rule_set.h"
 #include "spec/net/synthetic_range.h"
+#include "spec/policy/ceiling.h"
 #include "spec/request/network_facts.h"
 
 #define LOOPBACK_HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
@@ -117,6 +119,7 @@ int compile_network(struct compiler *compiler)
 	*network = (struct net_config){
 		.allow = policy->allow,
 		.deny = policy->deny,
+		.ceiling = ceiling_of_network(request->policy.ceiling),
 		.upstream_proxy = policy->upstream_proxy,
 		.stand_in_range = policy->stand_in_range,
 		.learn = request->learn,
@@ -125,6 +128,8 @@ int compile_network(struct compiler *compiler)
 		vec_push(compiler->arena, &network->publish, entry->text);
 	vec_each(added, &request->podman.add_hosts)
 		TRY(pin_host(compiler, *added));
+	vec_each(pin, &network->pinned)
+		TRY(rule_set_check_ceiling(network, "--add-host's address", pin->value, 0, compiler->err));
 	if (request->podman.host_network)
 		return share_host_network(compiler);
 	if (request->podman.no_network && (network->allow.len || network->publish.len || network->learn)) {

@@ -62,8 +62,8 @@ static int convert_sandbox(struct converter *converter, const struct doc *sandbo
 	const struct doc *unreadable = convert_get(sandbox, "deny_read"),
 			 *network = convert_get(sandbox, "network");
 
-	TRY(convert_put(converter, "filesystem.allow_write", convert_get(sandbox, "allow_write")));
-	TRY(convert_put(converter, "filesystem.deny_read", unreadable));
+	TRY(convert_put_paths(converter, "filesystem.allow_write", sandbox, "allow_write"));
+	TRY(convert_put_paths(converter, "filesystem.deny_read", sandbox, "deny_read"));
 	if (!unreadable) {
 		TRY(convert_put_text(converter, "filesystem.deny_read", NULL, "~/.ssh"));
 		TRY(convert_put_text(converter, "filesystem.deny_read", NULL, "~/.bakers"));

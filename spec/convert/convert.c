@@ -81,7 +81,16 @@ int convert_texts(struct converter *converter, const struct doc *node, struct do
 
 int convert_put(struct converter *converter, const char *key, const struct doc *node)
 {
-	return node ? decode_key(&converter->decoder, key, node) : 0;
+	if (!node)
+		return 0;
+	struct doc item = *node, list = { DOC_LIST, node->line, .first = &item, .last = &item };
+
+	/* In these formats one value is one path, spaces and all. */
+	item.next = NULL;
+	if (node->type == DOC_STRING && field_of_key(key, NULL) &&
+	    field_of_key(key, NULL)->kind == FIELD_ENTRIES)
+		node = &list;
+	return decode_key(&converter->decoder, key, node);
 }
 
 int convert_put_text(struct converter *converter, const char *key, const struct doc *at, const char *text)

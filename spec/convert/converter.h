@@ -43,6 +43,7 @@ const struct doc *convert_unknown(struct converter *converter, const struct doc 
 void convert_note_unknown(struct converter *converter, const struct doc *map, const char *known);
 
 /* Host patterns into network.allow or network.deny. */
+int convert_host(struct converter *converter, const char *key, const struct doc *item);
 int convert_hosts(struct converter *converter, const char *key, const struct doc *list);
 int convert_open_network(struct converter *converter, const struct doc *at);
 /* "git push", or a list of words, into trusted_commands. */
@@ -50,6 +51,12 @@ int convert_commands(struct converter *converter, const struct doc *list);
 /* A list of names, or a map by name, into mcp_servers. */
 int convert_servers(struct converter *converter, const struct doc *servers);
 
+/* Appends the path TEXT, which stands on the line of AT, unless no rule could apply to it. */
+int convert_path(struct converter *converter, const struct doc *at, const char *text,
+		 struct doc_items *paths);
+/* Merges the paths under MAP's MEMBER under the policy's KEY. */
+int convert_put_paths(struct converter *converter, const char *key, const struct doc *map,
+		      const char *member);
 /* The paths under MAP's member KEY. */
 int convert_path_list(struct converter *converter, const struct doc *map, const char *key,
 		      struct doc_items *paths);
@@ -72,3 +79,10 @@ int convert_readable_host(struct converter *converter);
  */
 int convert_writes(struct converter *converter, const struct doc_items *grants,
 		   const struct doc_items *denials, bool workspace);
+
+struct path_lists {
+	struct doc_items writable, unwritable, unreadable;
+};
+
+/* Claude Code's `permissions`: hosts go into the policy, paths into PATHS, and the rest is noted. */
+int convert_permissions(struct converter *converter, const struct doc *permissions, struct path_lists *paths);

@@ -16,7 +16,7 @@ static bool is_bare_ipv6(const char *text)
 	       !text[strspn(text, "0123456789abcdefABCDEF:./")];
 }
 
-static int convert_host(struct converter *converter, const char *key, const struct doc *item)
+int convert_host(struct converter *converter, const char *key, const struct doc *item)
 {
 	if (is_bare_ipv6(item->text))
 		return convert_put_text(converter, key, item,
@@ -102,15 +102,6 @@ int convert_servers(struct converter *converter, const struct doc *servers)
 	return 0;
 }
 
-int convert_path_list(struct converter *converter, const struct doc *map, const char *key,
-		      struct doc_items *paths)
-{
-	TRY(convert_texts(converter, convert_get(map, key), paths));
-	return paths->len > PATHS_MAX
-		       ? convert_refuse(converter, doc_get(map, key), "more paths than the limit of 1000", "")
-		       : 0;
-}
-
 static const char *absolute(struct arena *arena, const struct converter *converter, const char *path)
 {
 	const struct conversion *conversion = converter->conversion;
@@ -118,6 +109,56 @@ static const char *absolute(struct arena *arena, const struct converter *convert
 
 	return policy_path(arena, &(struct policy){ 0 }, conversion->home, conversion->workspace,
 			   arena_copy(arena, path, len));
+}
+
+static const char *without_placeholder(struct arena *arena, const char *path)
+{
+	static const char *const spellings[] = { "{{workspace}}", "{{ workspace }}" };
+
+	array_each(spelling, spellings)
+		if (text_after(path, *spelling) && strchr("/", path[strlen(*spelling)]))
+			return arena_printf(arena, ".%s", path + strlen(*spelling));
+	return path;
+}
+
+int convert_path(struct converter *converter, const struct doc *at, const char *text, struct doc_items *paths)
+{
+	struct doc *path =
+		doc_add_string(converter->arena, NULL, NULL, without_placeholder(converter->arena, text));
+
+	path->line = at->line;
+	if (!*text || fnmatch("*{{*}}*", path->text, 0) == 0)
+		return convert_refuse(converter, at, arena_printf(converter->arena, "'%s' is no path", text),
+				      "write it out");
+	const char *whole = absolute(converter->arena, converter, path->text);
+
+	if (path_within(whole, "/proc") || (path_within(whole, "/dev") && !path_within(whole, "/dev/shm")))
+		convert_note(converter, at, "%s is left out, since the sandbox has its own /proc and /dev",
+			     text);
+	else
+		vec_push(converter->arena, paths, path);
+	return paths->len > PATHS_MAX ? convert_refuse(converter, at, "more paths than the limit of 1000", "")
+				      : 0;
+}
+
+int convert_path_list(struct converter *converter, const struct doc *map, const char *key,
+		      struct doc_items *paths)
+{
+	struct doc_items items;
+
+	*paths = (struct doc_items){ 0 };
+	TRY(convert_texts(converter, convert_get(map, key), &items));
+	vec_each(item, &items)
+		TRY(convert_path(converter, *item, (*item)->text, paths));
+	return 0;
+}
+
+int convert_put_paths(struct converter *converter, const char *key, const struct doc *map, const char *member)
+{
+	struct doc_items paths;
+
+	TRY(convert_path_list(converter, map, member, &paths));
+	return convert_paths(converter, key, &paths, NULL);
 }
 
 /* "**" may stand for no folder at all, which fnmatch does not know. */

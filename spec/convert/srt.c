@@ -1,6 +1,7 @@
 /* sandbox-runtime's settings, and the `sandbox` object of Claude Code's settings.json, which extends them. */
 #include "base/text.h"
 #include "spec/convert/converter.h"
+#include "spec/net/host_rule.h"
 
 #define SRT_KEYS "network filesystem credentials"
 
@@ -33,7 +34,7 @@ static int convert_network(struct converter *converter, const struct doc *settin
 	TRY(convert_hosts(converter, "network.allow", convert_get(network, "allowedDomains")));
 	TRY(convert_hosts(converter, "network.deny", convert_get(network, "deniedDomains")));
 	TRY(convert_hosts(converter, "network.deny", convert_get(network, "deniedResolvedAddresses")));
-	TRY(convert_put(converter, "filesystem.allow_sockets", convert_get(network, "allowUnixSockets")));
+	TRY(convert_put_paths(converter, "filesystem.allow_sockets", network, "allowUnixSockets"));
 	TRY(convert_bool(converter, convert_get(network, "allowAllUnixSockets"), &all_sockets));
 	if (all_sockets)
 		convert_note(converter, doc_get(network, "allowAllUnixSockets"),
@@ -42,8 +43,17 @@ static int convert_network(struct converter *converter, const struct doc *settin
 	return convert_proxy(converter, network);
 }
 
-static int convert_filesystem(struct converter *converter, const struct doc *settings, bool workspace)
+static void add_paths(struct converter *converter, struct doc_items *paths, const struct doc_items *more)
 {
+	vec_each(path, more)
+		vec_push(converter->arena, paths, *path);
+}
+
+/* PERMITTED is what Claude Code's `permissions` add, and NULL for sandbox-runtime. */
+static int convert_filesystem(struct converter *converter, const struct doc *settings,
+			      const struct path_lists *permitted)
+{
+	bool workspace = permitted != NULL;
 	struct doc_items writable, unwritable, readable, unreadable;
 	const struct doc *filesystem;
 	bool git_config = false;
@@ -54,6 +64,11 @@ static int convert_filesystem(struct converter *converter, const struct doc *set
 	TRY(convert_path_list(converter, filesystem, "denyWrite", &unwritable));
 	TRY(convert_path_list(converter, filesystem, "allowRead", &readable));
 	TRY(convert_path_list(converter, filesystem, "denyRead", &unreadable));
+	if (permitted) {
+		add_paths(converter, &writable, &permitted->writable);
+		add_paths(converter, &unwritable, &permitted->unwritable);
+		add_paths(converter, &unreadable, &permitted->unreadable);
+	}
 	TRY(convert_bool(converter, convert_get(filesystem, "allowGitConfig"), &git_config));
 	if (git_config && (workspace || convert_covering(converter, &writable, ".git/config")))
 		vec_push(converter->arena, &writable,
@@ -71,6 +86,26 @@ struct secret_kind {
 	const char *list, *name, *key, *denial;
 };
 
+/* A run stops on a credential whose hosts are all closed. What is no rule at all is for the decoder to word.
+ */
+static bool is_open(const struct network_policy *network, const char *text)
+{
+	struct host_rule host, rule;
+	struct err unused;
+	bool open = false;
+
+	if (host_rule_parse_ascii(text, &host, &unused) < 0)
+		return true;
+	vec_each(allowed, &network->allow)
+		open |= host_rule_parse_ascii(allowed->text, &rule, &unused) == 0 &&
+			host_rule_overlaps(&rule, &host);
+	vec_each(denied, &network->deny)
+		if (host.kind == HOST_EXACT && host_rule_parse_ascii(denied->text, &rule, &unused) == 0 &&
+		    (!rule.port || rule.port == host.port) && host_rule_overlaps(&rule, &host))
+			return false;
+	return open;
+}
+
 /* Without injectHosts, the real value goes to every allowed host; with no host at all, it is only denied. */
 static int convert_masked(struct converter *converter, const struct secret_kind *kind,
 			  const struct doc *entry)
@@ -81,11 +116,17 @@ static int convert_masked(struct converter *converter, const struct secret_kind 
 	struct doc_items items;
 
 	TRY(convert_texts(converter, named, &items));
-	vec_each(item, &items)
-		doc_add_string(converter->arena, hosts, NULL, (*item)->text)->line = (*item)->line;
+	vec_each(item, &items) {
+		if (is_open(&converter->policy->network, (*item)->text))
+			doc_add_string(converter->arena, hosts, NULL, (*item)->text)->line = (*item)->line;
+		else
+			convert_note(converter, *item,
+				     "%s is left out of injectHosts, since it is not allowed", (*item)->text);
+	}
 	if (!named)
 		vec_each(rule, &converter->policy->network.allow)
-			doc_add_string(converter->arena, hosts, NULL, rule->text);
+			if (is_open(&converter->policy->network, rule->text))
+				doc_add_string(converter->arena, hosts, NULL, rule->text);
 	if (!hosts->first)
 		return convert_put(converter, kind->denial, name);
 	doc_add_string(converter->arena, &credential, kind->key, name->text)->line = name->line;
@@ -133,11 +174,12 @@ static int convert_credentials(struct converter *converter, const struct doc *se
 	return 0;
 }
 
-static int convert_settings(struct converter *converter, const struct doc *settings, bool workspace)
+static int convert_settings(struct converter *converter, const struct doc *settings,
+			    const struct path_lists *permitted)
 {
 	converter->policy->env.inherit = INHERIT_ALL;
 	TRY(convert_network(converter, settings));
-	TRY(convert_filesystem(converter, settings, workspace));
+	TRY(convert_filesystem(converter, settings, permitted));
 	TRY(convert_credentials(converter, settings));
 	return convert_readable_host(converter);
 }
@@ -145,13 +187,14 @@ static int convert_settings(struct converter *converter, const struct doc *setti
 int convert_srt(struct converter *converter, const struct doc *root)
 {
 	convert_note_unknown(converter, root, SRT_KEYS " $schema");
-	return convert_settings(converter, root, false);
+	return convert_settings(converter, root, NULL);
 }
 
 /* Takes settings.json, or its `sandbox` object alone. Claude Code makes the working directory writable. */
 int convert_claude(struct converter *converter, const struct doc *root)
 {
-	const struct doc *sandbox, *denials = convert_get(doc_get(root, "permissions"), "deny");
+	const struct doc *sandbox, *permissions;
+	struct path_lists permitted = { 0 };
 	bool enabled = true;
 
 	TRY(convert_section(converter, root, "sandbox", &sandbox));
@@ -159,12 +202,11 @@ int convert_claude(struct converter *converter, const struct doc *root)
 	TRY(convert_bool(converter, convert_get(sandbox, "enabled"), &enabled));
 	if (!enabled)
 		convert_note(converter, doc_get(sandbox, "enabled"), "the sandbox is off there, and on here");
-	if (denials)
-		convert_note(converter, denials,
-			     "permissions.deny is not converted; add its paths and hosts by hand");
+	TRY(convert_section(converter, root, "permissions", &permissions));
+	TRY(convert_permissions(converter, permissions, &permitted));
 	convert_note_unknown(converter, sandbox,
-			     SRT_KEYS " enabled excludedCommands allowNestedUserNamespaces");
+			     SRT_KEYS " permissions enabled excludedCommands allowNestedUserNamespaces");
 	TRY(convert_put(converter, "nested", convert_get(sandbox, "allowNestedUserNamespaces")));
 	TRY(convert_commands(converter, convert_get(sandbox, "excludedCommands")));
-	return convert_settings(converter, sandbox, true);
+	return convert_settings(converter, sandbox, &permitted);
 }

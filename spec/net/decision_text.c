@@ -75,6 +75,9 @@ struct decision_text decision_describe(const struct decision *decision, const st
 	case REASON_REQUEST:
 		describe_rule(&out, "outside the rule", decision->rule);
 		break;
+	case REASON_CEILING:
+		snprintf(out.reason, sizeof(out.reason), "beyond the ceiling %s", decision->rule->text);
+		break;
 	case REASON_ALLOW_RULE:
 		describe_rule(&out, "allowed by", decision->rule);
 		break;

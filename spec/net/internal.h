@@ -40,3 +40,5 @@ const struct pattern *rule_table_any(const struct rule_set *set);
 const struct port_rules *rule_table_port(const struct rule_set *set, const struct pattern *pattern,
 					 uint16_t port);
 bool rule_table_learning(const struct rule_set *set);
+/* NULL if there is none. *NAME is a rule whose text is its file. */
+const struct rule_set *rule_table_ceiling(const struct rule_set *set, const struct net_rule **name);

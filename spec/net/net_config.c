@@ -161,6 +161,7 @@ struct net_config *net_config_copy(struct arena *arena, const struct net_config 
 	*copy = *config;
 	copy_rules(arena, &copy->allow);
 	copy_rules(arena, &copy->deny);
+	copy_rules(arena, &copy->ceiling.allow);
 	copy_rules(arena, &copy->secret_hosts);
 	copy->publish = strlist_copy(arena, &config->publish);
 	copy->upstream_proxy = NULL;

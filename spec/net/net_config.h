@@ -13,8 +13,16 @@ struct net_rule {
 
 struct net_rules VEC_OF(struct net_rule);
 
+/* The operator's bound on all other rules. Its denials are among the run's own. */
+struct net_ceiling {
+	const char *file; /* NULL: there is none */
+	struct net_rules allow;
+	bool names_proxy;
+};
+
 struct net_config {
 	struct net_rules allow, deny;
+	struct net_ceiling ceiling;
 	struct strlist publish;	    /* for publish_parse */
 	const char *upstream_proxy; /* for upstream_parse; NULL: the launcher's HTTPS_PROXY and its kin */
 	const char *stand_in_range; /* for synthetic_range_parse; or NULL */

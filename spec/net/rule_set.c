@@ -143,7 +143,7 @@ static void patterns_for(const struct rule_set *set, const struct question *ques
 	found->items[found->len++] = rule_table_any(set);
 }
 
-struct decision rule_set_decide(const struct rule_set *set, const struct question *question)
+static struct decision decide(const struct rule_set *set, const struct question *question)
 {
 	struct question asked = without_localhost(question);
 	struct patterns patterns;
@@ -163,6 +163,41 @@ struct decision rule_set_decide(const struct rule_set *set, const struct questio
 	if ((found.pattern && found.pattern != rule_table_any(set)) || is_open_class(&asked, false))
 		return found.decision;
 	return refusal(REASON_CLOSED_ADDRESS, NULL);
+}
+
+struct decision rule_set_decide(const struct rule_set *set, const struct question *question)
+{
+	const struct net_rule *name;
+	const struct rule_set *ceiling = rule_table_ceiling(set, &name);
+	struct decision own = decide(set, question);
+
+	if (!ceiling || own.reason == REASON_DENY_RULE || decide(ceiling, question).allow)
+		return own;
+	return (struct decision){ .restricted = own.restricted || own.reason == REASON_AROUND_RULE,
+				  .reason = REASON_CEILING,
+				  .rule = name };
+}
+
+int rule_set_check_ceiling(const struct net_config *config, const char *what, const char *host, uint16_t port,
+			   struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct endpoint endpoint = { 0 };
+
+	if (!config->ceiling.file)
+		return 0;
+	struct rule_set *set = rule_set_new(&arena, false);
+
+	TRY(rule_set_add_all(set, RULES_ALLOW, &config->ceiling.allow, err));
+	TRY(rule_set_add_all(set, RULES_DENY, &config->deny, err));
+	bool parsed = endpoint_parse_host(host, strlen(host), &endpoint);
+	struct question question = question_about(&endpoint);
+
+	question.port = port;
+	if (parsed && decide(set, &question).allow)
+		return 0;
+	err_msg(err, EPERM, "%s %s is beyond the ceiling %s", what, host, config->ceiling.file);
+	return err_remedy(err, "go without it, since only the machine's operator can change that");
 }
 
 static const struct net_rule *match_request(const struct rule_set *set, const struct pattern *pattern,

@@ -25,6 +25,8 @@ struct rule_set *rule_set_new(struct arena *arena, bool learn);
 int rule_set_add(struct rule_set *set, enum rule_list list, const struct net_rule *rule, struct err *err);
 int rule_set_add_all(struct rule_set *set, enum rule_list list, const struct net_rules *rules,
 		     struct err *err);
+/* From now on it allows only what CEILING allows too, whatever is added. CEILING's file is not copied. */
+int rule_set_bound(struct rule_set *set, const struct net_ceiling *ceiling, struct err *err);
 
 /*
  * name                  may DNS answer it: is any port open?
@@ -48,6 +50,7 @@ enum reason {
 	REASON_CLOSED_ADDRESS, /* the address is not public, and has no rule of its own */
 	REASON_AROUND_RULE,    /* it would get around the methods and paths of `rule` */
 	REASON_REQUEST,	       /* the method or the path is outside `rule` */
+	REASON_CEILING,	       /* no rule could allow it */
 	REASON_ALLOW_RULE,
 	REASON_LEARNING,
 };
@@ -63,6 +66,11 @@ struct decision {
 
 /* Its cost depends on the name's labels and the ranges' lengths, not on the number of rules. */
 struct decision rule_set_decide(const struct rule_set *set, const struct question *question);
+
+/* For a host that is dialled on the sandbox's behalf, and that needs no rule: it must be within the ceiling.
+ */
+int rule_set_check_ceiling(const struct net_config *config, const char *what, const char *host, uint16_t port,
+			   struct err *err);
 
 /* Applies methods and paths to one request on a connection that was allowed. PATH is normalised. */
 struct decision rule_set_decide_request(const struct rule_set *set, const struct question *question,

@@ -27,6 +27,8 @@ struct rule_set {
 	size_t used, size; /* a power of two */
 	bool has_prefix[ADDRESS_BITS + 1], learn;
 	struct pattern any;
+	struct rule_set *ceiling;
+	struct net_rule ceiling_name;
 };
 
 /* FNV-1a. Only the user's own rules are stored, so a sandbox cannot pile keys on one slot. */
@@ -181,6 +183,21 @@ int rule_set_add_all(struct rule_set *set, enum rule_list list, const struct net
 	vec_each(rule, rules)
 		TRY(rule_set_add(set, list, rule, err));
 	return 0;
+}
+
+int rule_set_bound(struct rule_set *set, const struct net_ceiling *ceiling, struct err *err)
+{
+	if (!ceiling->file)
+		return 0;
+	set->ceiling = rule_set_new(set->arena, false);
+	set->ceiling_name.text = ceiling->file;
+	return rule_set_add_all(set->ceiling, RULES_ALLOW, &ceiling->allow, err);
+}
+
+const struct rule_set *rule_table_ceiling(const struct rule_set *set, const struct net_rule **name)
+{
+	*name = &set->ceiling_name;
+	return set->ceiling;
 }
 
 static void collect(const struct rule_set *set, struct key key, struct patterns *found)

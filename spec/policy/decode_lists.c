@@ -30,14 +30,23 @@ int decode_items(const struct decoder *decoder, const struct field *field, const
 	return 0;
 }
 
+static void note_item(const struct decoder *decoder, const struct doc *node, const char *text)
+{
+	vec_push(decoder->arena, &decoder->policy->item_origins,
+		 { arena_printf(decoder->arena, "%s %s", decoder->key, text), decode_origin(decoder, node) });
+}
+
 int decode_texts(const struct decoder *decoder, const struct field *field, const struct doc *node, void *slot)
 {
 	struct doc_items items;
 
 	TRY(decode_items(decoder, field, node, &items));
-	vec_each(item, &items)
-		TRY(decode_text(decoder, field->check, *item,
-				vec_add(decoder->arena, (struct strlist *)slot)));
+	vec_each(item, &items) {
+		const char **text = vec_add(decoder->arena, (struct strlist *)slot);
+
+		TRY(decode_text(decoder, field->check, *item, text));
+		note_item(decoder, *item, *text);
+	}
 	return 0;
 }
 
@@ -84,6 +93,7 @@ int decode_variables(const struct decoder *decoder, const struct field *field, c
 		if (((struct pairlist *)slot)->len == VARIABLES_MAX)
 			return decode_refuse(decoder, member, "more than the limit of %d", VARIABLES_MAX);
 		vec_push(decoder->arena, (struct pairlist *)slot, variable);
+		note_item(decoder, member, variable.key);
 	}
 	return 0;
 }
@@ -167,7 +177,10 @@ int decode_commands(const struct decoder *decoder, const struct field *field, co
 			decode_refuse(decoder, *item, "each command is a list of words");
 			return err_remedy(decoder->err, "write it like [[git, push]]");
 		}
-		TRY(decode_texts(decoder, &words, *item, vec_add(decoder->arena, (struct commands *)slot)));
+		struct strlist *command = vec_add(decoder->arena, (struct commands *)slot);
+
+		TRY(decode_texts(decoder, &words, *item, command));
+		note_item(decoder, *item, strlist_join(decoder->arena, command, " "));
 	}
 	return 0;
 }

@@ -71,5 +71,8 @@ enum encoding {
 /* POLICY as a policy file would have it. */
 struct doc *policy_encode(struct arena *arena, const struct policy *policy, enum encoding encoding);
 
+/* Each rule, as "KEY" or "KEY ITEM", with where it was written. No value of a variable is among them. */
+struct pairlist policy_list_origins(struct arena *arena, const struct policy *policy);
+
 /* The JSON Schema of a policy file. */
 struct doc *policy_schema(struct arena *arena);

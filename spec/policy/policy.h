@@ -108,6 +108,8 @@ struct policy {
 	struct strlist sources;
 	struct strlist loaded;	 /* presets' names and files' real paths, so that each is extended once */
 	struct pairlist origins; /* each dotted key that was given, and where it last was */
+	struct pairlist item_origins; /* "KEY ITEM", for the lists whose items do not carry theirs */
+	const struct policy *ceiling; /* once it has been applied; or NULL */
 	enum security_mode security;
 	const char *config; /* absolute */
 	const char *image;

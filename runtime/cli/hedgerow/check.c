@@ -32,8 +32,9 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static int load(struct arena *arena, const struct subject *subject, struct policy *policy, struct err *err)
+static int load(struct arena *arena, const struct subject *subject, struct request *request, struct err *err)
 {
+	struct policy *policy = &request->policy;
 	int r = subject->load == policies_load_named
 			? 0
 			: policies_load_standing(arena, policy, &(struct strlist){ 0 }, err);
@@ -41,7 +42,7 @@ static int load(struct arena *arena, const struct subject *subject, struct polic
 	if (r == 0 && subject->load)
 		r = subject->load(arena, policy, subject->name, err);
 	if (r == 0)
-		r = policy_check(policy, err);
+		r = policies_finish(arena, request, err);
 	return r < 0 && !err->remedy[0] ? err_remedy(err, "correct the policy") : r;
 }
 
@@ -51,7 +52,7 @@ static int check(const struct subject *subject, struct err *err)
 	auto_arena struct arena arena = { 0 };
 	struct request request = { 0 };
 
-	TRY(load(&arena, subject, &request.policy, err));
+	TRY(load(&arena, subject, &request, err));
 	if (request.policy.security != SECURITY_SANDBOX)
 		return 1;
 	int r = check_trial(&arena, &request, err);

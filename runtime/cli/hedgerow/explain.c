@@ -10,6 +10,7 @@
 #include "spec/env/env.h"
 #include "spec/net/request_rule.h"
 #include "spec/net/rule_set.h"
+#include "spec/policy/ceiling.h"
 #include "spec/policy/fields.h"
 
 /* One line, in which a path or a name stays text. */
@@ -40,6 +41,20 @@ static void show_variables(const struct env_variables *variables)
 	}
 }
 
+static void show_origins(struct arena *arena, const struct policy *policy)
+{
+	struct pairlist rules = policy_list_origins(arena, policy);
+
+	vec_each(source, &policy->loaded)
+		show("# From %s%s", **source == '/' ? "" : "preset ", *source);
+	if (policy->ceiling)
+		show("# Under the ceiling " CEILING_FILE);
+	if (rules.len)
+		show("# Rules:");
+	vec_each(rule, &rules)
+		show("#   %-48s %s", rule->key, rule->value);
+}
+
 static int explain_policy(const struct invocation *call, const struct request *request)
 {
 	auto_arena struct arena secrets = { 0 };
@@ -52,8 +67,7 @@ static int explain_policy(const struct invocation *call, const struct request *r
 	policy.env.inherit = env_inherit_mode(request);
 	TRY(yaml_format(call->arena, policy_encode(call->arena, &policy, ENCODE_TO_SHOW), &text, call->err));
 	fputs(text.data, stdout);
-	vec_each(source, &policy.loaded)
-		show("# From %s%s", **source == '/' ? "" : "preset ", *source);
+	show_origins(call->arena, &request->policy);
 	TRY(survey_foreign(&(struct surveyor){ call->arena, request, &facts, true, call->err }));
 	struct env_variables variables = env_decide(call->arena, request, &facts);
 
@@ -103,7 +117,9 @@ static int explain_host(const struct invocation *call, const struct policy *poli
 {
 	struct rule_set *rules = rule_set_new(call->arena, false);
 	struct question question = question_about(endpoint);
+	struct net_ceiling ceiling = ceiling_of_network(policy->ceiling);
 
+	TRY(rule_set_bound(rules, &ceiling, call->err));
 	TRY(rule_set_add_all(rules, RULES_ALLOW, &policy->network.allow, call->err));
 	TRY(rule_set_add_all(rules, RULES_DENY, &policy->network.deny, call->err));
 	struct decision decision = rule_set_decide(rules, &question);

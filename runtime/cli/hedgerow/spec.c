@@ -4,6 +4,7 @@
 #include "runtime/launch/plan.h"
 #include "spec/doc/json.h"
 #include "spec/oci/codec.h"
+#include "spec/policy/ceiling.h"
 
 struct options {
 	struct request_options common;
@@ -50,6 +51,11 @@ static void name_what_is_left_out(const struct request *request, const struct pl
 			say("the bundle leaves out %s, which only 'hedgerow run' provides", feature->what);
 }
 
+static bool needs_launcher(const struct policy *ceiling)
+{
+	return ceiling && (ceiling->limits.timeout_ms || ceiling->output.max_bytes || ceiling->output.redact);
+}
+
 /* runc refuses a user namespace with no id 0, so a bundle calls its one id 0. It gains no capability. */
 static void name_only_id_zero(struct id_map *map, uint32_t *id)
 {
@@ -71,6 +77,9 @@ static int run(const struct invocation *call)
 			"this command would not run in hedgerow's sandbox, so there is no config to show");
 		return err_remedy(call->err, "see the policy's 'security' and 'trusted_commands'");
 	}
+	if (options->bundle && needs_launcher(request->policy.ceiling))
+		return ceiling_refuse(call->err,
+				      "--bundle, as no bundle carries its limits on time and output");
 	if (options->bundle)
 		TRY(make_folder(call, &options->bundle));
 	planner.facts.bundle_dir = options->bundle;

@@ -42,6 +42,7 @@ static const struct {
 	{ files_survey_sockets },     /* those in sight */
 	{ files_survey_root },	      /* last, as it looks at every rule */
 	{ keep_view },		      /* the final one */
+	{ files_check_ceiling },      /* grants that pass it */
 	{ files_place_volumes },      /* their sources may have ended up hidden */
 	{ files_check_locked },	      /* grants that did not take */
 	{ files_survey_etc, true },   /* copies only what stays visible */

@@ -132,6 +132,7 @@ int files_survey_name_cache(struct files_survey *survey);
 int files_survey_aliases(struct files_survey *survey);
 int files_survey_sockets(struct files_survey *survey);
 int files_survey_root(struct files_survey *survey);
+int files_check_ceiling(struct files_survey *survey);
 int files_check_locked(struct files_survey *survey);
 int files_place_volumes(struct files_survey *survey);
 int files_survey_etc(struct files_survey *survey);

@@ -189,7 +189,7 @@ def test_claude(user, web):
     assert policy.reachable("ok.test", "no.test") == ["ok.test"]
     assert policy.run("unshare -U true").returncode == 0
     assert policy.policy["trusted_commands"] == [["touch"]]
-    assert "permissions.deny is not converted" in policy.notes and "'a*b'" in policy.notes
+    assert "'a*b'" in policy.notes
 
 
 @pytest.mark.parametrize("form, text, message", [
@@ -255,3 +255,31 @@ def test_mcp_config_refuses_what_it_cannot_confine(user, server):
     user.write("m.json", json.dumps({"mcpServers": {"docs": server}}))
     result = user.hedgerow("mcp-config", "--policy", "p.yaml", "m.json")
     assert (result.returncode, result.stdout) == (125, "") and "m.json:1: server 'docs'" in result.stderr
+
+
+@pytest.mark.parametrize("form, settings", [
+    ("reyn", {"sandbox": {"policy": {"allow_write_paths": ["{{workspace}}", "~/my notes", "/dev/kvm"]}}}),
+    ("bakers", {"sandbox": {"allow_write": "~/my notes", "deny_read": ["/proc/1"]}}),
+    ("srt", {"filesystem": {"allowWrite": [".", "~/my notes"], "denyRead": ["/proc/1"]},
+             "credentials": {"files": [{"path": "~/my key", "mode": "deny"}],
+                             "envVars": [{"name": "MY_TOKEN", "mode": "mask", "injectHosts": ["no.test"]}]}}),
+    ("claude", {"permissions": {"additionalDirectories": ["~/my notes"], "deny": ["Read(//proc/1)"]}}),
+])
+def test_what_is_printed_runs_with_spaces_placeholders_and_paths_of_the_kernel(user, form, settings):
+    user.mkdir("~/my notes")
+    policy = Converted(user, form, settings)
+    assert "is left out, since the sandbox has its own /proc" in policy.notes
+    result = policy.run("touch here ~/my\\ notes/there")
+    assert result.returncode == 0 and user.path("~/my notes/there").exists(), result.stderr
+
+
+def test_claudes_permissions_are_converted_or_named(user, web):
+    for name in ("deep/.env", "secrets/key", "README"):
+        user.write(name, f"{name}\n")
+    policy = Converted(user, "claude", {"sandbox": {}, "permissions": {
+        "allow": ["WebFetch(domain:ok.test)", "WebFetch(domain:no.test)", "Bash(npm test)", "Edit(.vscode/**)"],
+        "deny": ["Read(.env)", "Read(./secrets/**)", "Edit(/docs/**)", "WebFetch(domain:no.test)", "Bash(curl:*)"],
+        "ask": ["Bash(git push:*)"]}})
+    assert policy.run("cat deep/.env secrets/key README").stdout == "README\n"
+    assert policy.writable("docs", "src") == ["src"] and policy.reachable("ok.test", "no.test") == ["ok.test"]
+    assert all(name in policy.notes for name in ("Bash(npm test)", "Edit(.vscode/**)", "Bash(curl:*)", "ask has no"))

@@ -93,3 +93,15 @@ def test_a_long_chain_of_extends_gives_its_cause_first(user):
     assert refused(user, "--policy=0.yaml") == (
         "hedgerow: more policy files and presets than the limit of 64 "
         f"(extended at {user.workspace}/63.yaml:1)\n")
+
+
+def test_explain_says_where_each_rule_came_from(user):
+    default = user.write(DEFAULT, "env:\n  pass:\n  - ONE\nlimits: {timeout: 1h}\n")
+    trusted(user, "version: 1\nenv: {pass: [TWO], set: {MY_TOKEN: hunter2}}\nfilesystem: {deny_read: [.env]}\n")
+    shown = user.hedgerow("explain", "--preset=gitlab", "--deny=no.test", check=True).stdout
+    lines = [" ".join(line.split()) for line in shown.splitlines()]
+    project = f"project {user.workspace}/hedgerow.yaml"
+    assert {f"# env.pass ONE default policy {default}:3", f"# limits.timeout default policy {default}:4",
+            f"# env.pass TWO {project}:2", f"# env.set MY_TOKEN {project}:2",
+            f"# filesystem.deny_read .env {project}:3", "# network.deny no.test --deny"} <= set(lines)
+    assert "# network.allow gitlab.com:443 preset gitlab:" in "\n".join(lines) and "hunter2" not in shown
