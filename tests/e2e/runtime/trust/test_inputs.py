@@ -90,7 +90,7 @@ def test_what_the_user_writes_between_runs_needs_no_trust(user):
     assert user.run("sh", "-ec", script, check=True).stderr == ""
 
 
-def test_a_policy_in_use_outlasts_the_record_of_its_time(user):
+def test_a_policy_in_use_stays_so_whatever_happens_around_it(user):
     user.sandbox("true", check=True)
     user.write("conf/policy.yaml", PLAIN)
     user.sandbox("true", "--policy", "conf/policy.yaml", check=True)
