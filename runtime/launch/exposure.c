@@ -59,29 +59,37 @@ static void add_custom(const struct planner *planner, struct strlist *roots)
 	}
 }
 
+static struct strlist read_only_among(const struct planner *planner, struct strlist inputs)
+{
+	struct strlist read_only = { 0 };
+
+	vec_each(source, &planner->request->policy.sources)
+		if (!strlist_has(&inputs, *source))
+			vec_push(planner->arena, &inputs, *source);
+	vec_each(path, &inputs) {
+		const struct place *place = view_lookup(&planner->facts.files->view, *path);
+
+		if (place->access != ACCESS_WRITE && !place->shadowed)
+			vec_push(planner->arena, &read_only, *path);
+	}
+	return read_only;
+}
+
 int plan_expose(struct planner *planner)
 {
 	const struct facts *facts = &planner->facts;
+	bool open_root = facts->image && facts->image->direct && !planner->request->podman.read_only;
 	struct strlist inputs, roots = { 0 }, read_only = { 0 };
 
-	TRY(inputs_settle(planner->arena, &inputs, planner->err));
 	if (planner->request->policy.security == SECURITY_CUSTOM)
 		add_custom(planner, &roots);
-	if (facts->files) {
+	if (facts->files)
 		add_view(planner, &roots);
-		vec_each(source, &planner->request->policy.sources)
-			if (!strlist_has(&inputs, *source))
-				vec_push(planner->arena, &inputs, *source);
-		vec_each(path, &inputs) {
-			const struct place *place = view_lookup(&facts->files->view, *path);
-
-			if (place->access != ACCESS_WRITE && !place->shadowed)
-				vec_push(planner->arena, &read_only, *path);
-		}
-	}
-	if (facts->image && facts->image->direct && !planner->request->podman.read_only) {
+	if (open_root)
 		add_source(planner, facts->image->layers.items[0], &roots);
-		read_only.len = 0;
-	}
+	TRY(inputs_settle(planner->arena, &roots, &inputs, planner->err));
+	/* No path rule applies to a root. */
+	if (facts->files && !open_root)
+		read_only = read_only_among(planner, inputs);
 	return spans_begin(&roots, &read_only, planner->err);
 }

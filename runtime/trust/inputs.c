@@ -1,7 +1,9 @@
 #include "runtime/trust/inputs.h"
 
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
@@ -24,13 +26,21 @@ struct node {
 	struct inode inode;
 	int64_t since, until; /* it got its content and its name between these */
 	bool absent;
+	bool undated; /* its content can change, and its times stay */
 };
 
 struct nodes VEC_OF(struct node);
 
 static struct arena arena_of_inputs;
 static struct strlist real_paths, opened_later;
-static struct pairlist clean; /* the paths and seals of what was judged, and passed */
+
+/* What was judged, and passed. */
+struct clean {
+	const char *path, *seal;
+	bool exposed;
+};
+
+static VEC(struct clean) clean;
 
 /* The last change may be a chmod or a rename, and a command can set the time of writing. Birth it cannot set.
  */
@@ -43,6 +53,15 @@ static void date(struct node *node)
 	node->until = at->changed + (at->changed % 1000000000 ? 0 : ROUNDING_NS);
 }
 
+/* On a tmpfs, a write through a mapping that was first read sets no time. */
+static bool is_undated(const struct node *node)
+{
+	struct statfs system;
+
+	return S_ISREG(node->inode.mode) && (statfs(node->path, &system) < 0 ||
+					     system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
 static int add_node(struct arena *arena, struct nodes *nodes, struct node node, struct err *err)
 {
 	if (path_is_kernels(node.path))
@@ -52,6 +71,7 @@ static int add_node(struct arena *arena, struct nodes *nodes, struct node node, 
 	if (r < 0)
 		return err_set(err, -r, "look at %s", node.path);
 	date(&node);
+	node.undated = is_undated(&node);
 	vec_push(arena, nodes, node);
 	return 0;
 }
@@ -97,16 +117,18 @@ struct verdict {
 static void judge_spans(const struct node *node, const struct spans *spans, struct verdict *verdict)
 {
 	vec_each(span, spans) {
-		bool changed = span->start <= node->until;
+		bool changed = span->start <= node->until, moved = span->start <= verdict->moved;
 
 		verdict->exposed = true;
-		if (span->end <= node->since || !(changed || span->start <= verdict->moved) ||
-		    is_spared(node, span))
+		if (span->end <= node->since || !(changed || moved || node->undated) || is_spared(node, span))
 			continue;
-		if (changed || !verdict->fault)
+		if (changed)
+			verdict->fault = "was changed while a sandboxed command could write to it";
+		else if (!verdict->fault)
 			verdict->fault =
-				changed ? "was changed while a sandboxed command could write to it"
-					: "is in a folder that a sandboxed command may have put in place";
+				moved ? "is in a folder that a sandboxed command may have put in place"
+				      : "is on a tmpfs, where a sandboxed command could have changed it "
+					"unseen";
 	}
 }
 
@@ -178,16 +200,16 @@ static int check_node(struct arena *arena, const char *path, struct node *node, 
 	const char *seal;
 
 	TRY(judge(arena, node, &verdict, err));
-	if (!verdict.exposed)
+	if (!verdict.exposed && !node->undated)
 		return 0;
 	TRY(seal_node(arena, node, &seal, err));
 	TRY(seals_read(arena, SEAL_INODE, node->path, &seals, NULL, err));
 	if (strlist_has(&seals, seal))
 		return 0;
 	if (!verdict.fault) {
-		vec_push(
-			&arena_of_inputs, &clean,
-			{ arena_strdup(&arena_of_inputs, node->path), arena_strdup(&arena_of_inputs, seal) });
+		vec_push(&arena_of_inputs, &clean,
+			 { arena_strdup(&arena_of_inputs, node->path), arena_strdup(&arena_of_inputs, seal),
+			   verdict.exposed });
 		return 0;
 	}
 	err_msg(err, EPERM, "%s%s %s, and it decides what this run gets",
@@ -269,14 +291,18 @@ int input_accept(const char *path, struct bytes text, struct err *err)
 	return 0;
 }
 
-int inputs_settle(struct arena *arena, struct strlist *paths, struct err *err)
+int inputs_settle(struct arena *arena, const struct strlist *roots, struct strlist *paths, struct err *err)
 {
 	vec_each(path, &opened_later)
 		TRY(check(*path, (struct bytes){ 0 }, err));
-	/* What is clean now stays so until it is touched, whatever happens to the folders around it. */
-	vec_each(passed, &clean)
-		seals_write(SEAL_INODE, passed->key, &(struct strlist){ &passed->value, 1 },
-			    &(struct err){ 0 });
+	/* What is clean now stays so until it is touched, whatever later runs could do to it. */
+	vec_each(passed, &clean) {
+		vec_each(root, roots)
+			passed->exposed |= path_within(passed->path, *root);
+		if (passed->exposed)
+			seals_write(SEAL_INODE, passed->path, &(struct strlist){ &passed->seal, 1 },
+				    &(struct err){ 0 });
+	}
 	*paths = strlist_copy(arena, &real_paths);
 	opened_later.len = clean.len = real_paths.len = 0;
 	return 0;

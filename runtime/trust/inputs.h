@@ -21,8 +21,8 @@ int input_maybe_removed(const char *path, int64_t since, struct err *err);
 /* The user has seen that PATH holds TEXT. It holds until the file, or a link on the way, is touched. */
 int input_accept(const char *path, struct bytes text, struct err *err);
 
-/* Before a command starts. Gives the link-free paths of this process's inputs. */
-int inputs_settle(struct arena *arena, struct strlist *paths, struct err *err);
+/* Before a command starts that can write below ROOTS. Gives the link-free paths of this process's inputs. */
+int inputs_settle(struct arena *arena, const struct strlist *roots, struct strlist *paths, struct err *err);
 
 /* The command that accepts PATH, to be typed into a shell. */
 const char *input_trust_command(struct arena *arena, const char *path);

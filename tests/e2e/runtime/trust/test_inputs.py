@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support.files import Shell, guard_of, refused
+from support.files import Shell, guard_of, mounted, refused
 from testhost import wait_until
 
 PLAIN = "version: 1\n"
@@ -163,3 +163,24 @@ def test_a_held_change_counts_once_it_is_applied(user):
     user.sandbox(f"{YOLO} .vscode/policy.yaml", check=True)
     user.hedgerow("apply", check=True)
     stops_until_trusted(user, "--policy", ".vscode/policy.yaml")
+
+
+def test_a_change_that_leaves_no_time_on_a_tmpfs_counts(user):
+    with mounted(user.workspace, f"uid={user.uid}"):
+        user.write("policy.yaml", "#ecurity: yolo\nversion: 1\n")
+        user.write("used.yaml", PLAIN)
+        user.sandbox("true", "--policy=used.yaml", *POLICY, check=True)
+        edit = "import mmap, os; page = mmap.mmap(os.open('policy.yaml', os.O_RDWR), 0); page[0] += 80"
+        user.hedgerow("run", "--", "python3", "-c", edit, check=True)
+        user.sandbox("true", "--policy=used.yaml", check=True)
+        assert "security: yolo" in stops_until_trusted(user, *POLICY, why="a sandboxed command could")
+
+
+def test_the_record_of_many_runs_stays_small_and_forgets_no_change(user):
+    user.sandbox(f"{YOLO} policy.yaml", check=True)
+    user.write("mine.yaml", PLAIN)
+    user.sandbox("true", "--policy=mine.yaml", check=True)
+    user.run("sh", "-ec", "for n in $(seq 260); do hedgerow run --home=empty -- true; done", check=True)
+    assert [file.stat().st_size < 40000 for file in user.path("~/.local/share/hedgerow/spans").iterdir()] == [True]
+    user.sandbox("true", "--policy=mine.yaml", check=True)
+    refused(user, *POLICY)
