@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/unix.h"
 #include "netns/wire/protocol.h"
+#include "runtime/cli/project_policy.h"
 #include "spec/net/host_rule.h"
 
 static int reach(const struct state *run, struct err *err)
@@ -50,8 +51,25 @@ int live_rules_read(const struct invocation *call, const char **run, struct strl
 	return 0;
 }
 
+const struct flag live_rules_flags[] = {
+	{ "save", 0, NULL, flag_bool, offsetof(struct live_rules_options, save),
+	  "also add it to the project's " PROJECT_POLICY ", for later runs" },
+	{ 0 },
+};
+
+static int save(const struct invocation *call, const char *workspace, bool allow, const struct strlist *rules)
+{
+	const char *path;
+
+	if (project_policy_save(call->arena, workspace, allow, rules, &path, call->err) < 0)
+		return err_prefix(call->err, "not saved for later runs");
+	say("saved in %s", path);
+	return 0;
+}
+
 int live_rules_command(const struct invocation *call, bool allow)
 {
+	const struct live_rules_options *options = call->options;
 	struct strlist rules;
 	struct state run;
 	const char *word;
@@ -59,10 +77,16 @@ int live_rules_command(const struct invocation *call, bool allow)
 	TRY(live_rules_read(call, &word, &rules));
 	int r = container_find_live(call->arena, word, &run, call->err);
 
+	if (r == -ESRCH && !word && options->save)
+		return save(call, NULL, allow, &rules);
 	if (r == -ENOENT && word && strpbrk(word, ".:*"))
 		return err_remedy(call->err, "give one rule at a time, or name the run first");
 	TRY(r);
 	vec_each(text, &rules)
-		TRY(live_rules_send(&run, allow, *text, call->err));
-	return 0;
+		r = r ?: live_rules_send(&run, allow, *text, call->err);
+	if (!options->save || (r < 0 && r != -ENOTSUP))
+		return r;
+	if (r < 0)
+		say("%s, so the rule is for later runs", call->err->cause);
+	return save(call, run.workspace, allow, &rules);
 }

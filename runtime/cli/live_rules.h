@@ -13,5 +13,11 @@ int live_rules_read(const struct invocation *call, const char **run, struct strl
 /* Returns once RULE is in force in RUN. */
 int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err);
 
-/* All of these. */
+struct live_rules_options {
+	bool save;
+};
+
+extern const struct flag live_rules_flags[];
+
+/* All of these, for a command with those flags. */
 int live_rules_command(const struct invocation *call, bool allow);

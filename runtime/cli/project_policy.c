@@ -169,8 +169,20 @@ static int write_in_place(const struct policy_text *file, const struct bytes *be
 	return r < 0 ? err_set(err, -r, "write %s", file->path) : 0;
 }
 
-static int add_rules(struct arena *arena, struct policy_text *file, bool allow, const struct strlist *rules,
-		     struct err *err)
+static void tell_of_denials(const struct policy *policy, const struct host_rule *allowed)
+{
+	struct host_rule rule;
+
+	vec_each(denial, &policy->network.deny)
+		if (host_rule_parse_ascii(denial->text, &rule, &(struct err){ 0 }) == 0 &&
+		    host_rule_overlaps(&rule, allowed))
+			say("the deny rule %s (%s) still wins where it applies", denial->text,
+			    denial->origin);
+}
+
+/* FILE is POLICY's. */
+static int add_rules(struct arena *arena, const struct policy *policy, struct policy_text *file, bool allow,
+		     const struct strlist *rules, struct err *err)
 {
 	struct host_rule rule;
 
@@ -182,6 +194,8 @@ static int add_rules(struct arena *arena, struct policy_text *file, bool allow, 
 				    &(struct strlist){ &text, 1 }, err) < 0)
 			return err_remedy(err, "add %s by hand, and then run: %s", text,
 					  input_trust_command(arena, file->path));
+		if (allow)
+			tell_of_denials(policy, &rule);
 	}
 	return 0;
 }
@@ -191,18 +205,19 @@ static int save(struct arena *arena, const char *path, bool allow, const struct 
 {
 	auto_fd int lock = seals_lock(LOCK_EX, err);
 	struct policy_texts texts = { 0 };
-	int standing = lock < 0 ? lock : load(arena, &(struct policy){ 0 }, path, &texts, err);
+	struct policy policy = { 0 };
+	int standing = lock < 0 ? lock : load(arena, &policy, path, &texts, err);
 
 	TRY(standing);
 	if (standing == NEVER_TRUSTED) {
-		err_msg(err, EPERM, "%s is not trusted, so nothing is saved to it", path);
+		err_msg(err, EPERM, "%s is not trusted", path);
 		return err_remedy(err, "read it, and accept it with: %s", input_trust_command(arena, path));
 	}
 	if (standing == ABSENT)
 		vec_push(arena, &texts, { path, path, { "version: 1\n", strlen("version: 1\n") } });
 	struct bytes before = texts.items->text;
 
-	TRY(add_rules(arena, texts.items, allow, rules, err));
+	TRY(add_rules(arena, &policy, texts.items, allow, rules, err));
 	if (texts.items->text.data == before.data)
 		return 0;
 	TRY(write_in_place(texts.items, standing == LOADED ? &before : NULL, err));

@@ -5,5 +5,7 @@ static int run(const struct invocation *call)
 	return live_rules_command(call, true);
 }
 
-COMMAND(allow, .name = "allow", .usage = "RULE | RUN RULE...", .summary = "Open a host to a running sandbox",
-	.min_words = 1, .max_words = ANY_WORDS, .run = run);
+COMMAND(allow, .name = "allow", .usage = "[--save] RULE | [--save] RUN RULE...",
+	.summary = "Open a host to a running sandbox", .flags = { live_rules_flags },
+	.options_size = sizeof(struct live_rules_options), .min_words = 1, .max_words = ANY_WORDS,
+	.run = run);

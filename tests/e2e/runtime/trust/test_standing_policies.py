@@ -1,7 +1,8 @@
 """The default policy, and a project's hedgerow.yaml."""
 import json
 
-from support.files import held, refused
+import pytest
+from support.files import Shell, held, make_repository, refused
 
 DEFAULT = "~/.config/hedgerow/policy.yaml"
 
@@ -105,3 +106,47 @@ def test_explain_says_where_each_rule_came_from(user):
             f"# env.pass TWO {project}:2", f"# env.set MY_TOKEN {project}:2",
             f"# filesystem.deny_read .env {project}:3", "# network.deny no.test --deny"} <= set(lines)
     assert "# network.allow gitlab.com:443 preset gitlab:" in "\n".join(lines) and "hunter2" not in shown
+
+
+def test_with_no_live_run_a_rule_is_just_saved(anyone):
+    trusted(anyone, "# ours\r\nnetwork:\r\n  allow:\r\n  - a.test  # why\r\n")
+    savers = [anyone.popen("hedgerow", verb, "--save", host) for verb, host in
+              (("allow", "OK.test:80"), ("allow", "a.test"), ("deny", "no.test"))]
+    assert [saver.wait(60) for saver in savers] == [0, 0, 0]
+    assert anyone.path("hedgerow.yaml").read_bytes() == (
+        b"# ours\r\nnetwork:\r\n  allow:\r\n  - a.test  # why\r\n  - ok.test:80\r\n  deny:\r\n    - no.test\r\n")
+    assert "still wins" in anyone.hedgerow("allow", "--save", "no.test", check=True).stderr
+    assert [verdict(anyone, host) for host in ("ok.test", "no.test")] == ["allow", "deny"]
+
+
+def test_saving_launders_nothing(user):
+    user.write("hedgerow.yaml", "extends: base.yaml\n")
+    user.write("base.yaml", "version: 1\n")
+    assert "is not trusted" in user.hedgerow("allow", "--save", "ok.test").stderr
+    user.hedgerow("trust", check=True)
+    user.write("base.yaml", "network: true\n")
+    assert "base.yaml has changed" in user.hedgerow("allow", "--save", "ok.test").stderr
+    assert user.path("hedgerow.yaml").read_text() == "extends: base.yaml\n"
+
+
+@pytest.mark.parametrize("changes", ["live", "checkpoint", "review"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_save_during_a_run_holds_now_and_later(anyone, web, exists, changes):
+    if exists:
+        trusted(anyone, "version: 1\n")
+    make_repository(anyone)
+    shell = Shell(anyone, f"--changes={changes}", "--allow=b.test")
+    anyone.hedgerow("allow", "--save", "ok.test", cwd=anyone.mkdir("below"), check=True)
+    assert shell.works("curl -s ok.test")
+    anyone.hedgerow("allow", "--save", "a.test", check=True)
+    anyone.sandbox("true", "--policy=hedgerow.yaml", check=True)
+    shell.works("echo 'security: yolo' >> hedgerow.yaml")
+    shell.end()
+    assert [verdict(anyone, host) for host in ("ok.test", "a.test", "no.test")] == ["allow", "allow", "deny"]
+
+
+def test_a_run_with_no_network_does_not_keep_a_rule_from_being_saved(user):
+    shell = Shell(user, "--network=none")
+    assert "for later runs" in user.hedgerow("allow", "--save", "ok.test", check=True).stderr
+    shell.end()
+    assert verdict(user, "ok.test") == "allow"
