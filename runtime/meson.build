@@ -21,8 +21,8 @@ runtime_sources = files(
 
   'cli/format/expression.c', 'cli/format/output.c', 'cli/format/table.c', 'cli/format/template.c',
 
-  'container/container.c', 'container/detach.c', 'container/exec_context.c', 'container/run.c', 'container/stop.c',
-  'container/store.c', 'container/summary.c',
+  'container/callback.c', 'container/container.c', 'container/detach.c', 'container/exec_context.c',
+  'container/run.c', 'container/stop.c', 'container/store.c', 'container/summary.c',
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 

@@ -2,11 +2,28 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
+#include "netns/forwarder/report.h"
 
-static int apply(const struct msg *request, char *warning, size_t size, struct err *err)
+static int lead_inside(struct msg *request, struct err *err)
+{
+	struct endpoint target = { .address = address_from_v4("\x7f\0\0\1") };
+
+	memcpy(&target.port, request->body, sizeof(target.port));
+	TRY(peers_provide(NEEDS_SOCKET_MAKER, err));
+	connection_open(fd_take(&request->fds[0]), ENTRANCE_PUBLISHED, &target);
+	return 0;
+}
+
+static int apply(struct msg *request, char *warning, size_t size, struct err *err)
 {
 	bool allow = request->type == CONTROL_ALLOW;
 
+	if (request->type == CONTROL_CLIENT && request->fd_count == 1)
+		return lead_inside(request, err);
+	if (request->type == CONTROL_NOTICE) {
+		report_notice("%s", request->body);
+		return 0;
+	}
 	if (!allow && request->type != CONTROL_DENY)
 		return err_msg(err, EPROTO, "the sandbox was started by another version of hedgerow");
 	TRY(rules_change(allow ? RULES_ALLOW : RULES_DENY, request->body, warning, size, err));

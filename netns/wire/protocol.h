@@ -75,4 +75,7 @@ enum {
 	CONTROL_ALLOW = MSG_FIRST,
 	CONTROL_DENY,
 	CONTROL_DONE,
+	CONTROL_CLIENT, /* a uint16_t; fds: a connection to lead to that port inside, as if it were published
+			 */
+	CONTROL_NOTICE, /* a line for the user */
 };

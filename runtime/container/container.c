@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/unix.h"
+#include "runtime/container/callback.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/exec_context.h"
 #include "runtime/container/store.h"
@@ -162,6 +163,7 @@ static int on_running(void *context, const struct started *started, struct err *
 	struct state *state = &store->state;
 
 	store->server.exec.ruleset = started->sandbox.ruleset;
+	TRY(callbacks_start(store->request, store->facts, started, state->dir, err));
 	TRY(exec_context_serve(&store->server, err));
 	if (store->unreachable && !store->request->quiet)
 		say("ps, allow and watch will not reach this run: %s", store->unreachable);

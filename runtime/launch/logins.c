@@ -7,10 +7,12 @@
  * arrive.
  */
 #include <inttypes.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/idmap.h"
 #include "base/inroot.h"
 #include "base/path.h"
@@ -208,6 +210,20 @@ static int place(const struct job *job, const struct pair *entry)
 	return 0;
 }
 
+/* See runtime/container/callback.h, which does without the watch if there is none. */
+static void watch_folder(const struct job *job, struct login_facts *facts)
+{
+	const char *home = path_join(job->arena, job->planner->facts.files->project, "home");
+	const char *path = job->login->files.items[0].key + 1;
+	auto_fd int folder = open_parent(job, home, path);
+	auto_fd int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+
+	facts->file = path_join(job->planner->arena, home, path);
+	if (folder >= 0 && watch >= 0 &&
+	    inotify_add_watch(watch, fd_path(folder).text, IN_OPEN | IN_CREATE | IN_DELETE) >= 0)
+		facts->activity = fd_take(&watch);
+}
+
 static int prepare_login(struct planner *planner, struct login_facts *facts)
 {
 	auto_arena struct arena scratch = { 0 };
@@ -226,6 +242,8 @@ static int prepare_login(struct planner *planner, struct login_facts *facts)
 	vec_each(entry, &job.login->files)
 		if (pairlist_get(&job.login->files, entry->key) == entry->value)
 			TRY(place(&job, entry));
+	if (job.login->callback_port && job.login->files.len)
+		watch_folder(&job, facts);
 	return 0;
 }
 

@@ -24,6 +24,10 @@ struct login_facts {
 	const struct login *login;
 	bool has_key; /* a credential goes to one of its hosts, so the user may mean to have no login */
 	int store;    /* open from plan_prepare_logins until the interceptor has it */
+	/* With a callback port and a project's home: its first file there, and an inotify watch on that one's
+	 * folder. */
+	const char *file;
+	int activity; /* or -1 */
 };
 
 struct intercept_facts {

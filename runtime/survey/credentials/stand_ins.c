@@ -155,7 +155,7 @@ static void add_endpoints(struct arena *arena, const struct strlist *urls, struc
 
 static void add_login(struct arena *arena, struct intercept_facts *facts, const struct login *login)
 {
-	struct login_facts made = { login, .store = -1 };
+	struct login_facts made = { login, .store = -1, .activity = -1 };
 
 	vec_each(stand_in, &facts->stand_ins)
 		vec_each(host, &stand_in->credential->hosts)

@@ -1,6 +1,8 @@
 """Logins that are made inside and kept outside."""
+import contextlib
 import gzip
 import json
+import socket
 import threading
 from pathlib import Path
 from urllib.parse import urlencode
@@ -8,6 +10,7 @@ from urllib.parse import urlencode
 import pytest
 
 from support.intercepted import Runner
+from testhost import wait_until
 from testhost.oauth import EXCHANGE, OAuth, claims_of
 
 TEMPLATE = {"auth": {"access_token": "$access_token", "refresh_token": "$refresh_token", "id_token": "$id_token",
@@ -247,6 +250,36 @@ def test_a_link_in_the_home_leads_the_login_nowhere(agent, oauth):
     agent.session("b", f"FILE.parent.symlink_to('{target}')")
     agent.session("a", f"login('{oauth.code()}')")
     assert "is left out" in agent.session("b", "").stderr and not list(target.iterdir())
+
+
+def test_the_callback_port_is_held_only_while_the_program_listens(anyone, ca, oauth):
+    script = """import socket
+print("idle"); input()
+os.listdir(FILE.parent)
+with socket.create_server(("127.0.0.1", 1455)) as server:
+    print("listening"); login(server.accept()[0].recv(100).decode())
+print(who()); input()"""
+
+    def is_free():
+        with socket.socket() as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            with contextlib.suppress(OSError):
+                return not probe.bind(("127.0.0.1", 1455))
+        return False
+
+    agent = Agent(anyone, ca)
+    with socket.create_server(("127.0.0.1", 1455)):
+        run = agent.popen({**POLICY, "logins": [{**LOGIN, "callback_port": 1455}]}, *agent.argv(script), stdin=-1)
+        assert run.stdout.readline() == "idle\n"
+        print(file=run.stdin, flush=True)
+        assert run.stdout.readline() == "listening\n" and "the browser cannot reach" in run.stderr.readline()
+    wait_until(lambda: not is_free())
+    with socket.create_connection(("localhost", 1455)) as browser:
+        browser.sendall(oauth.code().encode())
+        assert run.stdout.readline() == "alice\n"
+    wait_until(is_free)
+    run.communicate("\n")
+    assert run.returncode == 0
 
 
 @pytest.mark.parametrize("preset, file, host, shape", [
