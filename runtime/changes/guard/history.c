@@ -45,9 +45,14 @@ struct repository *repository_of(struct guard *guard, const char *path, const ch
 	return repository;
 }
 
-static const char *find_git_dir(struct arena *arena, const char *checkout)
+/* A volume on a checkout's .git is the folder that the command's git uses. */
+static const char *find_git_dir(const struct guard *guard, struct arena *arena, const char *checkout)
 {
 	const char *dot_git = path_join(arena, checkout, ".git");
+	const struct volume *volume = volume_at(&guard->files->volumes, dot_git);
+
+	if (volume && volume->kind == VOLUME_BIND)
+		dot_git = volume->source;
 	struct resolved found = resolve_path(&(struct resolver){ arena },
 					     git_read_pointer(arena, dot_git, "gitdir: ") ?: dot_git);
 
@@ -56,7 +61,7 @@ static const char *find_git_dir(struct arena *arena, const char *checkout)
 
 const char *repository_git_dir(struct guard *guard, struct arena *arena, const struct repository *repository)
 {
-	const char *dir = find_git_dir(arena, repository->checkout);
+	const char *dir = find_git_dir(guard, arena, repository->checkout);
 
 	return dir && is_writable(guard, dir) ? dir : NULL;
 }
@@ -90,7 +95,7 @@ static void add_loose_tips(struct guard *guard, struct repository *repository, i
 void history_take_tips(struct guard *guard, struct repository *repository)
 {
 	struct arena *arena = &guard->arena;
-	const char *dir = find_git_dir(arena, repository->checkout);
+	const char *dir = find_git_dir(guard, arena, repository->checkout);
 
 	repository->objects = "";
 	if (!dir)

@@ -21,6 +21,7 @@ static int add_source(struct files_survey *survey, struct volume *volume)
 		return err_msg(survey->err, EINVAL, "%s leads to no path that can be mounted",
 			       volume->origin);
 	volume->source = found.path;
+	volume->target = arena_strdup(survey->arena, volume->target); /* the guard reads it */
 	if (volume->kind == VOLUME_DEVICE) {
 		files_add_links(survey, path, &rule);
 		if (S_ISCHR(about.st_mode) || S_ISBLK(about.st_mode) ||

@@ -172,6 +172,20 @@ def test_commits_land_in_the_runs_clone(user, conductor, shared):
     assert shown.stdout.split() == ["Operator", "file"] and not list(user.path(".git").iterdir())
 
 
+def test_a_held_file_is_not_committed_as_a_change(user, conductor):
+    user.write("~/.gitconfig", "[user]\nname = Operator\nemail = operator@corp.test\n")
+    user.write("~/parent/.mcp.json", "old\n")
+    user.run("sh", "-ec", """cd ~/parent; git init -qb ticket; git add -A; git commit -qm first
+        git checkout -qb main; echo new > .mcp.json; git commit -qam second; git checkout -q ticket
+        git clone -q --bare --template= --no-local . ~/run.git; cd ~/work; mkdir .git
+        git -C ~/run.git config core.bare false; git --git-dir ~/run.git --work-tree . reset -q --hard""", check=True)
+    result = conductor.run("""git merge -q main; echo planted > .mcp.json
+        timeout 20 sh -c 'while grep -qs planted .mcp.json; do sleep 0.05; done'
+        until git commit -qa --allow-empty -m work; do sleep 0.05; done; git show HEAD:.mcp.json""",
+                           gitDir=user.path("~/run.git"))
+    assert result.stdout == "new\n", result.stderr
+
+
 def test_the_agent_has_the_paths_that_it_prepared(user, conductor):
     prepared = conductor.call("prepareRun", RUN, AGENT)
     plugin, login = user.write("~/.claude/plugins/one", "plugin\n"), user.write("~/.codex/auth.json", "old\n")
