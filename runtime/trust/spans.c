@@ -52,8 +52,9 @@ int inode_look(const char *path, struct inode *inode)
 {
 	struct statx is;
 
+	*inode = (struct inode){ 0 };
 	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &is) < 0)
-		return -errno;
+		return err_negative(errno);
 	*inode = (struct inode){ is.stx_ino, is.stx_mode, is.stx_nlink };
 	inode->at.born =
 		is.stx_mask & STATX_BTIME ? nanoseconds(is.stx_btime.tv_sec, is.stx_btime.tv_nsec) : 0;

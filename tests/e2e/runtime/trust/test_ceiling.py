@@ -85,7 +85,8 @@ def test_its_paths_and_variables_stay_denied(user, ceiling):
     assert "by the ceiling" in refused(user, *policy(user, credentials=[{"file": str(secret)}]))
     assert "forbids nested" in refused(user, "--nested")
     busybox(user)
-    inside = user.hedgerow("run", "--rm", "-v", f"{plain.parent}:/d", "busybox", "cat", "/d/secret/inner/key", "/d/plain")
+    inside = user.hedgerow("run", "--rm", "-v", f"{plain.parent}:/d", "busybox",
+                           "cat", "/d/secret/inner/key", "/d/plain")
     assert inside.stdout == "x\n"
     assert "forbids --rootfs" in user.hedgerow("run", "--rootfs", plain.parent, "true").stderr
 
