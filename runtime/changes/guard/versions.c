@@ -56,6 +56,10 @@ static int read_file(struct reading *in, int dir, const char *name, struct versi
 	version->being_written = on_host && is_being_written(fd);
 	TRY(file_read_fd(&in->tree->arena, fd, name, BYTES_MAX - in->bytes, &version->content, &err));
 	in->bytes += version->content.len;
+	/* A write since the first look must not pass for one that an earlier permit covers. */
+	if (fstat(fd, &about) < 0)
+		return -errno;
+	version->changed = about.st_ctim;
 	return 0;
 }
 
