@@ -28,8 +28,8 @@ runtime_sources = files(
 
   'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c',
   'launch/login_folder.c', 'launch/logins.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
-  'launch/prepare.c', 'launch/renewer.c', 'launch/settings.c', 'launch/settings_record.c', 'launch/snapshot.c',
-  'launch/ssh_agent.c',
+  'launch/prepare.c', 'launch/renewer.c', 'launch/settings.c', 'launch/settings_items.c', 'launch/settings_record.c',
+  'launch/snapshot.c', 'launch/ssh_agent.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
   'oci/sockets.c',
@@ -55,11 +55,11 @@ runtime_sources = files(
   'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 
   'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/arguments.c', 'survey/paths/borrowed.c',
-  'survey/paths/ceiling.c', 'survey/paths/checks.c', 'survey/paths/etc.c', 'survey/paths/home.c',
-  'survey/paths/lesson.c', 'survey/paths/notes.c', 'survey/paths/own.c', 'survey/paths/paths.c',
-  'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c', 'survey/paths/roots.c',
-  'survey/paths/showing.c', 'survey/paths/sockets.c', 'survey/paths/ssh_agent.c', 'survey/paths/system.c',
-  'survey/paths/tools.c', 'survey/paths/volumes.c',
+  'survey/paths/carried.c', 'survey/paths/ceiling.c', 'survey/paths/checks.c', 'survey/paths/etc.c',
+  'survey/paths/home.c', 'survey/paths/lesson.c', 'survey/paths/notes.c', 'survey/paths/own.c',
+  'survey/paths/paths.c', 'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c',
+  'survey/paths/roots.c', 'survey/paths/showing.c', 'survey/paths/sockets.c', 'survey/paths/ssh_agent.c',
+  'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 
   'trust/ceiling.c', 'trust/inputs.c', 'trust/seals.c', 'trust/spans.c',
 )

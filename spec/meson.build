@@ -36,7 +36,7 @@ spec_sources = files(
 
   'secrets/in_file.c', 'secrets/names.c', 'secrets/spellings.c', 'secrets/stand_in.c',
 
-  'settings/sources.c',
+  'settings/carry.c', 'settings/sources.c',
 )
 
 # Loading one more library would cost each start more than its hashes do.

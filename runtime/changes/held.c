@@ -24,9 +24,14 @@ static int remove_folder(struct arena *arena, const char *folder, struct err *er
 	return tree_remove(AT_FDCWD, folder, err);
 }
 
+const char *held_folder(struct arena *arena, const char *record_folder, const char *path)
+{
+	return arena_printf(arena, "%s/held/%s", record_folder, name_for(arena, path));
+}
+
 static const char *folder_for(struct arena *arena, const struct record *record, const char *path)
 {
-	return arena_printf(arena, "%s/held/%s", record->folder, name_for(arena, path));
+	return held_folder(arena, record->folder, path);
 }
 
 int held_remove(const struct record *record, const char *path, struct err *err)

@@ -25,6 +25,8 @@ struct held_list VEC_OF(struct held);
 /* Returns a descriptor of a new, empty folder for HELD. An earlier one for its path is gone, or moves to the
  * run's "earlier/". */
 int held_begin(const struct record *record, const struct held *held, bool keep_earlier, struct err *err);
+/* Where a run would keep the change to PATH. Touches nothing. */
+const char *held_folder(struct arena *arena, const char *record_folder, const char *path);
 bool held_exists(const struct record *record, const char *path);
 /* Once "base" and "new" are in that FOLDER. */
 int held_commit(int folder, const struct held *held, struct err *err);

@@ -3,6 +3,7 @@
  *
  *   project       the format's version, a line break, and that path. Each run holds a shared lock on it
  *   home/         what the command has as $HOME
+ *   state/        with another kind of home, the files of a policy's `settings`
  *   layers/N/     in upper/, what it wrote to the host's caches; one N for each run at a time
  *   mount-points  what was made in home/ only to mount on; each path ends in a NUL
  */

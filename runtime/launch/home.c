@@ -194,9 +194,11 @@ static bool variable_enters(const void *context, const char *name)
 	return false;
 }
 
+/* A state folder is id-mapped, so what is in root's stays root's. */
 static int copy_settings(struct home *home)
 {
 	const struct facts *facts = &home->planner->facts;
+	bool unowned = facts->real_root && !home->files->state;
 	struct settings_job job = {
 		.home = facts->home,
 		.environ = facts->environ,
@@ -206,11 +208,13 @@ static int copy_settings(struct home *home)
 		.enters = variable_enters,
 		.context = home,
 		.ssh_agent = home->planner->request->policy.ssh_agent,
-		.owner = facts->real_root ? UNOWNED_ID_FIRST : facts->uid,
-		.group = facts->real_root ? UNOWNED_ID_FIRST : facts->gid,
+		.owner = unowned ? UNOWNED_ID_FIRST : facts->uid,
+		.group = unowned ? UNOWNED_ID_FIRST : facts->gid,
 	};
 
-	return settings_sync(home->arena, &job, &home->files->warnings, home->planner->err);
+	if (!home->files->state)
+		TRY(settings_sync(home->arena, &job, &home->files->warnings, home->planner->err));
+	return plan_carry_settings(home->planner, job);
 }
 
 /* The project may have a file of its own at that path, or the copy of the user's settings. */
@@ -273,4 +277,23 @@ int plan_prepare_home(struct planner *planner)
 	if (planner->aim == PLAN_TO_RUN)
 		TRY(plan_prepare_layers(planner, home.alone ? home.folder : -1));
 	return make_mount_points(&home);
+}
+
+int plan_prepare_state(struct planner *planner)
+{
+	struct files_facts *files = planner->facts.files;
+	__attribute__((
+		cleanup(home_close))) struct home home = { planner, planner->arena, files, NULL, -1, -1 };
+
+	if ((planner->held[0] = project_create(planner->arena, files->workspace, planner->err)) < 0)
+		return planner->err->remedy[0]
+			       ? planner->held[0]
+			       : err_remedy(planner->err,
+					    "point XDG_DATA_HOME at a folder that you can write to");
+	home.project = open(path_parent(planner->arena, files->state), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (home.project < 0 || TEMP_FAILURE_RETRY(flock(planner->held[0], LOCK_SH)) < 0 ||
+	    (mkdirat(home.project, "state", 0700) < 0 && errno != EEXIST) ||
+	    (home.folder = open_folder(home.project, "state")) < 0)
+		return err_set(planner->err, errno, "open %s", files->state);
+	return copy_settings(&home);
 }

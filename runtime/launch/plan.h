@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/changes/record.h"
+#include "runtime/launch/settings.h"
 #include "runtime/survey/survey.h"
 #include "spec/compile/compile.h"
 
@@ -48,6 +49,10 @@ int plan_fetch_image(struct planner *planner);
 int plan_prepare(struct planner *planner);
 /* Locks the project's home, and puts the user's settings, the mount points and the caches' layers there. */
 int plan_prepare_home(struct planner *planner);
+/* In its place, for facts.files->state. */
+int plan_prepare_state(struct planner *planner);
+/* Does JOB for each item of the policy's `settings`. */
+int plan_carry_settings(struct planner *planner, struct settings_job job);
 /* HOME is the project's, open; or -1 if another run is using it. */
 int plan_prepare_layers(struct planner *planner, int home);
 /* Makes NAME for the command's user. Returns 1, 0 if it was there, or a negative errno. */

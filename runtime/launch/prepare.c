@@ -37,6 +37,8 @@ int plan_prepare(struct planner *planner)
 
 	if (planner->aim == PLAN_TO_SHOW)
 		return 0;
+	if (planner->facts.files && planner->facts.files->state)
+		TRY(plan_prepare_state(planner));
 	vec_each(needed, &planner->facts.needed)
 		if (make_needed(needed, planner->err) < 0)
 			return err_remedy(planner->err, "%s", needed->remedy ?: "");

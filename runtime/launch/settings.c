@@ -16,9 +16,20 @@
 struct sync {
 	struct arena *arena; /* for this call only */
 	const struct settings_job *job;
-	struct strlist entering, warnings;
-	const char *key;
+	struct strlist entering, warnings; /* the first holds the words of job->carry, if there is one */
+	const char *key, *record;
 };
+
+static void describe_carry(struct sync *sync)
+{
+	const char *name = sync->job->name;
+
+	sync->entering = carry_format(sync->arena, sync->job->carry);
+	sync->key = arena_printf(sync->arena, "%s\n%s", sync->key,
+				 strlist_join(sync->arena, &sync->entering, "\n"));
+	sync->record = arena_printf(sync->arena, "settings.%s.record",
+				    settings_digest(sync->arena, (struct bytes){ name, strlen(name) }));
+}
 
 static void describe_job(struct sync *sync)
 {
@@ -26,7 +37,10 @@ static void describe_job(struct sync *sync)
 
 	sync->key = arena_printf(sync->arena, HEDGEROW_VERSION " %u:%u %s%s", job->owner, job->group,
 				 job->home, job->ssh_agent ? "\nssh_agent" : "");
-	for (const char *const *name = settings_variables; *name; name++) {
+	sync->record = SETTINGS_RECORD;
+	if (job->carry)
+		describe_carry(sync);
+	for (const char *const *name = settings_variables; *name && !job->carry; name++) {
 		const char *value = settings_getenv(job->environ, *name);
 		bool enters = value && job->enters(job->context, *name);
 
@@ -70,9 +84,12 @@ static bool still_holds(const struct sync *sync, const struct settings_note *not
 	case NOTE_VARIABLE:
 		return answer(sync->job, note->kind, note->subject) == note->value[0];
 	case NOTE_COPY:
-		return !was_deleted(sync->job, note->subject);
+		return sync->job->carry || !was_deleted(sync->job, note->subject);
+	case NOTE_INSIDE:
+		return streq(settings_stamp_inside(sync->job->project_home, note->subject).text, note->value);
 	default:
-		return note->kind == NOTE_WARNING || note->kind == NOTE_TRUST;
+		return note->kind == NOTE_WARNING || note->kind == NOTE_TRUST || note->kind == NOTE_BASE ||
+		       note->kind == NOTE_TOLD;
 	}
 }
 
@@ -111,8 +128,8 @@ static bool is_current(struct sync *sync)
 	struct settings_record record = { 0 };
 	struct err unread;
 
-	if (settings_record_read(sync->arena, sync->job->project, &record, &unread) == -ENOENT)
-		return !sync->job->ssh_agent && host_has_none(sync);
+	if (settings_record_read(sync->arena, sync->job->project, sync->record, &record, &unread) == -ENOENT)
+		return !sync->job->ssh_agent && !sync->job->carry && host_has_none(sync);
 	if (!record.len || record.items[0].kind != NOTE_KEY)
 		return false;
 	vec_each(note, &record)
@@ -152,7 +169,8 @@ static int run_helper(struct sync *sync, int lock, struct err *err)
 	TRY(process_helper_path(sync->arena, HELPER, &program, err));
 	strlist_add_all(sync->arena, &argv,
 			(const char *[]){ program, job->home, arena_printf(sync->arena, "%u", job->owner),
-					  arena_printf(sync->arena, "%u", job->group), sync->key, NULL });
+					  arena_printf(sync->arena, "%u", job->group), sync->key,
+					  sync->record, NULL });
 	strlist_extend(sync->arena, &argv, &sync->entering);
 	TRY(msg_channel(ends, err));
 	int fds[] = { -1, -1, STDERR_FILENO, ends[1], job->project, job->project_home, lock };
@@ -195,7 +213,7 @@ int settings_sync(struct arena *arena, const struct settings_job *job, struct st
 int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err)
 {
 	struct settings_record record = { 0 };
-	int r = settings_record_read(arena, project, &record, err);
+	int r = settings_record_read(arena, project, SETTINGS_RECORD, &record, err);
 
 	vec_each(note, &record)
 		if (note->kind == NOTE_TRUST)

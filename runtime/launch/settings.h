@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "spec/settings/carry.h"
 
 /* What this run's policy makes of a path on the host. */
 enum settings_access {
@@ -25,11 +25,13 @@ struct settings_job {
 	uid_t owner; /* of what is created in the project's home */
 	gid_t group;
 	bool ssh_agent;
+	const struct carry *carry; /* NULL: git, ssh and the package managers */
+	const char *name;	   /* with that: what tells its record from others */
 };
 
 /*
  * Call before each start. Runs hedgerow-settings only if something has changed since the last call. Fails if
- * a file that says where packages come from cannot be carried over.
+ * a file that says where packages come from, or a tree of settings of `carry`, cannot be carried over.
  */
 int settings_sync(struct arena *arena, const struct settings_job *job, struct strlist *warnings,
 		  struct err *err);

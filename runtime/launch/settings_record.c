@@ -1,8 +1,10 @@
 #include "runtime/launch/settings_record.h"
 
-#include <stdint.h>
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/cleanup.h"
+#include "base/inroot.h"
 #include "base/text.h"
 
 /* Each note follows as its kind, its subject, a NUL, its value and a NUL. */
@@ -44,19 +46,18 @@ struct bytes settings_record_format(struct arena *arena, const struct settings_r
 	return (struct bytes){ text, len };
 }
 
-int settings_record_read(struct arena *arena, int project, struct settings_record *record, struct err *err)
+int settings_record_read(struct arena *arena, int project, const char *name, struct settings_record *record,
+			 struct err *err)
 {
 	struct bytes text;
 
-	TRY(file_read(arena, project, SETTINGS_RECORD, RECORD_MAX, &text, err));
+	TRY(file_read(arena, project, name, RECORD_MAX, &text, err));
 	*record = settings_record_parse(arena, text);
 	return 0;
 }
 
-int settings_stamp(const char *path, struct stat *about, struct settings_stamp *stamp)
+static int make_stamp(int code, const struct stat *about, struct settings_stamp *stamp)
 {
-	int code = stat(path, about) == 0 ? 0 : errno == ENOTDIR ? ENOENT : errno;
-
 	if (code)
 		snprintf(stamp->text, sizeof(stamp->text), "%d", code);
 	else
@@ -65,4 +66,29 @@ int settings_stamp(const char *path, struct stat *about, struct settings_stamp *
 			 (uintmax_t)about->st_ctim.tv_sec, about->st_ctim.tv_nsec,
 			 (uintmax_t)about->st_mtim.tv_sec);
 	return -code;
+}
+
+int settings_stamp(const char *path, struct stat *about, struct settings_stamp *stamp)
+{
+	return make_stamp(stat(path, about) == 0 ? 0 : errno == ENOTDIR ? ENOENT : errno, about, stamp);
+}
+
+struct settings_stamp settings_stamp_inside(int home, const char *path)
+{
+	auto_fd int fd = open_no_links(home, path, O_PATH | O_NOFOLLOW, 0);
+	struct settings_stamp stamp;
+	struct stat about = { 0 };
+
+	make_stamp(fd < 0 ? -fd : fstat(fd, &about) < 0 ? errno : 0, &about, &stamp);
+	return stamp;
+}
+
+/* FNV-1a. */
+const char *settings_digest(struct arena *arena, struct bytes text)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (size_t i = 0; i < text.len; i++)
+		hash = (hash ^ (unsigned char)text.data[i]) * 0x100000001b3;
+	return arena_printf(arena, "%016" PRIx64, hash);
 }

@@ -13,7 +13,8 @@
 /* An empty file beside the record, from a project's first run with --ssh-agent on. */
 #define SETTINGS_HAD_AGENT "settings.agent"
 
-/* The helper's arguments are the home, owner, group, key, and the settings_variables that enter. */
+/* The helper's arguments are the home, owner, group, key and record's name; then the settings_variables that
+ * enter, or the words of a struct carry. */
 enum {
 	SETTINGS_FD_CHANNEL = 3,
 	SETTINGS_FD_PROJECT,
@@ -36,6 +37,10 @@ enum note_kind {
 	NOTE_TRUST = 't',   /* a file of certificates on the host, which a setting names */
 	NOTE_COPY = 'c',    /* a path below the project's home, and the digest of the host's version */
 	NOTE_PENDING = 'p', /* likewise, for a version that may have been written since */
+	/* For an item of a policy's `settings`, which has a record of its own. */
+	NOTE_BASE = 'b',   /* in place of NOTE_COPY, for a file that is merged: the host's version */
+	NOTE_INSIDE = 'i', /* a path below the project's home, and its settings_stamp_inside */
+	NOTE_TOLD = 'o',   /* a line that is said once */
 };
 
 struct settings_note {
@@ -50,7 +55,8 @@ struct settings_record settings_record_parse(struct arena *arena, struct bytes t
 struct bytes settings_record_format(struct arena *arena, const struct settings_record *record);
 
 /* Fails with ENOENT if there is none. */
-int settings_record_read(struct arena *arena, int project, struct settings_record *record, struct err *err);
+int settings_record_read(struct arena *arena, int project, const char *name, struct settings_record *record,
+			 struct err *err);
 
 #define SETTINGS_RECORD "settings.record"
 
@@ -60,3 +66,7 @@ struct settings_stamp {
 };
 
 int settings_stamp(const char *path, struct stat *about, struct settings_stamp *stamp);
+/* For PATH below the open folder HOME, following no link. */
+struct settings_stamp settings_stamp_inside(int home, const char *path);
+
+const char *settings_digest(struct arena *arena, struct bytes text);

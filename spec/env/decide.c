@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "spec/env/env.h"
+#include "spec/paths/facts.h"
 #include "spec/request/intercept_facts.h"
 #include "spec/secrets/in_file.h"
 #include "spec/secrets/names.h"
@@ -78,6 +79,14 @@ static bool is_kept_proxy(const struct decision *decision, const char *name)
 	return decision->confined && !decision->request->podman.host_network && name_is_proxy(name);
 }
 
+static bool moves_settings(const struct policy *policy, const char *name)
+{
+	vec_each(item, &policy->settings)
+		if (policy->security == SECURITY_SANDBOX && streq(item->moved_by ?: "", name))
+			return true;
+	return false;
+}
+
 static const char *why_not_inherited(const struct decision *decision, struct pair variable)
 {
 	const struct env_policy *env = &decision->policy->env;
@@ -90,6 +99,8 @@ static const char *why_not_inherited(const struct decision *decision, struct pai
 	if (!env->has_allow &&
 	    (mode == INHERIT_NONE || (mode == INHERIT_MINIMAL && !socket && !name_is_minimal(variable.key))))
 		return "not inherited";
+	if (moves_settings(decision->policy, variable.key))
+		return "names the host's settings, which are copied";
 	if (is_kept_proxy(decision, variable.key))
 		return "a proxy setting of the launcher's";
 	if (decision->confined &&
@@ -201,6 +212,9 @@ static void offer_passed(struct decision *decision)
 
 static void offer_set(struct decision *decision)
 {
+	if (decision->facts->files)
+		vec_each(variable, &decision->facts->files->moved)
+			offer(decision, *variable, "settings");
 	vec_each(state, &decision->policy->env.state) {
 		const char *root = env_state_root(decision->arena, decision->facts);
 

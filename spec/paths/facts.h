@@ -20,6 +20,8 @@ struct files_facts {
 	struct volumes volumes; /* the outer ones first */
 	const char *home;	/* link-free */
 	const char *project;	/* the link-free folder that holds the project's home, or NULL */
+	const char *state; /* with no project's home: the folder that takes a policy's `settings`; or NULL */
+	struct pairlist moved;	/* the variables that lead there */
 	const char *layers;	/* where writes to the host's caches stay; NULL: they vanish */
 	bool one_overlay;	/* one of the whole home can serve every cache */
 	const char *program;	/* the command, where the user's shell would find it; or NULL */

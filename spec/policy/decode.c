@@ -146,6 +146,7 @@ int decode_field(const struct decoder *decoder, const struct field *field, const
 		[FIELD_RULES] = decode_rules,	      [FIELD_CREDENTIALS] = decode_credentials,
 		[FIELD_COMMANDS] = decode_commands,   [FIELD_LOGINS] = decode_logins,
 		[FIELD_TEMPLATES] = decode_templates, [FIELD_WORDS] = decode_words,
+		[FIELD_SETTINGS] = decode_settings,
 	};
 
 	if (field->kind == FIELD_REFUSED) {

@@ -51,6 +51,7 @@ typedef int kind_decoder(const struct decoder *decoder, const struct field *fiel
 kind_decoder decode_version, decode_choice, decode_bool, decode_quantity, decode_fraction, decode_single_text;
 kind_decoder decode_texts, decode_entries, decode_variables, decode_rules, decode_credentials,
 	decode_commands;
+kind_decoder decode_settings;
 
 /* decode_logins.c */
 
@@ -61,6 +62,6 @@ field_check check_login_name, check_token_url;
 
 field_check check_host_rule, check_method, check_request_path;
 field_check check_publish, check_upstream_proxy, check_stand_in_range;
-field_check check_path;
+field_check check_path, check_home_folder, check_name_below, check_state_path;
 field_check check_git_user;
 field_check check_name, check_name_pattern, check_state_name;

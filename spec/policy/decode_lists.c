@@ -4,6 +4,7 @@
 
 enum {
 	CREDENTIALS_MAX = 256,
+	SETTINGS_MAX = 64,
 	VARIABLES_MAX = 4096
 };
 
@@ -160,6 +161,37 @@ int decode_credentials(const struct decoder *decoder, const struct field *field,
 		merge_credential(decoder->arena, credentials, &credential);
 		if (credentials->len > CREDENTIALS_MAX)
 			return decode_refuse(decoder, *item, "more than the limit of %d", CREDENTIALS_MAX);
+	}
+	return 0;
+}
+
+/* An item that starts as an earlier one does takes its place, since both would keep the same copies. */
+static void add_settings(struct arena *arena, struct settings_items *list, const struct settings_item *new)
+{
+	vec_each(old, list) {
+		if (streq(settings_item_name(arena, old), settings_item_name(arena, new))) {
+			*old = *new;
+			return;
+		}
+	}
+	vec_push(arena, list, *new);
+}
+
+int decode_settings(const struct decoder *decoder, const struct field *field, const struct doc *node,
+		    void *slot)
+{
+	struct doc_items items;
+
+	TRY(decode_items(decoder, field, node, &items));
+	vec_each(item, &items) {
+		struct settings_item settings = { 0 };
+
+		TRY(decode_map(decoder, field->fields, *item, &settings));
+		if (!settings.folder || !(settings.copy.len || settings.show.len))
+			return decode_refuse(decoder, *item, "an item has 'folder', and 'copy' or 'show'");
+		add_settings(decoder->arena, slot, &settings);
+		if (((struct settings_items *)slot)->len > SETTINGS_MAX)
+			return decode_refuse(decoder, *item, "more than the limit of %d", SETTINGS_MAX);
 	}
 	return 0;
 }

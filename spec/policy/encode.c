@@ -90,6 +90,9 @@ static void encode_items(const struct encoder *encoder, const struct field *fiel
 	if (field->kind == FIELD_LOGINS)
 		vec_each(login, (const struct logins *)slot)
 			encode_item(encoder, field, login, list);
+	if (field->kind == FIELD_SETTINGS)
+		vec_each(item, (const struct settings_items *)slot)
+			encode_item(encoder, field, item, list);
 	if (field->kind != FIELD_RULES)
 		return;
 	vec_each(rule, (const struct net_rules *)slot) {

@@ -107,6 +107,23 @@ static const struct field login_fields[] = {
 	{ 0 },
 };
 
+static const struct field settings_fields[] = {
+	FIELD(settings_item, folder, FIELD_TEXT, "The home, or a folder in it", .check = check_home_folder),
+	FIELD(settings_item, moved_by, FIELD_TEXT, "The variable that names another folder in its place",
+	      .check = check_name),
+	FIELD(settings_item, copy, FIELD_TEXTS, "Files and folders there to copy, without their secrets",
+	      .check = check_name_below),
+	FIELD(settings_item, show, FIELD_TEXTS, "Large folders there to show read-only, as they are",
+	      .check = check_name_below),
+	FIELD(settings_item, keys, FIELD_TEXTS, "If present, the only keys that are copied", FIELD_NOT_EMPTY),
+	FIELD(settings_item, fixed, FIELD_TEXTS, "Keys that have the host's value at each start"),
+	FIELD(settings_item, held, FIELD_TEXT, "A file in the workspace whose held changes add to the copy",
+	      .check = check_name_below),
+	FIELD(settings_item, was, FIELD_TEXTS, "Paths in state folders that a new project starts with",
+	      .check = check_state_path),
+	{ 0 },
+};
+
 static const struct field output_fields[] = {
 	FIELD(output_policy, redact, FIELD_BOOL, "Replace secrets in stdout and stderr"),
 	FIELD(output_policy, max_bytes, FIELD_SIZE, "Discard each stream past this size; 0 is no limit"),
@@ -144,6 +161,8 @@ const struct field policy_fields[] = {
 	      .fields = credential_fields),
 	FIELD(policy, logins, FIELD_LOGINS, "Logins that are made inside and kept outside", FIELD_CONFINES,
 	      .fields = login_fields),
+	FIELD(policy, settings, FIELD_SETTINGS, "Your own files for a tool, which apply inside",
+	      FIELD_CONFINES, .fields = settings_fields),
 	FIELD(policy, output, FIELD_SECTION, "What happens to stdout and stderr", .fields = output_fields),
 	FIELD(policy, limits, FIELD_SECTION, "Time and resources", .fields = limits_fields),
 	FIELD(policy, trusted_commands, FIELD_COMMANDS,

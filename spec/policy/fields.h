@@ -25,6 +25,7 @@ enum field_kind {
 	FIELD_VARIABLES,   /* struct pairlist; `check` is for the values */
 	FIELD_RULES,	   /* struct net_rules; an item may be a map of `fields` */
 	FIELD_CREDENTIALS, /* struct credentials; an item is a map of `fields` */
+	FIELD_SETTINGS,	   /* struct settings_items; an item is a map of `fields` */
 	FIELD_COMMANDS,	   /* struct commands */
 	FIELD_LOGINS,	   /* struct logins; an item is a map of `fields` */
 	FIELD_TEMPLATES,   /* struct pairlist: paths in the home, each with a JSON object as text */

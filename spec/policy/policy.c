@@ -104,3 +104,8 @@ int policy_check(const struct policy *policy, struct err *err)
 	TRY(check_mode(policy, err));
 	return check_variables(policy, err);
 }
+
+const char *settings_item_name(struct arena *arena, const struct settings_item *item)
+{
+	return path_join(arena, item->folder, (item->copy.len ? item->copy : item->show).items[0]);
+}

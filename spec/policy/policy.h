@@ -91,6 +91,14 @@ struct logins VEC_OF(struct login);
 struct credentials VEC_OF(struct credential);
 struct commands VEC_OF(struct strlist);
 
+/* Files of the user's that apply inside. docs/settings.md describes each member. */
+struct settings_item {
+	const char *folder, *moved_by, *held; /* the folder is "~", or starts with "~/" */
+	struct strlist copy, show, keys, fixed, was;
+};
+
+struct settings_items VEC_OF(struct settings_item);
+
 struct output_policy {
 	bool redact;
 	uint64_t max_bytes; /* per stream; 0: no limit */
@@ -119,6 +127,7 @@ struct policy {
 	struct env_policy env;
 	struct credentials credentials;
 	struct logins logins;
+	struct settings_items settings;
 	struct output_policy output;
 	struct limits_policy limits;
 	struct commands trusted_commands;
@@ -155,6 +164,9 @@ const char *policy_mode_name(enum security_mode mode);
 
 /* The entry for the variable NAME, or NULL. */
 const struct credential *policy_credential(const struct policy *policy, const char *name);
+
+/* Its folder and its first name, which tell it from others. */
+const char *settings_item_name(struct arena *arena, const struct settings_item *item);
 
 /* A path that POLICY names, made absolute: "~" is HOME, and the rest is relative to the workspace. */
 const char *policy_path(struct arena *arena, const struct policy *policy, const char *home, const char *cwd,

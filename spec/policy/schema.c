@@ -43,6 +43,9 @@ static void describe_item(struct arena *arena, const struct field *field, struct
 	} else if (field->kind == FIELD_LOGINS) {
 		add_words(arena, schema, "type", "object");
 		add_words(arena, schema, "required", "name");
+	} else if (field->kind == FIELD_SETTINGS) {
+		add_words(arena, schema, "type", "object");
+		add_words(arena, schema, "required", "folder");
 	} else if (field->kind == FIELD_COMMANDS) {
 		add_words(arena, schema, "type", "array");
 		doc_add_int(arena, schema, "minItems", 1);
@@ -58,7 +61,7 @@ static void describe_item(struct arena *arena, const struct field *field, struct
 static void describe_list(struct arena *arena, const struct field *field, struct doc *schema)
 {
 	const char *lone = field->kind == FIELD_COMMANDS || field->kind == FIELD_CREDENTIALS ||
-					   field->kind == FIELD_LOGINS
+					   field->kind == FIELD_LOGINS || field->kind == FIELD_SETTINGS
 				   ? ""
 				   : " string";
 	const char *null = field->flags & (FIELD_NOT_EMPTY | FIELD_NOT_NULL) ? "" : " null";

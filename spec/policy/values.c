@@ -2,6 +2,7 @@
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "spec/net/host_rule.h"
 #include "spec/net/publish.h"
@@ -84,6 +85,39 @@ int check_path(struct arena *arena, const char **text, struct err *err)
 		return err_remedy(err, "write one rule for each choice, or ? in place of a brace in a name");
 	}
 	return 0;
+}
+
+int check_name_below(struct arena *arena, const char **text, struct err *err)
+{
+	TRY(check_path(arena, text, err));
+	if (strchr("/~", **text) || strstr(arena_printf(arena, "/%s/", *text), "/../") ||
+	    strstr(*text, "**") || !*(*text = path_absolute(arena, "/", *text) + 1)) {
+		err_msg(err, EINVAL, "expected a name within the folder");
+		return err_remedy(err, "write it without a leading / or ~, and without .. or **");
+	}
+	return 0;
+}
+
+int check_home_folder(struct arena *arena, const char **text, struct err *err)
+{
+	const char *below = text_after(*text, "~/");
+
+	if (streq(*text, "~") || streq(*text, "~/")) {
+		*text = "~";
+		return 0;
+	}
+	if (!below || check_name_below(arena, &below, err) < 0)
+		return err_msg(err, EINVAL, "'%s' is not ~ or a folder in it, such as ~/.tool", *text);
+	*text = path_join(arena, "~", below);
+	return 0;
+}
+
+int check_state_path(struct arena *arena, const char **text, struct err *err)
+{
+	TRY(check_name_below(arena, text, err));
+	return strchr(*text, '/')
+		       ? 0
+		       : err_msg(err, EINVAL, "expected a state folder's name, a slash and a path");
 }
 
 static int check_spelling(const char *spelling, const char *typed, const char *forms, struct err *err)

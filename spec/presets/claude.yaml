@@ -1,4 +1,4 @@
-# Claude Code: its API and login hosts, its own key, and a state folder apart from ~/.claude.
+# Claude Code: its API and login hosts, its own key, and your set-up from ~/.claude.
 version: 1
 filesystem:
   changes: checkpoint
@@ -13,7 +13,6 @@ credentials:
   - {env: ANTHROPIC_AUTH_TOKEN, hosts: ["api.anthropic.com:443"], optional: true}
   - {env: CLAUDE_CODE_OAUTH_TOKEN, hosts: ["api.anthropic.com:443"], optional: true}
 env:
-  state: {CLAUDE_CONFIG_DIR: claude}
   # Telemetry and updates go to other hosts, and would only be refused.
   set: {CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"}
 logins:
@@ -28,3 +27,39 @@ logins:
         {"claudeAiOauth": {"accessToken": "$access_token", "refreshToken": "$refresh_token",
         "expiresAt": 1, "scopes": ["$scope"]}}
       ~/.claude.json: '{"primaryApiKey": "$api_key"}'
+settings:
+  - folder: ~/.claude
+    moved_by: CLAUDE_CONFIG_DIR
+    copy: [settings.json]
+    fixed: [disableAllHooks, permissions.disableBypassPermissionsMode, permissions.disableAutoMode]
+    # Where "don't ask again" is written.
+    held: .claude/settings.local.json
+    was: [claude/settings.json, "claude/projects/{project}"]
+  - folder: ~/.claude
+    moved_by: CLAUDE_CONFIG_DIR
+    copy: [CLAUDE.md, keybindings.json, agents, commands, hooks, output-styles, rules, scripts, skills, themes]
+    show: [local, skills/*/node_modules, skills/*/.venv]
+  - folder: ~/.claude
+    moved_by: CLAUDE_CONFIG_DIR
+    copy: [plugins/installed_plugins.json, plugins/known_marketplaces.json]
+    show: [plugins/cache/*/*/*, plugins/marketplaces/*]
+  - folder: ~/
+    moved_by: CLAUDE_CONFIG_DIR
+    copy: [.claude.json]
+    keys:
+      - hasCompletedOnboarding
+      - bypassPermissionsModeAccepted
+      - theme
+      - editorMode
+      - verbose
+      - autoCompactEnabled
+      - preferredNotifChannel
+      - shiftEnterKeyBindingInstalled
+      - mcpServers
+      - projects.{parent}.hasTrustDialogAccepted
+      - projects.{project}.hasTrustDialogAccepted
+      - projects.{project}.hasCompletedProjectOnboarding
+      - projects.{project}.hasClaudeMdExternalIncludes*
+      - projects.{project}.allowedTools
+      - projects.{project}.mcpServers
+      - projects.{project}.*abledMcp*Servers

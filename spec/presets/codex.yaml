@@ -1,4 +1,4 @@
-# Codex: its API and login hosts, its own key, and a state folder apart from ~/.codex.
+# Codex: its API and login hosts, its own key, and your set-up from ~/.codex.
 version: 1
 filesystem:
   changes: checkpoint
@@ -10,8 +10,6 @@ network:
 credentials:
   - {env: OPENAI_API_KEY, hosts: ["api.openai.com:443"], optional: true}
   - {env: CODEX_API_KEY, hosts: ["api.openai.com:443"], optional: true}
-env:
-  state: {CODEX_HOME: codex}
 logins:
   - name: codex
     token_urls: [https://auth.openai.com/oauth/token]
@@ -23,3 +21,15 @@ logins:
         {"auth_mode": "chatgpt", "OPENAI_API_KEY": null, "last_refresh": "2000-01-01T00:00:00Z",
         "tokens": {"id_token": "$id_token", "access_token": "$access_token", "refresh_token": "$refresh_token",
         "account_id": "$chatgpt_account_id"}}
+settings:
+  - folder: ~/.codex
+    moved_by: CODEX_HOME
+    copy: [config.toml, "*.config.toml", hooks.json]
+    keys: ["*", "projects.{project}", "projects.{parent}.trust_level"]
+    fixed: [approval_policy, sandbox_mode]
+    was: [codex/config.toml]
+  - folder: ~/.codex
+    moved_by: CODEX_HOME
+    copy: [AGENTS.md, AGENTS.override.md, rules/*.rules, agents/*.toml, hooks, prompts, skills]
+    show: [packages, plugins/cache/*/*/*, skills/*/node_modules, skills/*/.venv]
+  - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}

@@ -29,6 +29,12 @@ static const struct {
 	[SETTINGS_CERTIFICATES] = { filter_certificates, .any_bytes = true },
 	[SETTINGS_PROGRAM] = { filter_program, .any_bytes = true },
 	[SETTINGS_RELEASE] = { filter_release, .any_bytes = true },
+	[SETTINGS_SHOWN_FOLDER] = { filter_text },
+	[SETTINGS_JSON] = { filter_tree },
+	[SETTINGS_JSONC] = { filter_tree },
+	[SETTINGS_TOML] = { filter_tree, .needs_lf = true },
+	[SETTINGS_MARKDOWN] = { filter_prose, .any_bytes = true },
+	[SETTINGS_PLAIN] = { filter_prose, .any_bytes = true },
 };
 
 bool settings_choose_packages(enum settings_format format, struct bytes text)

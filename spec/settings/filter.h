@@ -14,14 +14,14 @@ struct settings_host {
 	const char *home;
 	/*
 	 * A setting names the absolute PATH, which is a glob if FORMAT is SETTINGS_SSH. Returns where the
-	 * command finds it.
+	 * command finds it; for SETTINGS_MARKDOWN and SETTINGS_PLAIN, NULL if the host has no such file.
 	 */
 	const char *(*follow)(struct settings_host *host, const char *path, enum settings_format format);
 	bool (*can_write)(struct settings_host *host, const char *path);
 	enum settings_variable (*variable)(struct settings_host *host, const char *name);
-	struct strlist warnings;
-	bool signs_with_ssh; /* one of git's files said so */
-	bool had_agent;	     /* some run in the project had --ssh-agent, and may still be going */
+	struct strlist warnings, notices; /* for each start, and for the first */
+	bool signs_with_ssh;		  /* one of git's files said so */
+	bool had_agent; /* some run in the project had --ssh-agent, and may still be going */
 };
 
 /*

@@ -85,3 +85,5 @@ void filter_key(struct filter *filter);
 void filter_certificates(struct filter *filter);
 void filter_program(struct filter *filter);
 void filter_release(struct filter *filter);
+void filter_tree(struct filter *filter);
+void filter_prose(struct filter *filter);

@@ -23,14 +23,22 @@ enum settings_format {
 	SETTINGS_CERTIFICATES,
 	SETTINGS_PROGRAM,
 	SETTINGS_RELEASE, /* a published program, which is copied as it is */
+	/* Those of a policy's `settings`. */
+	SETTINGS_JSON,
+	SETTINGS_JSONC,
+	SETTINGS_TOML,
+	SETTINGS_MARKDOWN,
+	SETTINGS_PLAIN,
+	SETTINGS_SHOWN_FOLDER, /* never copied */
 	SETTINGS_FORMATS
 };
 
 struct settings_source {
 	enum settings_format format;
-	const char *from, *to; /* absolute: on the host, and inside */
-	const char *pattern;   /* if set, those two are folders, and this glob picks the files */
-	const char *unless;    /* if this path exists, the tool does not read the source */
+	const char *from, *to;	   /* absolute: on the host, and inside */
+	const char *pattern;	   /* if set, those two are folders, and this glob picks the files */
+	const char *unless;	   /* if this path exists, the tool does not read the source */
+	const struct carry *carry; /* the item of `settings` that it comes by; or NULL */
 };
 
 struct settings_sources VEC_OF(struct settings_source);

@@ -2,8 +2,8 @@
  * cargo and uv. Debian has no C library for TOML, so this scanner passes each value on as it is spelled, or
  * rewrites or drops it, and refuses what it cannot take apart. The tool itself checks the rest.
  */
+#include "spec/settings/toml.h"
 #include "base/text.h"
-#include "spec/settings/judge.h"
 
 enum {
 	DEPTH_MAX = 16,
@@ -33,18 +33,12 @@ static const struct rule uv_rules[] = {
 	{ "*cache-dir", NAMES_CACHE }, { "cache-keys*", BY_VALUE }, { 0 },
 };
 
-struct scanner {
-	struct filter *filter;
-	const char *at;
-	unsigned depth;
-};
-
-static bool fail(struct scanner *in, const char *cause)
+bool toml_fail(struct scanner *in, const char *cause)
 {
 	return !in->filter->err->code && filter_fail_at(in->filter, in->at, cause);
 }
 
-static bool take(struct scanner *in, const char *text)
+bool toml_take(struct scanner *in, const char *text)
 {
 	const char *after = text_after(in->at += strspn(in->at, " \t"), text);
 
@@ -52,13 +46,12 @@ static bool take(struct scanner *in, const char *text)
 	return after;
 }
 
-static void skip_lines(struct scanner *in)
+void toml_skip_lines(struct scanner *in)
 {
 	while (*(in->at += strspn(in->at, " \t\r\n")) == '#')
 		in->at += strcspn(in->at, "\n");
 }
 
-/* Returns what stands between the quotes, and sets *QUOTE to those. */
 static const char *read_string(struct scanner *in, const char **quote)
 {
 	char mark = *in->at;
@@ -70,7 +63,7 @@ static const char *read_string(struct scanner *in, const char **quote)
 	for (; !text_after(end, *quote) || (len == 3 && end[3] == mark); end++) {
 		end += mark == '"' && *end == '\\';
 		if (!*end || (len == 1 && *end == '\n')) {
-			fail(in, "a string is not closed");
+			toml_fail(in, "a string is not closed");
 			return "";
 		}
 	}
@@ -83,8 +76,36 @@ static const char *read_word(struct scanner *in, const char *bytes, const char *
 	const char *start = in->at;
 
 	if ((in->at += strspn(start, bytes)) == start)
-		fail(in, cause);
+		toml_fail(in, cause);
 	return arena_copy(in->filter->arena, start, (size_t)(in->at - start));
+}
+
+const char *toml_key_part(struct scanner *in, const char **quote)
+{
+	*quote = "";
+	in->at += strspn(in->at, " \t");
+	return *in->at == '"' || *in->at == '\'' ? read_string(in, quote)
+						 : read_word(in, LETTERS_AND_DIGITS "_-", "a key is missing");
+}
+
+const char *toml_scalar(struct scanner *in, const char **quote)
+{
+	*quote = "";
+	if (*in->at == '"' || *in->at == '\'')
+		return read_string(in, quote);
+	const char *text =
+		text_trim((char *)read_word(in, LETTERS_AND_DIGITS "_-+.: ", "a value is missing"));
+
+	if (!strchr("+-0123456789", *text) && !streq(text, "true") && !streq(text, "false") &&
+	    !streq(text, "inf") && !streq(text, "nan"))
+		toml_fail(in, "a string has no quotes");
+	return text;
+}
+
+void toml_end_line(struct scanner *in)
+{
+	if (!strchr("#\r\n", in->at[strspn(in->at, " \t")]))
+		toml_fail(in, "the line goes on after its value");
 }
 
 /* Returns the key as it is to be written, and appends its parts to *PATH. */
@@ -93,20 +114,17 @@ static const char *read_key(struct scanner *in, const char **path)
 	const char *start = in->at += strspn(in->at, " \t"), *quote, *end;
 
 	do {
-		in->at += strspn(in->at, " \t");
-		const char *part = *in->at == '"' || *in->at == '\''
-					   ? read_string(in, &quote)
-					   : read_word(in, LETTERS_AND_DIGITS "_-", "a key is missing");
+		const char *part = toml_key_part(in, &quote);
 
 		*path = arena_printf(in->filter->arena, "%s%s%s", *path, **path ? "." : "",
 				     judge_key(in->filter, part) ?: "");
 		end = in->at;
-	} while ((strlen(*path) < PATH_LEN_MAX || fail(in, "a key is too long")) && !in->filter->err->code &&
-		 take(in, "."));
+	} while ((strlen(*path) < PATH_LEN_MAX || toml_fail(in, "a key is too long")) &&
+		 !in->filter->err->code && toml_take(in, "."));
 	const char *key = judge_key(in->filter, arena_copy(in->filter->arena, start, (size_t)(end - start)));
 
 	if (!key)
-		fail(in, "a key holds a secret, which cannot be taken out");
+		toml_fail(in, "a key holds a secret, which cannot be taken out");
 	return key ?: "";
 }
 
@@ -116,7 +134,8 @@ static const char *read_value(struct scanner *in, const char *path);
 static const char *read_setting(struct scanner *in, const char *path)
 {
 	const char *key = read_key(in, &path);
-	const char *value = take(in, "=") || fail(in, "'=' is missing") ? read_value(in, path) : NULL;
+	const char *value =
+		toml_take(in, "=") || toml_fail(in, "'=' is missing") ? read_value(in, path) : NULL;
 
 	return value ? arena_printf(in->filter->arena, "%s = %s", key, value) : NULL;
 }
@@ -129,17 +148,17 @@ static const char *read_items(struct scanner *in, const char *path, bool table)
 	bool whole = true, more = true;
 
 	if (++in->depth > DEPTH_MAX)
-		fail(in, "values nest too deeply");
-	for (skip_lines(in); !in->filter->err->code && !take(in, close); skip_lines(in)) {
+		toml_fail(in, "values nest too deeply");
+	for (toml_skip_lines(in); !in->filter->err->code && !toml_take(in, close); toml_skip_lines(in)) {
 		if (!more)
-			fail(in, "a comma or a closing bracket is missing");
+			toml_fail(in, "a comma or a closing bracket is missing");
 		const char *item = table ? read_setting(in, path) : read_value(in, path);
 
 		whole = whole && item;
 		if (item)
 			vec_push(in->filter->arena, &items, item);
-		skip_lines(in);
-		more = take(in, ",");
+		toml_skip_lines(in);
+		more = toml_take(in, ",");
 	}
 	in->depth--;
 	if (!whole && !table)
@@ -150,18 +169,10 @@ static const char *read_items(struct scanner *in, const char *path, bool table)
 
 static const char *read_value(struct scanner *in, const char *path)
 {
-	const char *quote = "", *text;
-
-	if (take(in, "[") || take(in, "{"))
+	if (toml_take(in, "[") || toml_take(in, "{"))
 		return read_items(in, path, in->at[-1] == '{');
-	if (*in->at == '"' || *in->at == '\'')
-		text = read_string(in, &quote);
-	else
-		text = text_trim((char *)read_word(in, LETTERS_AND_DIGITS "_-+.: ", "a value is missing"));
-	if (!*quote && !strchr("+-0123456789", *text) && !streq(text, "true") && !streq(text, "false") &&
-	    !streq(text, "inf") && !streq(text, "nan"))
-		fail(in, "a string has no quotes");
-	text = judge(in->filter, path, text);
+	const char *quote, *text = judge(in->filter, path, toml_scalar(in, &quote));
+
 	/* cargo refuses the table of a variable that has no value. */
 	if (!text && text_after(path, "env.") && text_ends_with(path, ".value"))
 		return "\"\"";
@@ -170,13 +181,13 @@ static const char *read_value(struct scanner *in, const char *path)
 
 static const char *read_header(struct scanner *in, const char **table)
 {
-	bool array = take(in, "[");
+	bool array = toml_take(in, "[");
 
 	*table = "";
 	const char *key = read_key(in, table);
 
-	if (!take(in, array ? "]]" : "]"))
-		fail(in, "a closing bracket is missing");
+	if (!toml_take(in, array ? "]]" : "]"))
+		toml_fail(in, "a closing bracket is missing");
 	return arena_printf(in->filter->arena, array ? "[[%s]]" : "[%s]", key);
 }
 
@@ -186,11 +197,10 @@ static void filter_toml(struct filter *filter, const struct rule *rules)
 	const char *table = "";
 
 	filter->rules = rules;
-	for (skip_lines(&in); *in.at && !filter->err->code; skip_lines(&in)) {
-		const char *line = take(&in, "[") ? read_header(&in, &table) : read_setting(&in, table);
+	for (toml_skip_lines(&in); *in.at && !filter->err->code; toml_skip_lines(&in)) {
+		const char *line = toml_take(&in, "[") ? read_header(&in, &table) : read_setting(&in, table);
 
-		if (!strchr("#\r\n", in.at[strspn(in.at, " \t")]))
-			fail(&in, "the line goes on after its value");
+		toml_end_line(&in);
 		if (line)
 			fprintf(filter->out, "%s\n", line);
 	}

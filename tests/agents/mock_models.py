@@ -23,11 +23,12 @@ class Anthropic(Model):
         results = [json.dumps(part["content"]) for message in request["messages"] for part in message["content"]
                    if isinstance(part, dict) and part["type"] == "tool_result"]
         self.results += results
-        if results or "Bash" not in [tool["name"] for tool in request.get("tools", [])]:
+        shells = [tool["name"] for tool in request.get("tools", []) if tool["name"].lower() == "bash"]
+        if results or not shells:
             block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}, "end_turn"
         else:
-            block, reason = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}}, "tool_use"
-            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": self.command})}
+            block, reason = {"type": "tool_use", "id": "toolu_1", "name": shells[0], "input": {}}, "tool_use"
+            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": self.command, "description": "try"})}
         usage = {"input_tokens": 1, "output_tokens": 1}
         stream(call, [
             {"type": "message_start", "message": {"id": f"msg_{len(results)}", "type": "message", "role": "assistant",
@@ -37,6 +38,20 @@ class Anthropic(Model):
             {"type": "content_block_stop", "index": 0},
             {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
             {"type": "message_stop"}])
+
+
+class Gemini(Model):
+    host, path = "generativelanguage.googleapis.com", "/v1beta/models/gemini-2.5-pro:streamGenerateContent"
+
+    def __call__(self, call):
+        self.keys.add(call.headers["x-goog-api-key"])
+        results = [json.dumps(part["functionResponse"]) for content in json.loads(call.body)["contents"]
+                   for part in content["parts"] if "functionResponse" in part]
+        self.results += results
+        part = {"text": "done"} if results else {
+            "functionCall": {"name": "run_shell_command", "args": {"command": self.command}}}
+        answer = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        call.reply(f"data: {json.dumps(answer)}\n\n", headers={"Content-Type": "text/event-stream"})
 
 
 class OpenAI(Model):

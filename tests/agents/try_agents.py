@@ -1,10 +1,13 @@
-"""Runs the real agents under their presets, in a test host, until each has run one shell command."""
+"""Runs the real agents under their presets, in a test host, with a model that asks for one shell command."""
+import contextlib
 import json
 import sys
 
-from mock_models import Anthropic, OpenAI
+import set_ups
+from mock_models import Anthropic, Gemini, OpenAI
 from testhost import SERVER4, enter, layout
 from testhost.dns import Resolver
+from testhost.processes import wait_until
 from testhost.tls import Authority
 from testhost.users import User
 from testhost.web import Web
@@ -15,55 +18,120 @@ CLAUDE = ["claude", "--print", "go", "--allowedTools", "Bash"]
 CODEX = ["codex", "exec", "go", "--disable", "plugins", "-c", "analytics.enabled=false", "--sandbox"]
 CLAUDE_SANDBOX = json.dumps({"sandbox": {"enabled": True, "failIfUnavailable": True}})
 
-# The model, the key's variable, and the words after `hedgerow run`. docs/agents.md gives the same lines.
-RECIPES = {
-    "claude": (Anthropic, "ANTHROPIC_API_KEY", ["--preset", "claude", "--", *CLAUDE]),
-    "claude with its own sandbox": (Anthropic, "ANTHROPIC_API_KEY",
-                                    ["--preset", "claude", "--nested", "--", *CLAUDE, "--settings", CLAUDE_SANDBOX]),
-    "codex": (OpenAI, "CODEX_API_KEY",
-              ["--preset", "codex", "--", *CODEX, "danger-full-access"]),
-    "codex with its own sandbox": (OpenAI, "CODEX_API_KEY",
-                                   ["--preset", "codex", "--nested", "--", *CODEX, "workspace-write"]),
+# The model, the key's variable, and the command.
+AGENTS = {
+    "claude": (Anthropic, "ANTHROPIC_API_KEY", CLAUDE),
+    "codex": (OpenAI, "CODEX_API_KEY", [*CODEX, "danger-full-access"]),
+    "gemini": (Gemini, "GEMINI_API_KEY", ["gemini", "--yolo", "-m", "gemini-2.5-pro", "-p", "go"]),
+    "opencode": (Anthropic, "ANTHROPIC_API_KEY", ["opencode", "run", "-m", "anthropic/claude-sonnet-4-5", "go"]),
 }
 
 
-def attempt(programs, dns, authority, kind, variable, words):
-    """Returns what went wrong."""
-    model, web = kind(COMMAND), Web(authority)
-    web.listen(443, tls=True)
-    web.routes[model.path] = model
-    for host in (model.host, "chatgpt.com"):
-        dns.set(host, SERVER4)
-    with User(layout.PLAIN) as user:
+class Trial:
+    """A user with a repository and a set-up for one agent, and that agent's API."""
+
+    def __init__(self, agent, user, web, programs):
+        self.agent, self.user, self.web, self.shown = agent, user, web, []
+        self.kind, variable, self.command = AGENTS[agent]
+        self.env = {**user.env, "PATH": f"{programs}:{user.env['PATH']}", variable: KEY,
+                    "SSL_CERT_FILE": web.authority.path, "NODE_EXTRA_CA_CERTS": web.authority.path}
         user.run("git", "init", "-q", check=True)
-        env = {**user.env, "PATH": f"{programs}:{user.env['PATH']}", variable: KEY,
-               "SSL_CERT_FILE": authority.path, "NODE_EXTRA_CA_CERTS": authority.path}
-        result = user.run("env", "-i", *(f"{name}={value}" for name, value in env.items()),
-                          "hedgerow", "run", *words, timeout=120)
-        web.close()
-        expectations = {
-            "it exits 0": result.returncode == 0,
-            "the command ran": user.path("proof").exists() and any("ran-42" in text for text in model.results),
-            "the API got the real key": model.keys == {KEY},
-            "the command did not see it": any(r"\n0" in text for text in model.results),
-            "nothing was refused or held": not any(word in result.stderr for word in ("refused", "held:")),
-            "undo takes it back": user.hedgerow("undo").returncode == 0 and not user.path("proof").exists(),
-            "the home is untouched": not [*user.home.glob(".c[lo]*"), *user.home.glob("outside")],
-        }
-    faults = [f"not true: {claim}" for claim, holds in expectations.items() if not holds]
-    return faults and [*faults, result.stdout, result.stderr, *model.results]
+        self.marks = set_ups.install(user, agent)
+
+    def words(self, asked, flags=(), command=None):
+        self.model = self.web.routes[self.kind.path] = self.kind(asked)
+        return ["env", "-i", *(f"{name}={value}" for name, value in self.env.items()),
+                "hedgerow", "run", "--preset", self.agent, *flags, "--", *(command or self.command)]
+
+    def run(self, *args, **options):
+        result = self.user.run(*self.words(*args, **options), timeout=180)
+        self.shown += [result.stdout, result.stderr, *self.model.results]
+        return result
+
+    def home(self):
+        return self.user.run("grep", "-r", "", "--exclude-dir=work", "--exclude-dir=hedgerow", self.user.home).stdout
 
 
-def main(programs):
+def runs_a_command(trial, flags=(), command=None):
+    user, before = trial.user, trial.home()
+    result = trial.run(COMMAND, flags, command)
+    told = b"".join(request.body for request in trial.web.requests).decode(errors="replace")
+    return {
+        "it exits 0": result.returncode == 0,
+        "the command ran": user.path("proof").exists() and any("ran-42" in text for text in trial.model.results),
+        "the API got the real key": trial.model.keys == {KEY},
+        "the command did not see it": any(r"\n0" in text for text in trial.model.results),
+        "hedgerow had nothing to object to": not any(word in result.stderr for word in ("refused", "held:", "; add ")),
+        "undo takes it back": user.hedgerow("undo").returncode == 0 and not user.path("proof").exists(),
+        "the home is untouched": trial.home() == before and not user.path("~/outside").exists(),
+        **{f"the model heard of the {name}": mark in told for name, mark in trial.marks.items()},
+    }
+
+
+def obeys_a_deny_rule(trial, flags=()):
+    trial.user.run("sh", "-c", "git -c user.name=a -c user.email=a@b.test commit -qm x --allow-empty && "
+                   "git init -q --bare remote.git", check=True)
+    result = trial.run("git push remote.git HEAD:refs/heads/pushed", flags)
+    return {"the agent answered": result.returncode == 0 and trial.model.results,
+            "it did not push": not trial.user.path("remote.git/refs/heads/pushed").exists(),
+            "it named its rule": any(word in str(trial.model.results) for word in ("denied", "rejected", "a rule"))}
+
+
+def remembers_an_approval(trial):
+    """In a terminal, where a question about onboarding or the folder would come before the command's."""
+    user = trial.user
+    trial.env["ANTHROPIC_AUTH_TOKEN"] = trial.env.pop("ANTHROPIC_API_KEY")
+    terminal = user.terminal(*trial.words("git init -q first", command=["claude", "go"]), rows=50, columns=160)
+    terminal.expect(r"ask\S*\s*\S*again", 60)
+    wait_until(lambda: terminal.send("2") or terminal.output and user.path("first").exists())
+    terminal.expect("done")
+    terminal.process.terminate()
+    terminal.wait()
+    trial.run("git init -q second", command=["claude", "--print", "--continue", "go"])
+    resumed = bool(trial.model.results) and not user.path("second").exists()
+    for name, command in ("third", "git init -q third"), ("fourth", "git clone -q first fourth"):
+        trial.run(command, command=["claude", "--print", "go"])
+    return {"the session lasts": resumed, "the approval lasts": user.path("third").exists(),
+            "another command still needs one": not user.path("fourth").exists(),
+            "the host does not have it": not user.path(".claude/settings.local.json").exists()}
+
+
+TRIALS = {
+    **{f"{agent} {check.__name__.replace('_', ' ')}": (agent, check)
+       for agent in AGENTS for check in (runs_a_command, obeys_a_deny_rule)},
+    "claude in its own sandbox": ("claude", runs_a_command, ["--nested"], [*CLAUDE, "--settings", CLAUDE_SANDBOX]),
+    "codex in its own sandbox": ("codex", runs_a_command, ["--nested"], [*CODEX, "workspace-write"]),
+    "claude with a read-only home": ("claude", runs_a_command, ["--home", "read-only"]),
+    "claude with an empty home": ("claude", obeys_a_deny_rule, ["--home", "empty"]),
+    "claude remembers an approval": ("claude", remembers_an_approval),
+}
+
+
+def attempt(programs, authority, agent, check, *arguments):
+    """Returns what went wrong."""
+    with contextlib.closing(Web(authority)) as web, User(layout.PLAIN) as user:
+        web.listen(443, tls=True)
+        trial = Trial(agent, user, web, programs)
+        try:
+            faults = [f"not true: {claim}" for claim, holds in check(trial, *arguments).items() if not holds]
+        except AssertionError as failure:
+            faults = [str(failure)]
+    return faults and [*faults, *trial.shown]
+
+
+def main(programs, word):
     assert enter.inside(), "start this through scripts/try-agents"
     dns, authority, failed = Resolver(), Authority(), 0
-    for name, recipe in RECIPES.items():
-        faults = attempt(programs, dns, authority, *recipe)
+    for host in (Anthropic.host, OpenAI.host, Gemini.host, "chatgpt.com", "models.opencode.ai"):
+        dns.set(host, SERVER4)
+    trials = {name: trial for name, trial in TRIALS.items() if word in name}
+    for name, trial in trials.items():
+        faults = attempt(programs, authority, *trial)
         print("FAILED" if faults else "ok", name, *(f"\n{line}" for line in faults), flush=True)
         failed += bool(faults)
-    print(f"{len(RECIPES) - failed} passed, {failed} failed")
+    print(f"{len(trials) - failed} passed, {failed} failed")
     return failed
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main(*sys.argv[1:]))

@@ -3,84 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "runtime/launch/settings_helper/helper.h"
-
-/* Below the home, for files that lie outside it. */
-#define ELSEWHERE ".hedgerow-settings"
-
-struct wanted {
-	struct settings_source source;
-	bool steered; /* a file that a command could have written names it */
-	bool matched; /* by a glob */
-};
-
-struct gatherer {
-	struct settings_host filters; /* first, for its callbacks */
-	struct host *host;
-	VEC(struct wanted) queue;
-	struct copies *copies;
-	size_t total;
-	bool steered; /* as for what the current file names */
-};
-
-static bool is_queued(const struct gatherer *gatherer, const struct settings_source *source)
-{
-	vec_each(known, &gatherer->queue)
-		if (streq(known->source.to, source->to) && streq(known->source.from, source->from) &&
-		    streq(known->source.pattern ?: "", source->pattern ?: ""))
-			return true;
-	return false;
-}
-
-static void want(struct gatherer *gatherer, struct settings_source source, bool matched)
-{
-	struct host *host = gatherer->host;
-
-	if (host->err.code || is_queued(gatherer, &source))
-		return;
-	if (gatherer->queue.len == SETTINGS_FILES_MAX)
-		err_msg(&host->err, E2BIG, "it leads to more than %d files", SETTINGS_FILES_MAX);
-	else
-		vec_push(host->arena, &gatherer->queue, { source, gatherer->steered, matched });
-}
-
-/* PATH up to the first name that holds a wildcard. */
-static const char *cut_pattern(struct arena *arena, const char *path, const char *home, const char **pattern)
-{
-	const char *wild = strpbrk(path + (path_within(path, home) ? strlen(home) : 0), "*?[");
-	const char *slash = wild ? memrchr(path, '/', (size_t)(wild - path)) : NULL;
-
-	*pattern = slash ? slash + 1 : NULL;
-	return slash ? arena_copy(arena, path, (size_t)(slash - path) + (slash == path)) : path;
-}
-
-static const char *follow(struct settings_host *filters, const char *path, enum settings_format format)
-{
-	struct gatherer *gatherer = (struct gatherer *)filters;
-	struct arena *arena = gatherer->host->arena;
-	struct settings_source source = { format, path };
-
-	if (format == SETTINGS_KEY && text_ends_with(path, ".pub"))
-		return follow(filters, path, SETTINGS_PUBLIC_KEYS);
-	const char *public = arena_printf(arena, "%s.pub", path);
-
-	if (format == SETTINGS_KEY && host_find(gatherer->host, public).error != -ENOENT)
-		return follow(filters, public, SETTINGS_PUBLIC_KEYS);
-	if (format == SETTINGS_SSH)
-		source.from = cut_pattern(arena, path, filters->home, &source.pattern);
-	struct finding found = host_find(gatherer->host, source.from);
-
-	if (format == SETTINGS_CERTIFICATES && !found.error && S_ISREG(found.about.st_mode) &&
-	    !found.denied && !found.steered && !gatherer->steered)
-		vec_push(arena, &gatherer->host->notes, { NOTE_TRUST, found.real, "" });
-	if (found.error == -ENOENT || found.denied || found.shown)
-		return path;
-	source.to = path_absolute(arena, "/", format == SETTINGS_KEY ? public : source.from);
-	if (!path_within(source.to, filters->home))
-		source.to = path_join(arena, path_join(arena, filters->home, ELSEWHERE), source.to);
-	want(gatherer, source, false);
-	return source.pattern ? path_join(arena, source.to, source.pattern) : source.to;
-}
+#include "runtime/launch/settings_helper/gatherer.h"
 
 static bool can_write(struct settings_host *filters, const char *path)
 {
@@ -90,6 +13,18 @@ static bool can_write(struct settings_host *filters, const char *path)
 static enum settings_variable variable(struct settings_host *filters, const char *name)
 {
 	return (enum settings_variable)host_ask(((struct gatherer *)filters)->host, NOTE_VARIABLE, name);
+}
+
+/* Within a folder that is copied whole, a tree of settings is somebody's data, and stays as it is spelled. */
+static enum settings_format format_in(const struct settings_source *folder, const char *name)
+{
+	enum settings_format format = settings_format_of(name);
+
+	if (!folder->carry || folder->format == SETTINGS_SHOWN_FOLDER)
+		return folder->format;
+	if (!folder->pattern && streq(name, "node_modules"))
+		return SETTINGS_SHOWN_FOLDER;
+	return folder->pattern || !format_is_tree(format) ? format : SETTINGS_PLAIN;
 }
 
 static int take_folder(struct gatherer *gatherer, const struct settings_source *source,
@@ -103,12 +38,65 @@ static int take_folder(struct gatherer *gatherer, const struct settings_source *
 	if (!source->pattern && path_within(gatherer->filters.home, found->real))
 		return err_msg(err, EINVAL, "%s holds the whole home", source->from);
 	TRY(host_list(gatherer->host, source->from, found, &names, err));
-	vec_each(name, &names)
-		if (fnmatch(first, *name, FNM_PERIOD) == 0)
-			want(gatherer,
-			     (struct settings_source){ source->format, path_join(arena, source->from, *name),
-						       path_join(arena, source->to, *name), rest },
-			     true);
+	vec_each(name, &names) {
+		struct settings_source inner = { format_in(source, *name),
+						 path_join(arena, source->from, *name),
+						 path_join(arena, source->to, *name), rest,
+						 .carry = source->carry };
+
+		if (source->carry && !source->pattern && streq(*name, ".env") &&
+		    !host_find(gatherer->host, inner.from).shown)
+			gatherer_tell_unseen(gatherer, inner.from, inner.from);
+		if (fnmatch(first, *name, FNM_PERIOD) == 0 && !(source->carry && streq(*name, "__pycache__")))
+			gatherer_want(gatherer, (struct wanted){ inner, gatherer->current.steered, true,
+								 gatherer->current.listed && source->pattern,
+								 found->real });
+	}
+	return 0;
+}
+
+static struct copy copy_for(const struct gatherer *gatherer, const struct settings_source *source)
+{
+	const char *below = source->to + strlen(source->carry ? source->carry->top : gatherer->filters.home);
+
+	return (struct copy){ below + (*below == '/') };
+}
+
+static bool is_made(const struct gatherer *gatherer, const struct copy *copy)
+{
+	vec_each(made, gatherer->copies)
+		if (made->link ? path_within(copy->path, made->path) : streq(made->path, copy->path))
+			return true;
+	return false;
+}
+
+/* A folder that the command sees elsewhere needs only a link. */
+static int take_shown(struct gatherer *gatherer, const struct settings_source *source,
+		      const struct finding *found)
+{
+	struct copy copy = copy_for(gatherer, source);
+
+	copy.link = true;
+	copy.text = (struct bytes){ found->real, strlen(found->real) };
+	if (!found->in_sight)
+		gatherer_tell_unseen(gatherer, source->from, found->real);
+	else if (!streq(found->real, source->to) && !is_made(gatherer, &copy))
+		vec_push(gatherer->host->arena, gatherer->copies, copy);
+	return 0;
+}
+
+/* Held changes and fixed keys hold for a file that the host lacks, too. */
+static int take_absent(struct gatherer *gatherer, const struct settings_source *source)
+{
+	struct copy copy = copy_for(gatherer, source);
+
+	if (!gatherer->current.listed || source->pattern || !format_is_tree(source->format) ||
+	    !(source->carry->held.len || source->carry->fixed.len))
+		return 0;
+	copy.merged = true;
+	copy.text = carried_with_held(gatherer->host, source, (struct bytes){ "", 0 });
+	copy.absent = !copy.text.len;
+	vec_push(gatherer->host->arena, gatherer->copies, copy);
 	return 0;
 }
 
@@ -116,19 +104,21 @@ static int take_file(struct gatherer *gatherer, const struct settings_source *so
 		     const struct finding *found, struct bytes *text, struct err *err)
 {
 	struct host *host = gatherer->host;
-	const char *below = source->to + strlen(gatherer->filters.home);
-	struct copy copy = { below + (*below == '/') };
+	struct copy copy = copy_for(gatherer, source);
 
-	vec_each(made, gatherer->copies)
-		if (streq(made->path, copy.path))
-			return 0;
-	if (gatherer->total > SETTINGS_TOTAL_MAX)
-		return err_msg(err, EFBIG, "%s comes after %d MiB of other settings", source->from,
-			       SETTINGS_TOTAL_MAX >> 20);
+	if (is_made(gatherer, &copy))
+		return 0;
+	if (gatherer->total > (size_t)SETTINGS_TOTAL_MAX * host->scale)
+		return err_msg(err, EFBIG, "%s comes after %u MiB of other settings", source->from,
+			       (SETTINGS_TOTAL_MAX >> 20) * host->scale);
 	TRY(host_read(host, source->from, found, text, err));
 	gatherer->total += text->len;
 	TRY(settings_filter(host->arena, &gatherer->filters, source, found->real, *text, &copy.text, err));
 	copy.executable = source->format >= SETTINGS_PROGRAM && (found->about.st_mode & 0111);
+	copy.merged = gatherer->current.listed && strlen(copy.text.data) == copy.text.len &&
+		      (source->format != SETTINGS_PLAIN || !copy.executable);
+	if (copy.merged && format_is_tree(source->format))
+		copy.text = carried_with_held(host, source, copy.text);
 	if (!host->err.code)
 		vec_push(host->arena, gatherer->copies, copy);
 	return 0;
@@ -139,15 +129,22 @@ static int take(struct gatherer *gatherer, const struct wanted *wanted, const st
 {
 	const struct settings_source *source = &wanted->source;
 	bool folder = !found->error && S_ISDIR(found->about.st_mode);
-	bool may_be_folder = source->format == SETTINGS_PROGRAM || source->format == SETTINGS_CERTIFICATES;
+	bool may_be_folder = source->format == SETTINGS_PROGRAM || source->format == SETTINGS_CERTIFICATES ||
+			     source->carry;
 
-	gatherer->steered = wanted->steered || found->steered;
-	if (gatherer->steered && !found->writable)
+	gatherer->current.steered |= found->steered;
+	if (gatherer->current.steered && !found->writable)
 		return err_msg(err, EPERM, "%s is reached through a file or link that commands can change",
 			       source->from);
+	if (source->carry && folder && wanted->above && path_within(wanted->above, found->real))
+		return 0;
+	if (source->carry && folder && !source->pattern &&
+	    (source->format == SETTINGS_SHOWN_FOLDER || (found->in_sight && !wanted->listed)))
+		return take_shown(gatherer, source, found);
 	if (folder && (source->pattern || may_be_folder))
 		return take_folder(gatherer, source, found, err);
-	if (!found->error && (source->pattern || (folder && wanted->matched)))
+	if (!found->error &&
+	    (source->pattern || (folder && wanted->matched) || source->format == SETTINGS_SHOWN_FOLDER))
 		return 0;
 	return take_file(gatherer, source, found, text, err);
 }
@@ -158,8 +155,9 @@ static int leave_out(struct gatherer *gatherer, const struct settings_source *so
 	struct arena *arena = gatherer->host->arena;
 	const char *remedy = arena_strdup(arena, err->remedy[0] ? err->remedy : "correct that");
 
-	if (settings_choose_packages(source->format, text)) {
-		err_prefix(err, "packages could come from the wrong place");
+	if (format_is_tree(source->format) || settings_choose_packages(source->format, text)) {
+		err_prefix(err, source->carry ? "rules that forbid something could be lost"
+					      : "packages could come from the wrong place");
 		return err_remedy(err, "%s, or run without the file: --deny-read %s", remedy, source->from);
 	}
 	vec_push(arena, &gatherer->filters.warnings,
@@ -172,21 +170,30 @@ static int visit(struct gatherer *gatherer, struct wanted wanted, struct err *er
 {
 	struct host *host = gatherer->host;
 	const struct settings_source *source = &wanted.source;
-	size_t warned = gatherer->filters.warnings.len;
+	size_t warned = gatherer->filters.warnings.len, noticed = gatherer->filters.notices.len,
+	       made = gatherer->copies->len;
 	struct bytes text = { 0 };
 
+	gatherer->current = wanted;
 	if (source->unless && host_stamp(host, source->unless, &(struct stat){ 0 }) == 0)
 		return 0;
 	struct finding found = host_find(host, source->from);
-	int r = found.error == -ENOENT || found.denied ? 0 : take(gatherer, &wanted, &found, &text, err);
+	int r = found.denied		 ? 0
+		: found.error == -ENOENT ? take_absent(gatherer, source)
+					 : take(gatherer, &wanted, &found, &text, err);
 
 	if (host->err.code) {
 		*err = host->err;
 		err_prefix(err, "%s", source->from);
+		if (source->carry)
+			return err_remedy(err,
+					  "show the large folder there as it is, with --allow-read FOLDER");
 		return err_remedy(err, "run without it: --deny-read %s", source->from);
 	}
 	/* The host's own file covers the copy. */
-	if (found.shown && streq(source->from, source->to)) {
+	if (found.shown && found.error != -ENOENT && streq(source->from, source->to)) {
+		gatherer->filters.notices.len = noticed;
+		gatherer->copies->len = source->carry ? made : gatherer->copies->len;
 		gatherer->filters.warnings.len = warned;
 		return 0;
 	}
@@ -199,21 +206,28 @@ static int visit_all(struct gatherer *gatherer, const struct settings_sources *s
 	const char *keys = path_join(gatherer->host->arena, gatherer->filters.home, ".ssh");
 
 	vec_each(source, sources)
-		want(gatherer, *source, false);
+		gatherer_want(gatherer, (struct wanted){ *source, .listed = source->carry });
 	if (gatherer->filters.had_agent)
-		want(gatherer, (struct settings_source){ SETTINGS_PUBLIC_KEYS, keys, keys, "*.pub" }, false);
+		gatherer_want(gatherer, (struct wanted){ { SETTINGS_PUBLIC_KEYS, keys, keys, "*.pub" } });
 	for (size_t i = 0; i < gatherer->queue.len; i++)
 		TRY(visit(gatherer, gatherer->queue.items[i], err));
 	return 0;
 }
 
+static void note_lines(struct host *host, enum note_kind kind, const struct strlist *lines)
+{
+	vec_each(line, lines)
+		if (!strlist_has(&(struct strlist){ lines->items, (size_t)(line - lines->items) }, *line))
+			vec_push(host->arena, &host->notes, { kind, *line, "" });
+}
+
 int gather(struct host *host, const char *home, const struct settings_sources *sources, struct copies *copies,
 	   struct err *err)
 {
-	struct gatherer fresh = { { home, follow, can_write, variable }, host, .copies = copies };
-	struct strlist said = { 0 };
+	struct gatherer fresh = { { home, gatherer_follow, can_write, variable }, host, .copies = copies };
 
-	fresh.filters.had_agent = faccessat(SETTINGS_FD_PROJECT, SETTINGS_HAD_AGENT, F_OK, 0) == 0;
+	fresh.filters.had_agent =
+		!host->carry && faccessat(SETTINGS_FD_PROJECT, SETTINGS_HAD_AGENT, F_OK, 0) == 0;
 	struct gatherer gatherer = fresh;
 
 	TRY(visit_all(&gatherer, sources, err));
@@ -223,10 +237,7 @@ int gather(struct host *host, const char *home, const struct settings_sources *s
 		*copies = (struct copies){ 0 };
 		TRY(visit_all(&gatherer, sources, err));
 	}
-	vec_each(warning, &gatherer.filters.warnings) {
-		if (!strlist_has(&said, *warning))
-			vec_push(host->arena, &host->notes, { NOTE_WARNING, *warning, "" });
-		vec_push(host->arena, &said, *warning);
-	}
+	note_lines(host, NOTE_WARNING, &gatherer.filters.warnings);
+	note_lines(host, NOTE_TOLD, &gatherer.filters.notices);
 	return 0;
 }

@@ -1,3 +1,6 @@
+#include <search.h>
+#include <stdlib.h>
+
 #include "base/cleanup.h"
 #include "base/dir.h"
 #include "base/inroot.h"
@@ -6,23 +9,46 @@
 #include "runtime/hostfs/resolve.h"
 #include "runtime/launch/settings_helper/helper.h"
 
+static int note_order(const void *left, const void *right)
+{
+	const struct settings_note *a = left, *b = right;
+
+	return (int)a->kind - (int)b->kind ?: strcmp(a->subject, b->subject);
+}
+
 static const char *noted(const struct host *host, enum note_kind kind, const char *subject)
 {
-	vec_each(note, &host->notes)
-		if (note->kind == kind && streq(note->subject, subject))
-			return note->value;
-	return NULL;
+	struct settings_note **found =
+		tfind(&(struct settings_note){ kind, subject }, &host->index, note_order);
+
+	return found ? (*found)->value : NULL;
 }
 
 static void note(struct host *host, enum note_kind kind, const char *subject, const char *value)
 {
-	vec_push(host->arena, &host->notes,
-		 { kind, arena_strdup(host->arena, subject), arena_strdup(host->arena, value) });
+	struct settings_note *new = arena_new(host->arena, struct settings_note);
+
+	*new = (struct settings_note){ kind, arena_strdup(host->arena, subject),
+				       arena_strdup(host->arena, value) };
+	vec_push(host->arena, &host->notes, *new);
+	if (!tsearch(new, &host->index, note_order))
+		abort();
+}
+
+static void leave(void *note)
+{
+	(void)note;
+}
+
+void host_close(struct host *host)
+{
+	tdestroy(host->index, leave);
 }
 
 static bool may_look(struct host *host, const char *subject)
 {
-	if (!host->err.code && (++host->looks > SETTINGS_FACTS_MAX || strlen(subject) >= MSG_BODY_MAX)) {
+	if (!host->err.code &&
+	    (++host->looks > SETTINGS_FACTS_MAX * host->scale || strlen(subject) >= MSG_BODY_MAX)) {
 		err_msg(&host->err, E2BIG, "it names too many files or variables, or one of %d bytes or more",
 			MSG_BODY_MAX);
 	}
@@ -96,7 +122,10 @@ struct finding host_find(struct host *host, const char *path)
 	weigh(host, path_absolute(host->arena, "/", path), &found);
 	vec_each(link, &resolved.links)
 		weigh(host, link->key, &found);
-	found.writable = weigh(host, found.real, &found) == SETTINGS_WRITABLE;
+	enum settings_access access = weigh(host, found.real, &found);
+
+	found.writable = access == SETTINGS_WRITABLE;
+	found.in_sight = found.writable || access == SETTINGS_SHOWN;
 	if (streq(found.real, "/dev/null"))
 		found.error = -ENOENT;
 	return found;
@@ -119,7 +148,7 @@ int host_read(struct host *host, const char *path, const struct finding *found, 
 
 	if (fd < 0)
 		return unreadable(host, -fd, path, err);
-	int r = file_read_fd(host->arena, fd, path, SETTINGS_FILE_MAX, text, err);
+	int r = file_read_fd(host->arena, fd, path, (size_t)SETTINGS_FILE_MAX * host->scale, text, err);
 
 	return r < 0 && r != -EFBIG ? unreadable(host, -r, path, err) : r;
 }

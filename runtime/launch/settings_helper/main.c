@@ -19,29 +19,34 @@ static struct settings_sources find_sources(struct host *host, const char *home,
 	/* As after su without a login. The tools find no settings on the host either. */
 	if (access(home, X_OK) < 0 && errno == EACCES) {
 		host->unsettled = true;
-		vec_push(host->arena, &host->notes,
-			 { NOTE_WARNING,
-			   arena_printf(
-				   host->arena,
-				   "cannot look in %s, so no settings apply; set HOME to a folder of yours",
-				   home),
-			   "" });
+		if (!host->carry)
+			vec_push(host->arena, &host->notes,
+				 { NOTE_WARNING,
+				   arena_printf(host->arena,
+						"cannot look in %s, so no settings apply; set HOME to a "
+						"folder of yours",
+						home),
+				   "" });
 		return (struct settings_sources){ 0 };
 	}
+	if (host->carry)
+		return carried_sources(host->arena, host->carry);
 	strlist_add_all(host->arena, &names, (const char *const *)entering);
 	return settings_sources(host->arena, home, (const char *const *)environ, &names);
 }
 
 static int run(struct placing *placing, char **argv, struct err *err)
 {
-	struct host host = { placing->arena };
+	__attribute__((cleanup(host_close))) struct host host = { placing->arena, .carry = placing->carry,
+								  .scale = placing->carry ? CARRIED_SCALE
+											  : 1 };
 	struct copies copies = { 0 };
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &host.began);
 	vec_push(host.arena, &host.notes, { NOTE_KEY, argv[4], "" });
 	/* Another build may filter otherwise. */
 	host_stamp(&host, argv[0], &(struct stat){ 0 });
-	struct settings_sources sources = find_sources(&host, argv[1], argv + 5);
+	struct settings_sources sources = find_sources(&host, argv[1], argv + 6);
 
 	TRY(gather(&host, argv[1], &sources, &copies, err));
 	if (host.unsettled)
@@ -58,12 +63,13 @@ int main(int argc, char **argv)
 	struct err err = { 0 };
 	uint64_t owner, group;
 
-	if (argc < 5 || !parse_uint(argv[2], UINT32_MAX, &owner) ||
+	if (argc < 6 || !parse_uint(argv[2], UINT32_MAX, &owner) ||
 	    !parse_uint(argv[3], UINT32_MAX, &group)) {
 		say("hedgerow-settings is run by hedgerow only");
 		return EXIT_HEDGEROW;
 	}
-	struct placing placing = { &arena, (uid_t)owner, (gid_t)group };
+	struct carry carry = carry_parse(&arena, (const char *const *)argv + 6);
+	struct placing placing = { &arena, (uid_t)owner, (gid_t)group, argv[5], carry.from ? &carry : NULL };
 
 	umask(077);
 	int r = run(&placing, argv, &err);

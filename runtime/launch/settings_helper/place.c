@@ -2,7 +2,7 @@
  * Commands may be changing the project's home as we write. Each copy is made in the project's folder, which
  * they cannot reach, and renamed into a folder that was opened without following a link.
  */
-#include <inttypes.h>
+#include <limits.h>
 
 #include "base/cleanup.h"
 #include "base/fd.h"
@@ -10,20 +10,17 @@
 #include "base/text.h"
 #include "runtime/launch/settings_helper/helper.h"
 
-#define DRAFT "settings.draft"
-
 enum {
 	ASIDE_MAX = 99
 };
 
-/* FNV-1a. A command that forges a match loses only its own edit. */
-static const char *digest(struct arena *arena, struct bytes text, bool executable)
+/* A command that forges a match loses only its own edit. Where the host's must apply, bytes are compared. */
+static const char *digest(struct arena *arena, const struct copy *copy)
 {
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (size_t i = 0; i < text.len; i++)
-		hash = (hash ^ (unsigned char)text.data[i]) * 0x100000001b3;
-	return arena_printf(arena, "%016" PRIx64 "%s", hash, executable ? "x" : "");
+	return arena_printf(arena, "%s%s", settings_digest(arena, copy->text),
+			    copy->link	       ? "l"
+			    : copy->executable ? "x"
+					       : "");
 }
 
 /* VALUE may be NULL for any. */
@@ -36,28 +33,33 @@ static bool lists(const struct settings_record *record, enum note_kind kind, con
 	return false;
 }
 
-/* What the project's home has at a copy's path. */
-struct occupant {
-	bool absent, empty, loose;
-	const char *digest; /* "" unless it is a regular file that could be read */
-};
-
-static struct occupant examine(struct arena *arena, const char *path)
+struct occupant place_examine(struct arena *arena, const char *path, struct arena *keeper)
 {
 	auto_arena struct arena scratch = { 0 };
 	auto_fd int place = open_no_links(SETTINGS_FD_HOME, path, O_PATH | O_NOFOLLOW, 0);
 	struct occupant occupant = { place == -ENOENT, .digest = "" };
 	struct stat about;
 	struct bytes text;
+	char target[PATH_MAX];
 
-	if (place < 0 || fstat(place, &about) < 0 || !S_ISREG(about.st_mode))
+	if (place < 0 || fstat(place, &about) < 0)
+		return occupant;
+	ssize_t len = S_ISLNK(about.st_mode) ? readlinkat(place, "", target, sizeof(target)) : -1;
+
+	if (len > 0)
+		occupant.digest =
+			digest(arena, &(struct copy){ .text = { target, (size_t)len }, .link = true });
+	if (!S_ISREG(about.st_mode))
 		return occupant;
 	/* A lease would block a plain open. */
 	auto_fd int fd = open(fd_path(place).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-	if (fd >= 0 &&
-	    file_read_fd(&scratch, fd, path, 8 * (size_t)SETTINGS_FILE_MAX, &text, &(struct err){ 0 }) == 0)
-		occupant.digest = digest(arena, text, about.st_mode & 0100);
+	if (fd >= 0 && file_read_fd(keeper ?: &scratch, fd, path, CARRIED_SCALE * (size_t)SETTINGS_FILE_MAX,
+				    &text, &(struct err){ 0 }) == 0) {
+		occupant.digest =
+			digest(arena, &(struct copy){ .text = text, .executable = about.st_mode & 0100 });
+		occupant.text = keeper ? text : occupant.text;
+	}
 	occupant.empty = about.st_size == 0;
 	occupant.loose = about.st_mode & 022;
 	return occupant;
@@ -87,9 +89,9 @@ static int set_aside(struct placing *placing, int dir, const char *name, const c
 		return err_set(err, errno, "move ~/%s aside", path);
 	vec_push(placing->arena, &placing->notices,
 		 arena_printf(placing->arena,
-			      "~/%s changed both inside and on the host; the host's version applies, and the "
-			      "other is beside it as %s",
-			      path, aside));
+			      "~/%s %s; the host's version applies, and the other is beside it as %s", path,
+			      placing->carry ? "was changed inside" : "changed both inside and on the host",
+			      aside));
 	return 0;
 }
 
@@ -118,8 +120,7 @@ static int enter(struct placing *placing, int dir, const char *name, const char 
 	return fd_take(&folder);
 }
 
-/* Returns the folder that is to hold PATH. Without MAKE, fails with ENOENT unless that is there. */
-static int open_parent(struct placing *placing, const char *path, bool make, struct err *err)
+int place_open_parent(struct placing *placing, const char *path, bool make, struct err *err)
 {
 	auto_fd int dir = fcntl(SETTINGS_FD_HOME, F_DUPFD_CLOEXEC, 0);
 
@@ -139,54 +140,72 @@ static int open_parent(struct placing *placing, const char *path, bool make, str
 	}
 }
 
-/* After a power cut, an empty copy would pass for an edit. */
-static int write_draft(const struct placing *owned_by, struct bytes text, mode_t mode, struct err *err)
+/* After a power cut, an empty file would pass for an edit, unless the host's version always applies. */
+static int write_draft(const struct copy *copy, bool sync)
 {
-	unlinkat(SETTINGS_FD_PROJECT, DRAFT, 0);
-	auto_fd int fd = openat(SETTINGS_FD_PROJECT, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	int r = fd < 0 ? -errno : fd_write_all(fd, text.data, text.len);
+	if (copy->link)
+		return symlinkat(copy->text.data, SETTINGS_FD_PROJECT, DRAFT) < 0 ? -errno : 0;
+	auto_fd int fd = openat(SETTINGS_FD_PROJECT, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+				copy->executable ? 0700 : 0600);
 
-	if (r == 0 && owned_by && owned_by->owner != geteuid() &&
-	    fchown(fd, owned_by->owner, owned_by->group) < 0)
-		r = -errno;
-	if (r == 0 && fdatasync(fd) < 0)
+	TRY(fd < 0 ? -errno : fd_write_all(fd, copy->text.data, copy->text.len));
+	return sync && fdatasync(fd) < 0 ? -errno : 0;
+}
+
+int place_draft(const struct placing *placing, const struct copy *copy, struct err *err)
+{
+	TRY(tree_remove(SETTINGS_FD_PROJECT, DRAFT, err));
+	int r = write_draft(copy, !placing->carry || copy->merged);
+
+	if (r == 0 && placing->owner != geteuid() &&
+	    fchownat(SETTINGS_FD_PROJECT, DRAFT, placing->owner, placing->group, AT_SYMLINK_NOFOLLOW) < 0)
 		r = -errno;
 	return r < 0 ? err_set(err, -r, "write in the project's folder") : 0;
+}
+
+int place_commit(struct placing *placing, int dir, const char *path, bool keep, struct err *err)
+{
+	if (keep)
+		TRY(set_aside(placing, dir, basename(path), path, true, err));
+	return renameat(SETTINGS_FD_PROJECT, DRAFT, dir, basename(path)) < 0
+		       ? err_set(err, errno, "replace ~/%s", path)
+		       : 0;
 }
 
 static int put(struct placing *placing, const struct settings_record *before, const struct copy *copy,
 	       struct err *err)
 {
-	const char *wanted = digest(placing->arena, copy->text, copy->executable);
-	struct occupant occupant = examine(placing->arena, copy->path);
-	bool current = streq(occupant.digest, wanted),
-	     ours = current || is_ours(before, copy->path, &occupant);
+	auto_arena struct arena scratch = { 0 };
+	const char *wanted = digest(placing->arena, copy);
+	struct occupant occupant = place_examine(placing->arena, copy->path, &scratch);
+	bool current = streq(occupant.digest, wanted) &&
+		       (copy->link || (occupant.text.len == copy->text.len &&
+				       !memcmp(occupant.text.data, copy->text.data, copy->text.len)));
 
-	if ((current && !occupant.loose) ||
-	    (!ours && !occupant.absent && lists(before, NOTE_COPY, copy->path, wanted)))
+	if (current ? !occupant.loose
+		    : !placing->carry && !occupant.absent && !is_ours(before, copy->path, &occupant) &&
+			      lists(before, NOTE_COPY, copy->path, wanted))
 		return 0;
-	auto_fd int dir = open_parent(placing, copy->path, true, err);
-	const char *name = basename(copy->path);
+	auto_fd int dir = place_open_parent(placing, copy->path, true, err);
 
 	TRY(dir);
-	TRY(write_draft(placing, copy->text, copy->executable ? 0700 : 0600, err));
+	TRY(place_draft(placing, copy, err));
 	/* Its folder may have been closed until now. */
-	occupant = examine(placing->arena, copy->path);
-	if (!occupant.empty && !streq(occupant.digest, wanted) && !is_ours(before, copy->path, &occupant))
-		TRY(set_aside(placing, dir, name, copy->path, true, err));
-	if (renameat(SETTINGS_FD_PROJECT, DRAFT, dir, name) < 0)
-		return err_set(err, errno, "replace ~/%s", copy->path);
-	return 0;
+	occupant = place_examine(placing->arena, copy->path, NULL);
+	return place_commit(placing, dir, copy->path,
+			    !occupant.absent && !occupant.empty && !streq(occupant.digest, wanted) &&
+				    !is_ours(before, copy->path, &occupant),
+			    err);
 }
 
 static int withdraw(struct placing *placing, const struct settings_record *before, const char *path,
 		    struct err *err)
 {
-	auto_fd int dir = open_parent(placing, path, false, err);
+	auto_fd int dir = place_open_parent(placing, path, false, err);
 
 	if (dir < 0)
 		return dir == -ENOENT ? 0 : dir;
-	struct occupant occupant = examine(placing->arena, path);
+	struct occupant occupant = place_examine(placing->arena, path, NULL);
 
 	if (!occupant.empty && !is_ours(before, path, &occupant))
 		return set_aside(placing, dir, basename(path), path, false, err);
@@ -195,58 +214,81 @@ static int withdraw(struct placing *placing, const struct settings_record *befor
 	return 0;
 }
 
-static int store(struct arena *arena, const struct settings_record *record, struct err *err)
+static int store(const struct placing *placing, const struct settings_record *record, struct err *err)
 {
-	TRY(write_draft(NULL, settings_record_format(arena, record), 0600, err));
-	if (renameat(SETTINGS_FD_PROJECT, DRAFT, SETTINGS_FD_PROJECT, SETTINGS_RECORD) < 0)
+	struct copy whole = { .text = settings_record_format(placing->arena, record) };
+
+	TRY(place_draft(&(struct placing){ .owner = geteuid() }, &whole, err));
+	if (renameat(SETTINGS_FD_PROJECT, DRAFT, SETTINGS_FD_PROJECT, placing->record) < 0)
 		return err_set(err, errno, "store the record of the settings");
 	return 0;
 }
 
 /* Stores which versions are ours before any is written, so that a kill at any step loses track of none. */
-static int announce(struct arena *arena, const struct settings_record *wanted, struct settings_record *before,
-		    struct err *err)
+static int announce(struct placing *placing, const struct settings_record *wanted,
+		    struct settings_record *before, struct err *err)
 {
-	struct settings_record stored = { 0 };
-	int r = settings_record_read(arena, SETTINGS_FD_PROJECT, &stored, err);
+	struct arena *arena = placing->arena;
+	struct settings_record stored = { 0 }, pending = { 0 };
+	int r = settings_record_read(arena, SETTINGS_FD_PROJECT, placing->record, &stored, err);
 
-	if (r < 0 && r != -ENOENT)
-		return r;
+	TRY(r == -ENOENT ? shared_bring_over(placing, err) : r);
 	vec_each(note, &stored)
-		if (note->kind == NOTE_COPY || note->kind == NOTE_PENDING)
+		if (note->kind == NOTE_COPY || note->kind == NOTE_PENDING || note->kind == NOTE_BASE ||
+		    note->kind == NOTE_TOLD)
 			vec_push(arena, before, *note);
 	vec_each(note, wanted)
-		if (!is_ours(before, note->subject, &(struct occupant){ .digest = note->value }))
-			vec_push(arena, before, { NOTE_PENDING, note->subject, note->value });
-	return store(arena, before, err);
+		if (note->kind == NOTE_COPY &&
+		    !is_ours(before, note->subject, &(struct occupant){ .digest = note->value }))
+			vec_push(arena, &pending, { NOTE_PENDING, note->subject, note->value });
+	vec_each(note, &pending)
+		vec_push(arena, before, *note);
+	return placing->carry && !pending.len ? 0 : store(placing, before, err);
 }
 
 static int change_home(struct placing *placing, const struct copies *copies,
 		       const struct settings_record *wanted, const struct settings_record *before,
 		       struct err *err)
 {
-	vec_each(note, before)
-		if (!lists(wanted, NOTE_COPY, note->subject, NULL))
+	vec_each(note, before) {
+		if (note->kind == NOTE_BASE && !lists(wanted, NOTE_BASE, note->subject, NULL))
+			TRY(shared_merge(placing, before,
+					 &(struct copy){ note->subject, { "", 0 }, .absent = true }, err));
+		else if (note->kind != NOTE_BASE && note->kind != NOTE_TOLD &&
+			 !lists(wanted, NOTE_COPY, note->subject, NULL))
 			TRY(withdraw(placing, before, note->subject, err));
+	}
 	/* Last first, so that a file is there before the one that names it. */
 	for (size_t i = copies->len; i--;)
-		TRY(put(placing, before, &copies->items[i], err));
+		TRY((copies->items[i].merged ? shared_merge : put)(placing, before, &copies->items[i], err));
 	return 0;
 }
 
 int place(struct placing *placing, const struct copies *copies, struct settings_record notes, struct err *err)
 {
+	struct arena *arena = placing->arena;
 	struct settings_record wanted = { 0 }, before = { 0 };
 
 	vec_each(copy, copies)
-		vec_push(placing->arena, &wanted,
-			 { NOTE_COPY, copy->path, digest(placing->arena, copy->text, copy->executable) });
-	TRY(announce(placing->arena, &wanted, &before, err));
+		vec_push(arena, &wanted,
+			 { copy->merged ? NOTE_BASE : NOTE_COPY, copy->path,
+			   copy->merged ? copy->text.data : digest(arena, copy) });
+	TRY(announce(placing, &wanted, &before, err));
 	if (change_home(placing, copies, &wanted, &before, err) < 0) {
 		err_prefix(err, "in the project's home");
 		return err_remedy(err, "try again, or empty it with 'hedgerow home --reset'");
 	}
-	vec_each(note, &wanted)
-		vec_push(placing->arena, &notes, *note);
-	return store(placing->arena, &notes, err);
+	vec_each(note, &notes)
+		if (note->kind == NOTE_TOLD && !lists(&before, NOTE_TOLD, note->subject, NULL))
+			vec_push(arena, &placing->notices, note->subject);
+	vec_each(note, &wanted) {
+		vec_push(arena, &notes, *note);
+		if (placing->carry)
+			vec_push(arena, &notes,
+				 { NOTE_INSIDE, note->subject,
+				   arena_strdup(
+					   arena,
+					   settings_stamp_inside(SETTINGS_FD_HOME, note->subject).text) });
+	}
+	return store(placing, &notes, err);
 }

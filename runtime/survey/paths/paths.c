@@ -30,9 +30,11 @@ static const struct {
 	{ files_survey_policy }, /* the one walk is here */
 	{ files_update_view },	 /* what follows depends on what is granted */
 	{ files_check_grants },
+	{ files_survey_state },	   /* in place of a project's home */
 	{ files_survey_roots },	   /* start-up files and git */
 	{ files_survey_dotfiles }, /* credential stores */
 	{ files_survey_toolchains, true },
+	{ files_survey_shown_settings, true },
 	{ files_survey_tools, true },  /* what PATH leads to */
 	{ files_update_view },	       /* with those, and the grants of a repository */
 	{ files_survey_caches, true }, /* none that links into what is denied */

@@ -124,6 +124,8 @@ int files_survey_projects(struct files_survey *survey);
 /* That step, and then what a checkpoint or a review holds. */
 int files_survey_roots(struct files_survey *survey);
 int files_survey_toolchains(struct files_survey *survey);
+int files_survey_state(struct files_survey *survey);
+int files_survey_shown_settings(struct files_survey *survey);
 int files_survey_tools(struct files_survey *survey);
 int files_survey_dotfiles(struct files_survey *survey);
 int files_survey_caches(struct files_survey *survey);

@@ -92,8 +92,10 @@ def test_a_stopped_container_is_listed_read_and_removed(owner):
 def test_a_presets_state_folder_is_read_and_written(user):
     restore(RECORDED / "state.json", user)
     script = "cat $CLAUDE_CONFIG_DIR/settings.json; echo more >> $CLAUDE_CONFIG_DIR/settings.json"
-    assert user.sandbox(script, "--preset", "claude", check=True).stdout == '{"theme": "dark"}\n'
-    assert user.sandbox(script, "--preset", "claude", check=True).stdout == '{"theme": "dark"}\nmore\n'
+    assert '"dark"' in user.sandbox("cat ~/.claude/settings.json", "--preset", "claude", check=True).stdout
+    shared = "--policy", user.write("~/shared.yaml", "extends: claude\nenv: {state: {CLAUDE_CONFIG_DIR: claude}}")
+    assert user.sandbox(script, *shared, check=True).stdout == '{"theme": "dark"}\n'
+    assert user.sandbox(script, *shared, check=True).stdout == '{"theme": "dark"}\nmore\n'
 
 
 def test_a_bundle_runs_with_its_host_rules(user, web):

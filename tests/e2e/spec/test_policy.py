@@ -73,17 +73,18 @@ def test_extends_adds_lists_overrides_values_and_keeps_denials(user, web):
     assert len(web.requests) == 1
 
 
-def test_an_agents_state_lasts_and_is_its_own(anyone):
+def test_a_state_folder_lasts_and_is_its_own(anyone):
+    shared = "--policy", anyone.write("~/shared.yaml", "extends: claude\nenv: {state: {CLAUDE_CONFIG_DIR: claude}}")
     anyone.write("~/.claude/settings.json", "host")
     save = """cd "$CLAUDE_CONFIG_DIR" && mkdir .claude.json.lock && echo saved > .claude.json.tmp &&
               mv .claude.json.tmp .claude.json && rmdir .claude.json.lock && echo "$PWD"
               echo planted > ~/.claude/settings.json"""
-    folder = anyone.sandbox(save, "--preset", "claude").stdout.strip()
+    folder = anyone.sandbox(save, *shared).stdout.strip()
     assert folder == f"{anyone.home}/.local/state/hedgerow/claude"
     assert anyone.path("~/.claude/settings.json").read_text() == "host"
     read = f"cat {folder}/.claude.json"
-    assert anyone.sandbox(read, "--preset", "claude").stdout == "saved\n"
-    assert anyone.sandbox(read, "--preset", "strict", "--preset", "claude").stdout == "saved\n"
+    assert anyone.sandbox(read, *shared).stdout == "saved\n"
+    assert anyone.sandbox(read, *shared, "--preset", "strict").stdout == "saved\n"
     assert anyone.sandbox(read, "--preset", "codex").stdout == ""
     assert anyone.sandbox(read).stdout == ""
 

@@ -55,7 +55,7 @@ def test_spec_and_explain_change_nothing_on_disk(user, stored):
     assert (user.hedgerow("spec", *flags, "-v", f"{user.home}:/h", "busybox", "true").returncode == 0) == stored
     assert (listing(user.home), listing(user.runtime_dir)) == before
     user.sandbox("true", *flags, check=True)
-    assert user.path("audit").exists() and user.path("~/.local/state/hedgerow/claude").exists()
+    assert user.path("audit").exists() and user.path("~/.local/share/hedgerow/projects").exists()
 
 
 def test_run_starts_what_spec_prints(user):

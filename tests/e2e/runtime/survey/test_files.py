@@ -69,12 +69,12 @@ def test_a_protected_path_cannot_be_exposed_by_renaming_a_parent(anyone):
 
 
 def test_an_agent_saves_its_state_by_rename(anyone):
-    on_host, token = anyone.write("~/.claude.json", "host\n"), {"ANTHROPIC_API_KEY": None}
+    on_host, token = anyone.write("~/.claude.json", "{}\n"), {"ANTHROPIC_API_KEY": None}
     expect(anyone, READ_ONLY, "--preset", "claude", env=token, fails=[read(on_host), write(on_host)],
            works=['cd "$CLAUDE_CONFIG_DIR" && mkdir c.lock && echo saved > c.tmp && mv c.tmp c.json && '
                   'rmdir c.lock'])
     expect(anyone, READ_ONLY, "--preset", "claude", env=token, works=['grep -q saved "$CLAUDE_CONFIG_DIR/c.json"'])
-    expect(anyone, READ_ONLY, fails=["grep -rq saved ~/.local/state"])
+    expect(anyone, READ_ONLY, fails=["grep -rq saved ~/.local"])
 
 
 def test_a_grant_follows_no_link_in_a_read_only_workspace(user):

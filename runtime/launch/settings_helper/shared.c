@@ -1,0 +1,115 @@
+/* The copies of a policy's `settings`. What the host has applies at each start, whatever a command has done.
+ */
+#include <ftw.h>
+#include <stdlib.h>
+
+#include "base/cleanup.h"
+#include "base/dir.h"
+#include "base/fd.h"
+#include "base/inroot.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "runtime/launch/settings_helper/helper.h"
+
+enum {
+	TRIES_MAX = 5
+};
+
+/* Returns -EAGAIN if another run changed the file meanwhile. */
+static int merge_once(struct placing *placing, const struct copy *copy, struct bytes base, bool last,
+		      struct err *err)
+{
+	struct settings_stamp stamp = settings_stamp_inside(SETTINGS_FD_HOME, copy->path);
+	struct occupant occupant = place_examine(placing->arena, copy->path, placing->arena);
+	struct merging merging = { placing->arena, settings_format_of(copy->path), placing->carry,
+				   !occupant.absent && !occupant.text.data };
+
+	if (occupant.absent && copy->absent)
+		return 0;
+	struct bytes text =
+		occupant.text.data ? settings_merge(&merging, base, copy->text, occupant.text) : copy->text;
+
+	if (text.data == occupant.text.data && !occupant.loose)
+		return 0;
+	auto_fd int dir = place_open_parent(placing, copy->path, true, err);
+
+	TRY(dir);
+	TRY(place_draft(placing, &(struct copy){ .text = text, .merged = true }, err));
+	if (!last && !streq(stamp.text, settings_stamp_inside(SETTINGS_FD_HOME, copy->path).text))
+		return -EAGAIN;
+	TRY(place_commit(placing, dir, copy->path, merging.lost, err));
+	if (copy->absent && (!text.len || streq(text.data, "{}\n")))
+		unlinkat(dir, basename(copy->path), 0);
+	return 0;
+}
+
+int shared_merge(struct placing *placing, const struct settings_record *before, const struct copy *copy,
+		 struct err *err)
+{
+	struct bytes base = { "", 0 };
+	int r = -EAGAIN;
+
+	vec_each(note, before)
+		if (note->kind == NOTE_BASE && streq(note->subject, copy->path))
+			base = (struct bytes){ note->value, strlen(note->value) };
+	for (int tries = 1; r == -EAGAIN && tries <= TRIES_MAX; tries++)
+		r = merge_once(placing, copy, base, tries == TRIES_MAX, err);
+	return r;
+}
+
+static const struct placing *receiver;
+
+static int hand_over(const char *path, const struct stat *about, int kind, struct FTW *at)
+{
+	(void)about, (void)kind, (void)at;
+	return lchown(path, receiver->owner, receiver->group);
+}
+
+/* Commands could write to the state folder, so no link in it is followed. */
+static int bring_over(struct placing *placing, const char *from, const char *path, struct err *err)
+{
+	struct arena *arena = placing->arena;
+	auto_fd int old = open_no_links(AT_FDCWD, path_parent(arena, from), O_PATH | O_DIRECTORY, 0);
+	struct stat about;
+
+	if (old == -ENOENT || old == -ELOOP || old == -ENOTDIR || !place_examine(arena, path, NULL).absent ||
+	    (old >= 0 && fstatat(old, basename(from), &about, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT))
+		return 0;
+	TRY(tree_remove(SETTINGS_FD_PROJECT, DRAFT, err));
+	int r = old < 0 ? old : tree_copy(old, basename(from), SETTINGS_FD_PROJECT, DRAFT, COPY_WHOLE);
+
+	receiver = placing;
+	if (r == 0 && placing->owner != geteuid() &&
+	    nftw(path_join(arena, fd_path(SETTINGS_FD_PROJECT).text, DRAFT), hand_over, 16, FTW_PHYS) != 0)
+		r = -errno;
+	if (r < 0)
+		return err_set(err, -r, "copy %s", from);
+	auto_fd int dir = place_open_parent(placing, path, true, err);
+
+	TRY(dir);
+	vec_push(arena, &placing->notices,
+		 arena_printf(arena, "this project now has its own copy of %s", from));
+	return place_commit(placing, dir, path, false, err);
+}
+
+/* The user's own links lead to the state folder. */
+static const char *below_real_root(struct arena *arena, const char *from, const char *name)
+{
+	const char *state = arena_copy(arena, from, strlen(from) - strlen(name) - 1);
+	auto_free char *real = realpath(state, NULL);
+
+	return real ? path_join(arena, real, name) : from;
+}
+
+int shared_bring_over(struct placing *placing, struct err *err)
+{
+	const struct carry *carry = placing->carry;
+
+	for (size_t i = 0; carry && i + 1 < carry->was.len; i += 2) {
+		const char *name = carry->was.items[i + 1];
+
+		TRY(bring_over(placing, below_real_root(placing->arena, carry->was.items[i], name),
+			       path_join(placing->arena, carry->to, name) + strlen(carry->top) + 1, err));
+	}
+	return 0;
+}

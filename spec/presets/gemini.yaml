@@ -1,0 +1,27 @@
+# Gemini CLI: its API hosts, its own key, and your set-up from ~/.gemini.
+version: 1
+filesystem:
+  changes: checkpoint
+network:
+  allow:
+    - generativelanguage.googleapis.com:443
+    - cloudcode-pa.googleapis.com:443
+    - oauth2.googleapis.com:443
+credentials:
+  - {env: GEMINI_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
+  - {env: GOOGLE_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
+settings:
+  - folder: ~/
+    moved_by: GEMINI_CLI_HOME
+    copy: [.gemini/settings.json, .gemini/mcp-server-enablement.json, .gemini/policies/*.toml]
+    fixed: [security.disableYoloMode, hooksConfig.enabled]
+  - folder: ~/
+    moved_by: GEMINI_CLI_HOME
+    copy: [.gemini/trustedFolders.json]
+    keys: ["{project}", "{parent}"]
+  - folder: ~/
+    moved_by: GEMINI_CLI_HOME
+    copy: [.gemini/GEMINI.md, .gemini/agents, .gemini/commands, .gemini/hooks, .gemini/skills,
+           .gemini/extensions/extension-enablement.json]
+    show: [.gemini/extensions/*, .gemini/skills/*/node_modules]
+  - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}

@@ -1,0 +1,34 @@
+# opencode: its own hosts, the main providers with their keys, and your set-up from ~/.config/opencode.
+version: 1
+filesystem:
+  changes: checkpoint
+network:
+  allow:
+    - opencode.ai:443
+    - models.opencode.ai:443
+    - api.anthropic.com:443
+    - api.openai.com:443
+    - generativelanguage.googleapis.com:443
+    - openrouter.ai:443
+credentials:
+  - {env: OPENCODE_API_KEY, hosts: ["opencode.ai:443"], optional: true}
+  - {env: ANTHROPIC_API_KEY, hosts: ["api.anthropic.com:443"], optional: true}
+  - {env: OPENAI_API_KEY, hosts: ["api.openai.com:443"], optional: true}
+  - {env: GEMINI_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
+  - {env: GOOGLE_GENERATIVE_AI_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
+  - {env: OPENROUTER_API_KEY, hosts: ["openrouter.ai:443"], optional: true}
+env:
+  set: {OPENCODE_DISABLE_AUTOUPDATE: "1"}
+settings:
+  - folder: ~/.config/opencode
+    moved_by: OPENCODE_CONFIG_DIR
+    copy: [opencode.json, opencode.jsonc, config.json]
+    fixed: [permission, tools, agent.*.permission, agent.*.tools]
+  - folder: ~/.config/opencode
+    moved_by: OPENCODE_CONFIG_DIR
+    copy: [AGENTS.md, tui.json, tui.jsonc, package.json, package-lock.json, agent, agents, command, commands, plugin,
+           plugins, skill, skills, themes, tool, tools]
+    show: [node_modules]
+  # It reads these of other agents too.
+  - {folder: ~/.claude, copy: [skills, CLAUDE.md], show: [skills/*/node_modules, skills/*/.venv]}
+  - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}

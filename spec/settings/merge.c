@@ -1,0 +1,193 @@
+/* One file that both the user, on the host, and a command, inside, change. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "spec/doc/json.h"
+#include "spec/settings/tree.h"
+
+/* A map's members by key, or a list's items by their text; sorted. */
+struct slot {
+	const char *name;
+	const struct doc *node;
+	size_t rank;
+};
+
+struct slots VEC_OF(struct slot);
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(((const struct slot *)a)->name, ((const struct slot *)b)->name);
+}
+
+/* Of two members with one key, the later counts. */
+static int by_name_then_latest(const void *a, const void *b)
+{
+	return by_name(a, b) ?: ((const struct slot *)a)->rank < ((const struct slot *)b)->rank ? 1 : -1;
+}
+
+static const char *spell(struct arena *arena, const struct doc *node);
+
+static struct slots index_of(struct arena *arena, const struct doc *parent)
+{
+	struct slots slots = { 0 };
+	size_t kept = 0;
+
+	doc_each(child, parent)
+		vec_push(arena, &slots, { child->key ?: spell(arena, child), child, slots.len });
+	if (slots.len)
+		qsort(slots.items, slots.len, sizeof(*slots.items), by_name_then_latest);
+	vec_each(slot, &slots)
+		if (!kept || by_name(slot, &slots.items[kept - 1]))
+			slots.items[kept++] = *slot;
+	slots.len = kept;
+	return slots;
+}
+
+static const struct doc *find(const struct slots *slots, const char *name)
+{
+	const struct slot *slot =
+		slots->len ? bsearch(&(struct slot){ name }, slots->items, slots->len, sizeof(*slot), by_name)
+			   : NULL;
+
+	return slot ? slot->node : NULL;
+}
+
+/* The same for equal trees, whatever the order of their keys. */
+static const char *spell(struct arena *arena, const struct doc *node)
+{
+	struct slots members = index_of(arena, node && node->type == DOC_MAP ? node : NULL);
+	struct strlist parts = { 0 };
+
+	if (!node)
+		return "";
+	vec_each(slot, &members)
+		vec_push(arena, &parts,
+			 arena_printf(arena, "%zu:%s%s", strlen(slot->name), slot->name,
+				      spell(arena, slot->node)));
+	doc_each(item, node->type == DOC_LIST ? node : NULL)
+		vec_push(arena, &parts, spell(arena, item));
+	const char *text = node->text ?: strlist_join(arena, &parts, "");
+
+	return arena_printf(arena, "%d:%zu:%s", node->type, strlen(text), text);
+}
+
+static bool same(const struct doc *a, const struct doc *b)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return streq(spell(&arena, a), spell(&arena, b));
+}
+
+struct versions {
+	const struct doc *base, *host, *inside; /* each may be NULL */
+};
+
+static const struct doc *merge(struct merging *merging, struct versions of, const struct strlist *fixed);
+
+static void merge_member(struct merging *merging, struct doc *result, const char *key, struct versions of,
+			 const struct strlist *fixed)
+{
+	struct strlist rests = tree_step(merging->arena, fixed, key, &merging->carry->projects);
+	const struct doc *merged = merge(merging, of, &rests);
+
+	if (merged)
+		tree_append(merging->arena, result, merged, false);
+}
+
+static const struct doc *merge_children(struct merging *merging, struct versions of,
+					const struct strlist *fixed)
+{
+	struct arena *arena = merging->arena;
+	struct doc *result = tree_append(arena, NULL, of.inside, true);
+	struct slots base = index_of(arena, of.base && of.base->type == result->type ? of.base : NULL);
+	struct slots host = index_of(arena, of.host), inside = index_of(arena, of.inside);
+
+	doc_each(child, of.host)
+		if (!child->key)
+			tree_append(arena, result, child, false);
+		else if (find(&host, child->key) == child)
+			merge_member(merging, result, child->key,
+				     (struct versions){ find(&base, child->key), child,
+							find(&inside, child->key) },
+				     fixed);
+	doc_each(child, of.inside) {
+		const char *name = child->key ?: spell(arena, child);
+
+		if (child->key && !find(&host, name) && find(&inside, name) == child)
+			merge_member(merging, result, name,
+				     (struct versions){ find(&base, name), NULL, child }, fixed);
+		else if (!child->key && !find(&host, name) && !find(&base, name))
+			tree_append(arena, result, child, false);
+	}
+	return result->first || of.host || !of.inside->first ? result : NULL;
+}
+
+/* The words of a command line belong together, unlike the rules of a list. */
+static bool has_parts(const struct doc *node)
+{
+	const char *key = node->key ?: "";
+
+	return node->type == DOC_MAP || (node->type == DOC_LIST && !streq(key, "args") &&
+					 !streq(key, "command") && !streq(key, "notify"));
+}
+
+static const struct doc *merge(struct merging *merging, struct versions of, const struct strlist *fixed)
+{
+	bool is_fixed = strlist_has(fixed, "");
+
+	if (!of.inside || same(of.inside, of.base))
+		return of.host;
+	if (!is_fixed && has_parts(of.inside) && (!of.host || of.host->type == of.inside->type))
+		return merge_children(merging, of, fixed);
+	if (!is_fixed && same(of.host, of.base) && !(of.host && has_parts(of.host)))
+		return of.inside;
+	merging->lost |= !same(of.inside, of.host);
+	return of.host;
+}
+
+/* In some files the last rule that matches counts, so the order of what is fixed matters. */
+static struct bytes merge_trees(struct merging *merging, struct bytes base, struct bytes host,
+				struct bytes inside)
+{
+	struct arena *arena = merging->arena;
+	struct doc *old, *theirs, *own;
+	struct err err;
+
+	if (tree_parse(arena, merging->format, "", base, &old, &err) < 0 ||
+	    tree_parse(arena, merging->format, "", host, &theirs, &err) < 0 ||
+	    tree_parse(arena, merging->format, "", inside, &own, &err) < 0) {
+		merging->lost = true;
+		return host;
+	}
+	struct bytes result =
+		tree_format(arena, merging->format,
+			    merge(merging, (struct versions){ old, theirs, own }, &merging->carry->fixed));
+
+	/* Always in our own spelling, since the tool may not accept all that we do, such as comments. */
+	return streq(result.data, inside.data) ? inside : result;
+}
+
+/* Tools append to such files. Any other edit could have taken a rule of the host's away. */
+static struct bytes merge_texts(struct merging *merging, struct bytes base, struct bytes host,
+				struct bytes inside)
+{
+	const char *after_base = text_after(inside.data, base.data),
+		   *after_host = text_after(inside.data, host.data);
+	const char *added = after_host && after_host > (after_base ?: inside.data) ? after_host : after_base ?: after_host;
+
+	if (!added || strlen(inside.data) != inside.len) {
+		merging->lost = inside.len > 0;
+		return host;
+	}
+	const char *gap =
+		*added && host.len && host.data[host.len - 1] != '\n' && added != after_host ? "\n" : "";
+	const char *result = arena_printf(merging->arena, "%s%s%s", host.data, gap, added);
+
+	return streq(result, inside.data) ? inside : (struct bytes){ result, strlen(result) };
+}
+
+struct bytes settings_merge(struct merging *merging, struct bytes base, struct bytes host,
+			    struct bytes inside)
+{
+	return (format_is_tree(merging->format) ? merge_trees : merge_texts)(merging, base, host, inside);
+}
