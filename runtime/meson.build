@@ -19,17 +19,20 @@ runtime_sources = files(
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
   'cli/project_policy.c', 'cli/request_flags.c',
 
-  'cli/format/expression.c', 'cli/format/output.c', 'cli/format/table.c', 'cli/format/template.c',
+  'cli/format/expression.c', 'cli/format/moment.c', 'cli/format/output.c', 'cli/format/table.c',
+  'cli/format/template.c',
 
-  'container/callback.c', 'container/container.c', 'container/detach.c', 'container/exec_context.c',
-  'container/run.c', 'container/stop.c', 'container/store.c', 'container/summary.c',
+  'container/again.c', 'container/callback.c', 'container/claim.c', 'container/container.c', 'container/detach.c',
+  'container/events.c', 'container/exec_context.c', 'container/health.c', 'container/processes.c',
+  'container/recall.c', 'container/record.c', 'container/remember.c', 'container/run.c', 'container/stop.c',
+  'container/store.c', 'container/summary.c',
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 
   'launch/exposure.c', 'launch/home.c', 'launch/image.c', 'launch/interceptor.c', 'launch/layers.c',
   'launch/login_folder.c', 'launch/logins.c', 'launch/modes.c', 'launch/observer.c', 'launch/plan.c',
   'launch/prepare.c', 'launch/renewer.c', 'launch/settings.c', 'launch/settings_items.c', 'launch/settings_record.c',
-  'launch/snapshot.c', 'launch/ssh_agent.c',
+  'launch/snapshot.c', 'launch/ssh_agent.c', 'launch/volumes.c',
 
   'oci/container.c', 'oci/hooks.c', 'oci/launch.c', 'oci/network.c', 'oci/podman.c', 'oci/settings.c',
   'oci/sockets.c',
@@ -40,7 +43,7 @@ runtime_sources = files(
   'sandbox/mount_options.c', 'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c',
   'sandbox/root.c', 'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
 
-  'state/codec.c', 'state/log.c', 'state/state.c',
+  'state/codec.c', 'state/log.c', 'state/recipe.c', 'state/state.c', 'state/volumes.c',
 
   'supervise/feed.c', 'supervise/job.c', 'supervise/notices.c', 'supervise/start.c', 'supervise/streams.c',
   'supervise/supervise.c', 'supervise/terminal.c',
@@ -68,14 +71,16 @@ redact_sources = files(
 )
 hedgerow_sources = files(
   'cli/hedgerow/allow.c', 'cli/hedgerow/audit.c', 'cli/hedgerow/changes.c', 'cli/hedgerow/check.c',
-  'cli/hedgerow/check_trial.c', 'cli/hedgerow/container_choice.c', 'cli/hedgerow/container_view.c',
-  'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c', 'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c',
-  'cli/hedgerow/explain.c', 'cli/hedgerow/home.c', 'cli/hedgerow/images.c', 'cli/hedgerow/import.c',
-  'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c',
-  'cli/hedgerow/logins.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c',
-  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c',
-  'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/trust.c',
-  'cli/hedgerow/version.c', 'cli/hedgerow/wait.c',
+  'cli/hedgerow/check_trial.c', 'cli/hedgerow/container.c', 'cli/hedgerow/container_choice.c',
+  'cli/hedgerow/container_view.c', 'cli/hedgerow/convert.c', 'cli/hedgerow/deny.c', 'cli/hedgerow/events.c',
+  'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/home.c',
+  'cli/hedgerow/images.c', 'cli/hedgerow/import.c', 'cli/hedgerow/info.c', 'cli/hedgerow/inspect.c',
+  'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c', 'cli/hedgerow/logins.c',
+  'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/prune.c',
+  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/restart.c',
+  'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c',
+  'cli/hedgerow/start.c', 'cli/hedgerow/stats.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/system.c',
+  'cli/hedgerow/top.c', 'cli/hedgerow/trust.c', 'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',

@@ -47,7 +47,7 @@ static int print_commands(struct arena *arena, const char *program, struct spell
 	vec_each(one, &list) {
 		int len = (int)strcspn(one->words, " ");
 
-		if (!one->command->summary || text_after(one->words, group))
+		if (!one->command->summary || *one->words == '-' || text_after(one->words, group))
 			continue;
 		if (one->words[len])
 			group = arena_copy(arena, one->words, (size_t)len + 1);

@@ -1,10 +1,12 @@
 #include "runtime/cli/flags.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "spec/doc/optional.h"
 
 int flag_bool(const struct flag_use *use)
 {
@@ -46,10 +48,83 @@ int flag_int(const struct flag_use *use)
 	return 0;
 }
 
+static int refuse_value(const struct flag_use *use, const char *wanted)
+{
+	return err_msg(use->err, EINVAL, "--%s takes %s, not '%s'", use->flag->name, wanted, use->value);
+}
+
+int flag_number(const struct flag_use *use)
+{
+	bool negative = *use->value == '-';
+	uint64_t number;
+
+	if (!parse_uint(use->value + negative, INT_MAX, &number))
+		return refuse_value(use, "a whole number");
+	*(struct opt_int *)use->field =
+		(struct opt_int){ true, negative ? -(int64_t)number : (int64_t)number };
+	return 0;
+}
+
+int flag_count(const struct flag_use *use)
+{
+	uint64_t *count = use->field;
+
+	return parse_uint(use->value, INT_MAX, count) && *count ? 0 : refuse_value(use, "a number above 0");
+}
+
+int flag_duration(const struct flag_use *use)
+{
+	return parse_duration(use->value, use->field) ? 0 : refuse_value(use, "a duration such as 30s");
+}
+
+int flag_signal(const struct flag_use *use)
+{
+	const char *name = use->value + (*use->value == '-');
+
+	if (parse_signal(name, use->field) && *(int *)use->field)
+		return 0;
+	err_msg(use->err, EINVAL, "invalid signal: %s", name);
+	return err_remedy(use->err, "give a name such as TERM, or a number from 1 to 64");
+}
+
+/* A gap would be filled by a descriptor of our own. */
+int flag_descriptors(const struct flag_use *use)
+{
+	TRY(flag_int(use));
+	for (int i = 0; i < *(int *)use->field; i++)
+		if (fcntl(3 + i, F_GETFD) != 0)
+			return err_msg(use->err, EBADF, "--%s %s: descriptor %d is not open", use->flag->name,
+				       use->value, 3 + i);
+	return 0;
+}
+
+int flag_not(const struct flag_use *use)
+{
+	*(bool *)use->field = !streq(use->value, "true");
+	return 0;
+}
+
+int flag_holds(const struct flag_use *use)
+{
+	const char *values = use->flag->data;
+
+	if (!values || (!strchr(use->value, '|') && strstr(arena_printf(use->arena, "|%s|", values),
+							   arena_printf(use->arena, "|%s|", use->value))))
+		return 0;
+	return refuse_value(
+		use, arena_printf(use->arena, "only '%s'", arena_replace(use->arena, values, "|", "' or '")));
+}
+
+int flag_choice(const struct flag_use *use)
+{
+	return flag_holds(use) ?: flag_string(use);
+}
+
 struct parser {
 	const struct flag *const *tables;
 	char **rest;
 	struct flag_use use;
+	struct arguments *arguments;
 };
 
 /* Looks NAME up, or LETTER if NAME is NULL. */
@@ -96,6 +171,7 @@ static int apply_flag(struct parser *parser, const char *attached)
 	}
 	use->value = arena_strdup(use->arena, value);
 	use->field = (char *)use->target + flag->offset;
+	vec_push(use->arena, &parser->arguments->uses, *use);
 	return flag->set(use);
 }
 
@@ -128,7 +204,7 @@ static int parse_letters(struct parser *parser, const char *letters)
 int flags_parse(struct arena *arena, const struct flag *const *tables, bool stop_at_word, char **argv,
 		void *target, struct arguments *arguments, struct err *err)
 {
-	struct parser parser = { tables, argv, { .arena = arena, .target = target, .err = err } };
+	struct parser parser = { tables, argv, { .arena = arena, .target = target, .err = err }, arguments };
 	bool flags_ended = false;
 
 	*arguments = (struct arguments){ 0 };

@@ -27,13 +27,24 @@ struct flag {
 /* The common setters, by the type of the field. */
 int flag_bool(const struct flag_use *use);
 int flag_string(const struct flag_use *use);
-int flag_strings(const struct flag_use *use); /* struct strlist */
-int flag_pairs(const struct flag_use *use);   /* struct pairlist, from KEY=VALUE or KEY */
-int flag_int(const struct flag_use *use);     /* int, not negative */
+int flag_strings(const struct flag_use *use);  /* struct strlist */
+int flag_pairs(const struct flag_use *use);    /* struct pairlist, from KEY=VALUE or KEY */
+int flag_int(const struct flag_use *use);      /* int, not negative */
+int flag_number(const struct flag_use *use);   /* struct opt_int */
+int flag_count(const struct flag_use *use);    /* uint64_t, above 0 */
+int flag_duration(const struct flag_use *use); /* uint64_t, in milliseconds */
+int flag_descriptors(
+	const struct flag_use *use); /* int: how many after stderr, which our caller must have passed */
+int flag_signal(const struct flag_use *use); /* int */
+int flag_not(const struct flag_use *use);    /* bool, the opposite */
+int flag_choice(const struct flag_use *use); /* const char *: one of those in `data`, parted by | */
+/* No field: what we do anyway is what the values in `data` ask for, or any value if that is NULL. */
+int flag_holds(const struct flag_use *use);
 
 struct arguments {
 	struct strlist words; /* what is not a flag */
-	bool after_dashes;    /* "--" came before the first word */
+	VEC(struct flag_use) uses;
+	bool after_dashes; /* "--" came before the first word */
 };
 
 /*

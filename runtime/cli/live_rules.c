@@ -7,6 +7,7 @@
 #include "base/unix.h"
 #include "netns/wire/protocol.h"
 #include "runtime/cli/project_policy.h"
+#include "runtime/container/again.h"
 #include "spec/net/host_rule.h"
 
 static int reach(const struct state *run, struct err *err)
@@ -32,6 +33,7 @@ int live_rules_send(const struct state *run, bool allow, const char *rule, struc
 	if (r < 0 && r != -EPIPE)
 		return err_set(err, -r, "send the rule");
 	TRY(msg_expect(fd, "the sandbox's network", CONTROL_DONE, &answer, err));
+	TRY(container_note_rule(run, allow, rule, err));
 	if (answer.len)
 		say("%s", answer.body);
 	return 0;

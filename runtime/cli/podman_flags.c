@@ -1,5 +1,9 @@
 /* The flags of podman's run: those that hedgerow honours, and the rest, which it refuses by name. */
-#include "runtime/cli/request_flags.h"
+#include "runtime/cli/podman_flags.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
 #include "spec/image/capabilities.h"
 #include "spec/request/flag_values.h"
 
@@ -24,12 +28,19 @@ VOLUME_SETTER(bind)
 VOLUME_SETTER(device)
 VOLUME_SETTER(mount)
 VOLUME_SETTER(tmpfs)
+VALUE_SETTER(attach)
 VALUE_SETTER(entrypoint)
+VALUE_SETTER(health)
+VALUE_SETTER(hosts)
+VALUE_SETTER(interval)
 VALUE_SETTER(network)
 VALUE_SETTER(pull)
 VALUE_SETTER(rootfs)
+VALUE_SETTER(restart)
 VALUE_SETTER(security)
+VALUE_SETTER(shm)
 VALUE_SETTER(ulimit)
+VALUE_SETTER(umask)
 VALUE_SETTER(userns)
 
 static int set_capabilities(const struct flag_use *use)
@@ -37,12 +48,9 @@ static int set_capabilities(const struct flag_use *use)
 	return name_flag(use, capabilities_parse(use->arena, use->value, use->field, use->err));
 }
 
-static int set_comma_list(const struct flag_use *use)
+static int set_no_health(const struct flag_use *use)
 {
-	struct strlist items = strlist_split(use->arena, use->value, ',');
-
-	strlist_extend(use->arena, use->field, &items);
-	return 0;
+	return streq(use->value, "true") ? podman_parse_health(use->arena, "none", use->field, use->err) : 0;
 }
 
 static int refuse(const struct flag_use *use)
@@ -63,6 +71,10 @@ static int refuse(const struct flag_use *use)
 		name, letter, "", refuse, .data = (remedy) \
 	}
 #define REFUSED(name) REFUSED_FOR(name, 0, NULL)
+#define HOLDS(name, value_name, values)                           \
+	{                                                         \
+		name, 0, value_name, flag_holds, .data = (values) \
+	}
 
 const struct flag podman_flags[] = {
 	{ "rm", 0, NULL, flag_bool, FIELD(remove), "remove the container when it ends" },
@@ -76,8 +88,9 @@ const struct flag podman_flags[] = {
 	{ "annotation", 0, "KEY=VALUE", flag_pairs, FIELD(annotations), "annotate the OCI config" },
 	{ "env", 'e', "NAME[=VALUE]", flag_strings, FIELD(env), "set a variable, or pass the host's" },
 	{ "env-file", 0, "FILE", flag_strings, FIELD(env_files), "read variables from a file" },
-	{ "volume", 'v', "HOST:PATH[:ro]", set_bind, FIELD(volumes), "mount a host file or folder" },
-	{ "mount", 0, "type=TYPE,...", set_mount, FIELD(volumes), "mount a bind or a tmpfs" },
+	{ "volume", 'v', "SOURCE:PATH[:ro]", set_bind, FIELD(volumes),
+	  "mount a host path, or a named volume" },
+	{ "mount", 0, "type=TYPE,...", set_mount, FIELD(volumes), "mount a bind, a volume or a tmpfs" },
 	{ "tmpfs", 0, "PATH[:OPTIONS]", set_tmpfs, FIELD(volumes), "mount a tmpfs" },
 	{ "device", 0, "HOST[:PATH]", set_device, FIELD(volumes), "add a host device" },
 	{ "workdir", 'w', "PATH", flag_string, FIELD(workdir), "the command's working directory" },
@@ -95,7 +108,7 @@ const struct flag podman_flags[] = {
 	{ "net", 0, "none|host", set_network, OPTIONS },
 	{ "publish", 'p', "[IP:]HOST:PORT", flag_policy_key, 0, "publish a port, on the loopback by default",
 	  "network.publish" },
-	{ "add-host", 0, "NAME:ADDRESS", set_comma_list, FIELD(add_hosts), "give a name an address" },
+	{ "add-host", 0, "NAME:ADDRESS", set_hosts, OPTIONS, "give a name an address, or host-gateway" },
 	{ "cap-add", 0, "NAME", set_capabilities, FIELD(cap_add), "add a capability inside an image" },
 	{ "cap-drop", 0, "NAME", set_capabilities, FIELD(cap_drop), "drop a capability, or ALL" },
 	{ "security-opt", 0, "OPTION", set_security, OPTIONS,
@@ -105,51 +118,146 @@ const struct flag podman_flags[] = {
 	{ "cpus", 0, "NUMBER", flag_policy_key, 0, "limit processor time", "limits.cpus" },
 	{ "pids-limit", 0, "NUMBER", flag_policy_key, 0, "limit processes and threads", "limits.pids" },
 	{ "timeout", 0, "SECONDS", flag_policy_key, 0, "end the command after this long", "limits.timeout" },
+	{ "replace", 0, NULL, flag_bool, FIELD(replace), "first remove the container that has this name" },
+	{ "restart", 0, "POLICY", set_restart, OPTIONS, "no, on-failure[:COUNT], always or unless-stopped" },
+	{ "attach", 'a', "STREAM", set_attach, OPTIONS, "connect only this one of stdin, stdout and stderr" },
+	{ "sig-proxy", 0, NULL, flag_not, FIELD(no_sig_proxy),
+	  "with =false, the container outlives a signal to us" },
+	{ "stop-signal", 0, "SIGNAL", flag_signal, FIELD(stop_signal), "what stop sends first" },
+	{ "stop-timeout", 0, "SECONDS", flag_number, FIELD(stop_timeout),
+	  "how long stop then waits (default 10)" },
+	{ "health-cmd", 0, "COMMAND", set_health, OPTIONS, "a check of the container's health, or none" },
+	{ "health-interval", 0, "TIME", set_interval, OPTIONS, "between checks (default 30s), or disable" },
+	{ "health-timeout", 0, "TIME", flag_duration, FIELD(health.timeout_ms),
+	  "for one check (default 30s)" },
+	{ "health-start-period", 0, "TIME", flag_duration, FIELD(health.start_period_ms),
+	  "until failures count" },
+	{ "health-retries", 0, "N", flag_count, FIELD(health.retries),
+	  "failures in a row that make it unhealthy (default 3)" },
+	{ "health-on-failure", 0, "ACTION", flag_choice, FIELD(health.on_failure),
+	  "none, kill, restart or stop", "none|kill|restart|stop" },
+	{ "no-healthcheck", 0, NULL, set_no_health, OPTIONS, "do not run the image's check" },
+	{ "log-driver", 0, "DRIVER", flag_choice, FIELD(log_driver), "none keeps no log",
+	  "k8s-file|json-file|local|none" },
+	{ "image-volume", 0, "bind|tmpfs|ignore", flag_choice, FIELD(image_volume),
+	  "what the image's Volumes become", "bind|tmpfs|ignore" },
+	{ "shm-size", 0, "SIZE", set_shm, OPTIONS, "the size of /dev/shm" },
+	{ "umask", 0, "MASK", set_umask, OPTIONS, "the command's umask" },
+	{ "oom-score-adj", 0, "N", flag_number, FIELD(oom_score_adj),
+	  "how soon it is killed when memory runs out" },
+	{ "preserve-fds", 0, "N", flag_descriptors, FIELD(preserve_fds),
+	  "pass on this many descriptors after stderr" },
+	{ "pidfile", 0, "FILE", flag_string, FIELD(pidfile), "write the first process's pid to a file" },
+	{ "conmon-pidfile", 0, "FILE", flag_string, FIELD(supervisor_pidfile),
+	  "write the supervisor's pid to a file" },
+	{ "authfile", 0, "FILE", flag_string, FIELD(authfile), "for a pull: the registries' logins" },
+	{ "cert-dir", 0, "DIR", flag_string, FIELD(cert_dir), "for a pull: the registry's certificates" },
+	{ "tls-verify", 0, NULL, flag_string, FIELD(tls_verify),
+	  "for a pull: with =false, trust any registry" },
 
-	REFUSED_FOR("attach", 'a', NULL),
-	REFUSED_FOR("authfile", 0, "give it to 'hedgerow pull'"),
+	/* clang-format off */
+	HOLDS("cgroupns", "MODE", "private"), HOLDS("ipc", "MODE", "private|shareable"), HOLDS("pid", "MODE", "private"),
+	HOLDS("uts", "MODE", "private"), HOLDS("detach-keys", "KEYS", ""), HOLDS("systemd", "MODE", "false"),
+	HOLDS("http-proxy", NULL, "false"), HOLDS("read-only-tmpfs", NULL, "true"), HOLDS("passwd", NULL, "true"),
+	HOLDS("sdnotify", "MODE", "ignore"), HOLDS("os", "NAME", "linux"), HOLDS("disable-content-trust", NULL, NULL),
+	/* It matters only to -P. */
+	HOLDS("expose", "PORT", NULL),
+	/* clang-format on */
+
 	REFUSED_FOR("cpu-shares", 'c', NULL),
 	REFUSED_FOR("dns", 0, "names are resolved with the host's resolver; --add-host adds one"),
 	REFUSED_FOR("env-host", 0, "set env.inherit in a policy"),
-	REFUSED_FOR("expose", 0, "publish a port with -p"),
 	REFUSED_FOR("gpus", 0, "use --device"),
 	REFUSED_FOR("platform", 0, "pull the image with 'hedgerow pull --platform'"),
 	REFUSED_FOR("privileged", 0, "grant what is needed with --cap-add, --device or --nested"),
 	REFUSED_FOR("publish-all", 'P', "name each port with -p"),
-	REFUSED_FOR("replace", 0, "run 'hedgerow rm -f NAME' first"),
-	REFUSED_FOR("restart", 0, "use a systemd unit's Restart="),
 	REFUSED_FOR("secret", 0, "use a policy's credentials"),
-	REFUSED_FOR("shm-size", 0, "use --tmpfs /dev/shm:size=SIZE"),
-	REFUSED_FOR("tls-verify", 0, "give it to 'hedgerow pull'"),
 	REFUSED_FOR("tz", 0, "use -e TZ=ZONE"),
 	REFUSED_FOR("unsetenv", 0, "use a policy's env.deny"),
 	/* clang-format off */
-	REFUSED("arch"), REFUSED("blkio-weight"), REFUSED("blkio-weight-device"), REFUSED("cert-dir"),
-	REFUSED("cgroup-conf"), REFUSED("cgroup-parent"), REFUSED("cgroupns"), REFUSED("cgroups"),
-	REFUSED("chrootdirs"), REFUSED("conmon-pidfile"), REFUSED("cpu-period"), REFUSED("cpu-quota"),
-	REFUSED("cpu-rt-period"), REFUSED("cpu-rt-runtime"), REFUSED("cpuset-cpus"), REFUSED("cpuset-mems"),
-	REFUSED("creds"), REFUSED("decryption-key"), REFUSED("detach-keys"), REFUSED("device-cgroup-rule"),
+	REFUSED("arch"), REFUSED("blkio-weight"), REFUSED("blkio-weight-device"), REFUSED("cgroup-conf"),
+	REFUSED("cgroup-parent"), REFUSED("cgroups"), REFUSED("chrootdirs"), REFUSED("cpu-period"),
+	REFUSED("cpu-quota"), REFUSED("cpu-rt-period"), REFUSED("cpu-rt-runtime"), REFUSED("cpuset-cpus"),
+	REFUSED("cpuset-mems"), REFUSED("creds"), REFUSED("decryption-key"), REFUSED("device-cgroup-rule"),
 	REFUSED("device-read-bps"), REFUSED("device-read-iops"), REFUSED("device-write-bps"),
-	REFUSED("device-write-iops"), REFUSED("disable-content-trust"), REFUSED("dns-option"),
-	REFUSED("dns-search"), REFUSED("env-merge"), REFUSED("gidmap"), REFUSED("group-add"),
-	REFUSED("group-entry"), REFUSED("health-cmd"), REFUSED("health-interval"),
-	REFUSED("health-log-destination"), REFUSED("health-max-log-count"), REFUSED("health-max-log-size"),
-	REFUSED("health-on-failure"), REFUSED("health-retries"), REFUSED("health-start-period"),
-	REFUSED("health-startup-cmd"), REFUSED("health-startup-interval"), REFUSED("health-startup-retries"),
-	REFUSED("health-startup-success"), REFUSED("health-startup-timeout"), REFUSED("health-timeout"),
-	REFUSED("hosts-file"), REFUSED("hostuser"), REFUSED("http-proxy"), REFUSED("image-volume"),
-	REFUSED("init-path"), REFUSED("ip"), REFUSED("ip6"), REFUSED("ipc"), REFUSED("label-file"),
-	REFUSED("log-driver"), REFUSED("log-opt"), REFUSED("mac-address"), REFUSED("memory-reservation"),
-	REFUSED("memory-swap"), REFUSED("memory-swappiness"), REFUSED("network-alias"),
-	REFUSED("no-healthcheck"), REFUSED("no-hostname"), REFUSED("no-hosts"), REFUSED("oom-kill-disable"),
-	REFUSED("oom-score-adj"), REFUSED("os"), REFUSED("passwd"), REFUSED("passwd-entry"),
-	REFUSED("personality"), REFUSED("pid"), REFUSED("pidfile"), REFUSED("pod"), REFUSED("pod-id-file"),
-	REFUSED("preserve-fd"), REFUSED("preserve-fds"), REFUSED("rdt-class"), REFUSED("read-only-tmpfs"),
-	REFUSED("requires"), REFUSED("retry"), REFUSED("retry-delay"), REFUSED("rmi"), REFUSED("sdnotify"),
-	REFUSED("seccomp-policy"), REFUSED("shm-size-systemd"), REFUSED("sig-proxy"), REFUSED("stop-signal"),
-	REFUSED("stop-timeout"), REFUSED("subgidname"), REFUSED("subuidname"), REFUSED("sysctl"),
-	REFUSED("systemd"), REFUSED("uidmap"), REFUSED("umask"), REFUSED("unsetenv-all"), REFUSED("uts"),
-	REFUSED("variant"), REFUSED("volumes-from"),
+	REFUSED("device-write-iops"), REFUSED("dns-option"), REFUSED("dns-search"), REFUSED("env-merge"),
+	REFUSED("gidmap"), REFUSED("group-add"), REFUSED("group-entry"), REFUSED("health-log-destination"),
+	REFUSED("health-max-log-count"), REFUSED("health-max-log-size"), REFUSED("health-startup-cmd"),
+	REFUSED("health-startup-interval"), REFUSED("health-startup-retries"),
+	REFUSED("health-startup-success"), REFUSED("health-startup-timeout"), REFUSED("hosts-file"),
+	REFUSED("hostuser"), REFUSED("init-path"), REFUSED("ip"), REFUSED("ip6"), REFUSED("label-file"),
+	REFUSED("log-opt"), REFUSED("mac-address"), REFUSED("memory-reservation"), REFUSED("memory-swap"),
+	REFUSED("memory-swappiness"), REFUSED("network-alias"), REFUSED("no-hostname"), REFUSED("no-hosts"),
+	REFUSED("oom-kill-disable"), REFUSED("passwd-entry"), REFUSED("personality"), REFUSED("pod"),
+	REFUSED("pod-id-file"), REFUSED("preserve-fd"), REFUSED("rdt-class"), REFUSED("requires"),
+	REFUSED("retry"), REFUSED("retry-delay"), REFUSED("rmi"), REFUSED("seccomp-policy"),
+	REFUSED("shm-size-systemd"), REFUSED("subgidname"), REFUSED("subuidname"), REFUSED("sysctl"),
+	REFUSED("uidmap"), REFUSED("unsetenv-all"), REFUSED("variant"), REFUSED("volumes-from"),
 	/* clang-format on */
 	{ 0 },
 };
+
+/* These hold for one start, or are stored in another form, as the merged policy is. */
+static bool is_read_again(struct arena *arena, const struct flag *flag)
+{
+	static const char once[] =
+		" policy preset env label annotation cidfile detach rm replace attach sig-proxy pull "
+		"preserve-fds authfile cert-dir tls-verify from ";
+
+	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
+}
+
+/* Docker has no user namespace, so its clients give their own ids in order to write to their folders. */
+static bool shares_own_files(struct arena *arena, const struct podman_options *options)
+{
+	const char *group = text_after(options->user ?: "", arena_printf(arena, "%u", geteuid()));
+
+	if (group && (!*group || *group == ':') && geteuid())
+		vec_each(volume, &options->volumes)
+			if (volume->kind == VOLUME_BIND && volume->source && !volume->read_only)
+				return true;
+	return false;
+}
+
+static int check_together(const struct request *request, struct err *err)
+{
+	const struct podman_options *options = &request->podman;
+	bool watched = !request_has_image(request) && !options->detach;
+	const struct {
+		bool broken;
+		const char *rule;
+	} rules[] = {
+		{ options->replace && !options->name, "--replace needs --name" },
+		{ options->attached && options->detach, "--attach cannot go with --detach" },
+		{ options->attached && options->tty && (options->attached & 6) != 6,
+		  "with --tty, --attach must name both stdout and stderr" },
+		{ options->no_sig_proxy && !options->detach && options->interactive && isatty(STDIN_FILENO),
+		  "--sig-proxy=false cannot read from a terminal" },
+		{ options->remove && options->restart > RESTART_ON_FAILURE,
+		  "--rm cannot go with a --restart that never ends" },
+		{ watched && (options->restart || options->health.test.len || options->no_sig_proxy ||
+			      options->pidfile || options->supervisor_pidfile),
+		  "--restart, --health-cmd, --sig-proxy=false and the pid files need an image or --detach" },
+		{ options->preserve_fds && options->restart, "--preserve-fds cannot go with --restart" },
+		{ options->stop_timeout.value < 0, "--stop-timeout cannot be negative" },
+	};
+
+	array_each(rule, rules)
+		if (rule->broken)
+			return err_msg(err, EINVAL, "%s", rule->rule);
+	return 0;
+}
+
+int podman_flags_finish(struct arena *arena, const struct arguments *arguments, struct request *request,
+			struct err *err)
+{
+	struct podman_options *options = &request->podman;
+
+	vec_each(use, &arguments->uses)
+		if (is_read_again(arena, use->flag))
+			vec_push(arena, &request->flags, { use->flag->name, use->value });
+	options->keep_id |=
+		!options->has_userns && request_has_image(request) && shares_own_files(arena, options);
+	options->interactive |= options->attached & 1;
+	return check_together(request, err);
+}

@@ -1,6 +1,7 @@
 #include "runtime/cli/request_flags.h"
 
 #include "base/text.h"
+#include "runtime/cli/podman_flags.h"
 #include "runtime/cli/policies.h"
 
 #define AT(member) offsetof(struct request, member)
@@ -102,6 +103,7 @@ int request_from_call(const struct invocation *call)
 	for (; first < words->len; first++)
 		vec_push(call->arena, &request->command, words->items[first]);
 	TRY(policies_finish(call->arena, request, call->err));
+	TRY(podman_flags_finish(call->arena, &call->arguments, request, call->err));
 	if (request->command.len || request_has_image(request) || request->policy.security == SECURITY_CUSTOM)
 		return 0;
 	err_msg(call->err, EINVAL, "no command given");

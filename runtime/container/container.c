@@ -1,32 +1,17 @@
 #include "runtime/container/container.h"
 
-#include <malloc.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/process.h"
-#include "base/unix.h"
-#include "runtime/container/callback.h"
+#include "base/text.h"
+#include "runtime/container/again.h"
 #include "runtime/container/detach.h"
-#include "runtime/container/exec_context.h"
-#include "runtime/container/store.h"
+#include "runtime/container/events.h"
+#include "runtime/container/internal.h"
+#include "runtime/container/stop.h"
 #include "runtime/container/summary.h"
-#include "runtime/state/log.h"
-#include "spec/request/intercept_facts.h"
-
-/* While the supervisor lives it alone writes the state, so it takes no lock. */
-struct container_store {
-	struct arena *arena;
-	const struct request *request;
-	const struct facts *facts;
-	const struct plan *plan;
-	const char *unreachable; /* why a plain run could not be stored */
-	struct state state;
-	int claim, caller; /* `caller` is the channel to the process that waits for a detached start */
-	struct log_writer log;
-	struct exec_context_server server;
-};
 
 static bool is_plain(const struct request *request)
 {
@@ -48,18 +33,19 @@ int container_new_id(struct arena *arena, const char **id, struct err *err)
 	return 0;
 }
 
-static int describe(struct arena *arena, const struct request *request, struct state *state, struct err *err)
+static int describe(struct arena *arena, const struct request *request, bool only_create, struct state *state,
+		    struct err *err)
 {
 	const struct podman_options *podman = &request->podman;
 
 	TRY(container_new_id(arena, &state->id, err));
 	state->name = podman->name ? podman->name : arena_copy(arena, state->id, CONTAINER_SHORT_ID_LEN);
 	state->image = podman->rootfs ? podman->rootfs : request->policy.image;
-	state->detached = podman->detach;
+	state->detached = podman->detach || only_create;
 	state->tty = podman->tty;
 	state->interactive = podman->interactive;
 	/* A run on the host's files, in the foreground, has neither a layer nor a log to keep. */
-	state->auto_remove = podman->remove || (!state->image && !podman->detach);
+	state->auto_remove = podman->remove || (!state->image && !state->detached);
 	return podman->name ? state_check_id(podman->name, err) : 0;
 }
 
@@ -79,174 +65,185 @@ static int write_cidfile(struct container_store *store, struct err *err)
 	return r;
 }
 
-static int reserve(struct container_store *store, struct err *err)
+static int remove_namesake(struct arena *arena, const char *name, struct err *err)
 {
-	TRY(describe(store->arena, store->request, &store->state, err));
-	if (is_plain(store->request))
-		return 0;
-	if (store->state.detached) {
-		store->caller = detach_begin(err);
-		TRY(store->caller);
-	}
-	store->claim = container_claim(store->arena, &store->state, err);
-	TRY(store->claim);
-	return write_cidfile(store, err);
-}
+	struct states states;
 
-int container_create(struct arena *arena, const struct request *request, struct container *container,
-		     struct err *err)
-{
-	struct container_store *store = arena_new(arena, struct container_store);
-	const struct state *state = &store->state;
-
-	*store = (struct container_store){
-		arena,	      request,	      .state = STATE_INIT,   .claim = -1,
-		.caller = -1, .log.file = -1, .server.listener = -1,
-	};
-	int r = reserve(store, err);
-
-	*container = (struct container){ state->id, state->name, state->path, store };
-	if (r < 0)
-		container_finish(container, EXIT_HEDGEROW, err);
-	return r;
-}
-
-static void on_output(void *context, int stream, const char *bytes, size_t len)
-{
-	log_append(&((struct container_store *)context)->log, stream, bytes, len);
-}
-
-static int enlist(struct container_store *store, const struct started *started, struct err *err)
-{
-	struct state *state = &store->state;
-
-	container_summarise(store->arena, store->request, store->facts, store->plan, state);
-	TRY(state_note_process(&state->process, started->sandbox.pid, err));
-	state->status = STATE_RUNNING;
-	state->started_ns = state_now();
-	store->claim = container_claim(store->arena, state, err);
-	return store->claim < 0 ? store->claim : 0;
-}
-
-static int open_sockets(struct container_store *store, bool networked, int *control, struct err *err)
-{
-	const struct state *state = &store->state;
-
-	if (!state->unconfined)
-		TRY(exec_context_listen(&store->server, state->dir, err));
-	*control = networked
-			   ? unix_listen(state->dir, CONTAINER_CONTROL_SOCKET, SOCK_SEQPACKET | SOCK_NONBLOCK)
-			   : -1;
-	return networked && *control < 0 ? err_set(err, -*control, "create the socket for live rules") : 0;
-}
-
-static int on_building(void *context, const struct started *started, struct err *err)
-{
-	struct container_store *store = context;
-	bool plain = is_plain(store->request);
-	auto_fd int control = -1;
-	int r = plain ? enlist(store, started, err) : 0;
-
-	if (r == 0)
-		r = open_sockets(store, started->network.channel >= 0, &control, err);
-	if (r < 0 && !plain)
-		return r;
-	store->unreachable = r < 0 ? arena_strdup(store->arena, err->cause) : NULL;
-	*err = (struct err){ 0 };
-	network_control(&started->network, control);
+	TRY(container_list(arena, &states, err));
+	vec_each(state, &states)
+		if (streq(state->name, name))
+			return container_remove_by_force(arena, state->id, err);
 	return 0;
 }
 
-static int on_running(void *context, const struct started *started, struct err *err)
+static int leave_caller(struct container_store *store, struct err *err)
 {
-	struct container_store *store = context;
+	const struct podman_options *podman = &store->request->podman;
+
+	if (podman->detach)
+		TRY(store->caller = detach_begin(err));
+	return podman->no_sig_proxy && !podman->detach ? detach_from_signals(err) : 0;
+}
+
+static int reserve(struct container_store *store, bool only_create, struct err *err)
+{
+	TRY(describe(store->arena, store->request, only_create, &store->state, err));
+	store->word = store->state.id;
+	store->plain = !only_create && is_plain(store->request);
+	if (store->plain)
+		return 0;
+	if (store->request->podman.replace)
+		TRY(remove_namesake(store->arena, store->state.name, err));
+	if (!only_create)
+		TRY(leave_caller(store, err));
+	TRY(store->claim = container_claim(store->arena, &store->state, err));
+	return write_cidfile(store, err);
+}
+
+static struct container_store *new_store(struct arena *arena, const struct request *request)
+{
+	struct container_store *store = arena_new(arena, struct container_store);
+
+	*store = (struct container_store){ arena,	 request,	 .state = STATE_INIT,  .claim = -1,
+					   .caller = -1, .log.file = -1, .server.listener = -1 };
+	return store;
+}
+
+static int hand_out(struct container_store *store, int result, struct container *container,
+		    const struct err *err)
+{
+	*container = (struct container){ store->state.id, store->state.name, store->state.path, store->again,
+					 store };
+	if (result < 0)
+		container_finish(container, EXIT_HEDGEROW, err);
+	return result;
+}
+
+int container_create(struct arena *arena, const struct request *request, bool only_create,
+		     struct container *container, struct err *err)
+{
+	struct container_store *store = new_store(arena, request);
+
+	return hand_out(store, reserve(store, only_create, err), container, err);
+}
+
+static int resume(struct container_store *store, struct request *request, struct err *err)
+{
 	struct state *state = &store->state;
 
-	store->server.exec.ruleset = started->sandbox.ruleset;
-	TRY(callbacks_start(store->request, store->facts, started, state->dir, err));
-	TRY(exec_context_serve(&store->server, err));
-	if (store->unreachable && !store->request->quiet)
-		say("ps, allow and watch will not reach this run: %s", store->unreachable);
-	if (is_plain(store->request))
-		return 0;
-	TRY(state_note_process(&state->process, started->sandbox.pid, err));
-	state->status = STATE_RUNNING;
-	state->started_ns = state_now();
-	TRY(state_save(state, err));
-	if (state->detached) {
-		/* Anyone can read a command line, and ours may hold -e NAME=VALUE. */
-		process_retitle(arena_printf(store->arena, "hedgerow: %s", state->name));
-		malloc_trim(0);
-	}
-	return detach_succeeded(&store->caller, state->id, err);
+	TRY(leave_caller(store, err));
+	state->dir = open(state->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (state->dir < 0)
+		return err_set(err, errno, "open container %s", state->name);
+	store->claim = container_reclaim(store->arena, state, err);
+	if (store->claim == -EALREADY && store->caller >= 0)
+		_exit(detach_succeeded(&store->caller, store->word, err) < 0);
+	if (store->claim == -EALREADY)
+		return err_msg(err, EALREADY, "container %s has just been started by another", state->name);
+	return store->claim < 0 ? store->claim : again_adjust(store->arena, state, request, err);
 }
 
-static struct strlist list_stand_ins(struct arena *arena, const struct intercept_facts *intercept)
+int container_resume(struct arena *arena, struct request *request, const struct stored_start *stored,
+		     struct container *container, struct err *err)
 {
-	struct strlist items = { 0 };
+	struct container_store *store = new_store(arena, request);
 
-	if (intercept)
-		vec_each(stand_in, &intercept->stand_ins)
-			strlist_add_all(arena, &items,
-					(const char *[]){ stand_in->credential->env ?: "", stand_in->text,
-							  stand_in->value ?: "", NULL });
-	return items;
+	store->state = stored->state;
+	store->memory = stored->memory;
+	store->word = stored->word;
+	store->again = true;
+	return hand_out(store, resume(store, request, err), container, err);
 }
 
-int container_record(struct container *container, const struct facts *facts, const struct plan *plan,
-		     const struct cgroup *cgroup, struct supervision *supervision, struct err *err)
+/* A container that is to come back after a power cut needs its recipe on the disk. */
+static int write_recipe(const struct container_store *store, struct err *err)
+{
+	TRY(file_create(store->state.dir, RECIPE_FILE, recipe_format(store->arena, &store->memory.recipe),
+			0600, err));
+	if (store->request->podman.restart < RESTART_ALWAYS)
+		return 0;
+	auto_fd int file = openat(store->state.dir, RECIPE_FILE, O_RDONLY | O_CLOEXEC);
+
+	return file < 0 || fsync(file) < 0 ? err_set(err, errno, "store the container") : 0;
+}
+
+int container_describe_plan(struct container_store *store, const struct planner *planner, bool only_create,
+			    struct err *err)
+{
+	struct state *state = &store->state;
+
+	container_summarise(store->arena, planner->request, &planner->facts, &planner->plan, state);
+	if (!state->image && !state->detached)
+		return 0;
+	remember(store->arena, store->request, &planner->facts, &planner->plan, &store->memory);
+	container_detail(store->arena, planner->request, &planner->facts, &planner->plan,
+			 &store->memory.recipe, state);
+	const char *lost = recipe_get(&store->memory.recipe, RECIPE_LOST);
+
+	if (lost && only_create) {
+		err_msg(err, ENOKEY, "%s holds a secret, and none is stored", lost);
+		return err_remedy(err, "put it in a variable, with -e NAME");
+	}
+	if (only_create || !state->auto_remove)
+		TRY(write_recipe(store, err));
+	state->startable = true;
+	events_post(state, "create", NULL);
+	return 0;
+}
+
+int container_keep(struct container *container, const struct planner *planner, struct err *err)
 {
 	struct container_store *store = container->store;
-	const struct request *request = store->request;
-	struct state *state = &store->state;
-	bool plain = is_plain(request);
 
-	store->facts = facts;
-	store->plan = plan;
-	if (!plain)
-		container_summarise(store->arena, request, facts, plan, state);
-	state->unconfined = supervision->start.launch.bare;
-	state->cgroup = cgroup ? *cgroup : state->cgroup;
-	store->server.exec = (struct exec_context){
-		.config = plan->bundle.config,
-		.secrets = plan->secrets,
-		.env_deny = request->policy.env.deny,
-		.cap_add = request->podman.cap_add,
-		.cap_drop = request->podman.cap_drop,
-		.stand_ins = list_stand_ins(store->arena, facts->intercept),
-		.output = plan->output,
-		.quiet = request->quiet,
-		.native = supervision->start.launch.native,
-	};
-	supervision->running = on_running;
-	supervision->start.meanwhile = on_building;
-	supervision->context = supervision->start.context = store;
-	supervision->stored = !plain;
-	supervision->start.launch.joinable = !plain || (!state->unconfined && namespaces_can_hold());
-	supervision->start.network.controlled = true;
-	supervision->start.network.always = request->podman.name && !request->podman.host_network;
-	/* Only a cgroup needs to be found again if we are killed before the program runs. */
-	if (state->cgroup.dirs.len && !plain)
-		TRY(state_save(state, err));
-	if (state->image || state->detached) {
-		TRY(log_create(&store->log, state->dir, err));
-		supervision->log = on_output;
-	}
-	return state->detached ? detach_leave(state->interactive, err) : 0;
+	TRY(container_describe_plan(store, planner, true, err));
+	if (planner->request->from)
+		store->state.review =
+			path_join(store->arena, records_folder(store->arena, store->state.workspace),
+				  planner->request->from);
+	store->state.kept_unstarted = true;
+	return container_save(&store->state, err);
+}
+
+int container_again(struct arena *arena, struct container *container, int status, struct request *next,
+		    struct err *err)
+{
+	struct container_store *store = container->store;
+	struct state *state = &store->state;
+
+	state->exit_code = (struct opt_int){ true, status };
+	if (store->told_to_end || !again_is_due(state, &store->request->podman))
+		return 0;
+	state->status = STATE_CREATING;
+	state->finished_ns = state_now();
+	events_post(state, "died", NULL);
+	TRY(container_save(state, err));
+	TRY(container_renew_claim(state, &store->claim, err));
+	if (!again_pause(state, &store->pause_ms))
+		return 0;
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
+	state->restarts += unlinkat(state->dir, ORDER_AGAIN, 0) < 0;
+	store->again = container->again = true;
+	*next = *store->request;
+	TRY(recall_again(arena, store->memory, next, err));
+	TRY(again_adjust(arena, state, next, err));
+	return 1;
 }
 
 void container_finish(struct container *container, int status, const struct err *failure)
 {
 	struct container_store *store = container->store;
+	struct state *state = &store->state;
 	struct err err;
 
-	exec_context_stop(&store->server);
-	fd_close(&store->log.file);
-	store->state.exit_code = (struct opt_int){ true, status };
-	if (store->claim >= 0 && container_retire(&store->state, store->claim, &err) < 0)
+	state->exit_code = (struct opt_int){ true, status };
+	if (failure)
+		state->error = arena_printf(store->arena, "%s%s%s", failure->cause,
+					    *failure->remedy ? "; " : "", failure->remedy);
+	if (store->claim >= 0 && container_retire(state, store->claim, &err) < 0)
 		err_report(&err);
 	fd_close(&store->claim);
-	state_close(&store->state);
+	state_close(state);
 	if (failure)
 		detach_failed(&store->caller, failure);
 }

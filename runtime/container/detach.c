@@ -38,6 +38,21 @@ int detach_begin(struct err *err)
 	return child < 0 ? child : channel;
 }
 
+int detach_from_signals(struct err *err)
+{
+	pid_t child = child_fork(
+		&(struct child_options){ "a background process", CHILD_ALL_FDS | CHILD_OWN_SESSION }, NULL,
+		err);
+
+	if (child <= 0)
+		return child;
+	child_forget("hedgerow", NULL);
+	fd_silence_stdio();
+	int status = process_wait(child);
+
+	_exit(status < 0 ? EXIT_HEDGEROW : status);
+}
+
 int detach_leave(bool open_stdin, struct err *err)
 {
 	int r = setsid() < 0 ? -errno : fd_silence_stdio(), ends[2];

@@ -12,6 +12,10 @@
  */
 int detach_begin(struct err *err);
 
+/* Forks, and returns in the child only. The parent exits with the child's status, and is the one that signals
+ * reach. */
+int detach_from_signals(struct err *err);
+
 /* Leaves the session and the caller's stdio. With OPEN_STDIN, stdin never ends. */
 int detach_leave(bool open_stdin, struct err *err);
 

@@ -31,7 +31,9 @@ enum {
 #define FIELD(member) RECORD_FIELD(struct exec_context, member, #member)
 
 RECORD(settings_shape, struct exec_context, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop),
-       FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native));
+       FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native), FIELD(health.test),
+       FIELD(health.timeout_ms), FIELD(health.start_period_ms), FIELD(health.retries),
+       FIELD(health.on_failure));
 
 /* A sandbox may have our uid and be shown the socket, but it cannot open a user namespace above its own. */
 static bool may_join(int peer, const struct msg *ask)
@@ -132,8 +134,10 @@ static void *serve(void *context)
 	}
 }
 
-int exec_context_listen(struct exec_context_server *server, int dir, struct err *err)
+int exec_context_listen(struct exec_context_server *server, int dir, bool again, struct err *err)
 {
+	if (again)
+		unlinkat(dir, SOCKET_NAME, 0);
 	server->listener = unix_listen(dir, SOCKET_NAME, SOCK_SEQPACKET);
 	return server->listener < 0
 		       ? err_set(err, -server->listener, "create the container's socket for exec")
@@ -154,6 +158,7 @@ void exec_context_stop(struct exec_context_server *server)
 	if (server->serving) {
 		shutdown(server->listener, SHUT_RDWR);
 		pthread_join(server->thread, NULL);
+		server->serving = false;
 	}
 	fd_close(&server->listener);
 }

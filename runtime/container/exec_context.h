@@ -15,6 +15,7 @@ struct exec_context {
 	 * value. */
 	struct strlist stand_ins;
 	struct output_policy output;
+	struct health_check health;
 	bool quiet, native;
 	int ruleset; /* struct sandbox's */
 };
@@ -27,7 +28,7 @@ struct exec_context_server {
 };
 
 /* Callers wait from here on, until exec_context_serve. */
-int exec_context_listen(struct exec_context_server *server, int dir, struct err *err);
+int exec_context_listen(struct exec_context_server *server, int dir, bool again, struct err *err);
 /* Answers on a thread of its own. What SERVER's exec points to must stay as it is until exec_context_stop. */
 int exec_context_serve(struct exec_context_server *server, struct err *err);
 void exec_context_stop(struct exec_context_server *server);

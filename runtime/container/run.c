@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -22,10 +23,14 @@ static struct supervision supervision_for(const struct request *request, const s
 					  const struct probe *probe)
 {
 	bool custom = request->policy.security == SECURITY_CUSTOM;
+	unsigned attached = request->podman.attached;
 	struct supervision supervision = {
 		.start = { .launch = LAUNCH_INIT, .guard = plan->guard },
 		.terminal = probe ? TERMINAL_NEVER : choose_terminal(request, plan),
-		.no_stdin = probe || (request_has_image(request) && !request->podman.interactive),
+		.no_stdin = probe || (request_has_image(request) && !request->podman.interactive) ||
+			    (attached && !(attached & 1)),
+		.muted = attached ? ~attached & MUTE_OUTPUT : 0,
+		.may_lose_reader = request->podman.no_sig_proxy,
 		.keep_stdio = probe || request->learn,
 		.quiet = request->quiet,
 		.output = plan->output,
@@ -38,6 +43,7 @@ static struct supervision supervision_for(const struct request *request, const s
 	launch->bundle = &plan->bundle;
 	launch->init = plan->init;
 	launch->tied = true;
+	launch->preserve_fds = request->podman.preserve_fds;
 	launch->native = !custom;
 	launch->bare = !custom && mode_is_foreign(request);
 	if (probe) {
@@ -72,14 +78,30 @@ static const char *search_path(const struct planner *planner)
 	return arena_strdup(planner->arena, getenv("PATH"));
 }
 
-static int run_in(const struct request *request, struct container *container, const struct probe *probe,
-		  struct err *err)
+/* Each start of one supervisor after its first reuses these. */
+struct arenas {
+	struct arena *plan; /* apart from the request's, since the guard keeps it */
+	struct arena *secrets;
+};
+
+static void release_planner(struct planner *planner)
 {
-	struct arena *arena = arena_withheld(); /* apart from the request's, since the guard keeps it */
-	__attribute__((cleanup(plan_finish))) struct planner planner = {
-		arena, request, PLAN_TO_RUN, err,
-		.facts = { .container_dir = container->dir, .container_id = container->id }
-	};
+	plan_finish(planner);
+	array_each(lock, planner->held)
+		if (*lock > STDERR_FILENO)
+			fd_close(lock);
+}
+
+static int run_in(struct arenas arenas, const struct request *request, struct container *container,
+		  const struct probe *probe, struct err *err)
+{
+	struct arena *arena = arenas.plan;
+	__attribute__((cleanup(
+		release_planner))) struct planner planner = { arena, request, PLAN_TO_RUN, err,
+							      .facts = { .container_dir = container->dir,
+									 .container_id = container->id,
+									 .again = container->again,
+									 .secret_arena = arenas.secrets } };
 	const struct plan *plan = &planner.plan;
 	struct cgroup cgroup = { 0 };
 	struct observer observer = OBSERVER_INIT;
@@ -97,17 +119,39 @@ static int run_in(const struct request *request, struct container *container, co
 	supervision.start.network.interceptor = &planner.interceptor;
 	supervision.start.network.ssh_agent = &planner.ssh_questions;
 	supervision.ssh_agent = planner.ssh_notices >= 0 ? &planner.ssh_notices : NULL;
-	int r = probe ? 0 : container_record(container, &planner.facts, plan, &cgroup, &supervision, err);
+	int r = probe ? 0 : container_record(container, &planner, &cgroup, &supervision, err);
 
 	if (r == 0 && planner.facts.files && planner.facts.files->survey)
 		r = observer_start(&observer, planner.facts.files, err);
 	supervision.start.launch.lookups = observer.channel;
 	if (r == 0)
 		r = supervise(&supervision, err);
+	if (!probe)
+		container_note_end(container, &supervision);
 	observer_finish(&observer, planner.facts.files, request->paths);
 	if (cgroup_remove(&cgroup, &leftover) < 0)
 		err_report(&leftover);
 	return r;
+}
+
+static int finish(struct container *container, int result, const struct err *err)
+{
+	container_finish(container, result >= 0 ? result : err->status ?: EXIT_HEDGEROW, result < 0 ? err : NULL);
+	return result;
+}
+
+static int run_to_the_end(const struct request *request, struct container *container, struct err *err)
+{
+	int status = run_in((struct arenas){ arena_withheld() }, request, container, NULL, err), due;
+	struct arenas later = { arena_withheld(), arena_withheld() };
+	struct request next;
+
+	while (status >= 0 && (due = container_again(later.secrets, container, status, &next, err))) {
+		status = due < 0 ? due : run_in(later, &next, container, NULL, err);
+		arena_free(later.plan);
+		arena_free(later.secrets);
+	}
+	return finish(container, status, err);
 }
 
 int run_request(struct arena *arena, const struct request *request, const struct probe *probe,
@@ -116,14 +160,30 @@ int run_request(struct arena *arena, const struct request *request, const struct
 	struct container container = { 0 };
 
 	if (probe)
-		return run_in(request, &container, probe, err);
-	TRY(container_create(arena, request, &container, err));
-	int r = run_in(request, &container, probe, err);
+		return run_in((struct arenas){ arena_withheld() }, request, &container, probe, err);
+	TRY(container_create(arena, request, false, &container, err));
+	return run_to_the_end(request, &container, err);
+}
 
-	container_finish(&container,
-			 r >= 0	       ? r
-			 : err->status ? err->status
-				       : EXIT_HEDGEROW,
-			 r < 0 ? err : NULL);
-	return r;
+int run_stored(struct arena *arena, struct request *request, const struct stored_start *stored,
+	       struct err *err)
+{
+	struct container container;
+
+	TRY(container_resume(arena, request, stored, &container, err));
+	return run_to_the_end(request, &container, err);
+}
+
+int create_request(struct arena *arena, const struct request *request, struct err *err)
+{
+	struct container container;
+
+	TRY(container_create(arena, request, true, &container, err));
+	struct planner planner = { arena_withheld(), request, PLAN_TO_CREATE, err,
+				   .facts = { .container_dir = container.dir,
+					      .container_id = container.id } };
+
+	TRY(finish(&container, plan_make(&planner) ?: container_keep(&container, &planner, err), err));
+	puts(container.id);
+	return 0;
 }

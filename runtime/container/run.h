@@ -1,7 +1,7 @@
 /* From a request to an exit status: survey, compile, supervise. */
 #pragma once
 
-#include "spec/compile/compile.h"
+#include "runtime/container/container.h"
 
 /* Runs in the sandbox in place of the command, and gives the exit status. */
 struct probe {
@@ -12,3 +12,9 @@ struct probe {
 /* PROBE may be NULL. Returns the exit status, or a negative errno if the command never started. */
 int run_request(struct arena *arena, const struct request *request, const struct probe *probe,
 		struct err *err);
+
+/* Stores the container, and prints its id. */
+int create_request(struct arena *arena, const struct request *request, struct err *err);
+/* As run_request, for the REQUEST that a container's recipe gave. */
+int run_stored(struct arena *arena, struct request *request, const struct stored_start *stored,
+	       struct err *err);

@@ -16,6 +16,12 @@ enum {
 
 const char *container_root(struct arena *arena);
 
+/* Whether it was created or has ended, and so has no supervisor. */
+static inline bool container_is_idle(const struct state *state)
+{
+	return state->status == STATE_STOPPED || state->status == STATE_CREATED;
+}
+
 /* Oldest first. */
 int container_list(struct arena *arena, struct states *states, struct err *err);
 
@@ -37,6 +43,15 @@ int container_claim(struct arena *arena, struct state *state, struct err *err);
 /* The supervisor's last act, with the descriptor from container_claim: saves or removes STATE. */
 int container_retire(struct state *state, int claim, struct err *err);
 
+/* Likewise for a stored one, whose `dir` is open, and which is read afresh. -EALREADY if it has a supervisor.
+ */
+int container_reclaim(struct arena *arena, struct state *state, struct err *err);
+/* Between two starts by one supervisor: gives those who wait the exit status, and replaces *CLAIM. */
+int container_renew_claim(const struct state *state, int *claim, struct err *err);
+/* For the supervisor, which alone changes STATE, but for its name. */
+int container_save(struct state *state, struct err *err);
+int container_rename(struct arena *arena, const char *word, const char *name, struct err *err);
+
 /* A descriptor, or a negative errno, that keeps the exit status within reach even if the container is
  * removed. */
 int container_watch(const struct state *state);
@@ -45,5 +60,5 @@ int container_wait(const struct state *state, int watch, struct err *err);
 /* Whether the supervisor is done within TIMEOUT_MS. */
 bool container_ended(const struct state *state, int timeout_ms);
 
-/* Removes a container that has ended, with its writable layer and its log. */
+/* Removes a container with its writable layer and its log; -EBUSY while it has a supervisor. */
 int container_remove(const struct state *state, struct err *err);

@@ -27,8 +27,15 @@ static int explain_absence(const struct planner *planner, const struct reference
 
 static int pull(const struct planner *planner, struct store *store, const char *name, bool present)
 {
-	bool if_newer = present && planner->request->podman.pull == PULL_NEWER;
-	struct helper_job job = { "pull", name, .if_newer = if_newer, .quiet = planner->request->quiet };
+	const struct podman_options *options = &planner->request->podman;
+	bool if_newer = present && options->pull == PULL_NEWER;
+	struct helper_job job = { "pull",
+				  name,
+				  .if_newer = if_newer,
+				  .quiet = planner->request->quiet,
+				  .authfile = options->authfile,
+				  .cert_dir = options->cert_dir,
+				  .tls_verify = options->tls_verify };
 	int r = helper_run(&job, true, planner->err);
 
 	if (r < 0 && !if_newer)
@@ -41,7 +48,7 @@ static int pull(const struct planner *planner, struct store *store, const char *
 static int find_image(const struct planner *planner, struct store *store, struct image_match *match)
 {
 	const char *typed = planner->request->policy.image;
-	enum pull_policy when = planner->aim != PLAN_TO_RUN ? PULL_NEVER : planner->request->podman.pull;
+	enum pull_policy when = !planner->facts.container_dir ? PULL_NEVER : planner->request->podman.pull;
 	struct arena *arena = planner->arena;
 	struct reference name;
 
@@ -98,7 +105,7 @@ static int use_stored_image(const struct planner *planner, struct image_facts *i
 	if (image->ids.unowned != planner->facts.real_root)
 		return err_msg(planner->err, EPERM, "%s was stored by another user", image->name);
 	TRY(store_read_config(&store, match.image, &image->config));
-	if (planner->facts.container_dir)
+	if (planner->facts.container_dir && !planner->facts.again)
 		TRY(store_pin(&store, match.image, planner->facts.container_dir));
 	return list_layers(planner, &store, match.image, image);
 }

@@ -53,7 +53,9 @@ static int refuse_sandbox_flags(const struct request *request, struct err *err)
 		{ options->read_only, "--read-only" },
 		{ options->has_entrypoint, "--entrypoint" },
 		{ options->cap_add.len || options->cap_drop.len, "--cap-add or --cap-drop" },
-		{ options->ulimits.len, "--ulimit" },
+		{ options->ulimits.len || options->umask.set || options->oom_score_adj.set,
+		  "--ulimit, --umask or --oom-score-adj" },
+		{ options->health.test.len, "--health-cmd" },
 		{ options->apparmor_profile || options->mask.len || options->unmask.len, "--security-opt" },
 		{ request->learn, "learn" },
 	};

@@ -5,7 +5,7 @@
 
 struct surveyor plan_surveyor(struct planner *planner)
 {
-	planner->facts.secret_arena = process_secrets();
+	planner->facts.secret_arena = planner->facts.secret_arena ?: process_secrets();
 	planner->facts.bundle_dir = planner->facts.bundle_dir ?: BUNDLE_STAGE;
 	return (struct surveyor){ planner->arena, planner->request, &planner->facts,
 				  planner->aim != PLAN_TO_RUN, planner->err };
@@ -18,6 +18,8 @@ int plan_survey(struct planner *planner)
 	TRY(survey_foreign(&surveyor));
 	if (request_has_image(planner->request))
 		TRY(plan_fetch_image(planner));
+	TRY(plan_find_volumes(planner));
+	surveyor.request = planner->request;
 	return survey(&surveyor);
 }
 
@@ -27,8 +29,9 @@ static int plan_record(struct planner *planner)
 	const char *program = request->command.len ? request->command.items[0] : request->policy.image;
 
 	planner->record = arena_new(planner->arena, struct record);
-	return record_plan(planner->arena, planner->facts.files->workspace, planner->facts.container_id,
-			   program ?: "", planner->record, planner->err);
+	return record_plan(planner->arena, planner->facts.files->workspace,
+			   planner->facts.again ? NULL : planner->facts.container_id, program ?: "",
+			   planner->record, planner->err);
 }
 
 static int make(struct planner *planner)

@@ -7,8 +7,9 @@
 #include "spec/compile/compile.h"
 
 enum plan_aim {
-	PLAN_TO_SHOW,  /* nothing is changed */
-	PLAN_TO_WRITE, /* what a bundle's mounts need is made, but nothing is pulled or started */
+	PLAN_TO_SHOW,	/* nothing is changed */
+	PLAN_TO_WRITE,	/* what a bundle's mounts need is made, but nothing is pulled or started */
+	PLAN_TO_CREATE, /* a container gets its image, its layer and its volumes, and nothing is started */
 	PLAN_TO_RUN,
 };
 
@@ -17,7 +18,7 @@ struct planner {
 	const struct request *request;
 	enum plan_aim aim;
 	struct err *err;
-	struct facts facts; /* the caller may set bundle_dir, container_dir and container_id */
+	struct facts facts; /* the caller may set bundle_dir, secret_arena and what concerns a container */
 	struct plan plan;
 	struct record *record;	   /* where a sandbox's changes are kept; NULL in a foreign mode */
 	struct snapshot *snapshot; /* of a checkpoint or a review; else NULL */
@@ -45,6 +46,10 @@ bool mode_is_foreign(const struct request *request);
 int plan_foreign(struct planner *planner);
 /* Finds the image or pulls it, and fills in its config, layers and ids. */
 int plan_fetch_image(struct planner *planner);
+/* Replaces `request` with one in which named and anonymous volumes, and the image's, have their sources. */
+int plan_find_volumes(struct planner *planner);
+/* Gives those that were never used the image's files. */
+int plan_fill_volumes(const struct planner *planner);
 /* Makes facts.needed, and a container's writable layer. */
 int plan_prepare(struct planner *planner);
 /* Locks the project's home, and puts the user's settings, the mount points and the caches' layers there. */

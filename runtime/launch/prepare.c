@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/inroot.h"
+#include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/launch/plan.h"
 #include "spec/paths/facts.h"
@@ -25,6 +26,8 @@ static int make_layer_folder(const struct planner *planner, const char *name)
 	const char *path = path_join(planner->arena, planner->facts.image->scratch, name);
 
 	/* The upper folder's mode becomes that of "/", whatever the umask. */
+	if (planner->facts.again && access(path, F_OK) == 0)
+		return 0;
 	if (mkdir(path, 0755) < 0 || chmod(path, 0755) < 0 ||
 	    (planner->facts.real_root && chown(path, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST) < 0))
 		return err_set(planner->err, errno, "create %s", path);
@@ -47,9 +50,15 @@ int plan_prepare(struct planner *planner)
 			       ? err_negative(planner->err->code)
 			       : err_remedy(planner->err, "to run without the project's home and your "
 							  "settings, add --home empty");
+	if (image)
+		TRY(plan_fill_volumes(planner));
 	if (!image || !image->scratch)
 		return 0;
 	TRY(store_make_folder(AT_FDCWD, image->scratch, planner->err));
 	TRY(make_layer_folder(planner, "upper"));
+	/* The kernel refuses a work folder that has the mark of a volatile overlay. */
+	if (planner->facts.again && planner->request->podman.remove)
+		TRY(owner_remove_tree(AT_FDCWD, path_join(planner->arena, image->scratch, "work/work"),
+				      planner->err));
 	return make_layer_folder(planner, "work");
 }

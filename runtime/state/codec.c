@@ -21,7 +21,10 @@ RECORD(state_shape, struct state, FIELD(id), FIELD(boot_id), FIELD(created_ns),
        FIELD(annotations), FIELD(labels), FIELD(name), FIELD(image), FIELD(image_id), FIELD(error),
        FIELD(control_path), FIELD(workdir), FIELD(hostname), FIELD(user), FIELD(cidfile), FIELD(command),
        FIELD(env_names), FIELD(publish), FIELD(allow), FIELD(deny), FIELD(stop_signal), FIELD(auto_remove),
-       FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined), FIELD(workspace));
+       FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined), FIELD(startable),
+       FIELD(kept_unstarted), FIELD(keep_id), FIELD(checked), FIELD(out_of_memory), FIELD(restart),
+       FIELD(network_mode), FIELD(log_driver), FIELD(review), FIELD(restart_limit), FIELD(restarts),
+       FIELD(stop_timeout), FIELD(details), FIELD(workspace));
 
 const char *state_status_name(enum state_status status)
 {
@@ -65,19 +68,21 @@ static const char *as_utf8(struct arena *arena, const char *text)
 	return copy;
 }
 
-static void make_utf8(struct arena *arena, struct doc *node)
+/* A copy, since `details` is the caller's own tree. */
+static struct doc *in_utf8(struct arena *arena, struct doc *parent, const struct doc *node)
 {
-	node->key = as_utf8(arena, node->key);
-	node->text = as_utf8(arena, node->text);
-	for (struct doc *child = node->first; child; child = child->next)
-		make_utf8(arena, child);
+	struct doc *copy = doc_add(arena, parent, as_utf8(arena, node->key), node->type);
+
+	copy->text = as_utf8(arena, node->text);
+	doc_each(child, node)
+		in_utf8(arena, copy, child);
+	return copy;
 }
 
 struct doc *state_to_doc(struct arena *arena, const struct state *state)
 {
-	struct doc *root = record_write(arena, NULL, NULL, &state_shape, state);
+	struct doc *root = in_utf8(arena, NULL, record_write(arena, NULL, NULL, &state_shape, state));
 
-	make_utf8(arena, root);
 	doc_add_string(arena, root, "status", state_status_name(state->status));
 	doc_add_int(arena, root, "version", STATE_VERSION);
 	return root;

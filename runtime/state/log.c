@@ -35,14 +35,6 @@ static int create_file(int dir, uint64_t number)
 	return openat(dir, file_name(number).text, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
 }
 
-int log_create(struct log_writer *log, int dir, struct err *err)
-{
-	*log = (struct log_writer){ .lock = PTHREAD_MUTEX_INITIALIZER,
-				    .dir = dir,
-				    .file = create_file(dir, 0) };
-	return log->file < 0 ? err_set(err, errno, "create the container's log") : 0;
-}
-
 static bool rotate(struct log_writer *log)
 {
 	if (log->number + 1 >= LOG_FILES_KEPT)
@@ -160,4 +152,31 @@ int log_read(char *buffer, struct log_reader *reader, struct bytes *records, str
 					       reader->overtaken || number > reader->number + 1 };
 	}
 	return 0;
+}
+
+static int continue_file(struct log_writer *log)
+{
+	auto_free char *buffer = malloc(LOG_FILE_MAX);
+	struct log_reader reader = { .file = log->file };
+	ssize_t len = buffer ? read_whole_records(&reader, buffer) : -ENOMEM;
+
+	if (len < 0)
+		return (int)len;
+	log->size = (size_t)len;
+	return ftruncate(log->file, len) < 0 ? -errno : 0;
+}
+
+int log_create(struct log_writer *log, int dir, struct err *err)
+{
+	int r = 0;
+
+	*log = (struct log_writer){ .lock = PTHREAD_MUTEX_INITIALIZER, .dir = dir };
+	for (uint64_t number = 0; (r = open_from(dir, &number)) >= 0; close(r))
+		log->number = number++;
+	log->file = r != -ENOENT ? -1
+				 : openat(dir, file_name(log->number).text,
+					  O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	if (r == -ENOENT)
+		r = log->file < 0 ? -errno : continue_file(log);
+	return r < 0 ? err_set(err, -r, "create the container's log") : 0;
 }

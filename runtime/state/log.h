@@ -26,7 +26,7 @@ struct log_writer {
 	size_t size;
 };
 
-/* DIR stays the caller's. */
+/* Goes on after the last whole record, if there is a log. DIR stays the caller's. */
 int log_create(struct log_writer *log, int dir, struct err *err);
 /* From any thread. What a full disk refuses is lost, and the command goes on. */
 void log_append(struct log_writer *log, int stream, const char *bytes, size_t len);

@@ -109,16 +109,21 @@ static int create_folder(int root, struct state *state, struct err *err)
 	return r;
 }
 
+int state_take_over(struct state *state, struct err *err)
+{
+	state->boot_id = boot_id();
+	if (!state->boot_id)
+		return err_set(err, errno, "read the machine's boot id");
+	return state_note_process(&state->owner, getpid(), err);
+}
+
 int state_create(struct arena *arena, const char *root, struct state *state, struct err *err)
 {
 	state->dir = -1;
 	TRY(state_check_id(state->id, err));
 	state->path = path_join(arena, root, state->id);
 	state->created_ns = state_now();
-	state->boot_id = boot_id();
-	if (!state->boot_id)
-		return err_set(err, errno, "read the machine's boot id");
-	TRY(state_note_process(&state->owner, getpid(), err));
+	TRY(state_take_over(state, err));
 	TRY(dir_create(AT_FDCWD, root, FOLDER_MODE, err));
 	auto_fd int dir = lock_root(root, err);
 

@@ -11,7 +11,7 @@
 #include "runtime/cgroup/cgroup.h"
 
 enum {
-	STATE_VERSION = 1,
+	STATE_VERSION = 2,
 	STATE_ID_MAX = 255,
 };
 
@@ -49,6 +49,14 @@ struct state {
 	struct strlist command, env_names, publish, allow, deny;
 	int64_t stop_signal;
 	bool auto_remove, detached, tty, interactive, unconfined;
+	bool startable;			      /* its creation is complete, and a later start can be tried */
+	bool kept_unstarted;		      /* create made it */
+	bool keep_id, checked, out_of_memory; /* `checked`: it has a health check */
+	const char *restart, *network_mode, *log_driver;
+	const char *review; /* the folder of the last start's record, if that was a review */
+	int64_t restart_limit, restarts;
+	struct opt_int stop_timeout;
+	const struct doc *details; /* more members for inspect, under Top, Config and HostConfig */
 
 	/* Not stored. */
 	const char *path; /* the folder, as ROOT was spelled */
@@ -69,6 +77,9 @@ int state_check_id(const char *id, struct err *err);
 
 /* Creates ROOT if need be and the folder, and saves STATE, whose `id` is set. Returns locked, or -EEXIST. */
 int state_create(struct arena *arena, const char *root, struct state *state, struct err *err);
+
+/* Makes this process, in this boot, the owner. */
+int state_take_over(struct state *state, struct err *err);
 
 /* Reads a state without the lock. -ENOENT says "container ID does not exist"; -EPROTO is a newer format. */
 int state_open(struct arena *arena, const char *root, const char *id, struct state *state, struct err *err);

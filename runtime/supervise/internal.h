@@ -11,9 +11,9 @@
 struct job {
 	const struct sandbox *sandbox;
 	struct terminal *terminal;
-	bool init;     /* our pid 1 carries out the orders */
-	bool stopping; /* we passed on a SIGTSTP */
-	int signals;   /* a signalfd, or -1 */
+	bool init;		    /* our pid 1 carries out the orders */
+	bool told_to_end, stopping; /* we passed on a SIGTSTP */
+	int signals;		    /* a signalfd, or -1 */
 	sigset_t before;
 };
 

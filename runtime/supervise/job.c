@@ -85,6 +85,7 @@ void job_on_signal(struct job *job)
 		suspend(job, signal, false);
 	} else if (!(signal == SIGPIPE && info.ssi_pid == (uint32_t)getpid()) && !is_ignored(signal)) {
 		job->stopping |= signal == SIGTSTP;
+		job->told_to_end |= signal == SIGTERM || signal == SIGINT || signal == SIGQUIT;
 		/* What a terminal sends is for the whole job. */
 		job_send(job, signal, info.ssi_code == SI_KERNEL || signal == SIGTSTP);
 	}
@@ -115,7 +116,7 @@ void job_end(struct job *job, int status)
 	if (job->init && job->terminal->saw_interrupt && status == 128 + SIGINT)
 		kill(0, SIGINT);
 	while (read(job->signals, &late, sizeof(late)) > 0)
-		continue;
+		job->told_to_end |= late.ssi_signo == SIGTERM || late.ssi_signo == SIGINT;
 	fd_close(&job->signals);
 	sigprocmask(SIG_SETMASK, &job->before, NULL);
 }

@@ -11,7 +11,8 @@ static bool needs_pump(const struct supervision *supervision, int fd)
 	const struct launch *launch = &supervision->start.launch;
 	struct stat about;
 
-	if (supervision->output.redact || supervision->output.max_bytes || supervision->log)
+	if (supervision->output.redact || supervision->output.max_bytes || supervision->log ||
+	    supervision->muted || supervision->may_lose_reader)
 		return true;
 	if (!launch->native || launch->bare)
 		return false;
@@ -69,8 +70,8 @@ int streams_plan(struct streams *streams, struct supervision *supervision, const
 	if (!(terminal->mask & 2) && needs_pump(supervision, STDOUT_FILENO))
 		TRY(make_pipe(&streams->out.from, &streams->inner[1], err));
 	/* One pipe keeps the order of the two streams, where nothing needs to tell them apart. */
-	bool merged = streams->inner[1] >= 0 && !supervision->log && !supervision->output.max_bytes &&
-		      outputs_are_one();
+	bool merged = streams->inner[1] >= 0 && !supervision->log && !supervision->muted &&
+		      !supervision->output.max_bytes && outputs_are_one();
 
 	if (!merged && !(terminal->mask & 4) && needs_pump(supervision, STDERR_FILENO))
 		TRY(make_pipe(&streams->err.from, &streams->inner[2], err));
@@ -87,7 +88,9 @@ static int deliver(void *context, const char *bytes, size_t len)
 
 	if (stream->supervision->log)
 		stream->supervision->log(stream->supervision->context, stream->number, bytes, len);
-	return fd_write_all(stream->to, bytes, len);
+	int r = stream->supervision->muted & 1u << stream->number ? 0 : fd_write_all(stream->to, bytes, len);
+
+	return stream->supervision->may_lose_reader ? 0 : r;
 }
 
 static int start_stream(struct stream *stream, struct terminal *observer, struct err *err)

@@ -233,7 +233,9 @@ static void end(struct supervisor *self)
 	hear_helpers_out(self);
 	if (input >= 0 && self->status != RUNNING)
 		lseek(STDIN_FILENO, lseek(input, 0, SEEK_CUR), SEEK_SET);
-	if (self->timed_out)
+	if (self->timed_out && start->launch.join >= 0)
+		notices_post(&self->notices, "the check timed out; allow longer with --health-timeout");
+	else if (self->timed_out)
 		notices_post(&self->notices,
 			     "the command timed out; allow longer with limits.timeout or --timeout");
 	else if (self->status == 128 + SIGKILL && start->cgroup && cgroup_ran_out_of_memory(start->cgroup))
@@ -266,5 +268,6 @@ int supervise(struct supervision *supervision, struct err *err)
 		wait_once(&self);
 	end(&self);
 	supervision->start.launch.tty_settings = NULL;
+	supervision->told_to_end = self.job.told_to_end;
 	return r < 0 ? r : self.unguarded ? EXIT_HEDGEROW : self.timed_out ? EXIT_TIMED_OUT : self.status;
 }

@@ -5,6 +5,10 @@
 #include "runtime/supervise/terminal.h"
 #include "spec/compile/compile.h"
 
+enum {
+	MUTE_OUTPUT = 1 << 1 | 1 << 2
+};
+
 struct supervision {
 	struct start_options start; /* stdio and the terminal are filled in by supervise */
 	enum terminal_use terminal;
@@ -14,6 +18,10 @@ struct supervision {
 	bool stored; /* its files may be removed as soon as we return, so its mounts must be gone by then */
 
 	int *ssh_agent; /* the channel of its filter, which has notices; or NULL */
+
+	unsigned muted;	      /* bit N: descriptor N's output goes to the log alone */
+	bool may_lose_reader; /* the command goes on if our own output is closed */
+	bool told_to_end;     /* set on return, if we were sent a signal that ends a process politely */
 
 	struct output_policy output;
 	const struct strlist *secrets;

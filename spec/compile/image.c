@@ -54,7 +54,8 @@ static int set_user(struct compiler *compiler, const struct image_facts *image)
 
 	config->os.uid_mappings = maps.uids;
 	config->os.gid_mappings = maps.gids;
-	config->process.user.umask = (struct opt_uint){ true, 022 };
+	if (!config->process.user.umask.set)
+		config->process.user.umask = (struct opt_uint){ true, 022 };
 	if (account_assume(compiler->arena, &image->account, &config->os, &config->process.user))
 		return 0;
 	err_msg(compiler->err, EINVAL, "the user %u:%u is beyond the %u ids that the image has", wanted->uid,
@@ -83,10 +84,11 @@ static void mount_overlay(struct compiler *compiler, const struct image_facts *i
 		vec_push(arena, &lower, link_in_bundle(compiler, "l/0", NULL));
 	link_in_bundle(compiler, "upper", image->scratch ? path_join(arena, image->scratch, "upper") : NULL);
 	link_in_bundle(compiler, "work", image->scratch ? path_join(arena, image->scratch, "work") : NULL);
-	/* A container never starts twice, and without "volatile" its end would sync the whole file system. */
+	/* Without "volatile" its end syncs the whole file system, which only files that last are worth. */
 	bundle_mount(arena, &compiler->plan->bundle, "overlay", "overlay", "/",
 		     arena_printf(arena, "lowerdir=%s,upperdir=upper,workdir=work,userxattr%s",
-				  strlist_join(arena, &lower, ":"), image->scratch ? ",volatile" : ""));
+				  strlist_join(arena, &lower, ":"),
+				  image->scratch && compiler->request->podman.remove ? ",volatile" : ""));
 }
 
 static void add_default(struct compiler *compiler, const char *path, const char *text)
@@ -111,7 +113,7 @@ int compile_image(struct compiler *compiler)
 	config->process.cwd = image->workdir;
 	config->hostname = image->hostname;
 	config->root.readonly = options->read_only;
-	compiler->plan->stop_signal = image->config.stop_signal;
+	compiler->plan->stop_signal = options->stop_signal ?: image->config.stop_signal;
 	compiler->plan->init = options->init;
 	if (!image->direct)
 		mount_overlay(compiler, image);

@@ -69,6 +69,7 @@ static int add_annotations(struct compiler *compiler)
 
 int compile_process(struct compiler *compiler)
 {
+	const struct podman_options *options = &compiler->request->podman;
 	struct oci_config *config = compiler->config;
 
 	TRY(refuse_image_flags(compiler));
@@ -84,6 +85,9 @@ int compile_process(struct compiler *compiler)
 	array_each(type, namespaces)
 		vec_push(compiler->arena, &config->os.namespaces, { .type = *type });
 	keep_user(compiler);
+	config->process.user.umask = (struct opt_uint){ options->umask.set, (uint64_t)options->umask.value };
+	config->process.oom_score_adj = options->oom_score_adj;
+	compiler->plan->stop_signal = options->stop_signal;
 	compiler->plan->init = true;
 	return add_annotations(compiler);
 }

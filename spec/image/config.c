@@ -87,6 +87,8 @@ static int read_process(struct arena *arena, const struct doc *map, struct image
 	TRY(read_strings(arena, map, "Entrypoint", &config->entrypoint, err));
 	TRY(read_strings(arena, map, "Cmd", &config->cmd, err));
 	TRY(read_strings(arena, map, "Env", &config->env, err));
+	config->volumes = member(map, "Volumes");
+	config->healthcheck = member(map, "Healthcheck");
 	if (signal && !parse_signal(signal, &config->stop_signal))
 		return err_msg(err, EINVAL, "the image's StopSignal '%s' is not a signal", signal);
 	vec_each(variable, &config->env)

@@ -1,6 +1,7 @@
 #include "spec/paths/volume.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stddef.h>
 
 #include "base/path.h"
@@ -35,6 +36,9 @@ static const struct option_switch {
 	{ "rbind", BIND, SETS(shallow, false) },
 	{ "notmpcopyup", TMPFS, SETS(no_copy, true) },
 	{ "tmpcopyup", TMPFS, SETS(no_copy, false) },
+	{ "nocopy", BIND, SETS(no_copy, true) },
+	{ "volume-nocopy", BIND, SETS(no_copy, true) },
+	{ "copy", BIND, SETS(no_copy, false) },
 	/* These hold already: mounts are private, a container has no SELinux label, and nothing is cached. */
 	{ "private", BIND | TMPFS, NO_FIELD },
 	{ "rprivate", BIND | TMPFS, NO_FIELD },
@@ -135,18 +139,33 @@ static int set_options(struct parser *parser, const char *text)
 	return 0;
 }
 
-static int refuse_named_volume(struct parser *parser)
+int volume_check_name(const char *name, struct err *err)
 {
-	err_msg(parser->err, EINVAL, "named and anonymous volumes are not supported");
-	return err_remedy(parser->err, "name a host folder, as in -v ./data:/data, or use --tmpfs");
+	size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-");
+
+	if (len && len <= NAME_MAX && !name[len] && !strchr("_.-", *name))
+		return 0;
+	err_msg(err, EINVAL, "'%s' is no name for a volume", name);
+	return err_remedy(err, "use at most %d letters, digits and _.- or start a host path with ./",
+			  NAME_MAX);
+}
+
+/* What was read as the source is its name. */
+static int make_managed(struct parser *parser)
+{
+	parser->volume.managed = true;
+	parser->volume.name = parser->volume.source;
+	parser->volume.source = NULL;
+	return parser->volume.name ? volume_check_name(parser->volume.name, parser->err) : 0;
 }
 
 static int read_bind(struct parser *parser, char *text)
 {
-	parser->volume.source = strsep(&text, ":");
+	const char *source = parser->volume.source = strchr(text, ':') ? strsep(&text, ":") : NULL;
+
 	parser->volume.target = strsep(&text, ":");
-	if (!parser->volume.target || (*parser->volume.source && !strchr("./", *parser->volume.source)))
-		return refuse_named_volume(parser);
+	if (!source || !strchr("./", *source))
+		TRY(make_managed(parser));
 	return set_options(parser, text);
 }
 
@@ -162,11 +181,9 @@ static int read_mount(struct parser *parser, char *text)
 	struct pairlist options = split_options(parser->arena, text);
 	const char *type = pairlist_get(&options, "type") ?: "";
 
-	if (streq(type, "volume"))
-		return refuse_named_volume(parser);
-	if (!streq(type, "bind") && !streq(type, "tmpfs"))
-		return err_msg(parser->err, EINVAL, "it needs type=bind or type=tmpfs");
-	parser->volume.kind = streq(type, "bind") ? VOLUME_BIND : VOLUME_TMPFS;
+	if (!streq(type, "bind") && !streq(type, "tmpfs") && !streq(type, "volume"))
+		return err_msg(parser->err, EINVAL, "it needs type=bind, type=volume or type=tmpfs");
+	parser->volume.kind = streq(type, "tmpfs") ? VOLUME_TMPFS : VOLUME_BIND;
 	vec_each(option, &options) {
 		const char *key = option->key;
 
@@ -178,6 +195,8 @@ static int read_mount(struct parser *parser, char *text)
 		else if (!streq(key, "type"))
 			TRY(set_option(parser, key, option->value));
 	}
+	if (streq(type, "volume"))
+		return make_managed(parser);
 	if (parser->volume.kind == VOLUME_BIND && !parser->volume.source)
 		parser->volume.source = parser->volume.target;
 	return 0;

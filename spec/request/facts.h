@@ -22,6 +22,7 @@ struct facts {
 	const char *bundle_dir;	    /* where the bundle will be: absolute, or BUNDLE_STAGE */
 	const char *container_dir;  /* a container's own folder on disk, for its writable layer; or NULL */
 	const char *container_id;   /* or NULL */
+	bool again;		    /* that container was made earlier, and may have run */
 
 	/* For the values of variables and credentials. The guard keeps the other arena, and no child this
 	 * one. */

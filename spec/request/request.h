@@ -9,6 +9,7 @@ struct request {
 	struct podman_options podman; /* podman's flags that have no policy key */
 	struct strlist command;	      /* may be empty, for an image's own */
 	struct strlist untrusted_env_files, skills;
+	struct pairlist flags; /* those that a later start reads again: each name and value */
 	const char *audit_log;
 	const char *from; /* the open review to go on with, or NULL */
 	bool quiet, learn;

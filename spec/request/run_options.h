@@ -12,6 +12,21 @@ enum pull_policy {
 	PULL_NEWER
 };
 
+enum restart_policy {
+	RESTART_NO,
+	RESTART_ON_FAILURE,
+	RESTART_ALWAYS,
+	RESTART_UNLESS_STOPPED
+};
+
+/* A zero is what the image says, or else the default. */
+struct health_check {
+	struct strlist test; /* NONE, or CMD and the words, or CMD-SHELL and a script */
+	uint64_t interval_ms, timeout_ms, start_period_ms, retries;
+	const char *on_failure; /* kill, restart or stop; else nothing is done */
+	bool manual;		/* only `healthcheck run` runs it */
+};
+
 struct podman_options {
 	bool remove, detach, interactive, tty, init;
 	bool host_network, no_network;
@@ -30,6 +45,16 @@ struct podman_options {
 	struct strlist cap_add, cap_drop; /* as CAP_NAME, or ALL */
 	VEC(struct oci_rlimit) ulimits;
 	enum pull_policy pull;
+
+	bool has_userns, replace, no_sig_proxy;
+	bool env_settled;  /* `env` holds all that `env_files` may give, so these are only protected */
+	unsigned attached; /* bit N: descriptor N; none means all */
+	int stop_signal, preserve_fds, restart_limit;
+	struct opt_int stop_timeout, umask, oom_score_adj;
+	enum restart_policy restart;
+	struct health_check health;
+	const char *log_driver, *image_volume, *pidfile, *supervisor_pidfile;
+	const char *authfile, *cert_dir, *tls_verify, *platform; /* for a pull */
 
 	/* --security-opt */
 	bool new_privileges, no_seccomp;

@@ -83,3 +83,14 @@ const char *table_duration(struct arena *arena, uint64_t seconds)
 	return steps[i].unit ? arena_printf(arena, "%" PRIu64 " %s", seconds / steps[i].unit, steps[i].words)
 			     : steps[i].words;
 }
+
+const char *table_size(struct arena *arena, uint64_t bytes)
+{
+	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
+	double size = (double)bytes;
+	size_t unit = 0;
+
+	for (; size >= 999.5 && unit + 1 < ARRAY_LEN(units); unit++)
+		size /= 1000;
+	return arena_printf(arena, "%.3g %s", size, units[unit]);
+}

@@ -7,9 +7,11 @@
 /* First in the command's options. */
 struct choice_options {
 	bool all, latest, ignore;
+	struct pairlist filters;
+	struct strlist cidfiles;
 };
 
-extern const struct flag choice_flags[];
+extern const struct flag choice_flags[], latest_flags[], picking_flags[];
 
 struct chosen {
 	const char *word; /* as typed, or the id */
@@ -23,11 +25,14 @@ struct choice {
 
 int choose_containers(const struct invocation *call, struct choice *choice);
 
-/* The options of stop and rm. */
+/* Opens the container that --latest or else the first word names. Returns how many words that took. */
+int choose_first(const struct invocation *call, struct state *state);
+
+/* The options of stop, restart and rm. */
 struct stop_options {
 	struct choice_options choice;
-	const char *seconds;
-	bool force, unused;
+	struct opt_int seconds;
+	bool force, volumes, running;
 };
 
 extern const struct flag stop_flags[];

@@ -4,12 +4,14 @@
 #include "runtime/container/store.h"
 #include "spec/doc/doc.h"
 
-/* "created", "running" or "exited". */
+/* "created", "running", "stopping", "restarting" or "exited". */
 const char *view_status(const struct state *state);
 /* 0 unless it is running. */
 int64_t view_pid(const struct state *state);
 
 /* Each adds a member even if there is nothing to put in it. */
+struct doc *view_add_ports(struct arena *arena, struct doc *parent, const char *key,
+			   const struct state *state);
 void view_add_text(struct arena *arena, struct doc *parent, const char *key, const char *text);
 void view_add_pairs(struct arena *arena, struct doc *parent, const char *key, const struct pairlist *pairs);
 

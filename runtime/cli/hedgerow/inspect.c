@@ -4,6 +4,8 @@
 #include "runtime/cli/format/output.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/cli/hedgerow/container_view.h"
+#include "runtime/container/health.h"
+#include "runtime/container/stop.h"
 
 struct options {
 	struct choice_options choice;
@@ -20,15 +22,51 @@ static const struct flag flags[] = {
 
 static void add_state(struct arena *arena, struct doc *map, const struct state *state)
 {
+	struct health health = health_read(arena, state);
+
 	doc_add_string(arena, map, "Status", view_status(state));
 	doc_add_bool(arena, map, "Running", state->status == STATE_RUNNING);
 	doc_add_bool(arena, map, "Paused", false);
+	doc_add_bool(arena, map, "Restarting", streq(view_status(state), "restarting"));
+	doc_add_bool(arena, map, "OOMKilled", state->out_of_memory);
+	doc_add_bool(arena, map, "Dead", false);
 	doc_add_int(arena, map, "Pid", view_pid(state));
-	doc_add_int(arena, map, "ConmonPid", state->status == STATE_STOPPED ? 0 : state->owner.pid);
+	doc_add_int(arena, map, "ConmonPid", container_is_idle(state) ? 0 : state->owner.pid);
 	doc_add_int(arena, map, "ExitCode", state->exit_code.value);
 	view_add_text(arena, map, "Error", state->error);
 	doc_add_string(arena, map, "StartedAt", state_time_text(arena, state->started_ns));
 	doc_add_string(arena, map, "FinishedAt", state_time_text(arena, state->finished_ns));
+	health_to_doc(arena, map, "Health", &health);
+	health_to_doc(arena, map, "Healthcheck", &health);
+}
+
+/* Puts the stored members of that part in MAP, in place of those that it has. */
+static void add_details(struct arena *arena, struct doc *map, const struct state *state, const char *part)
+{
+	doc_each(member, doc_get(state->details, part)) {
+		struct doc *node = (struct doc *)doc_get(map, member->key ?: "")
+					   ?: doc_add(arena, map, member->key ?: "", DOC_NULL);
+
+		*node = (struct doc){ member->type, 0,	       node->key, member->text, member->first,
+				      member->last, node->next };
+	}
+}
+
+static void add_host_config(struct arena *arena, struct doc *map, const struct state *state)
+{
+	struct doc *restart = doc_add(arena, map, "RestartPolicy", DOC_MAP),
+		   *log = doc_add(arena, map, "LogConfig", DOC_MAP);
+
+	view_add_text(arena, restart, "Name", state->restart);
+	doc_add_int(arena, restart, "MaximumRetryCount", state->restart_limit);
+	view_add_text(arena, log, "Type", state->log_driver ?: "k8s-file");
+	/* No file has the form that readers of this path expect. */
+	view_add_text(arena, log, "Path", NULL);
+	doc_add_bool(arena, map, "AutoRemove", state->auto_remove);
+	doc_add_bool(arena, map, "Privileged", false);
+	view_add_text(arena, map, "NetworkMode", state->network_mode);
+	view_add_ports(arena, map, "PortBindings", state);
+	add_details(arena, map, state, "HostConfig");
 }
 
 static void add_config(struct arena *arena, struct doc *map, const struct state *state)
@@ -44,6 +82,8 @@ static void add_config(struct arena *arena, struct doc *map, const struct state 
 	view_add_pairs(arena, map, "Labels", &state->labels);
 	view_add_pairs(arena, map, "Annotations", &state->annotations);
 	doc_add_int(arena, map, "StopSignal", state->stop_signal);
+	doc_add_int(arena, map, "StopTimeout", container_stop_seconds(state, (struct opt_int){ 0 }));
+	add_details(arena, map, state, "Config");
 }
 
 static void add_network(struct arena *arena, struct doc *map, const struct state *state)
@@ -51,6 +91,9 @@ static void add_network(struct arena *arena, struct doc *map, const struct state
 	doc_add_strings(arena, map, "Allow", &state->allow);
 	doc_add_strings(arena, map, "Deny", &state->deny);
 	doc_add_strings(arena, map, "Publish", &state->publish);
+	view_add_ports(arena, map, "Ports", state);
+	view_add_text(arena, map, "IPAddress", NULL);
+	doc_add(arena, map, "Networks", DOC_MAP);
 }
 
 static void add_container(struct arena *arena, struct doc *map, const struct state *state)
@@ -68,7 +111,11 @@ static void add_container(struct arena *arena, struct doc *map, const struct sta
 	view_add_text(arena, map, "ImageName", state->image);
 	doc_add_string(arena, map, "Name", state->name);
 	add_config(arena, doc_add(arena, map, "Config", DOC_MAP), state);
-	doc_add_bool(arena, doc_add(arena, map, "HostConfig", DOC_MAP), "AutoRemove", state->auto_remove);
+	add_host_config(arena, doc_add(arena, map, "HostConfig", DOC_MAP), state);
+	doc_add_int(arena, map, "RestartCount", state->restarts);
+	doc_add_string(arena, map, "Driver", "overlay");
+	doc_add(arena, map, "Mounts", DOC_LIST);
+	add_details(arena, map, state, "Top");
 	add_network(arena, doc_add(arena, map, "NetworkSettings", DOC_MAP), state);
 }
 
@@ -89,6 +136,7 @@ static const struct kind {
 	inspect_describer *describe;
 } kinds[] = {
 	{ "container", describe_container },
+	{ "volume", describe_volume },
 };
 
 /* TYPE is NULL for any. */
@@ -116,6 +164,9 @@ static int run(const struct invocation *call)
 	struct doc *list = doc_add(call->arena, NULL, NULL, DOC_LIST);
 	struct choice choice = { 0 };
 
+	if (type && !streq(type, "container") &&
+	    (!words.len || options->choice.all || options->choice.latest))
+		return err_msg(call->err, EINVAL, "give each %s by its name", type);
 	if (!words.len || options->choice.all || options->choice.latest) {
 		TRY(choose_containers(call, &choice));
 		vec_each(chosen, &choice.containers)
@@ -131,6 +182,7 @@ static int run(const struct invocation *call)
 	return choice.missing ? EXIT_HEDGEROW : 0;
 }
 
-COMMAND(inspect, .name = "inspect", .also = "container inspect", .usage = "[FLAGS] CONTAINER|IMAGE|VOLUME...",
+COMMAND(inspect, .name = "inspect", .also = "volume inspect, container inspect",
+	.usage = "[FLAGS] CONTAINER|IMAGE|VOLUME...",
 	.summary = "Describe containers, images or volumes, as JSON", .flags = { choice_flags, flags },
 	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);

@@ -1,17 +1,16 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/units.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/container/stop.h"
 
 struct options {
 	struct choice_options choice;
-	const char *signal;
+	int signal;
 };
 
 static const struct flag flags[] = {
-	{ "signal", 's', "SIGNAL", flag_string, offsetof(struct options, signal),
+	{ "signal", 's', "SIGNAL", flag_signal, offsetof(struct options, signal),
 	  "by name or number (default KILL)" },
 	{ 0 },
 };
@@ -20,10 +19,8 @@ static int run(const struct invocation *call)
 {
 	const struct options *options = call->options;
 	struct choice choice;
-	int signal = SIGKILL;
+	int signal = options->signal ?: SIGKILL;
 
-	if (options->signal && !parse_signal(options->signal, &signal))
-		return err_msg(call->err, EINVAL, "unknown signal '%s'", options->signal);
 	TRY(choose_containers(call, &choice));
 	int status = choice.missing ? EXIT_HEDGEROW : 0;
 
@@ -39,5 +36,5 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(kill, .name = "kill", .also = "container kill", .usage = "[FLAGS] CONTAINER...",
-	.summary = "Send a signal to containers", .flags = { choice_flags, flags },
+	.summary = "Send a signal to containers", .flags = { choice_flags, picking_flags, flags },
 	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);

@@ -1,20 +1,23 @@
-#include <time.h>
+#include "runtime/cli/hedgerow/logs.h"
+
+#include <signal.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "runtime/cli/command.h"
-#include "runtime/container/store.h"
+#include "runtime/cli/format/moment.h"
+#include "runtime/container/stop.h"
 #include "runtime/state/log.h"
 
 enum {
-	FOLLOW_MS = 50,
-	NS_PER_MS = 1000000,
+	FOLLOW_MS = 50
 };
 
 struct options {
-	bool follow, timestamps;
-	const char *tail, *since;
+	struct choice_options choice;
+	bool follow, timestamps, names;
+	const char *tail;
+	uint64_t since, until;
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -22,59 +25,32 @@ struct options {
 static const struct flag flags[] = {
 	{ "follow", 'f', NULL, flag_bool, AT(follow), "go on until the container ends" },
 	{ "tail", 0, "N", flag_string, AT(tail), "start with the last N lines" },
-	{ "since", 0, "TIME", flag_string, AT(since),
+	{ "since", 0, "TIME", flag_moment, AT(since),
 	  "start at an RFC 3339 time, or a duration ago such as 10m" },
+	{ "until", 0, "TIME", flag_moment, AT(until), "end at that time" },
 	{ "timestamps", 't', NULL, flag_bool, AT(timestamps), "put the time before each line" },
+	{ "names", 'n', NULL, flag_bool, AT(names),
+	  "with several containers, put the name before each line, not the id" },
 	{ 0 },
 };
 
 struct printer {
+	const char *prefix;
 	bool timestamps;
-	uint64_t since_ns, tail;
+	uint64_t since_ns, until_ns, tail;
 	uint64_t skip;	  /* lines to pass over */
 	bool mid_line[3]; /* by stream */
 	bool hidden[3];	  /* the line in hand is being passed over */
 };
 
-static bool parse_time(const char *text, uint64_t *ns)
-{
-	struct tm parts = { 0 };
-	const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &parts);
-	uint64_t ago_ms, now_ms = state_now() / NS_PER_MS;
-	char *zone = (char *)rest;
+struct source {
+	const struct state *state;
+	struct printer printer;
+	struct log_reader reader;
+	bool begun, done;
+};
 
-	if (!rest) {
-		/* To podman a bare number is a Unix time, so it must not pass for a duration. */
-		if (parse_uint(text, UINT32_MAX, ns))
-			*ns *= 1000ULL * NS_PER_MS;
-		else if (parse_duration(text, &ago_ms))
-			*ns = ago_ms < now_ms ? (now_ms - ago_ms) * NS_PER_MS : 0;
-		else
-			return false;
-		return true;
-	}
-	double fraction = *rest == '.' ? strtod(rest, &zone) : 0;
-
-	rest = strptime(zone, "%z", &parts);
-	time_t offset = parts.tm_gmtoff, seconds = timegm(&parts) - offset;
-
-	if (!rest || *rest || fraction >= 1)
-		return false;
-	*ns = seconds < 0 ? 0 : (uint64_t)seconds * 1000 * NS_PER_MS + (uint64_t)(fraction * 1e9);
-	return true;
-}
-
-static int read_options(const struct options *options, struct printer *printer, struct err *err)
-{
-	*printer = (struct printer){ .timestamps = options->timestamps, .tail = UINT64_MAX };
-	if (options->tail && !streq(options->tail, "-1") && !streq(options->tail, "all") &&
-	    !parse_uint(options->tail, UINT64_MAX, &printer->tail))
-		return err_msg(err, EINVAL, "--tail takes a number of lines, not '%s'", options->tail);
-	if (!options->since || parse_time(options->since, &printer->since_ns))
-		return 0;
-	err_msg(err, EINVAL, "--since cannot be '%s'", options->since);
-	return err_remedy(err, "give a duration such as 10m, or a time such as 2030-01-31T12:00:00Z");
-}
+struct sources VEC_OF(struct source);
 
 static void print_part(struct printer *printer, const struct log_record *record, struct bytes part)
 {
@@ -83,8 +59,11 @@ static void print_part(struct printer *printer, const struct log_record *record,
 	FILE *out = stream == STDOUT_FILENO ? stdout : stderr;
 
 	if (!printer->mid_line[stream]) {
-		printer->hidden[stream] = printer->skip || record->time_ns < printer->since_ns;
+		printer->hidden[stream] = printer->skip || record->time_ns < printer->since_ns ||
+					  record->time_ns > printer->until_ns;
 		printer->skip -= printer->skip > 0;
+		if (printer->prefix && !printer->hidden[stream])
+			fprintf(out, "%s ", printer->prefix);
 		if (printer->timestamps && !printer->hidden[stream])
 			fprintf(out, "%s ", state_time_text(&arena, record->time_ns));
 	}
@@ -117,50 +96,136 @@ static uint64_t lines_before_tail(struct bytes records, uint64_t tail)
 	return lines > tail ? lines - tail : 0;
 }
 
-static int print_log(const struct state *state, struct printer *printer, bool follow, char *buffer,
-		     struct err *err)
+static int add_source(struct arena *arena, const struct state *state, struct printer printer,
+		      struct sources *sources, struct err *err)
 {
-	struct log_reader reader = { .dir = state->dir, .file = -1 };
-	struct bytes records;
-	int r = log_read(buffer, &reader, &records, err);
+	bool unwanted = state->log_driver && streq(state->log_driver, "none");
 
-	printer->skip = lines_before_tail(records, printer->tail);
-	while (r == 0) {
-		print_records(printer, records);
-		if (!follow || ferror(stdout))
-			break;
-		follow = !container_ended(state, records.len ? 0 : FOLLOW_MS);
-		reader.overtaken = false;
-		r = log_read(buffer, &reader, &records, err);
-		if (reader.overtaken)
-			say("part of the log was dropped before it could be read");
+	if (unwanted || (!state->image && !state->detached)) {
+		err_msg(err, ENOENT, "container %s %s, and keeps no log", state->name,
+			unwanted ? "uses the 'none' log driver"
+				 : "runs in the foreground on the host's files");
+		return err_remedy(err, unwanted ? "start it without --log-driver" : "start it with -d");
 	}
-	fd_close(&reader.file);
-	return r;
+	int dir = open(state->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	vec_push(arena, sources, { state, printer, { .dir = dir, .file = -1 } });
+	return dir < 0 ? err_set(err, errno, "open container %s", state->name) : 0;
+}
+
+/* Returns whether there was anything. */
+static int print_news(struct source *source, bool follow, char *buffer, struct err *err)
+{
+	struct bytes records;
+
+	source->done = !follow || container_ended(source->state, 0) || state_now() > source->printer.until_ns;
+	int r = log_read(buffer, &source->reader, &records, err);
+
+	TRY(r == -ENOENT && !source->state->started_ns ? 0 : r);
+	if (!source->begun)
+		source->printer.skip = lines_before_tail(records, source->printer.tail);
+	else if (source->reader.overtaken)
+		say("part of the log was dropped before it could be read");
+	source->begun = true;
+	source->reader.overtaken = false;
+	print_records(&source->printer, records);
+	return records.len > 0;
+}
+
+/* Each of SIGNALS, which are blocked, goes to the container. */
+static int print_logs(struct sources *sources, bool follow, const sigset_t *signals, struct err *err)
+{
+	auto_free char *buffer = malloc(LOG_READ_MAX);
+
+	if (!buffer)
+		return err_set(err, ENOMEM, "read the container's log");
+	for (const struct state *live; !ferror(stdout);) {
+		int news = 0, signal = signals ? sigtimedwait(signals, NULL, &(struct timespec){ 0 }) : 0;
+
+		live = NULL;
+		vec_each(source, sources) {
+			TRY(news |= source->done ? 0 : print_news(source, follow, buffer, err));
+			live = source->done ? live : source->state;
+		}
+		if (!live)
+			break;
+		if (signal > 0)
+			container_pass_signal(live, signal);
+		container_ended(live, news ? 0 : FOLLOW_MS);
+	}
+	return 0;
 }
 
 static int run(const struct invocation *call)
 {
 	const struct options *options = call->options;
-	auto_state struct state state = STATE_INIT;
-	auto_free char *buffer = malloc(LOG_READ_MAX);
-	struct printer printer;
+	struct printer printer = { NULL, options->timestamps, options->since, options->until ?: UINT64_MAX,
+				   UINT64_MAX };
+	struct sources sources = { 0 };
+	struct choice choice;
 
-	if (!buffer)
-		return err_set(call->err, ENOMEM, "read the container's log");
-	TRY(read_options(options, &printer, call->err));
-	TRY(container_open(call->arena, call->arguments.words.items[0], &state, call->err));
-	if (!state.image && !state.detached) {
-		err_msg(call->err, ENOENT,
-			"container %s runs in the foreground on the host's files, and keeps no log",
-			state.name);
-		return err_remedy(call->err, "start it with -d");
+	if (options->tail && !streq(options->tail, "-1") && !streq(options->tail, "all") &&
+	    !parse_uint(options->tail, UINT64_MAX, &printer.tail))
+		return err_msg(call->err, EINVAL, "--tail takes a number of lines, not '%s'", options->tail);
+	TRY(choose_containers(call, &choice));
+	if (choice.missing)
+		return EXIT_HEDGEROW;
+	vec_each(chosen, &choice.containers) {
+		if (choice.containers.len > 1)
+			printer.prefix = options->names
+						 ? chosen->state.name
+						 : arena_printf(call->arena, "%.12s", chosen->state.id);
+		TRY(add_source(call->arena, &chosen->state, printer, &sources, call->err));
 	}
-	if (state.status == STATE_CREATING)
-		return container_must_run(&state, call->err);
-	return print_log(&state, &printer, options->follow, buffer, call->err);
+	return print_logs(&sources, options->follow, NULL, call->err);
 }
 
-COMMAND(logs, .name = "logs", .also = "container logs", .usage = "[FLAGS] CONTAINER",
-	.summary = "Print a container's output", .flags = { flags }, .options_size = sizeof(struct options),
-	.min_words = 1, .max_words = 1, .run = run);
+COMMAND(logs, .name = "logs", .also = "container logs", .usage = "[FLAGS] CONTAINER...",
+	.summary = "Print containers' output", .flags = { flags, latest_flags },
+	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);
+
+int logs_attach(const struct invocation *call, const struct state *state,
+		const struct attach_options *options)
+{
+	static const int passed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+	auto_fd int watch = container_watch(state);
+	struct sources sources = { 0 };
+	sigset_t signals;
+
+	TRY(container_must_run(state, call->err));
+	if (state->interactive && !options->no_stdin) {
+		err_msg(call->err, ENOTSUP, "the standard input of a running container cannot be taken over");
+		return err_remedy(call->err, "use 'hedgerow attach --no-stdin', or 'hedgerow exec -i'");
+	}
+	sigemptyset(&signals);
+	array_each(signal, passed)
+		if (!options->no_sig_proxy)
+			sigaddset(&signals, *signal);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	TRY(add_source(
+		call->arena, state,
+		(struct printer){ .since_ns = state_now(), .until_ns = UINT64_MAX, .tail = UINT64_MAX },
+		&sources, call->err));
+	TRY(print_logs(&sources, true, &signals, call->err));
+	return container_wait(state, watch, call->err);
+}
+
+static int attach(const struct invocation *call)
+{
+	auto_state struct state state = STATE_INIT;
+
+	TRY(choose_first(call, &state));
+	return logs_attach(call, &state, call->options);
+}
+
+static const struct flag attach_flags[] = {
+	{ "no-stdin", 0, NULL, flag_bool, offsetof(struct attach_options, no_stdin),
+	  "needed for a container that was created with -i" },
+	{ "sig-proxy", 0, NULL, flag_not, offsetof(struct attach_options, no_sig_proxy),
+	  "with =false, pass no signal on" },
+	{ 0 },
+};
+
+COMMAND(attach, .name = "attach", .also = "container attach", .usage = "[FLAGS] CONTAINER",
+	.summary = "Follow a running container's output to its end", .flags = { attach_flags, latest_flags },
+	.options_size = sizeof(struct attach_options), .max_words = 1, .run = attach);

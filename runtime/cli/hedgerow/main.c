@@ -10,12 +10,12 @@
 static bool enters_container(char **words)
 {
 	words += words[0] && streq(words[0], "container");
-	return words[0] && streq(words[0], "exec");
+	return words[0] && (streq(words[0], "exec") || streq(words[0], "healthcheck"));
 }
 
 int main(int argc, char **argv)
 {
-	static char *version[] = { (char *)"version", NULL };
+
 	struct err err = { 0 };
 
 	if (argc < 1 || fd_fill_stdio() < 0)
@@ -26,8 +26,7 @@ int main(int argc, char **argv)
 	if (enters_container(argv + 1) && self_exe_seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
-	int status = command_dispatch(process_secrets(), "hedgerow",
-				      argv[1] && streq(argv[1], "--version") ? version : argv + 1, &err);
+	int status = command_dispatch(process_secrets(), "hedgerow", argv + 1, &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = err_set(&err, errno, "write the output");

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "runtime/cli/command.h"
@@ -7,6 +8,7 @@
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
+#include "runtime/container/health.h"
 #include "spec/net/publish.h"
 
 #define DEFAULT_FORMAT \
@@ -20,7 +22,7 @@ enum {
 struct options {
 	bool all, quiet, latest, no_trunc, no_heading;
 	int last;
-	const char *format;
+	const char *format, *sort;
 	struct pairlist filters;
 };
 
@@ -30,12 +32,17 @@ static const struct flag flags[] = {
 	{ "all", 'a', NULL, flag_bool, AT(all), "also list containers that have ended" },
 	{ "quiet", 'q', NULL, flag_bool, AT(quiet), "print only ids" },
 	{ "filter", 'f', "KEY=VALUE", flag_pairs, AT(filters),
-	  "by id, name, ancestor, label, status or exited" },
+	  "by id, name, ancestor, label, status, health, volume and more" },
 	{ "format", 0, "FORMAT", flag_string, AT(format), "json, or a template such as {{.Names}}" },
 	{ "latest", 'l', NULL, flag_bool, AT(latest), "list the newest container, in any state" },
 	{ "last", 'n', "N", flag_int, AT(last), "list the N newest containers, in any state" },
 	{ "no-trunc", 0, NULL, flag_bool, AT(no_trunc), "print whole ids and commands" },
 	{ "noheading", 0, NULL, flag_bool, AT(no_heading), "leave out the headings" },
+	{ "sort", 0, "KEY", flag_choice, AT(sort), "created, id, image, names or status",
+	  "created|runningfor|id|image|names|status" },
+	/* No other tool keeps containers in our store, and each list is up to date. */
+	{ "external", 0, NULL, flag_holds },
+	{ "sync", 0, NULL, flag_holds },
 	{ 0 },
 };
 
@@ -55,9 +62,11 @@ static const char *since(struct arena *arena, uint64_t ns)
 static const char *status_text(struct arena *arena, const struct state *state)
 {
 	if (state->status == STATE_RUNNING)
-		return arena_printf(arena, "Up %s", since(arena, state->started_ns));
+		return arena_printf(
+			arena, "Up %s%s", since(arena, state->started_ns),
+			state->checked ? arena_printf(arena, " (%s)", health_read(arena, state).status) : "");
 	if (state->status != STATE_STOPPED)
-		return "Created";
+		return state->started_ns ? "Restarting" : "Created";
 	return arena_printf(arena, "Exited (%" PRId64 ") %s ago", state->exit_code.value,
 			    since(arena, state->finished_ns));
 }
@@ -74,6 +83,7 @@ static struct doc *add_common(struct arena *arena, struct doc *list, const struc
 	doc_add_int(arena, map, "Pid", view_pid(state));
 	doc_add_int(arena, map, "ExitCode", state->exit_code.value);
 	view_add_pairs(arena, map, "Labels", &state->labels);
+	doc_add_int(arena, map, "Restarts", state->restarts);
 	return map;
 }
 
@@ -163,6 +173,24 @@ static int print_rows(const struct invocation *call, const struct states *states
 	return output_rows(arena, format, options->no_heading ? NULL : headings, rows, call->err);
 }
 
+static const char *sort_key(const struct state *state, const char *by)
+{
+	return (streq(by, "id")	      ? state->id
+		: streq(by, "image")  ? state->image
+		: streq(by, "names")  ? state->name
+		: streq(by, "status") ? view_status(state)
+				      : NULL)
+		       ?: "";
+}
+
+static int by_key(const void *left, const void *right, void *by)
+{
+	const struct state *a = left, *b = right;
+
+	return strcmp(sort_key(a, by), sort_key(b, by))
+		       ?: (a->created_ns > b->created_ns) - (a->created_ns < b->created_ns);
+}
+
 static int run(const struct invocation *call)
 {
 	struct options *options = call->options;
@@ -172,11 +200,13 @@ static int run(const struct invocation *call)
 
 	if (!options->all && !last && !pairlist_get(&options->filters, "status") &&
 	    !pairlist_get(&options->filters, "exited"))
-		vec_push(call->arena, &options->filters, { "status", "running" });
+		vec_push(call->arena, &options->filters, { "status", "live" });
 	TRY(container_list(call->arena, &states, call->err));
 	TRY(ps_filter(call->arena, &options->filters, &states, call->err));
 	if (last && last < states.len)
 		states = (struct states){ states.items + states.len - last, last };
+	if (options->sort && states.len)
+		qsort_r(states.items, states.len, sizeof(struct state), by_key, (void *)options->sort);
 	if (!view_wants_json(options->format))
 		return print_rows(call, &states);
 	vec_each(state, &states)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "runtime/cli/hedgerow/container_choice.h"
+#include "runtime/state/volumes.h"
 
 /* podman's exit statuses. */
 enum {
@@ -12,19 +13,21 @@ enum {
 static const struct flag flags[] = {
 	{ "force", 'f', NULL, flag_bool, offsetof(struct stop_options, force),
 	  "stop a running container first" },
-	/* It removes anonymous volumes, and there never are any. */
-	{ "volumes", 'v', NULL, flag_bool, offsetof(struct stop_options, unused) },
+	{ "volumes", 'v', NULL, flag_bool, offsetof(struct stop_options, volumes),
+	  "also remove its anonymous volumes" },
+	/* No container needs another. */
+	{ "depend", 0, NULL, flag_holds },
 	{ 0 },
 };
 
-static int remove_one(const struct chosen *chosen, bool stopped, struct err *err)
+static int remove_one(const struct chosen *chosen, bool volumes, struct err *err)
 {
-	if (!stopped && chosen->state.status != STATE_STOPPED) {
-		err_msg(err, EBUSY, "container %s is running", chosen->state.name);
-		err->status = EXIT_RUNNING;
-		return err_remedy(err, "stop it first, or add --force");
-	}
-	TRY(container_remove(&chosen->state, err));
+	int r = container_remove(&chosen->state, err);
+
+	err->status = r == -EBUSY ? EXIT_RUNNING : 0;
+	TRY(r);
+	if (volumes)
+		TRY(volumes_remove_anonymous(chosen->state.id, err));
 	puts(chosen->word);
 	return 0;
 }
@@ -46,7 +49,7 @@ static int run(const struct invocation *call)
 	struct stop_options *options = call->options;
 	struct choice choice;
 
-	if (options->seconds && !options->force)
+	if (options->seconds.set && !options->force)
 		return err_msg(call->err, EINVAL, "--time needs --force");
 	if (options->force && remove_if_damaged(call))
 		return 0;
@@ -57,12 +60,12 @@ static int run(const struct invocation *call)
 	int status = choice.failed ? EXIT_HEDGEROW : choice.missing ? EXIT_MISSING : 0;
 
 	vec_each(chosen, &choice.containers)
-		if (remove_one(chosen, options->force, call->err) < 0)
+		if (remove_one(chosen, options->volumes, call->err) < 0)
 			status = err_report(call->err);
 	return status;
 }
 
 COMMAND(rm, .name = "rm", .also = "container rm", .usage = "[FLAGS] CONTAINER...",
 	.summary = "Remove containers, with their files and logs",
-	.flags = { choice_flags, flags, stop_flags }, .options_size = sizeof(struct stop_options),
-	.max_words = ANY_WORDS, .run = run);
+	.flags = { choice_flags, picking_flags, flags, stop_flags },
+	.options_size = sizeof(struct stop_options), .max_words = ANY_WORDS, .run = run);

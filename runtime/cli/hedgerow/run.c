@@ -15,3 +15,25 @@ COMMAND(run, .name = "run", .also = "container run",
 	.summary = "Run a command in a sandbox, on the host's files or in an image",
 	.flags = { request_flags, podman_flags }, .options_size = sizeof(struct request_options),
 	.stop_at_word = true, .max_words = ANY_WORDS, .run = run);
+
+static int create(const struct invocation *call)
+{
+	struct request_options *options = call->options;
+	struct podman_options *podman = &options->request.podman;
+
+	if (podman->detach || podman->preserve_fds)
+		return err_msg(call->err, EINVAL, "--detach and --preserve-fds are for run");
+	/* start chooses the streams. */
+	podman->interactive |= podman->attached & 1;
+	podman->attached = 0;
+	podman->detach = true;
+	TRY(request_from_call(call));
+	podman->detach = false;
+	return create_request(call->arena, &options->request, call->err);
+}
+
+COMMAND(create, .name = "create", .also = "container create",
+	.usage = "[FLAGS] -- COMMAND [ARG...] | [FLAGS] IMAGE [COMMAND [ARG...]]",
+	.summary = "Store a container for start, and print its id", .flags = { request_flags, podman_flags },
+	.options_size = sizeof(struct request_options), .stop_at_word = true, .max_words = ANY_WORDS,
+	.run = create);

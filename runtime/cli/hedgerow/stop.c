@@ -5,27 +5,22 @@
 #include "runtime/container/stop.h"
 
 const struct flag stop_flags[] = {
-	{ "time", 't', "SECONDS", flag_string, offsetof(struct stop_options, seconds),
-	  "wait this long before SIGKILL (default 10)" },
+	{ "time", 't', "SECONDS", flag_number, offsetof(struct stop_options, seconds),
+	  "wait this long before SIGKILL (default 10; -1: for ever)" },
+	{ "timeout", 0, "SECONDS", flag_number, offsetof(struct stop_options, seconds) },
 	{ 0 },
 };
 
 int stop_chosen(const struct invocation *call, struct choice *choice)
 {
 	const struct stop_options *options = call->options;
-	uint64_t seconds = CONTAINER_STOP_SECONDS;
+	uint64_t began = now_ms();
 	size_t stopped = 0;
 
-	if (options->seconds && !parse_uint(options->seconds, INT32_MAX, &seconds))
-		return err_msg(call->err, EINVAL, "--time takes a whole number of seconds, not '%s'",
-			       options->seconds);
-	uint64_t deadline = now_ms() + seconds * 1000;
-
 	vec_each(chosen, &choice->containers)
-		if (seconds)
-			container_ask_to_stop(&chosen->state);
+		container_ask_to_stop(call->arena, &chosen->state, options->seconds);
 	vec_each(chosen, &choice->containers) {
-		if (container_see_stopped(&chosen->state, deadline, call->err) == 0)
+		if (container_see_stopped(&chosen->state, began, options->seconds, call->err) == 0)
 			choice->containers.items[stopped++] = *chosen;
 		else
 			choice->failed = err_report(call->err);
@@ -46,5 +41,6 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(stop, .name = "stop", .also = "container stop", .usage = "[FLAGS] CONTAINER...",
-	.summary = "Stop containers: their stop signal, then SIGKILL", .flags = { choice_flags, stop_flags },
-	.options_size = sizeof(struct stop_options), .max_words = ANY_WORDS, .run = run);
+	.summary = "Stop containers: their stop signal, then SIGKILL",
+	.flags = { choice_flags, picking_flags, stop_flags }, .options_size = sizeof(struct stop_options),
+	.max_words = ANY_WORDS, .run = run);

@@ -53,6 +53,8 @@ static int read_env_file(const struct surveyor *surveyor, const char *path)
 			stays_outside(&surveyor->request->policy, env->given.items[i].key);
 	if (hide)
 		vec_push(surveyor->arena, &env->hidden_files, path);
+	if (surveyor->request->podman.env_settled)
+		env->given.len = first;
 	return 0;
 }
 

@@ -20,7 +20,7 @@ int image_files_find(struct arena *arena, const struct image_files *files, const
 		     struct layer_file *file, struct err *err);
 
 /* Follows the image's links in each target, which could otherwise part a volume from the mounts in it. */
-int image_resolve_targets(struct arena *arena, const struct image_facts *image, struct volumes *volumes,
+int image_resolve_targets(struct arena *arena, const struct facts *facts, struct volumes *volumes,
 			  struct err *err);
 
 /* The text of a regular file, or "" if there is none. */

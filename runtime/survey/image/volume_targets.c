@@ -1,6 +1,8 @@
 /* Where volumes go in an image. */
 #include "runtime/survey/image/image.h"
 
+#include "base/cleanup.h"
+
 /* What is mounted on these has links of its own, which the image's layers do not show. */
 static const char *const kernel_folders[] = { "/dev", "/proc", "/sys" };
 
@@ -62,13 +64,31 @@ static int inherit_mode(struct arena *arena, const struct image_files *files, st
 	return 0;
 }
 
-int image_resolve_targets(struct arena *arena, const struct image_facts *image, struct volumes *volumes,
+/* An earlier start may have left links of its own. */
+static int add_written_layer(struct arena *arena, const char *scratch, struct image_files *files,
+			     struct err *err)
+{
+	auto_free char *upper = realpath(path_join(arena, scratch, "upper"), NULL);
+	struct layers layers = { 0 };
+
+	if (!upper)
+		return err_set(err, errno, "find the container's files");
+	vec_push(arena, &layers, { AT_FDCWD, arena_strdup(arena, upper) });
+	vec_each(layer, &files->layers)
+		vec_push(arena, &layers, *layer);
+	files->layers = layers;
+	return 0;
+}
+
+int image_resolve_targets(struct arena *arena, const struct facts *facts, struct volumes *volumes,
 			  struct err *err)
 {
 	auto_image_files struct image_files files = { .dir = -1 };
 	struct volumes resolved = { 0 };
 
-	TRY(image_files_open(arena, image, &files, err));
+	TRY(image_files_open(arena, facts->image, &files, err));
+	if (facts->again && facts->image->scratch)
+		TRY(add_written_layer(arena, facts->image->scratch, &files, err));
 	TRY(check_kernel_folders(arena, &files, err));
 	vec_each(volume, volumes) {
 		struct volume real = *volume;

@@ -22,6 +22,9 @@ static int add_source(struct files_survey *survey, struct volume *volume)
 			       volume->origin);
 	volume->source = found.path;
 	volume->target = arena_strdup(survey->arena, volume->target); /* the guard reads it */
+	/* It lies among hedgerow's own files, and has the image's owners. */
+	rule.unlocks = volume->managed;
+	rule.idmap &= !volume->managed;
 	if (volume->kind == VOLUME_DEVICE) {
 		files_add_links(survey, path, &rule);
 		if (S_ISCHR(about.st_mode) || S_ISBLK(about.st_mode) ||
@@ -204,7 +207,7 @@ int files_place_volumes(struct files_survey *survey)
 	if (!volumes->len)
 		return 0;
 	if (image)
-		TRY(image_resolve_targets(survey->arena, image, volumes, survey->err));
+		TRY(image_resolve_targets(survey->arena, survey->facts, volumes, survey->err));
 	qsort(volumes->items, volumes->len, sizeof(struct volume), by_target);
 	vec_each(volume, volumes) {
 		if (volume->kind != VOLUME_BIND)

@@ -100,7 +100,7 @@ def test_stop_sends_term_and_then_kill(user):
     for name in ("kind", "deaf"):
         await_log(user, "ready", name)
     assert user.hedgerow("stop", "kind").stdout == "kind\n"
-    assert "killed" in user.hedgerow("stop", "-t", "1", "--all", check=True).stderr
+    assert "SIGKILL" in user.hedgerow("stop", "-t", "1", "--all", check=True).stderr
     assert names(user) == [] and user.hedgerow("wait", "kind", "deaf").stdout == "3\n137\n"
 
 
@@ -121,7 +121,7 @@ def test_rm_has_podman_s_exit_statuses(user):
             for words in (["box"], ["absent"], ["-i", "absent"], [], ["-f", "box"])] == [2, 1, 0, 125, 0]
     for command in ("logs", "stop", "kill", "wait", "inspect"):
         result = user.hedgerow(command, "box")
-        assert result.returncode == 125 and "no such container" in result.stderr
+        assert result.returncode == 125 and "no such" in result.stderr
 
 
 def has_open(process, name):
@@ -168,7 +168,7 @@ def test_refusals_go_to_the_log(user, web):
     assert logs.stdout == "hello from ok.test\n" and "hedgerow: refused no.test" in logs.stderr
 
 
-def test_no_value_is_stored_or_listed(user):
+def test_no_secret_is_stored_or_listed(user):
     detach(user, f'echo "$API_TOKEN" done; sleep 500 # {SECRET}', "--redact", "-e", f"API_TOKEN={SECRET}",
            "-e", "PLAIN=unremarkable", "--label", f"note={SECRET}")
     await_log(user, "[REDACTED] done")
@@ -177,8 +177,8 @@ def test_no_value_is_stored_or_listed(user):
              Path(f"/proc/{about['State']['ConmonPid']}/cmdline").read_text()]
     shown += [path.read_text(errors="replace") for top in (user.home, user.runtime_dir)
               for path in top.rglob("*") if path.is_file()]
-    assert "API_TOKEN" in about["Config"]["Env"]
-    assert not [text for text in shown if SECRET in text or "unremarkable" in text]
+    assert {"API_TOKEN", "PLAIN=unremarkable"} <= set(about["Config"]["Env"])
+    assert not [text for text in shown if SECRET in text]
     assert not [process for process in processes() if f"API_TOKEN={SECRET}" in process.argv]
     user.hedgerow("rm", "-f", "box", check=True)
 

@@ -62,6 +62,10 @@ SAME = [
     "--security-opt no-new-privileges --security-opt label=disable busybox grep NoNewPrivs /proc/self/status",
     "--security-opt seccomp=unconfined busybox grep Seccomp: /proc/self/status",
     "--security-opt mask=/etc/group busybox wc -c /etc/group",
+    "--shm-size 2m busybox stat -f -c %b /dev/shm",
+    "--umask 0027 --oom-score-adj 500 busybox sh -c 'umask; cat /proc/self/oom_score_adj'",
+    "-a stderr busybox echo unheard",
+    "-v /home/app -u app busybox sh -c 'stat -c %u:%a ~; touch ~/x'",
     "--ulimit nofile=100:200 --ulimit core=0 busybox sh -c 'ulimit -n; ulimit -Hn; ulimit -c'",
 ]
 
@@ -98,16 +102,19 @@ def test_every_flag_of_podmans_run_is_honoured_or_refused_by_name(subuid_user):
         theirs = set(re.findall(r"^ +(?:-., )?(--[a-z0-9-]+)", podman.run("run", "--help").stdout, re.M))
     ours = set(re.findall(r"--[a-z0-9-]+", subuid_user.hedgerow("run", "--help").stdout))
     assert len(theirs) > 100
-    for flag in theirs - ours - {"--help"}:
-        result = subuid_user.hedgerow("run", flag, "--", "true")
-        assert result.returncode == 125 and f"podman's {flag}" in result.stderr
+    for flag in theirs - ours - {"--help", "--expose"}:
+        result = subuid_user.hedgerow("run", f"{flag}=other", "--", "true")
+        assert result.returncode == 125 and flag in result.stderr and "unknown" not in result.stderr
 
 
 @pytest.mark.parametrize("flags, message", [
     ("--network=host --allow ok.test", "--network=host"), ("--network=none --allow ok.test", "--network=none"),
-    ("--network bridge", "--allow"), ("-v cache:/c", "named and anonymous"), ("-v .:/d:U", "'U'"),
+    ("--network bridge", "--allow"), ("-v a/b:/c", "no name for a volume"), ("-v .:/d:U", "'U'"),
     ("-v .:/proc/x", "nothing can be mounted"), ("--mount type=devpts,dst=/d", "type=bind"),
     ("--device /etc/passwd", "not a device"), ("--device /dev/zero:r", "cannot be enforced"),
+    ("--replace", "needs --name"), ("--restart sometimes", "invalid restart"), ("--rm --restart always", "--rm"),
+    ("--log-driver journald", "k8s-file"), ("--pid host", "'private'"), ("--preserve-fds 1", "3 is not open"),
+    ("--stop-signal 99", "invalid signal"), ("-d -a stdout", "--detach"), ("--health-retries 0", "above 0"),
     ("--userns auto", "keep-id"), ("--security-opt seccomp=my.json", "seccomp=unconfined"),
     ("--ulimit files=3", "nofile"), ("--ulimit nofile=3:2", "soft limit"), ("-u nobody", "no user 'nobody'"),
     ("--annotation hedgerow.mounts.canonical=false", "hedgerow's own"), ("-P", "-p"),

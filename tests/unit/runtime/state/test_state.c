@@ -92,9 +92,9 @@ static void test_a_newer_or_damaged_state_is_refused_but_removable(void **unused
 	struct state state;
 
 	(void)unused;
-	put("new/state.json", "{\"version\": 2, \"status\": 7}");
+	put("new/state.json", "{\"version\":3, \"status\": 7}");
 	assert_int_equal(state_open(&arena, root, "new", &state, &err), -EPROTO);
-	assert_contains(err.cause, "format version 2");
+	assert_contains(err.cause, "format version 3");
 	put("bad/state.json", "");
 	assert_int_equal(state_open(&arena, root, "bad", &state, &err), -EINVAL);
 	assert_int_equal(state_remove(root, "bad", &err), 0);

@@ -1,0 +1,133 @@
+"""The commands, flags and fields that clients of docker and podman use."""
+import json
+import signal
+
+from testhost import wait_until
+from testhost.images import busybox
+
+UNTIL_GO = "until test -e /go; do sleep 0.02; done"
+
+
+def out(user, *argv, **options):
+    return user.hedgerow(*argv, check=True, **options).stdout
+
+
+def test_the_engine_describes_itself(user):
+    assert out(user, "info", "--format", "{{.Driver}} {{.Host.Security.Rootless}}") == "overlay true\n"
+    version = out(user, "version", "--format", "{{.Server.Version}}").strip()
+    assert out(user, "--version") == f"hedgerow {version}\n" and f"version {version}" in out(user, "-v")
+
+
+def test_inspect_and_ps_give_what_was_asked_for(user):
+    out(user, "container", "create", "--name", "box", "--label", "a.b=c", "--network=none", "--read-only", "-e", "A=b",
+        "-e", "API_TOKEN=not-for-show", "--restart=on-failure:3", "--stop-timeout=4", "-v", ".:/w:ro", "-u", "app",
+        "--entrypoint", "echo", busybox(user), "hi")
+    box, = json.loads(out(user, "inspect", "--type", "container", "box"))
+    host, config = box["HostConfig"], box["Config"]
+    assert (host["NetworkMode"], host["ReadonlyRootfs"], host["RestartPolicy"]) == (
+        "none", True, {"Name": "on-failure", "MaximumRetryCount": 3})
+    assert (config["Entrypoint"], config["Cmd"], config["User"], config["StopTimeout"]) == (["echo"], ["hi"], "app", 4)
+    assert {"A=b", "API_TOKEN"} <= set(config["Env"])
+    assert [(mount["Source"], mount["Destination"], mount["RW"]) for mount in box["Mounts"]] == [
+        (str(user.path(".")), "/w", False)]
+    assert out(user, "container", "ls", "-a", "--format", '{{.Label "a.b"}}\t{{.State}}') == "c\tcreated\n"
+    assert user.hedgerow("inspect", "--type", "volume", "box").returncode == 125
+
+
+def test_events_tell_a_container_s_life(user):
+    listener = user.popen("hedgerow", "events", "--format", "json", "--filter", "event=start")
+    out(user, "run", "--rm", "--name", "box", "--label", "a=b", busybox(user), "true")
+    event = json.loads(listener.stdout.readline())
+    assert (event["Name"], event["Status"], event["Attributes"]) == ("box", "start", {"a": "b"})
+    listener.kill()
+    listener.wait()
+    assert [out(user, "events", "--stream=false", "-f", f"container={name}", "--format", "{{.Status}}").split()
+            for name in ("box", "other")] == [["create", "start", "died", "remove"], []]
+
+
+def test_top_stats_port_rename_and_replace(anyone):
+    image = busybox(anyone)
+    out(anyone, "run", "-d", "--init", "--name", "old", "-p", "8080:80", image, "sleep", "500")
+    out(anyone, "exec", "-d", "-l", "sleep", "600")
+    rows = [line.split(None, 1) for line in out(anyone, "top", "old", "pid,args").splitlines()]
+    assert len(rows) == 4 and rows[2] == ["2", "sleep 500"] and rows[3][1] == "sleep 600"
+    assert out(anyone, "stats", "--no-stream", "--format", "{{.Name}} {{.PIDs}}") == "old 3\n"
+    assert (out(anyone, "port", "old"), out(anyone, "port", "old", "80")) == (
+        "80/tcp -> 127.0.0.1:8080\n", "127.0.0.1:8080\n")
+    out(anyone, "create", "--name", "taken", image)
+    assert "already in use" in anyone.hedgerow("rename", "old", "taken").stderr
+    out(anyone, "rename", "old", "new")
+    out(anyone, "restart", "new")
+    assert [anyone.hedgerow("container", "exists", name).returncode for name in ("old", "new")] == [1, 0]
+    assert out(anyone, "run", "--replace", "--name", "new", image, "echo", "hi") == "hi\n"
+    assert out(anyone, "ps", "-a", "--format", "{{.Names}} {{.State}}") == "taken created\nnew exited\n"
+
+
+def test_without_the_signal_proxy_a_container_outlives_its_client(user):
+    client = user.popen("hedgerow", "run", "--name", "box", "--sig-proxy=false", "-a", "STDOUT", busybox(user),
+                        "sh", "-c", f"echo no >&2; echo up; {UNTIL_GO}; seq 100000; exit 3")
+    assert client.stdout.readline() == "up\n"
+    client.send_signal(signal.SIGTERM)
+    client.wait(timeout=30)
+    client.stdout.close()
+    user.hedgerow("exec", "box", "touch", "/go")
+    assert out(user, "wait", "box") == "3\n" and out(user, "logs", "--tail", "1", "box") == "100000\n"
+    assert client.stderr.read() == ""
+
+
+def test_attach_follows_the_output_and_passes_signals(user):
+    out(user, "run", "-d", "--name", "box", busybox(user), "sh", "-c",
+        "trap 'exit 9' USR1; while :; do echo tick; sleep 0.02; done")
+    follower = user.popen("hedgerow", "attach", "box")
+    assert follower.stdout.readline() == "tick\n"
+    follower.send_signal(signal.SIGUSR1)
+    follower.communicate(timeout=30)
+    assert follower.returncode == 9
+
+
+def test_a_user_s_own_ids_can_write_to_the_workspace(subuid_user):
+    user = subuid_user
+    assert out(user, "run", "--rm", "--cap-drop", "ALL", "--user", f"{user.uid}:{user.gid}", "--read-only",
+               "-v", ".:/w:rw", busybox(user), "sh", "-c", "touch /w/made && id -u") == f"{user.uid}\n"
+    assert user.path("made").stat().st_uid == user.uid
+
+
+def test_host_gateway_leads_to_the_host_s_allowed_ports_only(user, web):
+    web.listen(8099, address="127.0.0.1", on_host=True)
+    results = [user.hedgerow("run", "--rm", "--add-host", "host.docker.internal:host-gateway", *flags, busybox(user),
+                             "wget", "-qO-", "http://host.docker.internal:8099/")
+               for flags in (["--allow", "localhost:8099"], [])]
+    assert [result.returncode for result in results] == [0, 1], results
+
+
+def test_logs_of_several_containers_and_of_none(user):
+    image = busybox(user)
+    for name, driver in (("a", "k8s-file"), ("b", "json-file"), ("c", "none")):
+        assert out(user, "run", "--name", name, "--log-driver", driver, image, "echo", "hi") == "hi\n"
+    assert out(user, "logs", "--names", "a", "b") == "a hi\nb hi\n" and out(user, "logs", "--until", "1h", "a") == ""
+    assert "'none' log driver" in user.hedgerow("logs", "c").stderr
+
+
+def test_stop_takes_the_container_s_own_signal_and_time(user):
+    out(user, "run", "-d", "--cidfile", "id", "--stop-signal", "USR1", "--stop-timeout", "500", busybox(user),
+        "sh", "-c", f"trap 'echo asked' USR1; echo up; {UNTIL_GO}")
+    wait_until(lambda: out(user, "logs", "-l") == "up\n")
+    stopper = user.popen("hedgerow", "stop", "--cidfile", "id")
+    wait_until(lambda: "asked" in out(user, "logs", "-l"))
+    assert out(user, "ps", "--format", "{{.State}}") == "stopping\n"
+    out(user, "kill", "-l")
+    assert stopper.wait(timeout=30) == 0
+
+
+def test_df_counts_and_prune_removes_only_what_is_idle(subuid_user):
+    user, image = subuid_user, busybox(subuid_user)
+    out(user, "run", "-u", "app", "-v", "data:/d", image, "sh", "-c", "mkdir -m 700 /d/a; head -c 5000 /dev/zero >/d/a/b")
+    out(user, "run", "-d", "--name", "live", image, "sleep", "500")
+    rows = {row["Type"]: row for row in json.loads(out(user, "system", "df", "--format", "json"))}
+    assert (rows["Containers"]["Total"], rows["Containers"]["Active"], rows["Local Volumes"]["RawSize"]) == (2, 1, 5000)
+    assert user.hedgerow("container", "prune", input="n\n").returncode == 125
+    assert len(out(user, "container", "prune", input="y\n").split()) == 1
+    assert out(user, "volume", "ls", "-q") == "data\n"
+    out(user, "volume", "prune", "-f")
+    assert (out(user, "volume", "ls", "-q"), out(user, "ps", "-a", "--format", "{{.Names}}")) == ("", "live\n")
+    out(user, "rm", "-f", "-t", "0", "live")

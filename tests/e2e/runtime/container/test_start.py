@@ -1,0 +1,224 @@
+"""Containers that last: create, start, restart, restart policies, health checks, and what a later start may take."""
+import json
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from testhost import wait_until
+from testhost.images import busybox
+
+SECRET = "hunter2-only-a-test"
+COUNT = "echo x >> /runs; wc -l < /runs"
+UNTIL_TERM = "trap 'exit 0' TERM; sleep 500 & wait"
+
+
+def out(user, *argv, **options):
+    return user.hedgerow(*argv, check=True, **options).stdout
+
+
+def field(user, name, box="box"):
+    return out(user, "inspect", "-f", f"{{{{{name}}}}}", box).strip()
+
+
+def create(user, script, *flags, **options):
+    return out(user, "create", "--name", "box", *flags, busybox(user), "sh", "-c", script, **options).strip()
+
+
+def refused(user, text, *argv, **options):
+    result = user.hedgerow(*argv, **options)
+    assert (result.returncode, result.stdout) == (125, "") and text in result.stderr, result
+    assert SECRET not in result.stderr
+
+
+def assert_not_stored(user):
+    assert not [path for path in (user.home / ".local").rglob("*")
+                if path.is_file() and SECRET.encode() in path.read_bytes()]
+
+
+def test_a_container_keeps_its_files_flags_and_log_from_start_to_start(anyone):
+    id = create(anyone, f'{COUNT}; echo "$A" $PWD $(hostname); exit 3', "-e", "A=b\x01 c", "-w", "/tmp", "-h", "here")
+    assert (field(anyone, ".State.Status"), out(anyone, "logs", id), out(anyone, "ps", "-q")) == ("created", "", "")
+    first = anyone.hedgerow("start", "-a", "box")
+    assert (first.returncode, first.stdout, first.stderr) == (3, "1\nb\x01 c /tmp here\n", "")
+    assert out(anyone, "start", "box", cwd="/") == "box\n" and out(anyone, "wait", "box") == "3\n"
+    assert out(anyone, "logs", "box") == first.stdout + first.stdout.replace("1\n", "2\n", 1)
+
+
+def test_a_run_on_the_host_s_files_starts_again_in_its_workspace(user):
+    user.sandbox("echo x >> runs", "-d", "--name", "box", check=True)
+    out(user, "wait", "box")
+    out(user, "start", "-a", "box", cwd="/")
+    assert user.path("runs").read_text() == "x\nx\n"
+
+
+def test_what_should_run_comes_back_after_a_reboot(user, leaks):
+    image = busybox(user)
+    for name, policy in (("always", "always"), ("up", "unless-stopped"), ("down", "unless-stopped"), ("no", "no")):
+        out(user, "run", "-d", "--name", name, "--restart", policy, image, "sh", "-c", f"{COUNT}; {UNTIL_TERM}")
+        wait_until(lambda: out(user, "logs", name) == "1\n")
+    out(user, "stop", "-t", "0", "down")
+    for name in ("always", "up", "no"):
+        os.kill(int(field(user, ".State.ConmonPid", name)), signal.SIGKILL)
+    leaks.assert_none()
+    for path in user.home.glob(".local/share/hedgerow/containers/*/state.json"):
+        path.write_text(json.dumps({**json.loads(path.read_text()), "boot_id": "an earlier boot"}))
+    out(user, "start", "--all", "--filter", "should-start-on-boot=true")
+    assert out(user, "ps", "--sort", "names", "--format", "{{.Names}}") == "always\nup\n"
+    wait_until(lambda: out(user, "logs", "up") == "1\n2\n")
+    out(user, "rm", "-af", "-t", "0")
+
+
+def test_secrets_are_taken_anew_from_where_they_came(user):
+    user.write("~/env", f"FILE_TOKEN={SECRET}-f\nPLAIN=first\n")
+    user.write("~/policy.yaml", f"env: {{set: {{SET_TOKEN: {SECRET}-s}}}}\n")
+    create(user, f'test "$API_TOKEN" = {SECRET}-a && echo $NAMED $FILE_TOKEN $SET_TOKEN $PLAIN ${{MORE-none}} >/w/got',
+           "-e", f"API_TOKEN={SECRET}-a", "-e", "NAMED", "--env-file", user.path("~/env"), "-v", ".:/w",
+           "--policy", user.path("~/policy.yaml"), env={"NAMED": f"{SECRET}-n"})
+    assert_not_stored(user)
+    env = {"API_TOKEN": "rotated-a", "NAMED": "n", "MORE": "mine"}
+    for name in ("API_TOKEN", "NAMED"):
+        refused(user, f"export {name}", "start", "box", env={key: env[key] for key in env if key != name})
+    user.write("~/env", "PLAIN=second\n")
+    refused(user, "FILE_TOKEN was not stored, and its env file no longer gives it", "start", "box", env=env)
+    user.write("~/env", "FILE_TOKEN=f\nPLAIN=second\nMORE\n")
+    user.write("~/policy.yaml", "env: {set: {SET_TOKEN: s, MORE: set}}\n")
+    out(user, "start", "-a", "box", env=env)
+    assert user.path("got").read_text() == "n f s first none\n"
+
+
+def test_a_command_that_holds_a_secret_runs_once_and_is_not_stored(user):
+    argv = ["--name", "box", busybox(user), "true", f"https://me:{SECRET}@ok.test/"]
+    refused(user, "the command holds a secret", "create", *argv)
+    out(user, "run", *argv)
+    assert_not_stored(user)
+    refused(user, "the command held a secret", "start", "box")
+
+
+def test_a_later_start_has_the_first_one_s_policy(user, web):
+    policy = user.write("~/policy.yaml", "network: [ok.test]\n")
+    create(user, "for h in ok no; do wget -qO- http://$h.test/; done; true", "--policy", policy)
+    user.write("~/policy.yaml", "network: [no.test]\n")
+    user.write("~/.config/hedgerow/policy.yaml", "network: [no.test]\n")
+    assert out(user, "start", "-a", "box") == "hello from ok.test\n"
+
+
+def test_a_volume_that_another_sandbox_has_redirected_stops_the_start(user):
+    user.write("data/x", "mine\n")
+    user.write("~/private/x", "private\n")
+    create(user, "cat /d/x", "-v", "./data:/d")
+    assert out(user, "start", "-a", "box") == "mine\n"
+    user.sandbox(f"mv data old && ln -s {user.home}/private data", check=True)
+    refused(user, "now leads to", "start", "-a", "box")
+
+
+def test_protections_follow_a_volume_whose_target_the_container_has_moved(user):
+    user.write("data/.env", "hidden\n")
+    user.write("data/seen", "seen\n")
+    create(user, "cat /a/d/seen /a/d/.env /b/d/.env; test -L /a || { mv /a /b; ln -s b /a; }; test -L /a",
+           "-v", "./data:/a/d", "--deny-read", "data/.env")
+    assert [out(user, "start", "-a", "box") for _ in range(2)] == ["seen\n"] * 2
+
+
+def test_a_review_goes_on_at_the_next_start(user):
+    create(user, "echo x >> /w/runs; wc -l < /w/runs", "-v", ".:/w", "--changes", "review")
+    assert [out(user, "start", "-a", "box") for _ in range(2)] == ["1\n", "2\n"] and not user.path("runs").exists()
+
+
+def test_only_one_of_many_starts_runs_it(user):
+    create(user, f"{COUNT}; {UNTIL_TERM}")
+    for racer in [user.popen("hedgerow", "start", "box") for _ in range(6)]:
+        assert racer.communicate(timeout=60) == ("box\n", "")
+    wait_until(lambda: out(user, "logs", "box") == "1\n")
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
+def test_a_start_that_fails_keeps_the_container(user):
+    out(user, "create", "--name", "box", busybox(user), "absent")
+    refused(user, "absent", "start", "box")
+    assert field(user, ".State.Status") == "created" and "absent" in field(user, ".State.Error")
+
+
+@pytest.mark.parametrize("flags", [[], ["--rm"]])
+def test_restart_keeps_the_files_and_needs_no_secret_again(user, flags):
+    out(user, "run", "-d", "--name", "box", *flags, "-e", f"API_TOKEN={SECRET}", busybox(user), "sh", "-c",
+        f"{COUNT}; echo ${{#API_TOKEN}}; {UNTIL_TERM}")
+    descriptors = Path(f"/proc/{field(user, '.State.ConmonPid')}/fd")
+    counts = set()
+    for runs in (1, 2, 3):
+        wait_until(lambda: out(user, "logs", "box").endswith(f"{runs}\n{len(SECRET)}\n"))
+        assert out(user, "restart", "-t", "0", "box") == "box\n" and field(user, ".State.Running") == "true"
+        counts.add(len(list(descriptors.iterdir())))
+    assert max(counts) - min(counts) <= 1
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
+def test_on_failure_restarts_up_to_its_limit_and_not_after_success(user):
+    image = busybox(user)
+    failing = user.hedgerow("run", "--name", "box", "--restart", "on-failure:2", image, "sh", "-c", f"{COUNT}; exit 4")
+    assert (failing.returncode, failing.stdout, field(user, ".RestartCount")) == (4, "1\n2\n3\n", "2")
+    assert out(user, "run", "--rm", "--restart", "on-failure", image, "sh", "-c",
+               f"{COUNT}; test $(wc -l < /runs) = 2") == "1\n2\n"
+
+
+@pytest.mark.parametrize("script", [COUNT, f"test $({COUNT}) -lt 3 && exit; echo 3; {UNTIL_TERM}"])
+@pytest.mark.parametrize("how", ["stop", "signal"])
+def test_always_restarts_until_it_is_stopped(user, leaks, script, how):
+    out(user, "run", "-d", "--init", "--name", "box", "--restart", "always", busybox(user), "sh", "-c", script)
+    wait_until(lambda: "3" in out(user, "logs", "box"))
+    if how == "stop":
+        out(user, "stop", "box")
+    else:
+        os.kill(int(field(user, ".State.ConmonPid")), signal.SIGTERM)
+    leaks.assert_none()
+    assert (field(user, ".State.Status"), field(user, ".State.Error")) == ("exited", "")
+
+
+def test_the_image_s_health_check_runs_by_itself(user):
+    image = busybox(user, Healthcheck={"Test": ["CMD-SHELL", "cat /well"], "Interval": 50_000_000, "Retries": 2})
+    out(user, "run", "-d", "--name", "box", image, "sleep", "500")
+    out(user, "run", "-d", "--name", "unchecked", "--no-healthcheck", image, "sleep", "500")
+    out(user, "wait", "--condition", "unhealthy", "box")
+    assert user.hedgerow("healthcheck", "run", "box").returncode == 1
+    out(user, "exec", "box", "sh", "-c", "echo fine > /new; mv /new /well")
+    out(user, "wait", "--condition", "healthy", "box")
+    assert json.loads(field(user, "json .State.Health"))["Log"][-1]["Output"] == "fine"
+    assert out(user, "ps", "-f", "health=healthy", "--format", "{{.Status}}").endswith("(healthy)\n")
+    refused(user, "no health check", "healthcheck", "run", "unchecked")
+    out(user, "rm", "-af", "-t", "0")
+
+
+def test_a_check_that_hangs_fails_and_can_restart_the_container(user):
+    out(user, "run", "-d", "--name", "box", "--health-cmd", "sleep 500", "--health-timeout", "50ms",
+        "--health-retries", "1", "--health-interval", "disable", "--health-on-failure", "restart", busybox(user),
+        "sh", "-c", f"{COUNT}; sleep 500")
+    wait_until(lambda: out(user, "logs", "box") == "1\n")
+    assert user.hedgerow("healthcheck", "run", "box").stdout == "unhealthy\n"
+    wait_until(lambda: out(user, "logs", "box") == "1\n2\n")
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
+def test_a_kill_during_create_leaves_a_whole_container_or_none(user, leaks):
+    command, rng = ["hedgerow", "create", "-v", "/etc", busybox(user), "cat", "/etc/group"], random.Random(1)
+    began = time.monotonic()
+    user.run(*command, check=True)
+    whole = time.monotonic() - began
+    for _ in range(25):
+        process = user.popen(*command)
+        time.sleep(rng.uniform(0, whole))
+        process.kill()
+        assert "hedgerow:" not in process.communicate(timeout=30)[1]
+    leaks.assert_none()
+    ids = out(user, "ps", "-aq").split()
+    assert all("extra" in out(user, "start", "-a", id) for id in ids)
+    assert len(out(user, "volume", "ls", "-q").split()) == len(ids)
+
+
+def test_a_recipe_that_was_cut_short_is_refused(user):
+    id = create(user, "true")
+    recipe = user.home / ".local/share/hedgerow/containers" / id / "recipe"
+    recipe.write_bytes(recipe.read_bytes()[:-1])
+    refused(user, "damaged", "start", "box")
