@@ -71,8 +71,7 @@ static bool substitute_one(const struct secret *secret, struct buffer *out, size
 		size_t before = (size_t)(at - old.data);
 
 		while (secret->is_tag && before > 0 &&
-		       (isalnum((unsigned char)old.data[before - 1]) ||
-			memchr("-_.", old.data[before - 1], 3)))
+		       (isalnum((unsigned char)old.data[before - 1]) || strchr("-_.", old.data[before - 1])))
 			before--;
 		buffer_add(out, (struct bytes){ old.data, before });
 		buffer_add_text(out, secret->value);

@@ -50,6 +50,7 @@ const char *token_call_request(struct token_call *call, struct body *body)
 	const char *type = doc_get_string(map, "grant_type") ?: "";
 	struct doc *proof = NULL;
 
+	call->for_machine = streq(type, "client_credentials") || text_ends_with(type, "-bearer");
 	call->mints_key = streq(type, TOKEN_EXCHANGE);
 	if (call->mints_key || streq(type, "refresh_token"))
 		proof = member_of(map, call->mints_key ? "subject_token" : "refresh_token");
@@ -147,6 +148,8 @@ static struct grant *keep_login(struct token_call *call, struct grant *new)
 	struct grant *shared = grants_shared(&call->grants);
 	const char *name = call->login->name;
 
+	if (call->for_machine)
+		return add_grant(call, new);
 	if (shared ? !may_replace(call, new, shared) : !call->may_share) {
 		call->notice = arena_printf(
 			call->arena,

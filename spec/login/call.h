@@ -25,6 +25,7 @@ struct token_call {
 	/* Results. */
 	struct grant *grant; /* the one that the request proved; or NULL */
 	bool mints_key;
+	bool for_machine;   /* no person logs in, so the grant is never shared */
 	bool changed;	    /* the grants must be stored before the answer goes on */
 	const char *notice; /* for the user; or NULL */
 };

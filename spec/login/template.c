@@ -46,9 +46,25 @@ static struct doc *fill(struct arena *arena, const struct doc *node, const struc
 	return copy;
 }
 
+static void adopt(struct arena *arena, struct doc *map, const struct doc *member)
+{
+	struct doc *copy = doc_add(arena, map, member->key, member->type);
+
+	*copy = *member;
+	copy->next = NULL;
+}
+
 struct doc *template_fill(struct arena *arena, const struct doc *template, const struct grant *grant)
 {
-	return fill(arena, template, grant, NULL);
+	struct doc *map = doc_add(arena, NULL, NULL, DOC_MAP);
+
+	doc_each(member, template) {
+		const struct doc *filled = fill(arena, member, grant, NULL);
+
+		if (filled)
+			adopt(arena, map, filled);
+	}
+	return map->first ? map : NULL;
 }
 
 bool template_read(struct arena *arena, const struct doc *template, const struct doc *file,
@@ -76,14 +92,6 @@ bool template_read(struct arena *arena, const struct doc *template, const struct
 		return false;
 	grant->tokens[kind_of(name)] = text;
 	return true;
-}
-
-static void adopt(struct arena *arena, struct doc *map, const struct doc *member)
-{
-	struct doc *copy = doc_add(arena, map, member->key, member->type);
-
-	*copy = *member;
-	copy->next = NULL;
 }
 
 struct doc *template_merge(struct arena *arena, const struct doc *template, const struct doc *file,

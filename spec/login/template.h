@@ -7,7 +7,10 @@
 
 #include "spec/login/grant.h"
 
-/* With stand-ins for tokens, and null for unknown facts. NULL if GRANT lacks a token that TEMPLATE names. */
+/*
+ * With stand-ins for tokens, and null for unknown facts. A top-level member that names a token which GRANT
+ * lacks is left out. NULL if none remains.
+ */
 struct doc *template_fill(struct arena *arena, const struct doc *template, const struct grant *grant);
 
 /* Adds to GRANT what FILE has where TEMPLATE has its names. FILE may be NULL. Returns whether it has a token.

@@ -17,7 +17,7 @@ env:
   set: {CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"}
 logins:
   - name: claude
-    token_urls: [https://platform.claude.com/v1/oauth/token]
+    token_urls: [https://platform.claude.com/v1/oauth/token, https://api.anthropic.com/v1/oauth/token]
     key_urls: [https://api.anthropic.com/api/oauth/claude_cli/create_api_key]
     hosts: ["api.anthropic.com:443", "mcp-proxy.anthropic.com:443"]
     account: [account.uuid, organization.uuid]
@@ -26,7 +26,8 @@ logins:
       ~/.claude/.credentials.json: >-
         {"claudeAiOauth": {"accessToken": "$access_token", "refreshToken": "$refresh_token",
         "expiresAt": 1, "scopes": ["$scope"]}}
-      ~/.claude.json: '{"primaryApiKey": "$api_key"}'
+      # Its first-time questions would end in another login.
+      ~/.claude.json: '{"hasCompletedOnboarding": true, "primaryApiKey": "$api_key"}'
 settings:
   - folder: ~/.claude
     moved_by: CLAUDE_CONFIG_DIR

@@ -25,3 +25,11 @@ settings:
            .gemini/extensions/extension-enablement.json]
     show: [.gemini/extensions/*, .gemini/skills/*/node_modules]
   - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}
+logins:
+  - name: gemini
+    token_urls: [https://oauth2.googleapis.com/token]
+    hosts: ["cloudcode-pa.googleapis.com:443", "oauth2.googleapis.com:443"]
+    account: [sub]
+    files:
+      ~/.gemini/oauth_creds.json: >-
+        {"access_token": "$access_token", "refresh_token": "$refresh_token", "token_type": "Bearer", "expiry_date": 1}

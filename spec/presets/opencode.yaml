@@ -8,6 +8,8 @@ network:
     - models.opencode.ai:443
     - api.anthropic.com:443
     - api.openai.com:443
+    - auth.openai.com:443
+    - chatgpt.com:443
     - generativelanguage.googleapis.com:443
     - openrouter.ai:443
 credentials:
@@ -32,3 +34,14 @@ settings:
   # It reads these of other agents too.
   - {folder: ~/.claude, copy: [skills, CLAUDE.md], show: [skills/*/node_modules, skills/*/.venv]}
   - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}
+logins:
+  # A ChatGPT subscription. It is the same login as Codex's.
+  - name: codex
+    token_urls: [https://auth.openai.com/oauth/token]
+    hosts: ["api.openai.com:443", "chatgpt.com:443"]
+    account: [sub, chatgpt_account_id]
+    callback_port: 1455
+    files:
+      ~/.local/share/opencode/auth.json: >-
+        {"openai": {"type": "oauth", "access": "$access_token", "refresh": "$refresh_token", "expires": 1,
+        "accountId": "$chatgpt_account_id"}}

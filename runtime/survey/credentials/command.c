@@ -145,6 +145,8 @@ int intercept_survey_command(const struct surveyor *surveyor, const struct crede
 			 text_after(*word, "~/")
 				 ? path_join(surveyor->arena, surveyor->facts->home, *word + 2)
 				 : *word);
+	if (!argv.items)
+		return 0;
 	argv.items[0] = find_program(surveyor, &path, argv.items[0]);
 	if (!argv.items[0] && (credential->optional || surveyor->dry))
 		return 0;

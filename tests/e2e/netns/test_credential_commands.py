@@ -28,7 +28,8 @@ def test_a_stand_in_outlasts_the_run_and_the_key_and_is_the_users_own(runner, su
 def test_the_command_runs_once_on_the_host_and_its_value_stays_outside(anyone, ca, web):
     anyone.write("~/bin/helper", f"#!/bin/sh\necho $PWD $1 ${{LIB:-none}} >> ~/calls; echo {TOKEN}\n", 0o755)
     anyone.write("helper", "#!/bin/sh\necho from-the-workspace\n", 0o755)
-    env = {"PATH": f".:{anyone.workspace}:{anyone.env['PATH']}:{anyone.home}/bin", "LIB": anyone.workspace, "TOKEN": None}
+    env = {"PATH": f".:{anyone.workspace}:{anyone.env['PATH']}:{anyone.home}/bin", "LIB": anyone.workspace,
+           "TOKEN": None}
     runner = Runner(anyone, ca)
     anyone.hedgerow("spec", *runner.flags(policy("helper token")), "--", "true", env=env, check=True)
     result = runner.sh(policy("helper token"), f"env; {CURL}; {CURL}", env=env, check=True)

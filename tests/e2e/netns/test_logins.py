@@ -17,7 +17,7 @@ TEMPLATE = {"auth": {"access_token": "$access_token", "refresh_token": "$refresh
                      "team": "$chatgpt_account_id", "scopes": ["$scope"]}}
 LOGIN = {"name": "agent", "token_urls": ["https://auth.ok.test/oauth/token"], "key_urls": ["https://api.ok.test/key"],
          "hosts": ["api.ok.test:443"], "account": ["sub"],
-         "files": {"~/.agent/auth.json": json.dumps(TEMPLATE), "~/.agent.json": '{"key": "$api_key"}'}}
+         "files": {"~/.agent/auth.json": json.dumps(TEMPLATE), "~/.agent.json": '{"key": "$api_key", "ready": true}'}}
 POLICY = {"network": ["**.ok.test"], "logins": [LOGIN]}
 
 # A small agent. Each script that follows it is one session.
@@ -26,7 +26,8 @@ import http.client, json, os, pathlib, sys, urllib.parse
 FILE = pathlib.Path.home() / ".agent/auth.json"
 def ask(host, path, body=None, **headers):
     connection = http.client.HTTPSConnection(host + ".ok.test")
-    connection.request("GET" if body is None else "POST", path, body, {k.replace("_", "-"): v for k, v in headers.items()})
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    connection.request("GET" if body is None else "POST", path, body, headers)
     answer = connection.getresponse()
     return answer.status, answer.read().decode(errors="replace"), str(answer.headers)
 def post(path="/oauth/token", **form):
@@ -40,10 +41,12 @@ def save(answer):
 def login(code):
     save(post(grant_type="authorization_code", code=code))
 def refresh():
-    save(ask("auth", "/oauth/token", json.dumps({"grant_type": "refresh_token", "refresh_token": held()["refresh_token"]}),
-             Content_Type="application/json"))
+    body = json.dumps({"grant_type": "refresh_token", "refresh_token": held()["refresh_token"]})
+    save(ask("auth", "/oauth/token", body, Content_Type="application/json"))
 def who(token=None, host="api"):
-    return ask(host, "/me", Authorization="Bearer " + (token or held()["access_token"]))[1] if token or FILE.exists() else "out"
+    if not token and not FILE.exists():
+        return "out"
+    return ask(host, "/me", Authorization="Bearer " + (token or held()["access_token"]))[1]
 """
 
 
@@ -89,6 +92,7 @@ def test_one_login_serves_every_project_with_only_stand_ins_inside(anyone, ca, o
     assert (given["team"], given["scopes"]) == ("team-of-alice", ["read", "write"])
     assert claims_of(given["id_token"])["email"] == "alice@ok.test"
     assert "\nalice " in second.stdout and oauth.refreshes == 1
+    assert json.loads((agent.home("b") / ".agent.json").read_text()) == {"ready": True}
     assert agent.who("a") == "alice", "its stand-in means the newest token"
     assert not leaked(oauth, first.stdout, second.stdout)
     folder = agent.home("a").parents[2] / "logins"
@@ -116,7 +120,8 @@ one = json.loads(ask("api", "/key", "", Authorization="Bearer " + held()["access
 two = json.loads(post(grant_type="{EXCHANGE}", subject_token=held()["id_token"])[1])["access_token"]
 print(who(one), who(two), who(), one, two)""")
     assert result.stdout.startswith("alice alice alice sk-") and not leaked(oauth, result.stdout)
-    assert agent.session("b", "print(who(json.load(open(FILE.parent.with_suffix('.json')))['key']))").stdout == "alice\n"
+    other = agent.session("b", "print(who(json.load(open(FILE.parent.with_suffix('.json')))['key']))")
+    assert other.stdout == "alice\n"
 
 
 def test_runs_side_by_side_never_use_a_refresh_token_twice(agent, oauth):
@@ -161,10 +166,11 @@ login("{oauth.code('mallory')}"); print(who(), held()["access_token"])""")
     assert [agent.who(project) for project in "abc"] == ["mallory"] * 3
 
 
-def test_a_login_is_not_shared_from_a_run_that_has_a_key(agent, oauth):
+def test_a_login_is_not_shared_from_a_run_that_has_a_key_or_for_a_machine(agent, oauth):
     keyed = {**POLICY, "credentials": [{"env": "TOKEN", "hosts": LOGIN["hosts"]}]}
     agent.session("a", f"login('{oauth.code('mallory')}')", keyed)
-    assert [agent.who(project) for project in "ab"] == ["mallory", "out"]
+    agent.session("c", f"save(post(grant_type='client_credentials', code='{oauth.code('robot')}'))")
+    assert [agent.who(project) for project in "abc"] == ["mallory", "out", "robot"]
 
 
 def test_logout_a_second_login_and_forgetting(agent, oauth):
@@ -190,7 +196,8 @@ def test_logout_a_second_login_and_forgetting(agent, oauth):
 def test_a_policy_with_other_hosts_gets_no_token(agent, oauth):
     token = agent.session("a", f"login('{oauth.code()}'); print(held()['access_token'])").stdout.strip()
     script = f"print(FILE.exists(), who('{token}'), who('{token}', 'other'))"
-    for policy in ({"network": POLICY["network"]}, {**POLICY, "logins": [LOGIN, {"name": "agent", "hosts": ["other.ok.test"]}]}):
+    wider = {**POLICY, "logins": [LOGIN, {"name": "agent", "hosts": ["other.ok.test"]}]}
+    for policy in ({"network": POLICY["network"]}, wider):
         assert agent.session("b", script, policy).stdout == "False nobody nobody\n"
     assert agent.session("b", script).stdout == "True alice nobody\n"
 
