@@ -235,7 +235,8 @@ static int prepare_login(struct planner *planner, struct login_facts *facts)
 		TRY(import_old(&job));
 	if (!planner->facts.files->project) {
 		if (grants_shared(&job.grants) && job.login->files.len && !facts->has_key)
-			say("the %s login is left out, since it goes only into a project's home",
+			say("the %s login is left out, since it goes only into a project's home; log in "
+			    "again, or use --home project and no image",
 			    job.login->name);
 		return 0;
 	}
