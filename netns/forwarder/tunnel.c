@@ -30,18 +30,18 @@ static enum connection_state turned_down(struct connection *connection, unsigned
 enum connection_state tunnel_read_answer(struct connection *connection)
 {
 	struct end *server = &connection->relay.server;
-	struct http_status status;
+	struct http_head head;
 
 	if (name_check(connection) == STATE_ENDED)
 		return STATE_ENDED;
 	ssize_t got = end_peek(server, peeked, PEEK_MAX);
-	enum parse result = got > 0 ? http_parse_status(peeked, (size_t)got, &status) : PARSE_MORE;
+	enum parse result = got > 0 ? http_parse_final_response(peeked, (size_t)got, &head) : PARSE_MORE;
 
 	if (got == -EAGAIN || (result == PARSE_MORE && got > 0 && !server->closing))
 		return STATE_TUNNELLING;
-	if (result == PARSE_DONE && status.code / 100 != 2)
-		return turned_down(connection, status.code);
-	if (result == PARSE_DONE && end_skip(server, status.len))
+	if (result == PARSE_DONE && head.status / 100 != 2)
+		return turned_down(connection, head.status);
+	if (result == PARSE_DONE && end_skip(server, head.len))
 		return STATE_CONNECTED;
 	return outcome_failure(connection, EPROTO,
 			       result == PARSE_BAD ? "its answer is not HTTP" : "it closed the connection");

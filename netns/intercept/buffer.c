@@ -4,6 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
+void *heap_zeroed(size_t size)
+{
+	void *block = calloc(1, size);
+
+	if (!block)
+		_exit(EXIT_HEDGEROW);
+	return block;
+}
+
 char *buffer_room(struct buffer *buffer, size_t len)
 {
 	size_t need = buffer->len + len;

@@ -23,4 +23,6 @@ static inline struct bytes buffer_bytes(const struct buffer *buffer)
 	return (struct bytes){ buffer->data ? buffer->data : "", buffer->len };
 }
 
+void *heap_zeroed(size_t size);
+
 #define auto_buffer __attribute__((cleanup(buffer_free)))

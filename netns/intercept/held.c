@@ -1,120 +1,91 @@
-/* The HTTP/1 side of a login_call: both messages are held until they are whole, and written anew. */
-#include <stdio.h>
+/* A request to a token endpoint: both messages are held until they are whole, and written anew. */
+#include "netns/intercept/inspection.h"
 
-#include "base/text.h"
-#include "netns/intercept/exchange.h"
-#include "netns/wire/http_text.h"
-
-typedef bool field_filter(struct login_call *call, struct bytes name, struct bytes value);
-
-static void hold_fields(struct exchange *exchange, struct bytes lines, field_filter *passes)
+void held_gather(struct inspection *inspection, enum toward toward, struct bytes piece)
 {
-	struct reader reader = reader_of(lines.data, lines.len);
-	struct bytes line, name, value;
-
-	while (http_read_line(&reader, &line)) {
-		if (!http_split_field(line, &name, &value) || !passes(&exchange->call, name, value))
-			continue;
-		buffer_add(&exchange->held, line);
-		buffer_add_text(&exchange->held, "\r\n");
-	}
+	buffer_add(&inspection->held, piece);
+	if (inspection->held.len <= BODY_MAX)
+		return;
+	inspection_fail(inspection, 502, "%s is longer than 256 KiB",
+			toward == TO_SERVER ? "the request to the token endpoint"
+					    : "the token endpoint's answer is withheld: it");
 }
 
-static void complete(struct exchange *exchange, struct body body)
+static void send_request(struct inspection *inspection, struct fields fields, struct body body)
 {
-	buffer_add_text(&exchange->held,
-			arena_printf(&exchange->call.arena, "%s%s%sContent-Length: %zu\r\n\r\n",
-				     *body.type ? "Content-Type: " : "", body.type, *body.type ? "\r\n" : "",
-				     body.text.len));
-	buffer_add(&exchange->held, body.text);
+	const struct codec *codec = inspection->exchange->codec;
+	struct request request = inspection->trial.request;
+
+	request.fields = fields;
+	if (*body.type)
+		fields_add(&inspection->trial.arena, &request.fields, bytes_of("Content-Type"),
+			   bytes_of(body.type));
+	request.has_body = request.has_length = true;
+	request.length = body.text.len;
+	inspection->stage = INSPECTION_SENT;
+	inspection->exchange->caller = inspection;
+	codec->request(inspection, &request);
+	codec->body(inspection, TO_SERVER, body.text);
+	codec->end(inspection, TO_SERVER, NULL);
+	buffer_free(&inspection->held);
 }
 
-static void release(struct exchange *exchange, struct buffer *out, struct bytes message)
+void held_send(struct inspection *inspection)
 {
-	buffer_add(out, message);
-	buffer_drop(&exchange->held, exchange->held.len);
-	buffer_drop(&exchange->content, exchange->content.len);
-}
-
-void held_begin(struct exchange *exchange)
-{
-	struct buffer *out = &exchange->request.out;
-	struct bytes head = buffer_bytes(out);
-
-	exchange->call.route = exchange->verdict.route;
-	buffer_add(&exchange->held, http_cut(&head, '\n'));
-	buffer_add_text(&exchange->held, "\n");
-	hold_fields(exchange, head, login_call_request_field);
-	if (exchange->verdict.expects_continue)
-		buffer_add_text(&exchange->response.out, "HTTP/1.1 100 Continue\r\n\r\n");
-	buffer_drop(out, out->len);
-}
-
-void held_request(struct exchange *exchange)
-{
+	struct login_call *call = &inspection->call;
+	struct trial *trial = &inspection->trial;
+	struct fields fields = { 0 };
 	struct body body;
 	struct err err;
 
-	if (exchange->content.len > BODY_MAX) {
-		exchange_fail(exchange, "the request to the token endpoint is longer than 256 KiB");
+	if (inspection->stage != INSPECTION_GATHERING || !inspection->request_whole ||
+	    inspection->exchange->caller)
 		return;
-	}
-	if (!exchange->request.framing.done)
-		return;
-	if (login_call_send(&exchange->call, exchange->destination.setup, buffer_bytes(&exchange->content),
-			    &body, &err) < 0) {
-		exchange_fail_with(exchange, 502, &err);
-		return;
-	}
-	complete(exchange, body);
-	release(exchange, &exchange->request.out, buffer_bytes(&exchange->held));
+	call->route = trial->verdict.route;
+	vec_each(field, &trial->request.fields)
+		if (login_call_request_field(call, field->name, field->value))
+			vec_push(&trial->arena, &fields, *field);
+	if (login_call_send(call, trial->destination.setup, buffer_bytes(&inspection->held), &body, &err) < 0)
+		inspection_fail_with(inspection, 502, &err);
+	else
+		send_request(inspection, fields, body);
 }
 
-void held_answer_head(struct exchange *exchange, struct bytes head)
+void held_response(struct inspection *inspection, const struct response *response)
 {
-	unsigned status = exchange->response.framing.status;
-
-	buffer_add_text(&exchange->held,
-			arena_printf(&exchange->call.arena, "HTTP/1.1 %u %s\r\nConnection: close\r\n", status,
-				     status < 400 ? "OK" : "Error"));
-	hold_fields(exchange, head, login_call_answer_field);
+	if (response->status < 200)
+		return;
+	inspection->response.status = response->status;
+	vec_each(field, &response->fields)
+		if (login_call_answer_field(&inspection->call, field->name, field->value))
+			fields_add(&inspection->trial.arena, &inspection->response.fields, field->name,
+				   field->value);
 }
 
-static void pass_answer(struct exchange *exchange, struct body body)
+void held_answer(struct inspection *inspection)
 {
-	struct intercept_record notice = { 0 };
-	const char *text = exchange->call.token.notice;
-
-	if (text) {
-		text_escape(notice.reason, sizeof(notice.reason), text, strlen(text));
-		exchange->report(INTERCEPT_NOTICE, &notice);
-	}
-	complete(exchange, body);
-	release(exchange, &exchange->response.out,
-		scrub(&exchange->scrubber, buffer_bytes(&exchange->held), true));
-	exchange->closing = true;
-}
-
-void held_answer(struct exchange *exchange, const char *fault)
-{
-	unsigned status = exchange->response.framing.status;
+	struct login_call *call = &inspection->call;
+	unsigned status = inspection->response.status;
+	unsigned failure =
+		status >= 400 ? status : 502; /* a client tells a busy server from a dead login by it */
 	struct body body;
 	struct err err;
 
-	if (!fault && exchange->content.len > BODY_MAX)
-		fault = "it is longer than 256 KiB";
-	if (!fault && !exchange->response.framing.done)
+	if (login_call_answer(call, status, buffer_bytes(&inspection->held), &body, &err) < 0) {
+		inspection_fail_with(inspection, failure, &err);
 		return;
-	exchange->response.stage = STAGE_HEAD; /* the client has had nothing yet */
-	if (fault)
-		exchange_fail(exchange, "the token endpoint's answer is withheld: %s", fault);
-	/* A client tells a busy server from a dead login by the status. */
-	else if (login_call_answer(&exchange->call, status, buffer_bytes(&exchange->content), &body, &err) <
-			 0 ||
-		 keyring_update(&exchange->keyring, &exchange->destination, &err) < 0)
-		exchange_fail_with(exchange, status >= 400 ? status : 502, &err);
-	else {
-		exchange->scrubber.needles = &exchange->destination.secrets->needles;
-		pass_answer(exchange, body);
 	}
+	if (!inspection_update_secrets(inspection, failure))
+		return;
+	if (call->token.notice)
+		exchange_tell(inspection->exchange, INTERCEPT_NOTICE, call->token.notice);
+	body.text = scrub(&inspection->scrubber, body.text, true);
+	inspection_answer(inspection, &inspection->response, body);
+}
+
+void held_end(struct inspection *inspection)
+{
+	login_call_end(&inspection->call);
+	if (inspection->exchange->caller == inspection)
+		inspection->exchange->caller = NULL;
 }

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 
-#include "netns/intercept/framing.h"
 #include "netns/intercept/launch.h"
 #include "netns/intercept/scrub.h"
 #include "netns/wire/http.h"
@@ -99,19 +98,6 @@ bool destination_has_secrets(const struct destination *destination);
 
 /* Appends a header's value, with each stand-in replaced whose real value DESTINATION receives. */
 bool destination_substitute(const struct destination *destination, struct bytes value, struct buffer *out);
-
-struct request_verdict {
-	unsigned refusal; /* the status to answer with; 0: allowed */
-	struct intercept_record record;
-	bool is_head, websocket, carries_secret, expects_continue;
-	const struct login_route *route; /* if it is for a token endpoint */
-};
-
-/* BYTES are the whole head, and HEAD is their parse. Starts FRAMING; appends to OUT only if it is allowed. */
-void request_judge(const struct destination *destination, struct bytes bytes, const struct http_head *head,
-		   struct framing *framing, struct buffer *out, struct request_verdict *verdict);
-
-void request_refuse(struct request_verdict *verdict, unsigned status, const char *format, ...) printf_like(3);
 
 /* Serves one connection to its end, on a thread of its own. Takes both descriptors. */
 void session_start(const struct setup *setup, const struct intercept_connection *connection, int client,

@@ -131,7 +131,7 @@ static int fill(struct keyring *keyring, const struct destination *destination, 
 	return 0;
 }
 
-int keyring_update(struct keyring *keyring, struct destination *destination, struct err *err)
+int keyring_update(struct keyring **keyring, struct destination *destination, struct err *err)
 {
 	uint64_t stamp = 0;
 
@@ -139,17 +139,28 @@ int keyring_update(struct keyring *keyring, struct destination *destination, str
 	TRY(take_stamp(destination, &stamp, err));
 	if (stamp == 0)
 		return 0;
-	if (stamp != keyring->stamp) {
-		keyring_free(keyring);
-		TRY(fill(keyring, destination, err));
-		keyring->stamp = stamp;
+	if (!*keyring || stamp != (*keyring)->stamp) {
+		keyring_drop(keyring);
+		*keyring = keyring_share(heap_zeroed(sizeof(**keyring)));
+		TRY(fill(*keyring, destination, err));
+		(*keyring)->stamp = stamp;
 	}
-	destination->secrets = &keyring->secrets;
+	destination->secrets = &(*keyring)->secrets;
 	return 0;
 }
 
-void keyring_free(struct keyring *keyring)
+struct keyring *keyring_share(struct keyring *keyring)
 {
-	arena_free(&keyring->arena);
-	*keyring = (struct keyring){ 0 };
+	if (keyring)
+		keyring->users++;
+	return keyring;
+}
+
+void keyring_drop(struct keyring **keyring)
+{
+	if (*keyring && --(*keyring)->users == 0) {
+		arena_free(&(*keyring)->arena);
+		free(*keyring);
+	}
+	*keyring = NULL;
 }

@@ -6,13 +6,19 @@
 
 #include "netns/intercept/internal.h"
 
-/* The zero value is empty. */
+/* Requests under way share it, and each keeps the one that it began with. */
 struct keyring {
 	struct arena arena;
 	struct secrets secrets;
 	uint64_t stamp;
+	unsigned users;
 };
 
-/* Sets destination->secrets, until the next call. It may wait for a credential's command. */
-int keyring_update(struct keyring *keyring, struct destination *destination, struct err *err);
-void keyring_free(struct keyring *keyring);
+/*
+ * Replaces *KEYRING, which may be NULL, if it is out of date, and points destination->secrets into it. It may
+ * wait for a credential's command.
+ */
+int keyring_update(struct keyring **keyring, struct destination *destination, struct err *err);
+/* Both take NULL. */
+struct keyring *keyring_share(struct keyring *keyring);
+void keyring_drop(struct keyring **keyring);

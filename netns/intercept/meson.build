@@ -1,8 +1,8 @@
 # The pure part is a library of its own, for the unit and fuzz tests.
-intercept_needs = [netns_dep, cc.find_library('http_parser', has_headers: 'http_parser.h')]
+intercept_needs = [netns_dep]
 intercept_lib = static_library('intercept',
-  'buffer.c', 'destination.c', 'exchange.c', 'framing.c', 'held.c', 'keyring.c', 'login_call.c', 'request.c',
-  'scrub.c', 'setup.c',
+  'buffer.c', 'destination.c', 'exchange.c', 'held.c', 'http1.c', 'http1_head.c', 'inspection.c', 'judge.c',
+  'keyring.c', 'login_call.c', 'scrub.c', 'setup.c',
   dependencies: intercept_needs)
 intercept_dep = declare_dependency(link_with: intercept_lib, dependencies: intercept_needs)
 

@@ -42,12 +42,16 @@ void needles_add(struct arena *arena, struct needles *needles, const char *value
 		add_needle(arena, needles, spelling->key, spelling->value);
 }
 
-static void overwrite(const struct needle *needle, struct buffer *window)
+void scrub_whole(const struct needles *needles, struct bytes bytes)
 {
-	char *at = window->data, *end = at + window->len;
+	const char *end = bytes.data + bytes.len;
 
-	while ((at = memmem(at, (size_t)(end - at), needle->text, needle->len)))
-		at = mempcpy(at, needle->cover, needle->len);
+	if (!needles || bytes.len < NEEDLE_MIN)
+		return;
+	vec_each(needle, needles)
+		for (char *at = (char *)bytes.data;
+		     (at = memmem(at, (size_t)(end - at), needle->text, needle->len));)
+			at = mempcpy(at, needle->cover, needle->len);
 }
 
 static bool may_be_in(const struct needle *needle, char byte)
@@ -83,8 +87,7 @@ struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end)
 		return bytes;
 	buffer_room(window, bytes.len);
 	buffer_add(window, bytes);
-	vec_each(needle, scrubber->needles)
-		overwrite(needle, window);
+	scrub_whole(scrubber->needles, buffer_bytes(window));
 	vec_each(needle, scrubber->needles) {
 		size_t len = end ? 0 : open_match(needle, window);
 

@@ -18,6 +18,9 @@ struct needles VEC_OF(struct needle);
 /* Adds VALUE in each of its spellings. */
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in);
 
+/* In place, for what has no sequel. NEEDLES may be NULL. */
+void scrub_whole(const struct needles *needles, struct bytes bytes);
+
 /* Start from { .needles = ... }; with NULL, bytes pass unchanged. */
 struct scrubber {
 	const struct needles *needles;

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "netns/confine/helper.h"
 #include "netns/intercept/exchange.h"
+#include "netns/intercept/login_call.h"
 #include "netns/intercept/tls/tls.h"
 #include "netns/wire/tls.h"
 
@@ -146,7 +147,7 @@ static void begin(struct session *session)
 	}
 	session->server_ready = true;
 	if (!exchange->destination.restricted)
-		exchange->request.stage = exchange->response.stage = STAGE_TUNNEL;
+		exchange->tunnel = true;
 	else if (!first && recv(watch[1].fd, &first, 1, MSG_PEEK) == 1)
 		exchange_fail(exchange,
 			      "the server does not speak HTTP, which alone reaches a host with method or "
@@ -219,7 +220,7 @@ static bool step(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
 	struct peer *client = &session->client, *server = &session->server;
-	bool tunnel = exchange->request.stage == STAGE_TUNNEL, moved = receive(exchange, client);
+	bool tunnel = exchange->tunnel, moved = receive(exchange, client);
 
 	if (exchange_awaits_tokens(exchange))
 		await_tokens(session);
@@ -297,16 +298,13 @@ static void *session_run(void *argument)
 void session_start(const struct setup *setup, const struct intercept_connection *connection, int client,
 		   int server)
 {
-	struct session *session = calloc(1, sizeof(*session));
-
-	if (!session)
-		_exit(EXIT_HEDGEROW);
-
+	struct session *session = heap_zeroed(sizeof(*session));
 	struct exchange *exchange = &session->exchange;
 
 	exchange->destination = (struct destination){ setup, connection->target, connection->judged,
 						      connection->restricted, .secrets = &setup->secrets };
 	exchange->report = report;
+	http1_open(exchange);
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };
 	if (sessions++ < SESSIONS_MAX && helper_start_thread(session_run, session))

@@ -2,6 +2,10 @@
 
 #include "netns/wire/http_text.h"
 
+enum {
+	LENGTH_DIGITS_MAX = 19 /* these fit 64 bits */
+};
+
 static struct reader head_reader(const void *bytes, size_t len)
 {
 	return reader_of(bytes, len < HTTP_HEAD_MAX ? len : HTTP_HEAD_MAX);
@@ -10,6 +14,14 @@ static struct reader head_reader(const void *bytes, size_t len)
 static enum parse incomplete(size_t len)
 {
 	return len < HTTP_HEAD_MAX ? PARSE_MORE : PARSE_BAD;
+}
+
+/* Returns whether something follows them. */
+static bool skip_empty_lines(struct reader *reader)
+{
+	while (reader->left > 0 && (reader->at[0] == '\r' || reader->at[0] == '\n'))
+		read_part(reader, 1);
+	return reader->left > 0;
 }
 
 /* Moves past the next empty line, and gives the lines before it. */
@@ -72,21 +84,64 @@ static bool read_request_line(struct bytes line, struct http_head *head)
 	return target.data[0] == '/' || http_is(target, "*") || read_url(target, head);
 }
 
-static bool read_headers(struct http_head *head)
+static void read_length(struct bytes value, struct http_head *head)
 {
-	struct reader reader = reader_of(head->headers.data, head->headers.len);
-	struct bytes line, name, value;
+	uint64_t length = 0;
+	size_t at = 0;
 
-	while (http_read_line(&reader, &line)) {
-		if (!http_split_field(line, &name, &value))
-			return false;
-		if (!http_is(name, "Host"))
-			continue;
+	for (; at < value.len && at < LENGTH_DIGITS_MAX && isdigit((unsigned char)value.data[at]); at++)
+		length = length * 10 + (uint64_t)(value.data[at] - '0');
+	if (at == 0 || at < value.len || (head->has_length && (!head->status || length != head->length)))
+		head->ambiguity = "Content-Length is not one number";
+	head->has_length = true;
+	head->length = length;
+}
+
+static void read_coding(struct bytes value, struct http_head *head)
+{
+	if (!head->status &&
+	    (head->coded || !http_is(value, "chunked") || http_is(head->version, "HTTP/1.0")))
+		head->ambiguity = "Transfer-Encoding is not plain chunked";
+	head->coded = true;
+	while (value.len > 0)
+		head->chunked = http_is(http_trim(http_cut(&value, ',')), "chunked");
+}
+
+static bool read_field(struct bytes name, struct bytes value, struct http_head *head)
+{
+	if (http_is(name, "Content-Length")) {
+		read_length(value, head);
+	} else if (http_is(name, "Transfer-Encoding")) {
+		read_coding(value, head);
+	} else if (http_is(name, "Connection")) {
+		if (http_is(head->version, "HTTP/1.0") && http_lists(value, "keep-alive"))
+			head->closes = false;
+		head->closes |= http_lists(value, "close");
+	} else if (http_is(name, "Upgrade")) {
+		head->upgrades = true;
+	} else if (http_is(name, "Host") && !head->status) {
 		if (head->has_host || !endpoint_parse(value.data, value.len, &head->host))
 			return false;
 		head->has_host = true;
 	}
 	return true;
+}
+
+static enum parse read_headers(struct reader *reader, const void *bytes, size_t len, struct http_head *head)
+{
+	struct bytes line, name, value;
+
+	if (!read_block(reader, &head->headers))
+		return incomplete(len);
+	head->len = (size_t)(reader->at - (const uint8_t *)bytes);
+	head->closes = http_is(head->version, "HTTP/1.0");
+	*reader = reader_of(head->headers.data, head->headers.len);
+	while (http_read_line(reader, &line))
+		if (http_split_field(line, &name, &value) ? !read_field(name, value, head) : !head->status)
+			return PARSE_BAD;
+	if (head->coded && head->has_length)
+		head->ambiguity = "it has both Content-Length and Transfer-Encoding";
+	return PARSE_DONE;
 }
 
 enum parse http_parse_request(const void *bytes, size_t len, struct http_head *head)
@@ -95,46 +150,53 @@ enum parse http_parse_request(const void *bytes, size_t len, struct http_head *h
 	struct bytes line;
 
 	*head = (struct http_head){ 0 };
-	while (reader.left > 0 && (reader.at[0] == '\r' || reader.at[0] == '\n'))
-		read_part(&reader, 1);
-	if (reader.left > 0 && !http_is_token_byte((char)reader.at[0]))
+	if (skip_empty_lines(&reader) && !http_is_token_byte((char)reader.at[0]))
 		return PARSE_BAD;
 	if (!http_read_line(&reader, &line))
 		return incomplete(len);
 	if (!read_request_line(line, head))
 		return PARSE_BAD;
-	if (!read_block(&reader, &head->headers))
-		return incomplete(len);
-	head->len = (size_t)(reader.at - (const uint8_t *)bytes);
-	return read_headers(head) ? PARSE_DONE : PARSE_BAD;
+	return read_headers(&reader, bytes, len, head);
 }
 
-static bool read_status_line(struct bytes line, unsigned *code)
+static bool read_status_line(struct bytes line, struct http_head *head)
 {
-	struct bytes version = http_cut(&line, ' '), digits = http_cut(&line, ' ');
+	head->version = http_cut(&line, ' ');
+
+	struct bytes digits = http_cut(&line, ' ');
 	uint16_t value;
 
-	if (!is_version(version) || digits.len != 3 || !port_parse(digits.data, digits.len, &value))
+	if (!is_version(head->version) || digits.len != 3 || !port_parse(digits.data, digits.len, &value))
 		return false;
-	*code = value;
+	head->status = value;
+	head->phrase = line;
 	return value >= 100;
 }
 
-enum parse http_parse_status(const void *bytes, size_t len, struct http_status *status)
+enum parse http_parse_response(const void *bytes, size_t len, struct http_head *head)
 {
 	struct reader reader = head_reader(bytes, len);
-	struct bytes line, headers;
+	struct bytes line;
 
-	do {
-		if (reader.left > 0 && reader.at[0] != 'H')
-			return PARSE_BAD;
-		if (!http_read_line(&reader, &line))
-			return incomplete(len);
-		if (!read_status_line(line, &status->code))
-			return PARSE_BAD;
-		if (!read_block(&reader, &headers))
-			return incomplete(len);
-	} while (status->code < 200);
-	status->len = (size_t)(reader.at - (const uint8_t *)bytes);
-	return PARSE_DONE;
+	*head = (struct http_head){ 0 };
+	if (!skip_empty_lines(&reader))
+		return incomplete(len);
+	if (reader.at[0] != 'H')
+		return PARSE_BAD;
+	if (!http_read_line(&reader, &line))
+		return incomplete(len);
+	return read_status_line(line, head) ? read_headers(&reader, bytes, len, head) : PARSE_BAD;
+}
+
+enum parse http_parse_final_response(const void *bytes, size_t len, struct http_head *head)
+{
+	size_t passed = 0, within = head_reader(bytes, len).left;
+	enum parse result;
+
+	while ((result = http_parse_response((const char *)bytes + passed, within - passed, head)) ==
+		       PARSE_DONE &&
+	       head->status < 200)
+		passed += head->len;
+	head->len += passed;
+	return result == PARSE_MORE ? incomplete(len) : result;
 }

@@ -1,4 +1,4 @@
-/* The heads of HTTP/1 messages, as far as the forwarder reads them. */
+/* The heads of HTTP/1 messages. http_body.h finds the end of what follows. */
 #pragma once
 
 #include "base/file.h"
@@ -26,6 +26,13 @@ struct http_head {
 	struct endpoint target; /* absolute form and CONNECT; it always has a port */
 	bool has_host;
 	struct endpoint host; /* the Host header; its port may be 0 */
+	unsigned status;      /* 0 in a request */
+	struct bytes phrase;
+
+	bool chunked, has_length, coded; /* coded: it has a Transfer-Encoding */
+	uint64_t length;
+	bool closes, upgrades;
+	const char *ambiguity; /* why two readers could disagree on the body's end, or NULL */
 };
 
 /* Refuses what servers read in different ways: two Host headers, folded lines, space before a colon, a lone
@@ -42,17 +49,16 @@ enum {
 };
 size_t http_build_origin_form(const struct http_head *head, char *out, size_t size);
 
-/* An upstream proxy's answer to CONNECT. Interim (1xx) answers are passed over. */
-struct http_status {
-	size_t len; /* through the empty line; what follows is the server's */
-	unsigned code;
-};
-
-enum parse http_parse_status(const void *bytes, size_t len, struct http_status *status);
+/* One head, which may be an interim one. Lines that are no fields are passed over. */
+enum parse http_parse_response(const void *bytes, size_t len, struct http_head *head);
+/* Passes over interim heads, which count in head->len. */
+enum parse http_parse_final_response(const void *bytes, size_t len, struct http_head *head);
 
 /* These return the length, or 0 if SIZE is too small. LOGIN is "user:password", or NULL. */
 size_t http_build_connect(const struct endpoint *target, const char *login, char *out, size_t size);
 /* A whole answer with the plain-text body "hedgerow: TEXT\n", which closes the connection. */
 size_t http_build_refusal(unsigned code, const char *text, char *out, size_t size);
+
+const char *http_status_phrase(unsigned code);
 
 #define HTTP_CONNECTED "HTTP/1.1 200 Connection established\r\n\r\n"

@@ -66,9 +66,13 @@ size_t http_build_connect(const struct endpoint *target, const char *login, char
 	return writer_finish(&writer);
 }
 
-static const char *status_phrase(unsigned code)
+const char *http_status_phrase(unsigned code)
 {
 	switch (code) {
+	case 100:
+		return "Continue";
+	case 200:
+		return "OK";
 	case 400:
 		return "Bad Request";
 	case 403:
@@ -90,7 +94,7 @@ size_t http_build_refusal(unsigned code, const char *text, char *out, size_t siz
 		out, size,
 		"HTTP/1.1 %u %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %zu\r\n"
 		"Connection: close\r\n\r\nhedgerow: %s\n",
-		code, status_phrase(code), strlen("hedgerow: \n") + strlen(text), text);
+		code, http_status_phrase(code), strlen("hedgerow: \n") + strlen(text), text);
 
 	return len > 0 && (size_t)len < size ? (size_t)len : 0;
 }

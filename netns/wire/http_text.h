@@ -56,6 +56,15 @@ static inline struct bytes http_cut(struct bytes *text, char separator)
 	return piece;
 }
 
+/* Whether a list with commas has WORD. */
+static inline bool http_lists(struct bytes list, const char *word)
+{
+	while (list.len > 0)
+		if (http_is(http_trim(http_cut(&list, ',')), word))
+			return true;
+	return false;
+}
+
 /* The next line without its LF or CRLF; false if it is not whole yet. */
 static inline bool http_read_line(struct reader *reader, struct bytes *line)
 {

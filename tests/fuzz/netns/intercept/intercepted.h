@@ -37,6 +37,7 @@ static inline struct intercepted intercepted_new(const char *target, bool secure
 	    !endpoint_parse(target, strlen(target), &made.exchange.destination.target))
 		abort();
 	made.exchange.destination.judged = made.exchange.destination.target;
+	http1_open(&made.exchange);
 	return made;
 }
 

@@ -55,9 +55,9 @@ static inline struct outcome of_request(const void *bytes, size_t len)
 
 static inline struct outcome of_status(const void *bytes, size_t len)
 {
-	struct http_status status;
+	struct http_head head;
 
-	return OUTCOME(http_parse_status(bytes, len, &status), "%zu %u", status.len, status.code);
+	return OUTCOME(http_parse_final_response(bytes, len, &head), "%zu %u", head.len, head.status);
 }
 
 static inline struct outcome of_opening(const void *bytes, size_t len)

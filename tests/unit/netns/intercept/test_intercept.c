@@ -36,7 +36,7 @@ static void the_value_goes_into_headers_alone(void **state)
 		intercepted_feed(&it, true, (struct bytes){ sent, strlen(sent) }, step);
 		assert_string_equal(it.at_server.data,
 				    "POST /in/" STAND_IN "?" STAND_IN HOST "Authorization: token " REAL
-				    "\r\nContent-Length: 28\r\nAccept-Encoding: identity\r\n\r\n" STAND_IN);
+				    "\r\nAccept-Encoding: identity\r\nContent-Length: 28\r\n\r\n" STAND_IN);
 		assert_string_equal(last_record.path, "/in/" STAND_IN);
 	}
 }
