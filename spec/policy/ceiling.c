@@ -152,6 +152,10 @@ int ceiling_apply(struct arena *arena, struct policy *policy, const struct polic
 			err, arena_printf(arena, "%s%s%s (%s)", key, streq(key, "security") ? ": " : "",
 					  streq(key, "security") ? policy_mode_name(policy->security) : "",
 					  pairlist_get(&policy->origins, key)));
+	vec_each(credential, &policy->credentials)
+		if (credential->command.len)
+			return ceiling_refuse(err, arena_printf(arena, "credentials with a command (%s)",
+								credential->origin));
 	policy->ceiling = ceiling;
 	add_denials(&lowering, policy, ceiling);
 	lower_values(&lowering, policy, ceiling);

@@ -106,7 +106,8 @@ def test_its_limits_hold_and_lower_ones_stay(user, ceiling):
 def test_nothing_runs_unconfined(anyone, ceiling):
     ceiling("network: true\n")
     for keys in ({"security": "yolo"}, {"security": "system"}, {"security": "custom", "config": "c.json"},
-                 {"trusted_commands": [["sh"]]}):
+                 {"trusted_commands": [["sh"]]},
+                 {"credentials": [{"env": "KEY", "command": ["echo", "secret"], "hosts": ["ok.test"]}]}):
         assert f"the ceiling {FILE} forbids {next(iter(keys))}" in refused(anyone, *policy(anyone, **keys))
     assert "forbids --network=host" in refused(anyone, "--network=host")
     assert "sandbox ok" in anyone.hedgerow("check").stdout
