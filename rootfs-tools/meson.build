@@ -1,5 +1,5 @@
 rootfs_sources = files(
-  'store/helper.c', 'store/layers.c', 'store/owner.c', 'store/store.c', 'store/sweep.c',
+  'store/fetch.c', 'store/helper.c', 'store/layers.c', 'store/owner.c', 'store/store.c', 'store/sweep.c',
 )
 
 rootfs_lib = static_library('rootfs-tools', rootfs_sources, dependencies: spec_dep, override_options: for_size)

@@ -12,8 +12,8 @@ spec_sources = files(
 
   'git/config.c', 'git/config_edit.c', 'git/hash.c', 'git/index.c', 'git/risk.c',
 
-  'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/ids.c', 'image/index.c',
-  'image/manifest.c', 'image/reference.c',
+  'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/dockerfile.c', 'image/ids.c',
+  'image/index.c', 'image/layout.c', 'image/manifest.c', 'image/reference.c', 'image/registries.c',
 
   'login/body.c', 'login/call.c', 'login/derive.c', 'login/grant.c', 'login/slot.c', 'login/template.c',
 

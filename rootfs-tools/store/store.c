@@ -122,12 +122,18 @@ int store_commit(struct store *store)
 	return r;
 }
 
-int store_read_config(struct store *store, const struct stored_image *image, struct image_config *config)
+int store_read_config_text(struct store *store, const struct stored_image *image, struct bytes *text)
 {
 	const char *path = arena_printf(store->arena, "%s/" STORE_CONFIGS "/%s", store->path, image->id);
+
+	return file_read(store->arena, AT_FDCWD, path, IMAGE_JSON_MAX, text, store->err);
+}
+
+int store_read_config(struct store *store, const struct stored_image *image, struct image_config *config)
+{
 	struct bytes text;
 
-	TRY(file_read(store->arena, AT_FDCWD, path, IMAGE_JSON_MAX, &text, store->err));
+	TRY(store_read_config_text(store, image, &text));
 	return image_config_parse(store->arena, text, config, store->err);
 }
 

@@ -12,6 +12,9 @@
 #define STORE_WORK "work"
 /* After a layer's name: its copy with the owners that --userns=keep-id needs. */
 #define STORE_KEEP_ID ".keep-id"
+/* Likewise: the file that turns it into its tar file again. */
+#define STORE_FRAME ".frame"
+#define STORE_BUILDS "builds"
 
 struct store {
 	struct arena *arena;
@@ -45,6 +48,7 @@ int store_commit(struct store *store);
 /* Under that lock: replaces PATH, in the store, durably. */
 int store_write(struct store *store, const char *path, struct bytes content);
 
+int store_read_config_text(struct store *store, const struct stored_image *image, struct bytes *text);
 int store_read_config(struct store *store, const struct stored_image *image, struct image_config *config);
 
 /* Makes a folder that only we, and the ids of our containers, can pass through. It may exist. */

@@ -88,8 +88,8 @@ static int list_needed(struct store *store, struct strlist *needed)
 
 static bool is_needed(struct arena *arena, const struct strlist *needed, const char *name)
 {
-	if (text_ends_with(name, STORE_KEEP_ID))
-		name = arena_copy(arena, name, strlen(name) - strlen(STORE_KEEP_ID));
+	if (text_ends_with(name, STORE_KEEP_ID) || text_ends_with(name, STORE_FRAME))
+		name = arena_copy(arena, name, (size_t)(strrchr(name, '.') - name));
 	return *name == '.' || strlist_has_sorted(needed, name);
 }
 
@@ -104,12 +104,22 @@ int sweep_layers(struct store *store)
 	vec_each(name, &configs)
 		if (!is_needed(arena, &needed, *name))
 			unlinkat(store->dir, path_join(arena, STORE_CONFIGS, *name), 0);
-	/* A half-removed layer must never stand under its name. */
+	/* A half-removed layer must never stand under its name. A frame is a file, and goes at once. */
 	vec_each(name, &layers)
 		if (!is_needed(arena, &needed, *name) &&
+		    unlinkat(store->dir, path_join(arena, STORE_LAYERS, *name), 0) < 0 &&
 		    renameat(store->dir, path_join(arena, STORE_LAYERS, *name), store->dir,
 			     arena_printf(arena, STORE_WORK "/%d.%s", getpid(), *name)) < 0)
 			return err_set(store->err, errno, "remove the layer %s", *name);
 	flock(store->layers_lock, LOCK_UN);
+	return 0;
+}
+
+int sweep_builds(struct store *store)
+{
+	const char *place = arena_printf(store->arena, STORE_WORK "/%d." STORE_BUILDS, getpid());
+
+	if (renameat(store->dir, STORE_BUILDS, store->dir, place) < 0 && errno != ENOENT)
+		return err_set(store->err, errno, "remove the build cache in %s", store->path);
 	return 0;
 }

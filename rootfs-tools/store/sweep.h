@@ -19,3 +19,6 @@ int sweep_take_store(struct store *store, bool wait);
 
 /* Under the sole lock, which it gives up: moves what no image or container uses to work/, for sweep_work. */
 int sweep_layers(struct store *store);
+
+/* Moves the build cache to work/, likewise. */
+int sweep_builds(struct store *store);

@@ -34,8 +34,8 @@ static bool narrow_reach(struct reach *reach)
 {
 	fd_close(&reach->store);
 	reach->store = detached_view(".", MOUNT_ATTR_RDONLY);
-	reach->writable = reach->store < 0 ? -1 : detached_view(reach->folder, 0);
-	return reach->writable >= 0;
+	return reach->store >= 0 &&
+	       (!reach->folder || (reach->writable = detached_view(reach->folder, 0)) >= 0);
 }
 
 static bool enter_empty_root(void)
@@ -68,15 +68,36 @@ static int become_first_process(struct err *err)
 	return pid < 0 ? pid : child_tie(channel, err);
 }
 
+static int finish(bool prepared, uint32_t capabilities, struct err *err)
+{
+	if (prepared && unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWPID) == 0 && keep_only(capabilities))
+		return become_first_process(err);
+	err_set(err, errno, "confine the unpacker");
+	return err_remedy(err, "'hedgerow check' tells why");
+}
+
 int confine(struct reach *reach, struct err *err)
 {
 	/* A new mount namespace takes the working directory along, but no descriptor. */
-	if (fd_silence_stdio() < 0 || (reach && fchdir(reach->store) < 0) ||
-	    unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWPID) < 0 ||
-	    syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
-	    (reach && !narrow_reach(reach)) || !enter_empty_root() || !keep_only(reach ? OWNING : 0)) {
-		err_set(err, errno, "confine the unpacker");
-		return err_remedy(err, "'hedgerow check' tells why");
-	}
-	return become_first_process(err);
+	return finish(fd_silence_stdio() == 0 && (!reach || fchdir(reach->store) == 0) &&
+			      unshare(CLONE_NEWNS) == 0 &&
+			      syscall(SYS_mount, NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+			      (!reach || narrow_reach(reach)) && enter_empty_root(),
+		      reach ? OWNING : 0, err);
+}
+
+/*
+ * The kernel lets a mount point be removed from any namespace but its own, so the worker stays in the
+ * container's. Its root is not the container's, from which libc would load modules.
+ */
+int confine_in_mounts(int mounts, int *root, struct err *err)
+{
+	bool joined = fd_silence_stdio() == 0 && setns(mounts, CLONE_NEWNS) == 0 &&
+		      (*root = open("/", O_PATH | O_CLOEXEC)) >= 0;
+	auto_fd int tmpfs = joined ? (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC) : -1;
+	auto_fd int empty = tmpfs < 0 || syscall(SYS_fsconfig, tmpfs, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
+				    ? -1
+				    : (int)syscall(SYS_fsmount, tmpfs, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+
+	return finish(empty >= 0 && fchdir(empty) == 0 && chroot(".") == 0, OWNING, err);
 }

@@ -13,7 +13,7 @@ enum {
 	DEPTH_MAX = 256
 };
 
-static int clean_path(struct extractor *extractor, const char *typed, const char **path)
+int extract_clean_path(struct extractor *extractor, const char *typed, const char **path)
 {
 	struct arena *scratch = &extractor->scratch;
 	unsigned depth = 0;
@@ -46,24 +46,32 @@ static void place_owners(const struct extract_options *options, struct attribute
 	}
 }
 
-/* Overlayfs obeys user.overlay.*, so an image may not set those. */
-static bool xattr_wanted(const struct extractor *extractor, const char *name)
+/* With one id a file cannot have its owner, who is noted for commit and export. */
+static int note_owner(struct extractor *extractor, int fd)
 {
-	if (text_after(name, "user.overlay."))
-		return extractor->options.kept && streq(name, OPAQUE_XATTR);
-	return text_after(name, "user.") || streq(name, "security.capability");
+	const struct attributes *stated = &extractor->stated;
+
+	if (extractor->options.owners > 1 || !extractor->options.ledger || (!stated->uid && !stated->gid))
+		return 0;
+	const char *text =
+		arena_printf(&extractor->scratch, "%u:%u", (unsigned)stated->uid, (unsigned)stated->gid);
+
+	return fsetxattr(fd, OWNER_XATTR, text, strlen(text), 0) < 0
+		       ? err_set(extractor->err, errno, "note its owner")
+		       : 0;
 }
 
-static int finish_file(const struct extractor *extractor, int fd, const struct attributes *attributes)
+static int finish_file(struct extractor *extractor, int fd, const struct attributes *attributes)
 {
 	const char *name;
 	struct bytes value;
 
+	TRY(note_owner(extractor, fd));
 	TRY(attributes_apply(extractor, fd, attributes));
 	/* EINVAL is a capability that belongs to some other namespace's root. */
 	while (tar_next_xattr(extractor->tar, &name, &value))
-		if (xattr_wanted(extractor, name) && fsetxattr(fd, name, value.data, value.len, 0) < 0 &&
-		    errno != EINVAL)
+		if (xattr_travels(name) && (!extractor->options.unprivileged || text_after(name, "user.")) &&
+		    fsetxattr(fd, name, value.data, value.len, 0) < 0 && errno != EINVAL && errno != ENOTSUP)
 			return err_set(extractor->err, errno, "set its attribute %s", name);
 	return 0;
 }
@@ -80,15 +88,19 @@ static int put_file(struct extractor *extractor, const char *name, const struct 
 	auto_fd int fd = create_file(extractor, name);
 
 	TRY(fd);
+	if (extractor->options.ledger)
+		TRY(tar_refer(extractor->tar, path_join(&extractor->scratch, extractor->folder_real, name),
+			      extractor->err));
 	TRY(tar_save(extractor->tar, fd, 0, extractor->err));
 	/* Starts the writing that the store must wait for in the end. */
-	if (entry->size >= BLOB_CHUNK)
+	if (extractor->options.ledger && entry->size >= BLOB_CHUNK)
 		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 	return finish_file(extractor, fd, &entry->attributes);
 }
 
 static int put_folder(struct extractor *extractor, const char *name, const struct tar_entry *entry)
 {
+	TRY(ledger_charge(extractor->options.ledger, 1, extractor->err));
 	if (mkdirat(extractor->folder, name, 0700) < 0 && errno != EEXIST)
 		return err_set(extractor->err, errno, "create it");
 	auto_fd int fd = open_no_links(extractor->folder, name, O_RDONLY | O_DIRECTORY, 0);
@@ -107,7 +119,8 @@ static int put_special(struct extractor *extractor, const char *name, const stru
 
 	if ((S_ISLNK(attributes->mode) ? symlinkat(entry->link ?: "", folder, name)
 				       : mkfifoat(folder, name, attributes->mode & 0777)) < 0 ||
-	    fchownat(folder, name, (uid_t)attributes->uid, (gid_t)attributes->gid, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    (extractor->options.owners > 1 && fchownat(folder, name, (uid_t)attributes->uid,
+						       (gid_t)attributes->gid, AT_SYMLINK_NOFOLLOW) < 0) ||
 	    utimensat(folder, name, times, AT_SYMLINK_NOFOLLOW) < 0)
 		return err_set(extractor->err, errno, "create it");
 	return 0;
@@ -122,6 +135,7 @@ static int copy_from_below(const struct extractor *extractor, const char *name, 
 
 	if (from < 0)
 		return err_set(extractor->err, -from, "link it to %s in a lower layer", file->path);
+	TRY(ledger_charge(extractor->options.ledger, (uint64_t)file->about.st_size, extractor->err));
 	auto_fd int fd = create_file(extractor, name);
 
 	TRY(fd);
@@ -136,7 +150,7 @@ static int put_hard_link(struct extractor *extractor, const char *name, const st
 	struct layer_file file;
 	const char *target;
 
-	TRY(clean_path(extractor, entry->hard_link, &target));
+	TRY(extract_clean_path(extractor, entry->hard_link, &target));
 	/* Some builders link all empty files together, markers among them. */
 	if (whiteout_is_marker(target))
 		return put_file(extractor, name, entry);
@@ -164,32 +178,35 @@ static int leave_out(struct extractor *extractor, const char *path)
 	return 0;
 }
 
+int extract_node(struct extractor *extractor, const char *name, const struct tar_entry *entry)
+{
+	mode_t mode = entry->attributes.mode;
+
+	return (S_ISREG(mode) ? put_file : S_ISDIR(mode) ? put_folder : put_special)(extractor, name, entry);
+}
+
 static int put(struct extractor *extractor, const char *path, const struct tar_entry *entry)
 {
 	const char *name = strrchr(path, '/') + 1;
-	mode_t mode = entry->attributes.mode;
 
 	if (entry->hard_link)
 		return put_hard_link(extractor, name, entry);
-	if (S_ISREG(mode))
-		return put_file(extractor, name, entry);
-	if (S_ISDIR(mode))
-		return put_folder(extractor, name, entry);
-	return S_ISLNK(mode) || S_ISFIFO(mode) ? put_special(extractor, name, entry)
-					       : leave_out(extractor, path);
+	return mode_travels(entry->attributes.mode) ? extract_node(extractor, name, entry)
+						    : leave_out(extractor, path);
 }
 
 static int extract_entry(struct extractor *extractor, struct tar_entry *entry)
 {
 	const char *path;
 
-	TRY(clean_path(extractor, entry->path, &path));
+	TRY(extract_clean_path(extractor, entry->path, &path));
 	int r = whiteout_note(extractor, path);
 
 	/* GNU tar stores a file that it was given twice as a link to itself. */
 	if (r != 0 || !path[1] ||
 	    (entry->hard_link && streq(path_absolute(&extractor->scratch, "/", entry->hard_link), path)))
 		return r;
+	extractor->stated = entry->attributes;
 	place_owners(&extractor->options, &entry->attributes);
 	TRY(folder_enter(extractor, path_parent(&extractor->scratch, path)));
 	r = put(extractor, path, entry);

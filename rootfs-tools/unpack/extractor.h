@@ -12,14 +12,22 @@ struct extractor {
 	struct arena scratch;	     /* lasts for one entry */
 
 	/* The folder that entries now go into, and its times before they did. */
-	char *folder_path;
+	char *folder_path, *folder_real; /* as an entry has it, and without links */
 	int folder;
 	struct timespec folder_times[2];
+
+	struct attributes stated; /* the current entry's, before its owners were placed */
 
 	struct strlist whiteouts;
 	struct strlist devices; /* those that were left out */
 	struct err *err;
 };
+
+/* extract.c */
+
+int extract_clean_path(struct extractor *extractor, const char *typed, const char **path);
+/* Creates NAME in the current folder from a file's, a folder's, a link's or a named pipe's ENTRY. */
+int extract_node(struct extractor *extractor, const char *name, const struct tar_entry *entry);
 
 /* folders.c */
 

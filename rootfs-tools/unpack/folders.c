@@ -37,6 +37,7 @@ static int create_folder(struct extractor *extractor, int parent, const char *pa
 	if (layers_find(&extractor->scratch, &extractor->merged, path, false, &below) == 0 && below.layer &&
 	    S_ISDIR(below.about.st_mode))
 		attributes = attributes_of(&below.about);
+	TRY(ledger_charge(extractor->options.ledger, 1, extractor->err));
 	if (mkdirat(parent, name, 0700) < 0)
 		return err_set(extractor->err, errno, "create the folder %s", path);
 	auto_fd int fd = open_no_links(parent, name, O_RDONLY | O_DIRECTORY, 0);
@@ -66,11 +67,12 @@ void folder_leave(struct extractor *extractor)
 		futimens(extractor->folder, extractor->folder_times);
 	fd_close(&extractor->folder);
 	free(ptr_take(extractor->folder_path));
+	free(ptr_take(extractor->folder_real));
 }
 
 int folder_enter(struct extractor *extractor, const char *path)
 {
-	struct layer_file real;
+	struct layer_file real = { path };
 	struct stat about;
 
 	if (extractor->folder_path && streq(extractor->folder_path, path))
@@ -85,7 +87,8 @@ int folder_enter(struct extractor *extractor, const char *path)
 			   : ensure_folder(extractor, real.path);
 		TRY(fd);
 	}
-	if (fstat(fd, &about) < 0 || !(extractor->folder_path = strdup(path)))
+	if (fstat(fd, &about) < 0 || !(extractor->folder_path = strdup(path)) ||
+	    !(extractor->folder_real = strdup(real.path)))
 		return err_set(extractor->err, errno, "look at its folder");
 	extractor->folder = fd_take(&fd);
 	extractor->folder_times[0] = about.st_atim;

@@ -1,38 +1,12 @@
-/* An image of one layer, from a plain tar file or a folder. */
+/* An image of one layer, from a plain tar file or a folder; and what that shares with commit. */
 #include <time.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "rootfs-tools/unpack/ingest.h"
+#include "rootfs-tools/unpack/pack.h"
 #include "rootfs-tools/unpack/package.h"
+#include "spec/doc/json.h"
 #include "spec/image/changes.h"
-#include "spec/image/reference.h"
-
-static int refuse_own_store(const struct ingest *ingest, const char *source)
-{
-	auto_free char *folder = realpath(source, NULL), *store = realpath(ingest->store.path, NULL);
-
-	if (folder && store && path_within(store, folder))
-		return err_msg(ingest->err, EINVAL, "%s holds the image store itself", source);
-	return 0;
-}
-
-static int import_layer(struct ingest *ingest, const char *source, struct stack *stack)
-{
-	struct layer_job job = { 0 };
-	auto_fd int fd = source_open(source, &job.blob, &job.from_folder, ingest->err);
-	struct digest digest;
-	const char *name;
-
-	TRY(fd);
-	if (job.from_folder)
-		TRY(refuse_own_store(ingest, source));
-	if (ingest_unpack(ingest, stack, &job, &digest) < 0)
-		return err_prefix(ingest->err, "%s", source);
-	TRY(ingest_name_layer(ingest, stack, digest.hex, &name));
-	TRY(ingest_keep(ingest, stack, &job, name));
-	return stack->size ? 0 : err_msg(ingest->err, ENODATA, "%s is empty", source);
-}
 
 static const char *time_now(struct arena *arena)
 {
@@ -45,26 +19,74 @@ static const char *time_now(struct arena *arena)
 	return arena_printf(arena, "%s.%09ldZ", text, now.tv_nsec);
 }
 
-int verb_import(struct ingest *ingest, const struct helper_job *job)
+int ingest_configure(struct ingest *ingest, const struct helper_job *job, struct doc *config)
 {
-	struct arena *arena = ingest->arena;
-	struct image_config config = { "linux", image_architecture(), time_now(arena) };
-	struct strlist names = { 0 };
-	struct stack stack = { 0 };
-	struct reference reference;
+	struct doc *settings;
 
-	if (job->name) {
-		TRY(reference_parse(arena, job->name, &reference, ingest->err));
-		if (reference.digest)
-			return err_msg(ingest->err, EINVAL, "a new image takes a tag, not a digest");
-		vec_push(arena, &names, reference_format(arena, &reference, "localhost"));
+	if (job->settings) {
+		TRY(json_parse(ingest->arena, "the container's settings",
+			       (struct bytes){ job->settings, strlen(job->settings) }, &settings,
+			       ingest->err));
+		image_config_merge(ingest->arena, config, settings);
 	}
 	vec_each(change, &job->changes)
-		TRY(image_config_change(arena, &config, *change, ingest->err));
-	TRY(import_layer(ingest, job->source, &stack));
-	vec_push(arena, &config.diff_ids, stack.chain);
-	TRY(ingest_add_image(ingest, &stack, image_config_format(arena, &config), &names));
-	TRY(ingest_commit(ingest));
+		TRY(image_config_change(ingest->arena, config, *change, ingest->err));
+	return 0;
+}
+
+int ingest_new_image(struct ingest *ingest, const struct helper_job *job, struct producer source,
+		     struct stack *stack, struct doc *config)
+{
+	struct arena *arena = ingest->arena;
+	struct layer_job layer = { source };
+	struct digest digest;
+	const char *name;
+
+	TRY(ingest_unpack(ingest, stack, &layer, &digest));
+	TRY(ingest_name_layer(ingest, stack, digest.hex, &name));
+	TRY(ingest_keep(ingest, stack, &layer, name));
+	if (!stack->size)
+		return err_msg(ingest->err, ENODATA, "it is empty");
+	image_config_add_layer(arena, config,
+			       &(struct new_layer){ digest.hex, time_now(arena), job->author, job->message });
+	TRY(ingest_add_image(ingest, stack, json_format(arena, config, false), &job->names, NULL));
+	return ingest_commit(ingest);
+}
+
+static int pack_folder(const struct producer *producer, int out, struct err *err)
+{
+	return pack_file((struct packer){ .unmapped_is_root = producer->space, .err = err }, out,
+			 producer->fds[0], ".", "");
+}
+
+static int refuse_own_store(const struct ingest *ingest, const char *source)
+{
+	auto_free char *folder = realpath(source, NULL), *store = realpath(ingest->store.path, NULL);
+
+	if (folder && store && path_within(store, folder))
+		return err_msg(ingest->err, EINVAL, "%s holds the image store itself", source);
+	return 0;
+}
+
+int verb_import(struct ingest *ingest, const struct helper_job *job)
+{
+	struct doc *config = image_config_new(ingest->arena, job->os, job->arch, job->variant);
+	struct blob blob;
+	bool folder;
+
+	TRY(ingest_configure(ingest, job, config));
+	auto_fd int fd = source_open(job->source, &blob, &folder, ingest->err);
+	/* A folder is read with its owners in sight: real root sees them as they are. */
+	struct producer packed = {
+		pack_folder, NULL, ingest->space.unowned ? NULL : &ingest->space, { fd }, 1
+	};
+
+	TRY(fd);
+	if (folder)
+		TRY(refuse_own_store(ingest, job->source));
+	if (ingest_new_image(ingest, job, folder ? packed : producer_of_blob(&blob, &ingest->space),
+			     &(struct stack){ 0 }, config) < 0)
+		return err_prefix(ingest->err, "%s", job->source);
 	printf("sha256:%s\n", ingest->images.items[0].stored.id);
 	return 0;
 }

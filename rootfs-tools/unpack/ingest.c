@@ -6,15 +6,14 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "rootfs-tools/store/owner.h"
+#include "spec/image/layout.h"
 
 #define SIZE_XATTR "user.hedgerow.size"
 
-int ingest_open(struct arena *arena, struct ingest *ingest, struct err *err)
+int ingest_open(struct ingest *ingest)
 {
-	ingest->arena = arena;
-	ingest->err = err;
-	TRY(store_open(arena, &ingest->store, err));
+	struct err *err = ingest->err;
+
 	TRY(store_make_folder(ingest->store.dir, STORE_LAYERS, err));
 	TRY(store_make_folder(ingest->store.dir, STORE_WORK, err));
 	TRY(dir_create(ingest->store.dir, STORE_CONFIGS, 0700, err));
@@ -61,6 +60,7 @@ int ingest_reuse(struct ingest *ingest, struct stack *stack, const char *name)
 		return errno == ENOENT ? 0 : err_set(ingest->err, errno, "look at %s", path);
 	parse_uint(text, INT64_MAX, &size);
 	stack->size += size;
+	vec_push(arena, &stack->sizes, size);
 	/* Overlayfs does not heed the mark on a layer's root, so what that hides is left off the stack. */
 	if (layer_folder_is_opaque(ingest->store.dir, folder) > 0)
 		stack->names = stack->folders = (struct strlist){ 0 };
@@ -80,6 +80,11 @@ static int note_size(const struct ingest *ingest, const char *path, uint64_t siz
 	return r == -ENOTSUP ? err_remedy(ingest->err, "point XDG_DATA_HOME at ext4, xfs or btrfs") : r;
 }
 
+const char *frame_of(struct arena *arena, const char *layer)
+{
+	return arena_printf(arena, "%s" STORE_FRAME, layer);
+}
+
 int ingest_unpack(struct ingest *ingest, const struct stack *stack, struct layer_job *job,
 		  struct digest *digest)
 {
@@ -93,18 +98,26 @@ int ingest_unpack(struct ingest *ingest, const struct stack *stack, struct layer
 	    (ingest->space.unowned &&
 	     fchownat(store, job->target, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, 0) < 0))
 		return err_set(ingest->err, errno, "create a folder in %s", ingest->store.path);
+	auto_fd int frame = job->frame = openat(store, frame_of(ingest->arena, job->target),
+						O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (frame < 0)
+		return err_set(ingest->err, errno, "create a file in %s", ingest->store.path);
 	TRY(pipeline_unpack(job, digest, &size, ingest->err));
 	return note_size(ingest, path_join(ingest->arena, ingest->store.path, job->target), size);
 }
 
 int ingest_keep(struct ingest *ingest, struct stack *stack, const struct layer_job *job, const char *name)
 {
+	if (!job->kept)
+		vec_push(ingest->arena, &ingest->staged,
+			 { frame_of(ingest->arena, name), frame_of(ingest->arena, job->target) });
 	vec_push(ingest->arena, &ingest->staged, { name, job->target });
 	return ingest_reuse(ingest, stack, name);
 }
 
 int ingest_add_image(struct ingest *ingest, const struct stack *stack, struct bytes config,
-		     const struct strlist *names)
+		     const struct strlist *names, const char *manifest)
 {
 	struct arena *arena = ingest->arena;
 	struct image_config parsed;
@@ -116,6 +129,17 @@ int ingest_add_image(struct ingest *ingest, const struct stack *stack, struct by
 				      id_space_format(arena, &ingest->space), .created = parsed.created,
 				      .size = stack->size };
 
+	if (!manifest && stack->sizes.len == parsed.diff_ids.len) {
+		struct blob_refs layers = { 0 };
+
+		for (size_t at = 0; at < stack->sizes.len; at++)
+			vec_push(arena, &layers, { NULL, parsed.diff_ids.items[at], stack->sizes.items[at] });
+		TRY(sha256_bytes(
+			layout_manifest(arena, (struct blob_ref){ NULL, image.id, config.len }, &layers),
+			&digest, ingest->err));
+		manifest = arena_strdup(arena, digest.hex);
+	}
+	image.digest = manifest;
 	for (size_t at = stack->names.len; at--;)
 		vec_push(arena, &image.layers, stack->names.items[at]);
 	vec_push(arena, &ingest->images, { image, config });

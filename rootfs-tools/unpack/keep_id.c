@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "rootfs-tools/unpack/ingest.h"
+#include "rootfs-tools/unpack/pack.h"
 
 static int copy_layer(struct ingest *ingest, struct stack *stack, const char *original)
 {
@@ -14,7 +15,7 @@ static int copy_layer(struct ingest *ingest, struct stack *stack, const char *or
 		return reused;
 	auto_fd int fd = openat(ingest->store.dir, path_join(ingest->arena, STORE_LAYERS, original),
 				O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct layer_job job = { { fd }, .from_folder = true, .kept = &own };
+	struct layer_job job = { producer_of_layer(fd, &ingest->space), .kept = &own };
 
 	if (fd < 0)
 		return err_set(ingest->err, errno, "open the layer %s", original);

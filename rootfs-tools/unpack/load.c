@@ -9,11 +9,12 @@
 struct loader {
 	struct ingest *ingest;
 	struct package *package;
+	const char *first; /* the digest of the first document read: a pulled image's manifest */
 };
 
 static int read_document(void *context, struct blob_ref ref, struct bytes *content)
 {
-	const struct loader *loader = context;
+	struct loader *loader = context;
 	struct err *err = loader->ingest->err;
 	struct digest digest;
 	struct blob blob;
@@ -28,6 +29,7 @@ static int read_document(void *context, struct blob_ref ref, struct bytes *conte
 	if (blob_read(&blob, data, content->len) != (ssize_t)content->len)
 		return err_msg(err, EBADMSG, "%s is cut short", ref.path);
 	TRY(sha256_bytes(*content, &digest, err));
+	loader->first = loader->first ?: arena_strdup(loader->ingest->arena, digest.hex);
 	return digest_check(&digest, ref.digest, ref.path, err);
 }
 
@@ -35,7 +37,7 @@ static int load_layer(const struct loader *loader, struct stack *stack, struct b
 		      const char *diff_id)
 {
 	struct ingest *ingest = loader->ingest;
-	struct layer_job job = { 0 };
+	struct blob blob;
 	struct digest digest;
 	const char *name;
 	uint64_t size;
@@ -45,13 +47,15 @@ static int load_layer(const struct loader *loader, struct stack *stack, struct b
 
 	if (reused)
 		return reused;
-	TRY(package_find(loader->package, ref.path, &job.blob, ingest->err));
+	TRY(package_find(loader->package, ref.path, &blob, ingest->err));
 	if (!ingest->quiet)
-		say("unpacking layer %.12s (%.1f MB)", diff_id, (double)job.blob.size / 1e6);
+		say("unpacking layer %.12s (%.1f MB)", diff_id, (double)blob.size / 1e6);
 	if (ref.digest && !streq(ref.digest, diff_id)) {
-		TRY(sha256_blob(job.blob, -1, &digest, &size, ingest->err));
+		TRY(sha256_blob(blob, -1, &digest, &size, ingest->err));
 		TRY(digest_check(&digest, ref.digest, ref.path, ingest->err));
 	}
+	struct layer_job job = { producer_of_blob(&blob, &ingest->space) };
+
 	TRY(ingest_unpack(ingest, stack, &job, &digest));
 	TRY(digest_check(&digest, diff_id, "its content", ingest->err));
 	return ingest_keep(ingest, stack, &job, name);
@@ -83,24 +87,35 @@ static int load_image(struct loader *loader, const struct saved_image *image)
 	for (size_t at = 0; at < image->layers.len; at++)
 		if (load_layer(loader, &stack, image->layers.items[at], config.diff_ids.items[at]) < 0)
 			return err_prefix(ingest->err, "layer %zu", at + 1);
-	return ingest_add_image(ingest, &stack, text, &image->names);
+	return ingest_add_image(ingest, &stack, text, &image->names,
+				image->manifest.path ? image->manifest.digest ?: loader->first : NULL);
 }
 
-int load_images(struct ingest *ingest, const char *path, const char *name)
+int load_images(struct ingest *ingest, const char *path, const struct strlist *names)
 {
 	auto_package struct package package = PACKAGE_INIT;
 	struct loader loader = { ingest, &package };
 	struct saved_images images = { 0 };
 
 	TRY(package_open(ingest, path, &package));
-	TRY(manifest_list_images(ingest->arena, read_document, &loader, &images, ingest->err));
+	TRY(manifest_list_images(ingest->arena, read_document, &loader, package.folder ? path : NULL, &images,
+				 ingest->err));
 	vec_each(image, &images) {
-		if (name) {
-			image->names = (struct strlist){ 0 };
-			vec_push(ingest->arena, &image->names, name);
-		}
+		if (names)
+			image->names = *names;
 		TRY(load_image(&loader, image));
 	}
+	return 0;
+}
+
+/* What a build made is on standard input. */
+int verb_adopt(struct ingest *ingest, const struct helper_job *job)
+{
+	TRY(load_images(ingest, "-", &job->names));
+	if (ingest->images.len != 1)
+		return err_msg(ingest->err, EBADMSG, "the build made more than one image");
+	TRY(ingest_commit(ingest));
+	puts(ingest->images.items[0].stored.id);
 	return 0;
 }
 

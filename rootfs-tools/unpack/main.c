@@ -1,4 +1,4 @@
-/* hedgerow-unpack: adds images to the store, for hedgerow's pull, load, import and run. */
+/* hedgerow-unpack: all that reads or writes a tar file, for the commands about images, and for cp. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -8,22 +8,38 @@
 #include "base/text.h"
 #include "rootfs-tools/unpack/ingest.h"
 
+enum need {
+	NO_STORE,
+	READS_STORE,
+	ADDS_TO_STORE
+};
+
 static const struct {
 	const char *name;
 	int (*run)(struct ingest *ingest, const struct helper_job *job);
+	enum need need;
 } verbs[] = {
-	{ "load", verb_load }, { "pull", verb_pull }, { "import", verb_import }, { "keep-id", verb_keep_id }
+	{ "load", verb_load, ADDS_TO_STORE },	  { "adopt", verb_adopt, ADDS_TO_STORE },
+	{ "pull", verb_pull, ADDS_TO_STORE },	  { "import", verb_import, ADDS_TO_STORE },
+	{ "commit", verb_commit, ADDS_TO_STORE }, { "keep-id", verb_keep_id, ADDS_TO_STORE },
+	{ "save", verb_save, READS_STORE },	  { "export", verb_export, READS_STORE },
+	{ "diff", verb_diff, READS_STORE },	  { "copy", verb_copy, NO_STORE },
 };
 
 static int run(struct arena *arena, const struct helper_job *job, struct err *err)
 {
 	auto_ingest struct ingest ingest = INGEST_INIT;
 
+	ingest.arena = arena;
+	ingest.err = err;
 	ingest.quiet = job->quiet;
 	array_each(verb, verbs) {
 		if (!job->verb || !job->source || !streq(job->verb, verb->name))
 			continue;
-		TRY(ingest_open(arena, &ingest, err));
+		if (verb->need != NO_STORE)
+			TRY(store_open(arena, &ingest.store, err));
+		if (verb->need == ADDS_TO_STORE)
+			TRY(ingest_open(&ingest));
 		TRY(verb->run(&ingest, job));
 		return fflush(stdout) == 0 ? 0 : err_set(err, errno, "write the output");
 	}

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/internal.h"
+#include "spec/image/manifest.h"
 
 enum {
 	MSG_MEMBER = MSG_FIRST,
@@ -72,10 +73,12 @@ static int list_members(void *context, int channel, struct err *err)
 	struct listing *listing = context;
 	auto_tar struct tar *tar = NULL;
 	struct tar_entry entry;
+	struct ledger ledger;
 	int r;
 
 	TRY(confine(NULL, err));
-	TRY(tar_open(listing->archive, true, &tar, err));
+	TRY(ledger_open(&ledger, listing->spool, -1, err));
+	TRY(tar_open(listing->archive, true, &ledger, &tar, err));
 	while ((r = tar_next(tar, &entry, err)) > 0)
 		TRY(note_member(listing, tar, &entry, channel, err));
 	return r < 0 ? r : msg_send(channel, MSG_LISTED, NULL, 0);
@@ -102,10 +105,10 @@ static int take_member(struct arena *arena, struct package *package, const struc
 
 static int read_listing(struct ingest *ingest, struct package *package, struct blob archive)
 {
-	const struct id_space least = { .unowned = ingest->space.unowned };
 	struct listing listing = { archive, package->spool };
 	int keep[] = { package->fd, package->spool };
-	struct work work = { "the reader", &least, list_members, &listing, keep, ARRAY_LEN(keep) };
+	struct work work = { "the reader",   least_space(&ingest->space), list_members, &listing, keep,
+			     ARRAY_LEN(keep) };
 	auto_worker struct worker worker = { 0 };
 
 	TRY(worker_start(&worker, &work, ingest->err));
@@ -129,8 +132,11 @@ int package_open(struct ingest *ingest, const char *path, struct package *packag
 	package->spool = openat(ingest->work.dir, "spool", O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (package->spool < 0 || unlinkat(ingest->work.dir, "spool", 0) < 0)
 		return err_set(ingest->err, errno, "create a file in %s", ingest->store.path);
-	if (read_listing(ingest, package, archive) < 0)
+	if (read_listing(ingest, package, archive) < 0) {
+		if (!package->members.len && ingest->err->code == EBADMSG)
+			err_prefix(ingest->err, NOT_AN_IMAGE);
 		return err_prefix(ingest->err, "%s", streq(path, "-") ? "standard input" : path);
+	}
 	return 0;
 }
 

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/ingest.h"
-#include "spec/image/reference.h"
 
 struct skopeo {
 	struct strlist argv;
@@ -63,14 +62,19 @@ static struct strlist command_line(struct arena *arena, const struct helper_job 
 				   const char *side)
 {
 	struct strlist argv = { 0 }, platform = strlist_split(arena, job->platform ?: "", '/');
-	static const char *const parts[] = { "os", "arch", "variant" };
+	const struct pair parts[] = { { "os", job->os }, { "arch", job->arch }, { "variant", job->variant } };
 	const struct pair options[] = { { "authfile", job->authfile },
 					{ "cert-dir", job->cert_dir },
 					{ "tls-verify", job->tls_verify } };
 
 	vec_push(arena, &argv, "skopeo");
-	for (size_t i = 0; i < platform.len && i < ARRAY_LEN(parts); i++)
-		vec_push(arena, &argv, arena_printf(arena, "--override-%s=%s", parts[i], platform.items[i]));
+	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
+		if (parts[i].value || i < platform.len)
+			vec_push(arena, &argv,
+				 arena_printf(arena, "--override-%s=%s", parts[i].key,
+					      parts[i].value ?: platform.items[i]));
+	if (job->signature_policy)
+		vec_push(arena, &argv, arena_printf(arena, "--policy=%s", job->signature_policy));
 	vec_push(arena, &argv, command);
 	array_each(option, options)
 		if (option->value)
@@ -110,7 +114,7 @@ static int fetch(struct ingest *ingest, const struct helper_job *job, const char
 	if (!ingest->quiet)
 		say("pulling %s", name);
 	TRY(run_skopeo(ingest, argv, NULL));
-	TRY(load_images(ingest, folder, name));
+	TRY(load_images(ingest, folder, &(struct strlist){ &name, 1 }));
 	/* The download is not worth the wait for the disk that follows. */
 	TRY(tree_remove(AT_FDCWD, folder, ingest->err));
 	TRY(ingest_commit(ingest));
@@ -120,15 +124,6 @@ static int fetch(struct ingest *ingest, const struct helper_job *job, const char
 
 int verb_pull(struct ingest *ingest, const struct helper_job *job)
 {
-	struct reference reference;
-
-	TRY(reference_parse(ingest->arena, job->source, &reference, ingest->err));
-	const char *name = reference_format(ingest->arena, &reference, "docker.io");
-
-	if (!reference.registry) {
-		err_msg(ingest->err, EINVAL, "'%s' names no registry, and a short name is never pulled",
-			job->source);
-		return err_remedy(ingest->err, "give the whole name, such as %s", name);
-	}
-	return fetch(ingest, job, name) < 0 ? err_prefix(ingest->err, "cannot pull %s", name) : 0;
+	return fetch(ingest, job, job->source) < 0 ? err_prefix(ingest->err, "cannot pull %s", job->source)
+						   : 0;
 }

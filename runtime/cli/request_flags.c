@@ -6,7 +6,7 @@
 
 #define AT(member) offsetof(struct request, member)
 
-static int flag_source(const struct flag_use *use)
+int flag_source(const struct flag_use *use)
 {
 	struct request_options *options = use->target;
 

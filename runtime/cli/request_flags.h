@@ -11,6 +11,8 @@ struct request_options {
 	struct strlist standing; /* the default policy and the project's, if they were loaded */
 };
 
+/* The setter of --policy and --preset. */
+int flag_source(const struct flag_use *use);
 /* A setter for a flag that stands for the dotted policy key in its `data`. */
 int flag_policy_key(const struct flag_use *use);
 

@@ -36,13 +36,33 @@ static int enter_folder(const struct recipe *recipe, struct err *err)
 	return err_remedy(err, "put that folder back, or " ANEW);
 }
 
-int recall_load(struct arena *arena, const char *folder, struct memory *memory, struct err *err)
+int recall_recipe(struct arena *arena, const char *folder, struct recipe *recipe, struct err *err)
 {
 	struct bytes text;
 
+	TRY(file_read(arena, AT_FDCWD, path_join(arena, folder, RECIPE_FILE), RECIPE_MAX, &text, err));
+	return recipe_parse(arena, text, recipe, err);
+}
+
+int recall_load_files(struct arena *arena, const char *folder, struct memory *memory, struct err *err)
+{
+	struct recipe whole = { 0 };
+
 	*memory = (struct memory){ 0 };
-	if (file_read(arena, AT_FDCWD, path_join(arena, folder, RECIPE_FILE), RECIPE_MAX, &text, err) < 0 ||
-	    recipe_parse(arena, text, &memory->recipe, err) < 0)
+	TRY(recall_recipe(arena, folder, &whole, err));
+	vec_each(item, &whole)
+		if (item->kind == RECIPE_CWD || item->kind == RECIPE_POLICY || item->kind == RECIPE_SOURCE ||
+		    item->kind == RECIPE_PATH || item->kind == RECIPE_PLACE ||
+		    (item->kind == RECIPE_FLAG && !text_after(item->text, "--entrypoint=") &&
+		     !text_after(item->text, "--health-cmd=")))
+			vec_push(arena, &memory->recipe, *item);
+	return enter_folder(&memory->recipe, err);
+}
+
+int recall_load(struct arena *arena, const char *folder, struct memory *memory, struct err *err)
+{
+	*memory = (struct memory){ 0 };
+	if (recall_recipe(arena, folder, &memory->recipe, err) < 0)
 		return err_remedy(err, ANEW);
 	const char *lost = recipe_get(&memory->recipe, RECIPE_LOST);
 

@@ -24,6 +24,10 @@ const char *remember_path(struct arena *arena, const char *cwd, const char *path
 
 /* Reads the recipe in the container's folder, and changes to the folder that it was made in. */
 int recall_load(struct arena *arena, const char *folder, struct memory *memory, struct err *err);
+/* Likewise, with only what shapes its view of files, which needs no secret. */
+int recall_load_files(struct arena *arena, const char *folder, struct memory *memory, struct err *err);
+/* Only reads it. */
+int recall_recipe(struct arena *arena, const char *folder, struct recipe *recipe, struct err *err);
 /* Checks the paths, reads the secrets, and gives the flags. */
 int recall_flags(struct arena *arena, struct memory *memory, struct strlist *flags, struct err *err);
 /* For the REQUEST that those flags gave: adds the policy, the command and the variables. */

@@ -187,3 +187,11 @@ int create_request(struct arena *arena, const struct request *request, struct er
 	puts(container.id);
 	return 0;
 }
+
+int run_visit(const struct request *request, const struct state *state, const struct probe *probe,
+	      struct err *err)
+{
+	struct container container = { state->id, state->name, state->path, .again = true };
+
+	return run_in((struct arenas){ arena_withheld() }, request, &container, probe, err);
+}

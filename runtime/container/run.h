@@ -18,3 +18,7 @@ int create_request(struct arena *arena, const struct request *request, struct er
 /* As run_request, for the REQUEST that a container's recipe gave. */
 int run_stored(struct arena *arena, struct request *request, const struct stored_start *stored,
 	       struct err *err);
+
+/* Runs PROBE on the files of a container that is idle, and locked. Nothing is recorded of it. */
+int run_visit(const struct request *request, const struct state *state, const struct probe *probe,
+	      struct err *err);

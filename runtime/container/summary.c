@@ -52,6 +52,10 @@ void container_summarise(struct arena *arena, const struct request *request, con
 	vec_each(variable, &process->env)
 		vec_push(arena, &state->env_names, arena_copy(arena, *variable, strcspn(*variable, "=")));
 	state->workspace = facts->files ? facts->files->workspace : facts->cwd;
+	state->mount_points = (struct strlist){ 0 };
+	vec_each(mount, &config->mounts)
+		if (facts->image && !path_is_kernels(mount->destination))
+			vec_push(arena, &state->mount_points, arena_strdup(arena, mount->destination));
 	state->workdir = process->cwd;
 	state->hostname = config->hostname;
 	state->user = arena_printf(arena, "%u:%u", process->user.uid, process->user.gid);

@@ -4,71 +4,31 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "rootfs-tools/store/helper.h"
+#include "rootfs-tools/store/fetch.h"
 #include "rootfs-tools/store/owner.h"
-#include "rootfs-tools/store/store.h"
 #include "spec/image/reference.h"
 #include "spec/request/image_facts.h"
 
-static int explain_absence(const struct planner *planner, const struct reference *name)
-{
-	const char *typed = planner->request->policy.image;
-
-	err_msg(planner->err, ENOENT, "there is no image '%s'", typed);
-	if (!name->registry)
-		return err_remedy(planner->err,
-				  "to run the host's program, write 'hedgerow run -- %s'; to pull an image, "
-				  "give its whole name, such as %s",
-				  typed, reference_format(planner->arena, name, "docker.io"));
-	if (streq(name->registry, "localhost"))
-		return err_remedy(planner->err, "add it with 'hedgerow load' or 'hedgerow import'");
-	return err_remedy(planner->err, "run 'hedgerow pull %s'", typed);
-}
-
-static int pull(const struct planner *planner, struct store *store, const char *name, bool present)
+static int find_image(const struct planner *planner, struct store *store, struct image_match *match)
 {
 	const struct podman_options *options = &planner->request->podman;
-	bool if_newer = present && options->pull == PULL_NEWER;
-	struct helper_job job = { "pull",
-				  name,
-				  .if_newer = if_newer,
+	const char *typed = planner->request->policy.image;
+	enum pull_policy when = !planner->facts.container_dir ? PULL_NEVER : options->pull;
+	struct helper_job job = { .if_newer = when == PULL_NEWER,
 				  .quiet = planner->request->quiet,
 				  .authfile = options->authfile,
 				  .cert_dir = options->cert_dir,
 				  .tls_verify = options->tls_verify };
-	int r = helper_run(&job, true, planner->err);
-
-	if (r < 0 && !if_newer)
-		return r;
-	if (r < 0)
-		say("using the stored %s: %s", name, planner->err->cause);
-	return store_refresh(store);
-}
-
-static int find_image(const struct planner *planner, struct store *store, struct image_match *match)
-{
-	const char *typed = planner->request->policy.image;
-	enum pull_policy when = !planner->facts.container_dir ? PULL_NEVER : planner->request->podman.pull;
-	struct arena *arena = planner->arena;
+	struct fetch_rules rules = { when != PULL_NEVER, when == PULL_ALWAYS || when == PULL_NEWER, job };
 	struct reference name;
+	int r = reference_parse(planner->arena, typed, &name, planner->err);
 
-	if (reference_parse(arena, typed, &name, planner->err) < 0)
-		return err_remedy(planner->err, "to run the host's program, write 'hedgerow run -- %s'",
-				  typed);
-	int r = image_index_find(arena, &store->index, typed, match, planner->err);
-
-	if (r != -ENOENT && (r < 0 || when == PULL_MISSING || when == PULL_NEVER || !match->name))
+	if (r == 0 && ((r = fetch_image(store, typed, rules, match)) != -ENOENT || name.registry))
 		return r;
-	if (r == 0)
-		TRY(reference_parse(arena, match->name, &name, planner->err));
-	if (r == 0 && when == PULL_NEWER && streq(name.registry, "localhost"))
-		return 0;
-	if (r < 0 && (when == PULL_NEVER || !name.registry || streq(name.registry, "localhost")))
-		return explain_absence(planner, &name);
-	const char *whole = reference_format(arena, &name, name.registry);
+	const char *remedy = arena_strdup(planner->arena, planner->err->remedy);
 
-	TRY(pull(planner, store, whole, r == 0));
-	return image_index_find(arena, &store->index, whole, match, planner->err);
+	return err_remedy(planner->err, "%s%sto run the host's program, write 'hedgerow run -- %s'", remedy,
+			  *remedy ? "; " : "", typed);
 }
 
 static int list_layers(const struct planner *planner, const struct store *store,

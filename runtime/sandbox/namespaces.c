@@ -144,6 +144,21 @@ static const struct kind *find_kind(const char *type)
 	return NULL;
 }
 
+int sandbox_namespace(int pidfd, const char *type)
+{
+	const struct kind *kind = find_kind(type);
+	pid_t pid = process_pid(pidfd), parent = pid > 0 ? process_parent(pid) : -1;
+	auto_fd int fd = open_of(pid, "ns/", kind->file);
+	char held[16];
+
+	snprintf(held, sizeof(held), "%td", HELD_FD_FIRST + (kind - kinds));
+	if (fd < 0 && errno == EACCES)
+		fd = open_of(parent, "fd/", held);
+	if (fd < 0)
+		return -errno;
+	return process_parent(pid) != parent || process_ended(pidfd, 0) ? -ESRCH : fd_take(&fd);
+}
+
 static int read_config(struct child *child, struct targets *targets)
 {
 	const struct oci_linux *os = &child->config->os;

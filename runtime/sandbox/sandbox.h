@@ -111,6 +111,9 @@ void sandbox_last_words(const struct sandbox *sandbox, struct err *err);
 /* Kills and reaps the process, if there is one, and closes everything. */
 void sandbox_destroy(struct sandbox *sandbox);
 
+/* Opens the namespace of TYPE, as a config names it, of a running container whose first process is PIDFD. */
+int sandbox_namespace(int pidfd, const char *type);
+
 /* diagnose.c */
 
 /* After a failed start: if such a refusal is the real cause, rewords ERR with that cause and its remedy. */

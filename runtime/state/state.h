@@ -47,6 +47,7 @@ struct state {
 	const char *name, *image, *image_id, *error, *control_path, *workdir, *hostname, *user, *cidfile;
 	const char *workspace;
 	struct strlist command, env_names, publish, allow, deny;
+	struct strlist mount_points; /* in an image, for commit to leave out */
 	int64_t stop_signal;
 	bool auto_remove, detached, tty, interactive, unconfined;
 	bool startable;			      /* its creation is complete, and a later start can be tried */

@@ -80,20 +80,22 @@ static int read_process(struct arena *arena, const struct doc *map, struct image
 			struct err *err)
 {
 	const char *signal = NULL;
+	struct strlist env = { 0 };
 
 	TRY(read_string(map, "User", &config->user, err));
 	TRY(read_string(map, "WorkingDir", &config->workdir, err));
 	TRY(read_string(map, "StopSignal", &signal, err));
 	TRY(read_strings(arena, map, "Entrypoint", &config->entrypoint, err));
 	TRY(read_strings(arena, map, "Cmd", &config->cmd, err));
-	TRY(read_strings(arena, map, "Env", &config->env, err));
+	TRY(read_strings(arena, map, "Env", &env, err));
 	config->volumes = member(map, "Volumes");
 	config->healthcheck = member(map, "Healthcheck");
 	if (signal && !parse_signal(signal, &config->stop_signal))
 		return err_msg(err, EINVAL, "the image's StopSignal '%s' is not a signal", signal);
-	vec_each(variable, &config->env)
-		if (**variable == '=' || !strchr(*variable, '='))
-			return err_msg(err, EINVAL, "the image's Env has an item that is not NAME=VALUE");
+	/* A bare name sets nothing: no image may ask for one of the host's variables. */
+	vec_each(variable, &env)
+		if (**variable != '=' && strchr(*variable, '='))
+			vec_push(arena, &config->env, *variable);
 	return 0;
 }
 

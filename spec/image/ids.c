@@ -1,5 +1,7 @@
 #include "spec/image/ids.h"
 
+#include <stdlib.h>
+
 #include "base/text.h"
 #include "base/units.h"
 
@@ -99,4 +101,12 @@ uint32_t id_shift(uint32_t owner, uint32_t kept)
 	if (owner == kept)
 		return 0;
 	return owner < kept ? owner + 1 : owner;
+}
+
+struct id_pair id_pair_parse(const char *text)
+{
+	char *rest;
+	uint32_t uid = (uint32_t)strtoul(text ?: "", &rest, 10);
+
+	return (struct id_pair){ uid, (uint32_t)strtoul(rest + (*rest == ':'), NULL, 10) };
 }

@@ -24,11 +24,14 @@ bool id_space_parse(const char *text, struct id_space *space);
 /* The longest range that subuid and subgid, given as text, grant to the user NAME (or NULL) or UID. */
 struct id_space id_space_from_subids(const char *subuid, const char *subgid, const char *name, uint32_t uid);
 
-/* The maps in which the user, OWN outside, appears as INSIDE; the other ids keep their order around that. */
 struct id_pair {
 	uint32_t uid, gid;
 };
 
+/* From "UID:GID" in digits. What is missing, TEXT itself too, gives 0. */
+struct id_pair id_pair_parse(const char *text);
+
+/* The maps in which the user, OWN outside, appears as INSIDE; the other ids keep their order around that. */
 struct id_maps id_space_maps(struct arena *arena, const struct id_space *space, struct id_pair own,
 			     struct id_pair inside);
 

@@ -8,15 +8,17 @@
 #include "spec/image/reference.h"
 
 enum {
-	ID_PREFIX_MIN = 3
+	ID_PREFIX_MIN = 3,
+	FORMER_MAX = 32
 };
 
 RECORD(image_shape, struct stored_image, RECORD_FIELD(struct stored_image, id, "id", .required = true),
        RECORD_FIELD(struct stored_image, names, "names"),
        RECORD_FIELD(struct stored_image, ids, "ids", .required = true),
        RECORD_FIELD(struct stored_image, layers, "layers"),
-       RECORD_FIELD(struct stored_image, created, "created"),
-       RECORD_FIELD(struct stored_image, size, "size"));
+       RECORD_FIELD(struct stored_image, created, "created"), RECORD_FIELD(struct stored_image, size, "size"),
+       RECORD_FIELD(struct stored_image, digest, "digest"),
+       RECORD_FIELD(struct stored_image, former, "former"));
 RECORD_LIST(images_shape, image_shape);
 RECORD(index_shape, struct image_index,
        RECORD_FIELD(struct image_index, version, "version", .required = true),
@@ -28,6 +30,9 @@ static bool image_valid(const struct stored_image *image)
 
 	vec_each(layer, &image->layers)
 		if (!*layer || !**layer || **layer == '.' || strchr(*layer, '/'))
+			return false;
+	vec_each(name, &image->former)
+		if (!*name)
 			return false;
 	vec_each(name, &image->names)
 		if (!*name || !strchr(*name, '/') || !strchr(strchr(*name, '/'), ':'))
@@ -69,7 +74,8 @@ struct bytes image_index_format(struct arena *arena, const struct image_index *i
 enum likeness {
 	WHOLE_NAME,
 	NAME_ENDING,
-	ID_START
+	ID_START,
+	DIGEST
 };
 
 /* Returns how many images match, up to two. */
@@ -79,7 +85,11 @@ static int search(const struct image_index *index, enum likeness how, const char
 	int count = 0;
 
 	vec_each(image, &index->images) {
-		struct image_match found = { how == ID_START && text_after(image->id, text) ? image : NULL };
+		struct image_match found = { (how == ID_START
+						      ? text_after(image->id, text) != NULL
+						      : how == DIGEST && streq(image->digest ?: "", text))
+						     ? image
+						     : NULL };
 
 		vec_each(name, &image->names)
 			if (how == WHOLE_NAME ? streq(*name, text)
@@ -116,43 +126,62 @@ int image_index_find(struct arena *arena, const struct image_index *index, const
 	/* An archive chooses its images' names, so no name may pose as a whole id. */
 	if (!like_id || strlen(hex) != DIGEST_HEX_LEN)
 		count = search_names(arena, index, &name, match);
+	if (!count && name.digest)
+		count = search(index, DIGEST, name.digest, match);
 	if (!count && like_id)
 		count = search(index, ID_START, hex, match);
 	if (count == 1)
 		return 0;
 	if (!count)
-		return err_msg(err, ENOENT, "there is no image '%s'", typed);
+		return err_msg(err, ENOENT, "%s: image not known", typed);
 	err_msg(err, EINVAL, "'%s' fits more than one image", typed);
 	return err_remedy(err, "give a whole name or id from 'hedgerow images'");
 }
 
-void image_index_untag(struct stored_image *image, const char *name)
+static bool remove_name(struct strlist *names, const char *name)
 {
-	size_t kept = 0;
+	size_t kept = 0, had = names->len;
 
-	vec_each(other, &image->names)
+	vec_each(other, names)
 		if (!streq(*other, name))
-			image->names.items[kept++] = *other;
-	while (image->names.len > kept)
-		image->names.items[--image->names.len] = NULL;
+			names->items[kept++] = *other;
+	while (names->len > kept)
+		names->items[--names->len] = NULL;
+	return kept < had;
+}
+
+void image_index_untag(struct arena *arena, struct stored_image *image, const char *name)
+{
+	if (!remove_name(&image->names, name))
+		return;
+	remove_name(&image->former, image->former.len < FORMER_MAX ? name : image->former.items[0]);
+	vec_push(arena, &image->former, name);
+}
+
+void image_index_tag(struct arena *arena, struct image_index *index, struct stored_image *image,
+		     const char *name)
+{
+	vec_each(other, &index->images)
+		if (other != image)
+			image_index_untag(arena, other, name);
+	remove_name(&image->former, name);
+	if (!strlist_has(&image->names, name))
+		vec_push(arena, &image->names, name);
 }
 
 void image_index_put(struct arena *arena, struct image_index *index, const struct stored_image *image)
 {
 	struct image_match match;
 
-	vec_each(name, &image->names)
-		vec_each(other, &index->images)
-			image_index_untag(other, *name);
 	if (!search(index, ID_START, image->id, &match))
 		match.image = vec_add(arena, &index->images);
-	struct strlist names = match.image->names;
+	struct stored_image before = *match.image;
 
-	vec_each(name, &image->names)
-		if (!strlist_has(&names, *name))
-			vec_push(arena, &names, *name);
 	*match.image = *image;
-	match.image->names = names;
+	match.image->names = before.names;
+	match.image->former = before.former;
+	vec_each(name, &image->names)
+		image_index_tag(arena, index, match.image, *name);
 }
 
 void image_index_drop(struct image_index *index, struct stored_image *image)

@@ -17,6 +17,8 @@ struct stored_image {
 	struct strlist layers; /* folder names, the top one first */
 	const char *created;   /* as its config says; or NULL */
 	uint64_t size;	       /* of its layers as plain tar files */
+	const char *digest;    /* hex, of its manifest; or NULL */
+	struct strlist former; /* the names that it has lost, the oldest first */
 };
 
 struct image_index {
@@ -41,5 +43,8 @@ int image_index_find(struct arena *arena, const struct image_index *index, const
 /* Adds IMAGE, or renews it. Its names leave the images that had them. */
 void image_index_put(struct arena *arena, struct image_index *index, const struct stored_image *image);
 
-void image_index_untag(struct stored_image *image, const char *name);
+/* NAME leaves the image that had it. */
+void image_index_tag(struct arena *arena, struct image_index *index, struct stored_image *image,
+		     const char *name);
+void image_index_untag(struct arena *arena, struct stored_image *image, const char *name);
 void image_index_drop(struct image_index *index, struct stored_image *image);

@@ -1,5 +1,6 @@
 #include "spec/image/manifest.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "spec/doc/json.h"
 #include "spec/image/config.h"
@@ -17,6 +18,7 @@ struct lister {
 	size_t bytes_left; /* an index can name one large document many times */
 	struct saved_images *images;
 	struct err *err;
+	const char *folder;
 };
 
 static int read_json(struct lister *lister, struct blob_ref ref, struct doc **root)
@@ -83,10 +85,28 @@ static int read_descriptor(const struct lister *lister, const struct doc *descri
 	return 0;
 }
 
-static int list_manifest(const struct lister *lister, const struct doc *manifest, struct strlist names)
+/* An index may also list signatures, bills of materials, and kinds that are yet to be invented. */
+static bool has_type(const struct doc *descriptor, const char *const *types)
 {
-	struct saved_image image = { .names = names };
+	const char *type = doc_get_string(descriptor, "mediaType");
 
+	while (type && *types && !text_after(type, *types))
+		types++;
+	return *types;
+}
+
+static const char *const manifest_types[] = { OCI_TYPE "manifest.", OCI_TYPE "index.",
+					      "application/vnd.docker.distribution.manifest.", NULL };
+static const char *const config_types[] = { OCI_TYPE "config.", "application/vnd.docker.container.image.",
+					    NULL };
+
+static int list_manifest(const struct lister *lister, struct blob_ref ref, const struct doc *manifest,
+			 struct strlist names)
+{
+	struct saved_image image = { .names = names, .manifest = ref };
+
+	if (doc_get(manifest, "artifactType") || !has_type(doc_get(manifest, "config"), config_types))
+		return 0;
 	if (doc_get(manifest, "fsLayers"))
 		return err_msg(lister->err, ENOTSUP,
 			       "the image has a manifest of schema 1, which is obsolete");
@@ -104,22 +124,67 @@ static bool suits_machine(const struct doc *descriptor)
 	       streq(doc_get_string(platform, "architecture") ?: image_architecture(), image_architecture());
 }
 
+static const char *variant_of(const struct doc *descriptor)
+{
+	return doc_get_string(doc_get(descriptor, "platform"), "variant") ?: "";
+}
+
+/* Every processor runs the lowest variant. */
+static const char *lowest_variant(const struct doc *descriptors)
+{
+	const char *lowest = NULL;
+
+	doc_each(choice, descriptors)
+		if (doc_get(choice, "platform") && suits_machine(choice) &&
+		    has_type(choice, manifest_types) && (!lowest || strcmp(variant_of(choice), lowest) < 0))
+			lowest = variant_of(choice);
+	return lowest ?: "";
+}
+
+static bool is_best(const struct doc *descriptor, const char *lowest)
+{
+	return suits_machine(descriptor) && strcmp(variant_of(descriptor), lowest) <= 0;
+}
+
 static int list_described(struct lister *lister, const struct doc *descriptor, struct strlist names,
 			  unsigned depth)
 {
+	size_t before = lister->images->len;
 	struct blob_ref ref = { 0 };
 	struct doc *root = NULL;
 
+	if (!has_type(descriptor, manifest_types) || doc_get(descriptor, "artifactType"))
+		return 0;
 	TRY(read_descriptor(lister, descriptor, &ref));
 	TRY(read_json(lister, ref, &root));
 	if (!doc_get(root, "manifests"))
-		return list_manifest(lister, root, names);
+		return list_manifest(lister, ref, root, names);
 	if (depth == NESTING_MAX)
 		return err_msg(lister->err, ELOOP, "indexes are nested more than %d deep", NESTING_MAX);
+	const char *lowest = lowest_variant(doc_get(root, "manifests"));
+
 	doc_each(choice, doc_get(root, "manifests"))
-		if (suits_machine(choice))
-			return list_described(lister, choice, names, depth + 1);
+		if (lister->images->len == before && is_best(choice, lowest))
+			TRY(list_described(lister, choice, names, depth + 1));
 	return 0;
+}
+
+/* The annotation is free text. In a folder it is mostly a bare tag, and then, as in podman, the path names
+ * the image. */
+static struct strlist layout_names(const struct lister *lister, const struct doc *descriptor)
+{
+	const struct doc *notes = doc_get(descriptor, "annotations");
+	const char *name = doc_get_string(notes, "io.containerd.image.name")
+				   ?: doc_get_string(notes, "org.opencontainers.image.ref.name");
+	struct strlist names = { 0 };
+
+	if (lister->folder && !streq(lister->folder, "-") && !strpbrk(name ?: "", "/:"))
+		name = arena_printf(lister->arena, "localhost%s:%s",
+				    text_lower(path_absolute(lister->arena, "/", lister->folder)),
+				    name ?: "latest");
+	if (name && add_name(lister, name, "localhost", &names) < 0)
+		names.len = 0;
+	return names;
 }
 
 static int list_layout(struct lister *lister)
@@ -128,26 +193,17 @@ static int list_layout(struct lister *lister)
 	int r = read_json(lister, (struct blob_ref){ "index.json" }, &index);
 
 	if (r == -ENOENT) {
-		err_msg(lister->err, EINVAL,
-			"this is not a saved image: it has no manifest.json or index.json");
+		err_msg(lister->err, EINVAL, NOT_AN_IMAGE ": it has no manifest.json or index.json");
 		return err_remedy(lister->err, "for a root folder or its tar file, use 'hedgerow import'");
 	}
 	TRY(r);
 	const struct doc *manifests = doc_get(index, "manifests");
+	const char *lowest = lowest_variant(manifests);
 
 	lister->blob_prefix = "blobs/sha256/";
-	doc_each(descriptor, manifests) {
-		const struct doc *notes = doc_get(descriptor, "annotations");
-		const char *name = doc_get_string(notes, "io.containerd.image.name")
-					   ?: doc_get_string(notes, "org.opencontainers.image.ref.name");
-		struct strlist names = { 0 };
-
-		/* The annotation is free text, and often only a tag. */
-		if (name && add_name(lister, name, "localhost", &names) < 0)
-			names.len = 0;
-		if (suits_machine(descriptor) || manifests->first == manifests->last)
-			TRY(list_described(lister, descriptor, names, 0));
-	}
+	doc_each(descriptor, manifests)
+		if (is_best(descriptor, lowest) || manifests->first == manifests->last)
+			TRY(list_described(lister, descriptor, layout_names(lister, descriptor), 0));
 	return 0;
 }
 
@@ -159,16 +215,17 @@ static int list_all(struct lister *lister)
 	if (r < 0)
 		return r == -ENOENT ? list_layout(lister) : r;
 	if (root->type != DOC_LIST)
-		return list_manifest(lister, root, (struct strlist){ 0 });
+		return list_manifest(lister, (struct blob_ref){ "manifest.json" }, root,
+				     (struct strlist){ 0 });
 	doc_each(item, root)
 		TRY(list_docker_image(lister, item));
 	return 0;
 }
 
-int manifest_list_images(struct arena *arena, document_reader *read, void *context,
+int manifest_list_images(struct arena *arena, document_reader *read, void *context, const char *folder,
 			 struct saved_images *images, struct err *err)
 {
-	struct lister lister = { arena, read, context, "", 2 * (size_t)IMAGE_JSON_MAX, images, err };
+	struct lister lister = { arena, read, context, "", 2 * (size_t)IMAGE_JSON_MAX, images, err, folder };
 
 	TRY(list_all(&lister));
 	return images->len ? 0

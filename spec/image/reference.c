@@ -97,3 +97,14 @@ const char *reference_format(struct arena *arena, const struct reference *refere
 	return arena_printf(arena, "%s/%s%s%s%s", registry, official ? "library/" : "", reference->path,
 			    reference->tag ? ":" : "@sha256:", reference->tag ?: reference->digest);
 }
+
+int reference_for_new(struct arena *arena, const char *text, const char **whole, struct err *err)
+{
+	struct reference name;
+
+	TRY(reference_parse(arena, text, &name, err));
+	if (name.digest)
+		return err_msg(err, EINVAL, "a new name takes a tag, not a digest");
+	*whole = reference_format(arena, &name, "localhost");
+	return 0;
+}

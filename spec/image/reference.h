@@ -22,6 +22,9 @@ int reference_parse(struct arena *arena, const char *text, struct reference *ref
 /* The one spelling that the store uses. A short name gets REGISTRY. */
 const char *reference_format(struct arena *arena, const struct reference *reference, const char *registry);
 
+/* The whole name for a new image or tag that the user calls TEXT. */
+int reference_for_new(struct arena *arena, const char *text, const char **whole, struct err *err);
+
 /* The hex of "sha256:HEX", or NULL if TEXT is NULL or anything else. */
 const char *digest_hex(const char *text);
 

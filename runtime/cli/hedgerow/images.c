@@ -1,162 +1,184 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
-#include "rootfs-tools/store/store.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/format/output.h"
 #include "runtime/cli/format/table.h"
-#include "runtime/cli/format/template.h"
-#include "runtime/cli/hedgerow/container_view.h"
-#include "spec/doc/json.h"
+#include "runtime/cli/hedgerow/image_view.h"
 #include "spec/image/reference.h"
 
-#define DEFAULT_FORMAT "table {{.Repository}}\t{{.Tag}}\t{{.ID}}\t{{.Created}}\t{{.Size}}"
 #define NONE "<none>"
 
 struct options {
-	bool quiet, no_trunc, no_heading, all;
-	const char *format;
+	bool quiet, no_trunc, no_heading, all, digests;
+	const char *format, *sort;
+	struct pairlist filters;
 };
 
 #define FIELD(member) offsetof(struct options, member)
 
 static const struct flag flags[] = {
 	{ "format", 0, "FORMAT", flag_string, FIELD(format), "json, or a template such as {{.Repository}}" },
+	{ "filter", 'f', "KEY=VALUE", flag_pairs, FIELD(filters),
+	  "list only those that match, such as dangling=true" },
+	{ "sort", 0, "FIELD", flag_string, FIELD(sort), "created (default), id, repository, size or tag" },
 	{ "quiet", 'q', NULL, flag_bool, FIELD(quiet), "print each image's id alone" },
 	{ "noheading", 'n', NULL, flag_bool, FIELD(no_heading), "print no headings" },
 	{ "no-trunc", 0, NULL, flag_bool, FIELD(no_trunc), "print whole ids" },
-	/* It adds the steps of builds, and there never are any. */
+	{ "digests", 0, NULL, flag_bool, FIELD(digests), "add the digests of the manifests" },
+	/* It adds the steps of builds, which are never in the store. */
 	{ "all", 'a', NULL, flag_bool, FIELD(all) },
 	{ 0 },
 };
 
-static time_t created_at(const struct stored_image *image)
-{
-	struct tm parts = { 0 };
-	const char *rest = strptime(image->created ?: "", "%FT%T", &parts);
+struct row {
+	const struct image_view *view;
+	const char *repository, *tag, *key;
+};
 
-	if (!rest)
-		return 0;
-	strptime(rest + strspn(rest, ".0123456789"), "%z", &parts);
-	long offset = parts.tm_gmtoff;
+struct rows VEC_OF(struct row);
 
-	return timegm(&parts) - offset;
-}
-
-static int newest_first(const void *a, const void *b)
-{
-	time_t first = created_at(a), second = created_at(b);
-
-	return (first < second) - (first > second);
-}
-
-static const char *size_text(struct arena *arena, uint64_t bytes)
-{
-	static const char *const units[] = { "B", "kB", "MB", "GB", "TB" };
-	double size = (double)bytes;
-	size_t unit = 0;
-
-	for (; size >= 999.5 && unit + 1 < ARRAY_LEN(units); unit++)
-		size /= 1000;
-	return arena_printf(arena, "%.3g %s", size, units[unit]);
-}
-
-static void add_cells(struct arena *arena, struct doc *rows, const char *const *cells)
-{
-	static const char *const keys[] = { "Repository", "Tag", "ID", "Created", "Size" };
-	struct doc *row = doc_add(arena, rows, NULL, DOC_MAP);
-
-	array_each(key, keys)
-		doc_add_string(arena, row, *key, cells[key - keys]);
-}
-
-static void add_row(const struct invocation *call, struct doc *rows, const struct stored_image *image,
-		    const char *name)
+/* These take the place of the summary's members. */
+static void add_cells(const struct invocation *call, struct doc *list, const struct row *row)
 {
 	const struct options *options = call->options;
+	const struct image_view *view = row->view;
 	struct arena *arena = call->arena;
-	time_t age = time(NULL) - created_at(image);
-	struct reference parts;
-	bool named = name && reference_parse(arena, name, &parts, call->err) == 0;
+	struct strlist history = image_view_history(arena, view);
+	time_t age = time(NULL) - view->created.tv_sec;
+	const char *since = arena_printf(arena, "%s ago", table_duration(arena, age > 0 ? (uint64_t)age : 0));
+	const struct pair cells[] = {
+		{ "Repository", row->repository },
+		{ "Tag", row->tag },
+		{ "ID", arena_printf(arena, options->no_trunc ? "sha256:%s" : "%.12s", view->stored->id) },
+		{ "Created", since },
+		{ "CreatedSince", since },
+		{ "Size", table_size(arena, view->stored->size) },
+		{ "History", strlist_join(arena, &history, ", ") },
+	};
+	struct doc *map = doc_add(arena, list, NULL, DOC_MAP), summary = { 0 };
 
-	add_cells(arena, rows,
-		  (const char *[]){
-			  named ? arena_printf(arena, "%s/%s", parts.registry, parts.path) : NONE,
-			  named && parts.tag ? parts.tag : NONE,
-			  arena_printf(arena, options->no_trunc ? "sha256:%s" : "%.12s", image->id),
-			  arena_printf(arena, "%s ago", table_duration(arena, age > 0 ? (uint64_t)age : 0)),
-			  size_text(arena, image->size) });
+	array_each(cell, cells)
+		doc_add_string(arena, map, cell->key, cell->value);
+	image_view_add_summary(arena, &summary, view);
+	for (struct doc *member = summary.first->first, *next; member; member = next) {
+		next = ptr_take(member->next);
+		if (!doc_get(map, member->key) && !streq(member->key, "Id"))
+			map->last = map->last->next = member;
+	}
 }
 
-static int print_table(const struct invocation *call, const struct image_index *index)
+static bool is_wanted(const struct invocation *call, const char *name)
 {
+	bool asked = false;
+
+	vec_each(filter, &((const struct options *)call->options)->filters) {
+		if (streq(filter->key, "reference") &&
+		    image_name_fits(call->arena, name, filter->value ?: ""))
+			return true;
+		asked |= streq(filter->key, "reference");
+	}
+	return !asked;
+}
+
+static void add_rows(const struct invocation *call, const struct image_view *view, struct rows *rows)
+{
+	size_t before = rows->len;
+	struct row row = { view, NONE, NONE };
+	struct reference name;
+
+	vec_each(text, &view->stored->names) {
+		if (!is_wanted(call, *text) || reference_parse(call->arena, *text, &name, call->err) < 0)
+			continue;
+		row.repository = arena_printf(call->arena, "%s/%s", name.registry, name.path);
+		if (name.tag && !(((const struct options *)call->options)->quiet && rows->len > before))
+			vec_push(call->arena, rows, { view, row.repository, name.tag });
+	}
+	if (rows->len == before)
+		vec_push(call->arena, rows, row);
+}
+
+static int by_key(const void *a, const void *b)
+{
+	return strcmp(((const struct row *)a)->key, ((const struct row *)b)->key);
+}
+
+static int sort_rows(const struct invocation *call, const char *field, struct rows *rows)
+{
+	struct strlist fields = strlist_split(call->arena, "created id repository size tag", ' ');
+
+	if (!strlist_has(&fields, field))
+		return err_msg(call->err, EINVAL, "--sort takes created, id, repository, size or tag");
+	vec_each(row, rows)
+		row->key = arena_printf(call->arena, "%s %020zu",
+					streq(field, "id")	     ? row->view->stored->id
+					: streq(field, "repository") ? row->repository
+					: streq(field, "tag")	     ? row->tag
+								     : "",
+					streq(field, "size") ? (size_t)row->view->stored->size
+							     : (size_t)(row - rows->items));
+	if (rows->len)
+		qsort(rows->items, rows->len, sizeof(struct row), by_key);
+	return 0;
+}
+
+static int print_rows(const struct invocation *call, const struct rows *rows)
+{
+	static const struct pair headings[] = { { "ID", "IMAGE ID" }, { "CreatedSince", "CREATED" }, { 0 } };
 	const struct options *options = call->options;
-	const char *format = options->format ?: options->quiet ? "{{.ID}}" : DEFAULT_FORMAT;
-	const char *template = text_after(format, "table ") ?: format;
-	struct doc *rows = doc_add(call->arena, NULL, NULL, DOC_LIST);
-	struct strlist lines = { 0 };
+	struct doc *list = doc_add(call->arena, NULL, NULL, DOC_LIST);
+	const char *format =
+		options->format
+			?: options->quiet
+			   ? "{{.ID}}"
+			   : arena_printf(call->arena,
+					  "table {{.Repository}} {{.Tag}} %s{{.ID}} {{.Created}} {{.Size}}",
+					  options->digests ? "{{.Digest}} " : "");
+	struct strlist listed = { 0 };
 
-	if (template != format && !options->no_heading)
-		add_cells(call->arena, rows,
-			  (const char *[]){ "REPOSITORY", "TAG", "IMAGE ID", "CREATED", "SIZE" });
-	vec_each(image, &index->images) {
-		add_row(call, rows, image, image->names.len ? image->names.items[0] : NULL);
-		for (size_t i = 1; i < image->names.len && !options->quiet; i++)
-			add_row(call, rows, image, image->names.items[i]);
+	vec_each(row, rows) {
+		if (!output_is_json(format)) {
+			add_cells(call, list, row);
+		} else if (!strlist_has(&listed, row->view->stored->id)) {
+			vec_push(call->arena, &listed, row->view->stored->id);
+			image_view_add_summary(call->arena, list, row->view);
+		}
 	}
-	doc_each(row, rows)
-		TRY(template_render(call->arena, template, row, vec_add(call->arena, &lines), call->err));
-	if (template != format)
-		table_print(call->arena, &lines);
-	else if (lines.len)
-		puts(strlist_join(call->arena, &lines, "\n"));
-	return 0;
-}
-
-static int print_json(struct store *store)
-{
-	struct arena *arena = store->arena;
-	struct doc *list = doc_add(arena, NULL, NULL, DOC_LIST);
-	struct pins pins = { 0 };
-
-	TRY(store_list_pins(store, &pins));
-	vec_each(image, &store->index.images) {
-		struct doc *map = doc_add(arena, list, NULL, DOC_MAP);
-		int64_t users = 0;
-
-		vec_each(pin, &pins)
-			users += streq(pin->image, image->id);
-		doc_add_string(arena, map, "Id", image->id);
-		doc_add_strings(arena, map, "Names", &image->names);
-		doc_add_int(arena, map, "Size", (int64_t)image->size);
-		doc_add_int(arena, map, "Created", created_at(image));
-		doc_add_int(arena, map, "Containers", users);
-	}
-	fputs(json_format(arena, list, true).data, stdout);
-	return 0;
+	if (output_is_json(format))
+		return output_documents(call->arena, format, list, call->err);
+	return output_rows(
+		call->arena,
+		text_after(format, "table ") ? arena_replace(call->arena, format, "}} {{", "}}\t{{") : format,
+		options->no_heading ? NULL : headings, list, call->err);
 }
 
 static int run(const struct invocation *call)
 {
-	const struct options *options = call->options;
+	struct options *options = call->options;
+	const char *word = call->arguments.words.len ? call->arguments.words.items[0] : NULL;
 	auto_store struct store store = STORE_INIT;
-	struct image_match match;
+	struct image_views views = { 0 };
+	struct image_match match = { 0 };
+	struct rows rows = { 0 };
 
 	TRY(store_open(call->arena, &store, call->err));
+	/* A word that has no tag stands for every tag. One that fits nothing lists nothing, as clients
+	 * expect. */
+	if (word && image_index_find(call->arena, &store.index, word, &match, call->err) == 0 && !match.name)
+		vec_push(call->arena, &options->filters, { "id", match.image->id });
+	else if (word)
+		vec_push(call->arena, &options->filters,
+			 { "reference", match.name && strchr(basename(word), ':') ? match.name : word });
+	TRY(image_views_list(&store, &options->filters, &views));
 	/* A slow reader of the list must not hold rmi up. */
 	store_close(&store);
-	if (call->arguments.words.len) {
-		TRY(image_index_find(call->arena, &store.index, call->arguments.words.items[0], &match,
-				     call->err));
-		store.index.images.items = match.image;
-		store.index.images.len = 1;
-	}
-	if (store.index.images.len)
-		qsort(store.index.images.items, store.index.images.len, sizeof(struct stored_image),
-		      newest_first);
-	return view_wants_json(options->format) ? print_json(&store) : print_table(call, &store.index);
+	vec_each(view, &views)
+		add_rows(call, view, &rows);
+	TRY(sort_rows(call, options->sort ?: "created", &rows));
+	return print_rows(call, &rows);
 }
 
-COMMAND(images, .name = "images", .usage = "[FLAGS] [IMAGE]", .summary = "List images", .flags = { flags },
-	.options_size = sizeof(struct options), .max_words = 1, .run = run);
+COMMAND(images, .name = "images", .also = "image ls, image list", .usage = "[FLAGS] [IMAGE]",
+	.summary = "List images", .flags = { flags }, .options_size = sizeof(struct options), .max_words = 1,
+	.run = run);

@@ -1,23 +1,25 @@
-#include "rootfs-tools/store/helper.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/hedgerow/new_image.h"
+
+#define FIELD(name) offsetof(struct helper_job, name)
 
 static const struct flag flags[] = {
-	{ "change", 'c', "INSTRUCTION", flag_strings, offsetof(struct helper_job, changes),
-	  "set CMD, ENTRYPOINT, ENV, USER, WORKDIR or STOPSIGNAL" },
-	{ "quiet", 'q', NULL, flag_bool, offsetof(struct helper_job, quiet), "show no progress" },
+	{ "os", 0, "OS", flag_string, FIELD(os) },
+	{ "arch", 0, "ARCH", flag_string, FIELD(arch), "mark the image as another architecture's" },
+	{ "variant", 0, "VARIANT", flag_string, FIELD(variant) },
 	{ 0 },
 };
 
 static int run(const struct invocation *call)
 {
+	const struct strlist *words = &call->arguments.words;
 	struct helper_job *job = call->options;
 
 	job->verb = "import";
-	job->source = call->arguments.words.items[0];
-	job->name = call->arguments.words.items[1];
+	job->source = words->items[0];
+	TRY(new_image_name(call, &(struct strlist){ words->items + 1, words->len - 1 }, job));
 	return helper_run(job, false, call->err);
 }
 
-COMMAND(import, .name = "import", .usage = "[FLAGS] FILE|FOLDER|- [NAME]",
-	.summary = "Make an image from a tar file or a folder", .flags = { flags },
+COMMAND(import, .name = "import", .also = "image import", .usage = "[FLAGS] FILE|FOLDER|- [NAME]",
+	.summary = "Make an image from a tar file or a folder", .flags = { new_image_flags, flags },
 	.options_size = sizeof(struct helper_job), .min_words = 1, .max_words = 2, .run = run);

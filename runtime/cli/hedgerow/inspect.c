@@ -4,6 +4,7 @@
 #include "runtime/cli/format/output.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/cli/hedgerow/container_view.h"
+#include "runtime/cli/hedgerow/image_view.h"
 #include "runtime/container/health.h"
 #include "runtime/container/stop.h"
 
@@ -136,6 +137,7 @@ static const struct kind {
 	inspect_describer *describe;
 } kinds[] = {
 	{ "container", describe_container },
+	{ "image", describe_image },
 	{ "volume", describe_volume },
 };
 
@@ -182,7 +184,7 @@ static int run(const struct invocation *call)
 	return choice.missing ? EXIT_HEDGEROW : 0;
 }
 
-COMMAND(inspect, .name = "inspect", .also = "volume inspect, container inspect",
+COMMAND(inspect, .name = "inspect", .also = "volume inspect, container inspect, image inspect",
 	.usage = "[FLAGS] CONTAINER|IMAGE|VOLUME...",
 	.summary = "Describe containers, images or volumes, as JSON", .flags = { choice_flags, flags },
 	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);

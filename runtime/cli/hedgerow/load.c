@@ -17,5 +17,6 @@ static int run(const struct invocation *call)
 	return helper_run(job, false, call->err);
 }
 
-COMMAND(load, .name = "load", .usage = "[-i FILE]", .summary = "Add the images in a docker or OCI archive",
-	.flags = { flags }, .options_size = sizeof(struct helper_job), .run = run);
+COMMAND(load, .name = "load", .also = "image load", .usage = "[-i FILE]",
+	.summary = "Add the images in a docker or OCI archive", .flags = { flags },
+	.options_size = sizeof(struct helper_job), .run = run);

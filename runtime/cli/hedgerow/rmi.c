@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "rootfs-tools/store/sweep.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/hedgerow/image_view.h"
+#include "runtime/cli/hedgerow/prune.h"
 #include "runtime/container/stop.h"
 
 /* podman's exit statuses. */
@@ -21,6 +22,8 @@ static const struct flag flags[] = {
 	  "first remove the containers that use it" },
 	{ "ignore", 'i', NULL, flag_bool, offsetof(struct options, ignore),
 	  "pass over an image that is absent" },
+	/* No image is kept for another's sake. */
+	{ "no-prune", 0, NULL, flag_holds },
 	{ 0 },
 };
 
@@ -59,7 +62,7 @@ static int check_removable(const struct removal *removal, const struct image_mat
 	vec_each(pin, &removal->pins) {
 		if (!streq(pin->image, match->image->id))
 			continue;
-		err_msg(err, EBUSY, "the image %s is in use by container %.12s", word, pin->container);
+		err_msg(err, EBUSY, "image used by %s: image is in use by a container", pin->container);
 		err->status = EXIT_IN_USE;
 		return err_remedy(err, "remove the container first, or add --force");
 	}
@@ -82,7 +85,7 @@ static int remove_image(struct removal *removal, const char *word)
 		return r == -ENOENT && (removal->options->ignore || removal->options->force) ? 0 : r;
 	if (only_untags(&match)) {
 		vec_push(arena, &removal->lines, arena_printf(arena, "Untagged: %s", match.name));
-		image_index_untag(match.image, match.name);
+		image_index_untag(arena, match.image, match.name);
 		return 0;
 	}
 	TRY(check_removable(removal, &match, word));
@@ -139,5 +142,55 @@ static int run(const struct invocation *call)
 	return status;
 }
 
-COMMAND(rmi, .name = "rmi", .usage = "[FLAGS] IMAGE...", .summary = "Remove images", .flags = { flags },
-	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);
+COMMAND(rmi, .name = "rmi", .also = "image rm, image remove", .usage = "[FLAGS] IMAGE...",
+	.summary = "Remove images", .flags = { flags }, .options_size = sizeof(struct options),
+	.max_words = ANY_WORDS, .run = run);
+
+static int prune_images(struct store *store, const struct prune_options *options)
+{
+	struct image_views views = { 0 };
+	struct strlist ids = { 0 };
+	struct image_match match;
+
+	TRY(sweep_take_store(store, true));
+	TRY(image_views_list(store, &options->filters, &views));
+	vec_each(view, &views)
+		if (!view->containers && (options->all || !view->stored->names.len))
+			vec_push(store->arena, &ids, view->stored->id);
+	vec_each(id, &ids)
+		if (image_index_find(store->arena, &store->index, *id, &match, store->err) == 0)
+			image_index_drop(&store->index, match.image);
+	if (ids.len)
+		TRY(store_commit(store));
+	vec_each(id, &ids)
+		puts(*id);
+	return sweep_layers(store);
+}
+
+static int prune(const struct invocation *call)
+{
+	const struct prune_options *options = call->options;
+	auto_store struct store store = STORE_INIT;
+	struct states cleared;
+
+	TRY(prune_confirm(call, options->all ? "every image that no container uses"
+					     : "the unused images that have no name"));
+	TRY(container_list(call->arena, &cleared, call->err));
+	TRY(store_open(call->arena, &store, call->err));
+	TRY(prune_images(&store, options));
+	if (!options->filters.len)
+		TRY(sweep_builds(&store));
+	sweep_work(&store);
+	return 0;
+}
+
+static const struct flag image_prune_flags[] = {
+	{ "all", 'a', NULL, flag_bool, offsetof(struct prune_options, all),
+	  "also remove unused images that have a name" },
+	{ 0 },
+};
+
+COMMAND(image_prune, .name = "image prune", .usage = "[FLAGS]",
+	.summary = "Remove unused images that have no name, and the build cache",
+	.flags = { prune_flags, image_prune_flags }, .options_size = sizeof(struct prune_options),
+	.run = prune);

@@ -30,19 +30,13 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static int recall(struct arena *arena, const struct state *state, struct memory *memory,
-		  struct request_options *options, struct err *err)
+int start_recall(struct arena *arena, struct memory *memory, struct request_options *options, struct err *err)
 {
 	static const struct flag *const tables[] = { request_flags, podman_flags, NULL };
 	struct request *request = &options->request;
 	struct strlist words = { 0 };
 	struct arguments arguments;
 
-	if (!state->startable) {
-		err_msg(err, ENOTSUP, "an earlier hedgerow made it, and did not store how");
-		return err_remedy(err, "keep its files with 'hedgerow commit', and run that image");
-	}
-	TRY(recall_load(arena, state->path, memory, err));
 	TRY(recall_flags(arena, memory, &words, err));
 	TRY(flags_parse(arena, tables, true, (char **)words.items ?: (char *[]){ NULL }, options, &arguments,
 			err));
@@ -50,6 +44,16 @@ static int recall(struct arena *arena, const struct state *state, struct memory 
 	TRY(request_finish(arena, options, err));
 	request->podman.detach = true;
 	return podman_flags_finish(arena, &arguments, request, err);
+}
+
+static int recall(struct arena *arena, const struct state *state, struct memory *memory,
+		  struct request_options *options, struct err *err)
+{
+	if (!state->startable) {
+		err_msg(err, ENOTSUP, "an earlier hedgerow made it, and did not store how");
+		return err_remedy(err, "keep its files with 'hedgerow commit', and run that image");
+	}
+	return recall_load(arena, state->path, memory, err) ?: start_recall(arena, memory, options, err);
 }
 
 static int start(struct arena *arena, const struct chosen *chosen, const struct options *how, struct err *err)

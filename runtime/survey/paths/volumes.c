@@ -34,6 +34,8 @@ static int add_source(struct files_survey *survey, struct volume *volume)
 	}
 	if (found.kind == KIND_SOCKET)
 		files_add(survey, path, files_policy_rule(EFFECT_SOCKET, volume->origin));
+	rule.unlocks |=
+		survey->request->podman.own_rootfs && path_within(path, survey->request->podman.rootfs);
 	if (!survey->facts->image)
 		return files_add_named(survey, path, rule);
 	files_add(survey, path, rule);
@@ -46,8 +48,14 @@ int files_grant_volumes(struct files_survey *survey)
 	const char *rootfs = survey->request->podman.rootfs;
 	struct volumes *volumes = &survey->files->volumes;
 
-	vec_each(volume, &survey->request->podman.volumes)
+	vec_each(volume, &survey->request->podman.volumes) {
+		bool lost = survey->request->podman.visit && volume->kind == VOLUME_TMPFS;
+
+		if (lost && !volume_around(&survey->request->podman.volumes, volume->target))
+			continue;
 		vec_push(survey->arena, volumes, *volume);
+		volumes->items[volumes->len - 1].read_only |= lost;
+	}
 	if (rootfs) {
 		struct volume root = { VOLUME_BIND, "--rootfs", rootfs, "/", !image->direct, .suid = true };
 
@@ -115,7 +123,7 @@ static void add_image_volumes(struct files_survey *survey)
 			add_implied(survey, (struct volume){ VOLUME_BIND, place->rule->origin, place->path,
 							     place->path });
 	array_each(path, scratch)
-		if (survey->request->podman.read_only)
+		if (survey->request->podman.read_only && !survey->request->podman.visit)
 			add_implied(survey, (struct volume){ VOLUME_TMPFS, "--read-only", NULL, *path });
 }
 

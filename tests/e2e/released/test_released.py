@@ -64,6 +64,22 @@ def test_a_policy_is_enforced(user, web, ca):
     assert user.path("~/out/new").exists() and not user.path("~/lost").exists()
 
 
+def test_a_container_is_copied_to_committed_and_saved(owner):
+    def files():
+        return [output(owner, "run", "--rm", programs, "--entrypoint=", "-w", "/", name, "/bin/busybox", "find", "/",
+                       "-xdev", "-type", "f", "-size", "+0").split() for name in (IMAGE, "next")]
+
+    programs = add_programs(owner)
+    output(owner, "cp", owner.write("added", "text"), "job:/")
+    output(owner, "commit", "job", "next")
+    before = list(map(sorted, files()))
+    assert set(before[1]) > {"/added"} and "/added" not in before[0]
+    assert "packed afresh" in owner.hedgerow("save", "-o", "saved", IMAGE, "next", check=True).stderr
+    output(owner, "rmi", "-af")
+    output(owner, "load", "-q", "-i", "saved")
+    assert list(map(sorted, files())) == before
+
+
 def test_an_image_is_listed_run_and_removed(owner):
     assert output(owner, "images").splitlines()[1].split()[:3] == ["localhost/notes", "1", IMAGE_ID[:12]]
     shown = output(owner, "run", "--rm", add_programs(owner), IMAGE)

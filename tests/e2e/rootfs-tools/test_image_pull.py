@@ -111,9 +111,32 @@ def test_skopeos_logins_apply(puller, service, ca):
     assert puller.hedgerow("run", "--rm", NAME).stdout == "private"
 
 
-def test_a_short_name_is_never_pulled(puller, registry):
+def test_a_short_name_is_pulled_as_registries_conf_says(puller, registry):
+    def pulled(name):
+        assert puller.hedgerow("run", "--rm", name, check=True).stdout == "x"
+        assert puller.hedgerow("rmi", NAME, check=True).stdout.startswith(f"Untagged: {NAME}\n")
+
     registry.push("x")
-    puller.write("~/.config/containers/registries.conf", 'unqualified-search-registries = ["ok.test:5000"]\n')
+    settings = "~/.config/containers/registries.conf"
+    puller.write(settings, '# ours\r\nunqualified-search-registries = [\r\n  "ok.test:5000", # here\r\n]\r\n')
+    pulled("acme/app:1")
+    puller.write(f"{settings}.d/1.conf", '[aliases]\n"tool" = "other.test/tool"\n')
+    puller.write(f"{settings}.d/2.conf", "unqualified-search-registries = []\naliases.tool = 'ok.test:5000/acme/app'")
+    pulled("tool:1")
+    puller.write(f"{settings}.d/3.conf", "\n[aliases\n")
+    assert "3.conf:2: this is not TOML" in puller.hedgerow("pull", "tool:1").stderr
+
+
+def test_under_the_name_docker_a_short_name_is_dockers(user):
+    user.write("~/.config/containers/registries.conf", '[aliases]\napp = "ok.test/app"\n')
+    user.run("ln", "-s", PREFIX / "bin/hedgerow", "docker", check=True)
+    for program, whole in (("./docker", "docker.io/library/app:latest"), ("hedgerow", "ok.test/app:latest")):
+        assert f"pull {whole}" in user.run(program, "run", "--pull=never", "app").stderr
+
+
+def test_a_short_name_is_never_guessed(puller, registry):
+    registry.push("x")
+    puller.write("~/.config/containers/registries.conf", 'unqualified-search-registries = ["ok.test:5000", "b.test"]')
     for words, advice in ((["run", "acme/app:1"], "whole name"), (["pull", "acme/app:1"], "whole name"),
                           (["run", "python3", "-V"], "hedgerow run -- python3"),
                           (["run", "./tool"], "hedgerow run -- ./tool"),

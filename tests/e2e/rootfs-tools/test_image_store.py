@@ -24,7 +24,7 @@ def names(user, **options):
 
 
 def stored(user, folder):
-    return sorted(os.listdir(user.path(STORE) / folder))
+    return sorted(name for name in os.listdir(user.path(STORE) / folder) if not name.endswith(".frame"))
 
 
 def note(text):
@@ -63,7 +63,7 @@ def test_a_folder_with_an_index_for_several_platforms_loads_ours(user):
     for name, content in files.items():
         user.write(f"layout/{name}", content)
     user.hedgerow("load", "-i", "layout", check=True)
-    assert output(user, "x") == "ours"
+    assert output(user, "layout:x") == "ours"
 
 
 def test_a_docker_archive_may_link_to_its_layers(user):
@@ -159,7 +159,7 @@ def test_an_image_in_use_is_not_removed_unless_its_containers_are(subuid_user):
     busybox(user, StopSignal="KILL")
     user.hedgerow("run", "-d", "--name", "c", "busybox", "sleep", "60", check=True)
     result = user.hedgerow("rmi", "busybox")
-    assert result.returncode == 2 and "in use by container" in result.stderr
+    assert result.returncode == 2 and "in use by a container" in result.stderr
     assert listed(user)[0]["Containers"] == 1
     user.hedgerow("exec", "c", "ls", "/bin/ls", check=True)
     user.hedgerow("rmi", "-f", "busybox", check=True)
@@ -254,7 +254,7 @@ def small_disk(user):
 def test_a_full_disk_is_reported_and_rmi_still_makes_room(user, small_disk):
     busybox(user)
     result = user.hedgerow("load", "-i", large(20).docker("localhost/large"))
-    assert result.returncode == 125 and "No space left on device" in result.stderr
+    assert result.returncode == 125 and "free space" in result.stderr
     assert (names(user), len(stored(user, "layers")), stored(user, "work")) == ([BUSYBOX], 1, [])
     user.hedgerow("run", "--rm", "busybox", "true", check=True)
     assert "No space" in user.run("dd", "if=/dev/zero", f"of={small_disk}/filler", "bs=1k", "count=20000").stderr

@@ -14,7 +14,7 @@ static void unpack(int dir, const char *name, struct blob blob, const struct lay
 
 	if (root < 0)
 		abort();
-	if (tar_open(blob, false, &tar, &err) == 0)
+	if (tar_open(blob, false, NULL, &tar, &err) == 0)
 		extract_layer(tar, root, lower, (struct extract_options){ .owners = 1 }, &err);
 }
 

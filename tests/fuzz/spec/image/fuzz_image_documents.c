@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct account account;
 	struct err err = { 0 };
 
-	manifest_list_images(&arena, read_next, &rest, &images, &err);
+	manifest_list_images(&arena, read_next, &rest, "folder", &images, &err);
 	image_config_parse(&arena, text, &config, &err);
 	if (image_index_parse(&arena, "index", text, &index, &err) == 0)
 		image_index_find(&arena, &index, "abc", &match, &err);

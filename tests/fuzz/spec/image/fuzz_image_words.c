@@ -29,14 +29,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_arena struct arena arena = { 0 };
 	const char *text = arena_copy(&arena, data, size);
 	struct podman_options options = { 0 };
-	struct image_config config = { 0 };
 	struct err err;
 
 	check_name(&arena, text, &err);
 	array_each(parser, parsers)
 		(*parser)(&arena, text, &options, &err);
 	capabilities_parse(&arena, text, &options.cap_add, &err);
-	image_config_change(&arena, &config, text, &err);
+	image_config_change(&arena, image_config_new(&arena, NULL, NULL, NULL), text, &err);
 	volume_parse_bind(&arena, text, &options.volumes, &err);
 	volume_parse_mount(&arena, text, &options.volumes, &err);
 	volume_parse_tmpfs(&arena, text, &options.volumes, &err);

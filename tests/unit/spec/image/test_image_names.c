@@ -64,8 +64,8 @@ static void a_short_name_prefers_local_images_and_is_never_a_guess(void **state)
 	(void)state;
 	put(&index, HEX("1"), "one.test/team/app:latest");
 	assert_string_equal(found(&index, "app"), HEX("1"));
-	assert_contains(found(&index, "pp"), "no image");
-	assert_contains(found(&index, "localhost/app"), "no image");
+	assert_contains(found(&index, "pp"), "not known");
+	assert_contains(found(&index, "localhost/app"), "not known");
 	put(&index, HEX("2"), "two.test/app:latest");
 	assert_contains(found(&index, "app"), "more than one");
 	put(&index, HEX("3"), "docker.io/library/app:latest");
@@ -84,7 +84,7 @@ static void no_name_poses_as_a_whole_id(void **state)
 	assert_string_equal(found(&index, HEX("1")), HEX("1"));
 	assert_string_equal(found(&index, "sha256:" HEX("1")), HEX("1"));
 	assert_string_equal(found(&index, "200"), HEX("2"));
-	assert_contains(found(&index, "20"), "no image");
+	assert_contains(found(&index, "20"), "not known");
 }
 
 static void each_name_stays_with_the_image_that_got_it_last(void **state)
@@ -105,7 +105,7 @@ static void each_name_stays_with_the_image_that_got_it_last(void **state)
 			image_index_parse(&arena, "index", image_index_format(&arena, &index), &index, &err),
 			0);
 		for (size_t i = 0; i < ARRAY_LEN(names); i++)
-			assert_contains(found(&index, names[i]), holders[i] ?: "no image");
+			assert_contains(found(&index, names[i]), holders[i] ?: "not known");
 	}
 }
 

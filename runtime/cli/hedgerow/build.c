@@ -1,0 +1,275 @@
+#include "runtime/cli/hedgerow/build.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "base/child.h"
+#include "base/cleanup.h"
+#include "base/inroot.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "rootfs-tools/store/fetch.h"
+#include "runtime/cli/hedgerow/new_image.h"
+#include "runtime/container/run.h"
+#include "spec/image/dockerfile.h"
+#include "spec/request/flag_values.h"
+
+struct options {
+	struct request_options run; /* first, for the policy's flags */
+	struct helper_job pull;
+	struct dockerfile_query query;
+	struct strlist tags, passed;
+	const char *file, *iidfile, *when_to_pull;
+	bool quiet;
+};
+
+#define FIELD(name) offsetof(struct options, name)
+
+static int pass_on(const struct flag_use *use)
+{
+	vec_push(use->arena, &((struct options *)use->target)->passed,
+		 arena_printf(use->arena, "--%s=%s", use->flag->name, use->value));
+	return 0;
+}
+
+/* A value that is taken from the environment stays out of buildah's command line too. */
+static int add_argument(const struct flag_use *use)
+{
+	struct options *options = use->target;
+	char *value = arena_strdup(use->arena, use->value);
+	const char *name = strsep(&value, "=");
+
+	if (value || getenv(name))
+		vec_push(use->arena, &options->query.arguments, { name, value ?: getenv(name) });
+	if (!value && getenv(name))
+		vec_push(use->arena, &options->run.request.podman.env, name);
+	return value || getenv(name) ? pass_on(use) : 0;
+}
+
+static int set_target(const struct flag_use *use)
+{
+	return *use->value ? flag_string(use) ?: pass_on(use) : 0;
+}
+
+static int set_network(const struct flag_use *use)
+{
+	return streq(use->value, "default")
+		       ? 0
+		       : podman_parse_network(use->arena, use->value, use->field, use->err);
+}
+
+static int check_platform(const struct flag_use *use)
+{
+	if (streq(use->value, arena_printf(use->arena, "linux/%s", image_architecture())))
+		return 0;
+	return err_msg(use->err, ENOTSUP, "only linux/%s can be built here", image_architecture());
+}
+
+static const struct flag flags[] = {
+	{ "tag", 't', "NAME", flag_strings, FIELD(tags), "name the image" },
+	{ "file", 'f', "FILE", flag_string, FIELD(file),
+	  "read this, not the folder's Containerfile or Dockerfile" },
+	{ "build-arg", 0, "NAME[=VALUE]", add_argument, 0, "set an ARG" },
+	{ "target", 0, "STAGE", set_target, FIELD(query.target), "build this stage, not the last" },
+	{ "label", 0, "KEY=VALUE", pass_on, 0, "label the image" },
+	{ "no-cache", 0, NULL, pass_on, 0, "run every step again" },
+	{ "squash", 0, NULL, pass_on, 0, "make an image of one layer" },
+	{ "timestamp", 0, "SECONDS", pass_on, 0, "date the image and its files" },
+	{ "iidfile", 0, "FILE", flag_string, FIELD(iidfile), "write the image's id to a file" },
+	{ "quiet", 'q', NULL, flag_bool, FIELD(quiet), "print only the id" },
+	{ "pull", 0, NULL, flag_string, FIELD(when_to_pull),
+	  "fetch newer base images; also =always and =never" },
+	{ "authfile", 0, "FILE", flag_string, FIELD(pull.authfile), "as for pull" },
+	{ "cert-dir", 0, "FOLDER", flag_string, FIELD(pull.cert_dir), "as for pull" },
+	{ "tls-verify", 0, NULL, flag_string, FIELD(pull.tls_verify), "as for pull" },
+	{ "policy", 0, "FILE", flag_source, 0, "take the host rules and limits of a policy" },
+	{ "preset", 0, "NAME", flag_source, 0, "add those of a built-in policy" },
+	{ "allow", 0, "RULE", flag_policy_key, 0, "let the steps reach a host", "network.allow" },
+	{ "deny", 0, "RULE", flag_policy_key, 0, "refuse a host, even if it is allowed", "network.deny" },
+	{ "audit-log", 0, "FILE", flag_string, FIELD(run.request.audit_log),
+	  "append every network decision, as JSON Lines" },
+	{ "network", 0, "none|host", set_network, FIELD(run.request.podman),
+	  "no network, or the host's without any rule" },
+	{ "add-host", 0, "NAME:ADDRESS", flag_strings, FIELD(run.request.podman.add_hosts),
+	  "give a name an address" },
+	{ "memory", 'm', "SIZE", flag_policy_key, 0, "limit memory", "limits.memory" },
+	{ "platform", 0, "OS/ARCH", check_platform },
+	{ "layers", 0, NULL, pass_on },
+	{ "env", 0, "NAME=VALUE", pass_on },
+	{ "unsetenv", 0, "NAME", pass_on },
+	{ "ulimit", 0, "NAME=SOFT[:HARD]", pass_on },
+	{ "identity-label", 0, NULL, pass_on },
+	{ "omit-history", 0, NULL, pass_on },
+	/* None of these changes the image. */
+	{ "rm", 0, NULL, flag_holds },
+	{ "force-rm", 0, NULL, flag_holds },
+	{ "load", 0, NULL, flag_holds },
+	{ "progress", 0, "STYLE", flag_holds },
+	{ "format", 0, "FORMAT", flag_holds, .data = "docker|oci" },
+	{ 0 },
+};
+
+/* The context may be a stranger's, so no link leads out of it. */
+static int open_dockerfile(struct arena *arena, const char *typed, const char *context, const char *suffix)
+{
+	auto_fd int folder = open(context, O_PATH | O_CLOEXEC);
+	auto_free char *cwd = getcwd(NULL, 0);
+	const char *path = arena_printf(arena, "%s%s", path_absolute(arena, cwd ?: "/", typed ?: ""), suffix);
+	struct stat about;
+
+	if (!typed) {
+		int fd = open_dockerfile(arena, path_join(arena, context, "Containerfile"), context, suffix);
+
+		return fd == -ENOENT ? open_dockerfile(arena, path_join(arena, context, "Dockerfile"),
+						       context, suffix)
+				     : fd;
+	}
+	if (*typed != '/' && lstat(typed, &about) < 0)
+		path = arena_printf(arena, "%s%s", path_absolute(arena, context, typed), suffix);
+	if (path_within(path, context))
+		return inroot_open(folder, path_move(arena, path, context, "/"), O_RDONLY | O_NONBLOCK, 0);
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* A missing file with a SUFFIX is no error, and gives no data. */
+static int read_dockerfile(const struct invocation *call, const char *context, const char *suffix,
+			   struct bytes *text)
+{
+	const char *typed = ((const struct options *)call->options)->file, *name = typed ?: "the Dockerfile";
+	auto_fd int fd = !typed || !streq(typed, "-") ? open_dockerfile(call->arena, typed, context, suffix)
+			 : *suffix		      ? -ENOENT
+						      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+
+	*text = (struct bytes){ 0 };
+	if (fd == -ENOENT && *suffix)
+		return 0;
+	if (fd < 0)
+		return err_set(call->err, -fd, "read %s%s for %s", name, suffix, context);
+	return file_read_fd(call->arena, fd, name, DOCKERFILE_MAX, text, call->err);
+}
+
+static int pull_rules(const struct options *options, struct fetch_rules *rules, struct err *err)
+{
+	const char *when = options->when_to_pull ?: "missing";
+	bool newer = streq(when, "true") || streq(when, "newer");
+
+	*rules = (struct fetch_rules){ !streq(when, "never"), newer || streq(when, "always"), options->pull };
+	rules->job.if_newer = newer;
+	rules->job.quiet = options->quiet;
+	if (rules->if_present || !rules->if_missing || streq(when, "missing") || streq(when, "false"))
+		return 0;
+	return err_msg(err, EINVAL, "--pull takes missing, newer, always or never");
+}
+
+/* buildah pulls nothing, and has no login. It looks a name up as it was written, or with its arguments put
+ * in. */
+static int supply_images(const struct invocation *call, const struct build_root *root,
+			 struct bytes dockerfile)
+{
+	struct options *options = call->options;
+	struct arena *arena = call->arena;
+	struct pairlist images = { 0 };
+	struct fetch_rules rules;
+	struct image_match match;
+
+	TRY(pull_rules(options, &rules, call->err));
+	if (dockerfile_images(arena, dockerfile, &options->query, &images, call->err) < 0)
+		return err_prefix(call->err, "%s", options->file ?: "the Dockerfile");
+	vec_each(image, &images) {
+		TRY(fetch_image(root->store, image->value, rules, &match));
+		const char *place = arena_printf(arena, "/from/%.12s", match.image->id);
+		struct helper_job save = { "save",
+					   "",
+					   path_join(arena, root->path, place + 1),
+					   { &match.image->id, 1 },
+					   true,
+					   .format = "oci-dir" };
+
+		if (access(save.target, F_OK) < 0)
+			TRY(helper_run(&save, true, call->err));
+		vec_push(arena, &options->passed,
+			 arena_printf(arena, "--build-context=%s=docker-image://oci:%s", image->key, place));
+		vec_push(
+			arena, &options->passed,
+			arena_printf(arena, "--build-context=%s=docker-image://oci:%s", image->value, place));
+	}
+	return 0;
+}
+
+static int supply(const struct invocation *call, const struct build_root *root, const char *context)
+{
+	struct options *options = call->options;
+	struct strlist *command = &options->run.request.command;
+	struct bytes text, ignored;
+
+	TRY(read_dockerfile(call, context, "", &text));
+	TRY(read_dockerfile(call, context, ".dockerignore", &ignored));
+	TRY(build_root_write(root, BUILD_FILE, text));
+	if (ignored.data) {
+		TRY(build_root_write(root, "/ignored", ignored));
+		vec_push(call->arena, command, "--ignorefile=/ignored");
+	}
+	TRY(supply_images(call, root, text));
+	vec_push(call->arena, command, options->quiet ? "--quiet" : "--quiet=false");
+	vec_push(call->arena, command, "--layers");
+	strlist_extend(call->arena, command, &options->passed);
+	strlist_add_all(call->arena, command, (const char *[]){ "--file=" BUILD_FILE, BUILD_CONTEXT, NULL });
+	return 0;
+}
+
+/* In a child, since a run takes over its process's signals and streams. Returns the exit status. */
+static int run_buildah(const struct invocation *call)
+{
+	const struct options *options = call->options;
+	auto_fd int channel = -1;
+	pid_t pid = child_fork(&(struct child_options){ "the build", CHILD_ALL_FDS }, &channel, call->err);
+
+	if (pid != 0)
+		return pid < 0 ? pid : process_wait(pid);
+	if (options->quiet)
+		dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+	int r = child_tie(channel, call->err)
+			?: run_request(call->arena, &options->run.request, NULL, call->err);
+
+	_exit(r < 0 ? err_report(call->err) : r);
+}
+
+static int adopt(const struct invocation *call, const struct build_root *root, const struct helper_job *job)
+{
+	auto_fd int result = open_no_links(root->work.dir, "root" BUILD_RESULT, O_RDONLY | O_DIRECTORY, 0);
+
+	if (result < 0)
+		return err_set(call->err, -result, "open what buildah made");
+	return new_image_store(call, job, result, ((const struct options *)call->options)->iidfile);
+}
+
+static int run(const struct invocation *call)
+{
+	struct options *options = call->options;
+	const char *typed = call->arguments.words.len ? call->arguments.words.items[0] : ".";
+	auto_free char *context = realpath(arena_printf(call->arena, "%s/", typed), NULL);
+	struct helper_job job = { "adopt", "-", .quiet = true };
+	auto_store struct store store = STORE_INIT;
+	auto_build_root struct build_root root = { 0 };
+
+	if (!context)
+		return err_set(call->err, errno, "use %s as the folder to build from", typed);
+	TRY(new_image_name(call, &options->tags, &job));
+	TRY(request_finish(call->arena, &options->run, call->err));
+	TRY(store_open(call->arena, &store, call->err));
+	TRY(build_root_create(&store, arena_strdup(call->arena, context), &root, &options->run.request));
+	TRY(supply(call, &root, context));
+	/* buildah has copies, so rmi need not wait for it. */
+	flock(store.layers_lock, LOCK_UN);
+	if (root.one_id && !options->quiet)
+		say("you have no range in /etc/subuid, so every step runs as root, and root owns every new "
+		    "file");
+	return run_buildah(call) ?: adopt(call, &root, &job);
+}
+
+COMMAND(build, .name = "build", .also = "image build", .usage = "[FLAGS] [FOLDER]",
+	.summary = "Build an image from a Dockerfile, under host rules", .flags = { flags },
+	.options_size = sizeof(struct options), .max_words = 1, .run = run);

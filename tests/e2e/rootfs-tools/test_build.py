@@ -1,0 +1,80 @@
+"""build, with the real buildah."""
+import json
+
+import pytest
+
+from testhost.images import busybox, busybox_layer, shared_file
+
+STAGES = """ARG BASE=absent
+FROM $BASE AS first
+ARG WORD
+RUN echo $WORD > /word && rm /bin/vi && wget -qO /page http://ok.test && chown app /page
+FROM first AS wanted
+SHELL ["/bin/sh", "-ec"]
+ADD --chown=app http://ok.test/added /added
+COPY --chown=app . /src/
+USER app
+RUN touch /tmp/made
+CMD cat /word /page /added; ls /src; env | grep APT
+FROM never-needed
+"""
+
+
+def out(user, *argv, **options):
+    return user.hedgerow(*argv, check=True, **options).stdout
+
+
+@pytest.mark.parametrize("who", ["user", "subuid_user", "root"])
+def test_a_build_starts_from_the_store_and_ends_there(request, who, web):
+    user = request.getfixturevalue(who)
+    busybox(user)
+    user.write("recipes/Dockerfile.app", STAGES)
+    for name, text in {"kept": "", "left": "", ".dockerignore": "left\n"}.items():
+        user.write(f"app/{name}", text)
+    printed = out(user, "build", "-t", "app:local", "-t", "other", "-f", "recipes/Dockerfile.app", "--target", "wanted",
+                  "--build-arg", "BASE=busybox", "--build-arg", "WORD", "--label", "a=b", "--iidfile", "id",
+                  "--allow", "ok.test", "app", env={"WORD": "word"})
+    [shown] = json.loads(out(user, "inspect", "other"))
+    assert printed.endswith(shown["Id"] + "\n") and user.path("id").read_text() == "sha256:" + shown["Id"]
+    assert (shown["Labels"]["a"], shown["User"]) == ("b", "app")
+    assert user.hedgerow("run", "--rm", "app:local").stdout == "word\n" + "hello from ok.test\n" * 2 + "kept\n"
+    assert out(user, "run", "--rm", "other", "stat", "-c", "%U", "/page", "/tmp/made") == "app\napp\n"
+    assert "app:local" in out(user, "build", "-t", "app:local", "-f", "-", "app", input="FROM app:local\nRUN echo app:local")
+
+
+@pytest.mark.parametrize("step", ["RUN wget -qO- http://ok.test", "ADD http://ok.test/file /"])
+def test_steps_are_under_the_host_rules(user, web, step):
+    busybox(user)
+    user.write("Dockerfile", f"FROM busybox\n{step}\n")
+    result = user.hedgerow("build", "-t", "app")
+    assert result.returncode != 0 and "hedgerow: refused ok.test (no rule; add --allow ok.test)" in result.stderr
+    assert not web.requests and user.hedgerow("image", "exists", "app").returncode == 1
+    user.write("~/.config/hedgerow/policy.yaml", "network: {allow: [ok.test]}\n")
+    assert out(user, "build", "-q", "-t", "app") == out(user, "inspect", "-f", "{{.Id}}", "app") and web.requests
+
+
+def test_steps_are_cached_until_a_prune(subuid_user, web):
+    user = subuid_user
+    out(user, "import", shared_file(busybox_layer()), "busybox")
+    user.write("Containerfile", "FROM busybox\nRUN wget -qO /page http://ok.test\n")
+    counts = []
+    for words in ([], [], ["--no-cache"]):
+        out(user, "build", "--allow", "ok.test", *words)
+        counts.append(len(web.requests))
+    out(user, "image", "prune", "-f")
+    assert counts == [1, 1, 2]
+    assert not [*user.path("~/.local/share/hedgerow/images").glob("builds/*"),
+                *user.path("~/.local/share/hedgerow/images/work").iterdir()]
+
+
+def test_a_build_gets_nothing_else_of_the_host(user):
+    busybox(user)
+    private = user.write("~/private/Dockerfile", "FROM busybox\n")
+    user.run("ln", "-s", private, "Dockerfile", check=True)
+    assert "No such file" in user.hedgerow("build").stderr
+    user.write("~/.config/hedgerow/policy.yaml", "filesystem: {allow_read: [~/private]}\nenv: {pass: [WORD]}\n")
+    user.write("look", f"FROM busybox\nRUN ls /proc/*/root{private} /proc/*/root/context/look; cat /proc/*/environ; true")
+    result = user.hedgerow("build", "-f", "look", env={"WORD": "from-the-host"}, check=True)
+    assert "PATH=" in result.stdout and "from-the-host" not in result.stdout
+    assert not [line for line in result.stdout.splitlines() if line.startswith("/proc") and "private" in line]
+    assert "buildah package" in user.run("sh", "-c", "h=$(command -v hedgerow); PATH=/none $h build -f look").stderr
