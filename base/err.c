@@ -47,29 +47,46 @@ int err_record_remedy(struct err *err, const char *format, ...)
 	return err->code;
 }
 
+bool err_as_engine;
+
+static size_t make_line(char line[SAY_LINE_MAX], const char *speaker, const char *text)
+{
+	size_t len = (size_t)snprintf(line, SAY_LINE_MAX, "%s: ", speaker);
+
+	return len + text_escape(line + len, SAY_LINE_MAX - len - 2, text, strlen(text));
+}
+
+static void write_line(const char *speaker, const char *text)
+{
+	char line[SAY_LINE_MAX];
+	size_t len = make_line(line, speaker, text);
+
+	line[len++] = '\n';
+	fd_write_all(STDERR_FILENO, line, len);
+}
+
 int err_report(const struct err *err)
 {
-	say("%s%s%s", err->cause, err->remedy[0] ? "; " : "", err->remedy);
+	char text[2048];
+
+	snprintf(text, sizeof(text), "%s%s%s%s", err->cause, err->remedy[0] ? "; " : "", err->remedy,
+		 err_as_engine ? " (hedgerow)" : "");
+	write_line(err_as_engine ? "Error" : "hedgerow", text);
 	return err->status ? err->status : EXIT_HEDGEROW;
 }
 
 size_t say_line(char line[SAY_LINE_MAX], const char *text)
 {
-	size_t len = (size_t)snprintf(line, SAY_LINE_MAX, "hedgerow: ");
-
-	return len + text_escape(line + len, SAY_LINE_MAX - len - 2, text, strlen(text));
+	return make_line(line, "hedgerow", text);
 }
 
 void say(const char *format, ...)
 {
-	char text[2048], line[SAY_LINE_MAX];
+	char text[2048];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	size_t len = say_line(line, text);
-
-	line[len++] = '\n';
-	fd_write_all(STDERR_FILENO, line, len);
+	write_line("hedgerow", text);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -43,6 +44,9 @@ int err_record_remedy(struct err *err, const char *format, ...) printf_like(2);
 #define err_prefix(err, ...) err_negative(err_record_prefix(err, __VA_ARGS__))
 /* Says what the user can do about it. Returns -err->code. */
 #define err_remedy(err, ...) err_negative(err_record_remedy(err, __VA_ARGS__))
+
+/* Has reports start with "Error: ", which scripts look for that call us by the name of podman or docker. */
+extern bool err_as_engine;
 
 /* Prints "hedgerow: CAUSE; REMEDY" and returns the exit status for it. */
 int err_report(const struct err *err);

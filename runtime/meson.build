@@ -17,7 +17,7 @@ runtime_sources = files(
   'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
-  'cli/project_policy.c', 'cli/request_flags.c',
+  'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c',
 
   'cli/format/expression.c', 'cli/format/moment.c', 'cli/format/output.c', 'cli/format/table.c',
   'cli/format/template.c',

@@ -1,9 +1,6 @@
 /* The flags of podman's run: those that hedgerow honours, and the rest, which it refuses by name. */
-#include "runtime/cli/podman_flags.h"
-
-#include <unistd.h>
-
 #include "base/text.h"
+#include "runtime/cli/request_flags.h"
 #include "spec/image/capabilities.h"
 #include "spec/request/flag_values.h"
 
@@ -33,6 +30,7 @@ VALUE_SETTER(entrypoint)
 VALUE_SETTER(health)
 VALUE_SETTER(hosts)
 VALUE_SETTER(interval)
+VALUE_SETTER(log_option)
 VALUE_SETTER(network)
 VALUE_SETTER(pull)
 VALUE_SETTER(rootfs)
@@ -51,6 +49,13 @@ static int set_capabilities(const struct flag_use *use)
 static int set_no_health(const struct flag_use *use)
 {
 	return streq(use->value, "true") ? podman_parse_health(use->arena, "none", use->field, use->err) : 0;
+}
+
+/* One that podman passes over too. */
+static int warn_obsolete(const struct flag_use *use)
+{
+	say("The --%s flag is no longer supported. This flag is a noop.", use->flag->name);
+	return 0;
 }
 
 static int refuse(const struct flag_use *use)
@@ -139,6 +144,9 @@ const struct flag podman_flags[] = {
 	{ "no-healthcheck", 0, NULL, set_no_health, OPTIONS, "do not run the image's check" },
 	{ "log-driver", 0, "DRIVER", flag_choice, FIELD(log_driver), "none keeps no log",
 	  "k8s-file|json-file|local|none" },
+	{ "log-opt", 0, "max-size=SIZE", set_log_option, OPTIONS, "keep less of the log than 10 MiB" },
+	{ "tz", 0, "ZONE", flag_string, FIELD(zone), "an image's time zone, or local" },
+	{ "kernel-memory", 0, "SIZE", warn_obsolete },
 	{ "image-volume", 0, "bind|tmpfs|ignore", flag_choice, FIELD(image_volume),
 	  "what the image's Volumes become", "bind|tmpfs|ignore" },
 	{ "shm-size", 0, "SIZE", set_shm, OPTIONS, "the size of /dev/shm" },
@@ -172,7 +180,7 @@ const struct flag podman_flags[] = {
 	REFUSED_FOR("privileged", 0, "grant what is needed with --cap-add, --device or --nested"),
 	REFUSED_FOR("publish-all", 'P', "name each port with -p"),
 	REFUSED_FOR("secret", 0, "use a policy's credentials"),
-	REFUSED_FOR("tz", 0, "use -e TZ=ZONE"),
+
 	REFUSED_FOR("unsetenv", 0, "use a policy's env.deny"),
 	/* clang-format off */
 	REFUSED("arch"), REFUSED("blkio-weight"), REFUSED("blkio-weight-device"), REFUSED("cgroup-conf"),
@@ -186,7 +194,7 @@ const struct flag podman_flags[] = {
 	REFUSED("health-startup-interval"), REFUSED("health-startup-retries"),
 	REFUSED("health-startup-success"), REFUSED("health-startup-timeout"), REFUSED("hosts-file"),
 	REFUSED("hostuser"), REFUSED("init-path"), REFUSED("ip"), REFUSED("ip6"), REFUSED("label-file"),
-	REFUSED("log-opt"), REFUSED("mac-address"), REFUSED("memory-reservation"), REFUSED("memory-swap"),
+	 REFUSED("mac-address"), REFUSED("memory-reservation"), REFUSED("memory-swap"),
 	REFUSED("memory-swappiness"), REFUSED("network-alias"), REFUSED("no-hostname"), REFUSED("no-hosts"),
 	REFUSED("oom-kill-disable"), REFUSED("passwd-entry"), REFUSED("personality"), REFUSED("pod"),
 	REFUSED("pod-id-file"), REFUSED("preserve-fd"), REFUSED("rdt-class"), REFUSED("requires"),
@@ -196,68 +204,3 @@ const struct flag podman_flags[] = {
 	/* clang-format on */
 	{ 0 },
 };
-
-/* These hold for one start, or are stored in another form, as the merged policy is. */
-static bool is_read_again(struct arena *arena, const struct flag *flag)
-{
-	static const char once[] =
-		" policy preset env label annotation cidfile detach rm replace attach sig-proxy pull "
-		"preserve-fds authfile cert-dir tls-verify from ";
-
-	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
-}
-
-/* Docker has no user namespace, so its clients give their own ids in order to write to their folders. */
-static bool shares_own_files(struct arena *arena, const struct podman_options *options)
-{
-	const char *group = text_after(options->user ?: "", arena_printf(arena, "%u", geteuid()));
-
-	if (group && (!*group || *group == ':') && geteuid())
-		vec_each(volume, &options->volumes)
-			if (volume->kind == VOLUME_BIND && volume->source && !volume->read_only)
-				return true;
-	return false;
-}
-
-static int check_together(const struct request *request, struct err *err)
-{
-	const struct podman_options *options = &request->podman;
-	bool watched = !request_has_image(request) && !options->detach;
-	const struct {
-		bool broken;
-		const char *rule;
-	} rules[] = {
-		{ options->replace && !options->name, "--replace needs --name" },
-		{ options->attached && options->detach, "--attach cannot go with --detach" },
-		{ options->attached && options->tty && (options->attached & 6) != 6,
-		  "with --tty, --attach must name both stdout and stderr" },
-		{ options->no_sig_proxy && !options->detach && options->interactive && isatty(STDIN_FILENO),
-		  "--sig-proxy=false cannot read from a terminal" },
-		{ options->remove && options->restart > RESTART_ON_FAILURE,
-		  "--rm cannot go with a --restart that never ends" },
-		{ watched && (options->restart || options->health.test.len || options->no_sig_proxy ||
-			      options->pidfile || options->supervisor_pidfile),
-		  "--restart, --health-cmd, --sig-proxy=false and the pid files need an image or --detach" },
-		{ options->preserve_fds && options->restart, "--preserve-fds cannot go with --restart" },
-		{ options->stop_timeout.value < 0, "--stop-timeout cannot be negative" },
-	};
-
-	array_each(rule, rules)
-		if (rule->broken)
-			return err_msg(err, EINVAL, "%s", rule->rule);
-	return 0;
-}
-
-int podman_flags_finish(struct arena *arena, const struct arguments *arguments, struct request *request,
-			struct err *err)
-{
-	struct podman_options *options = &request->podman;
-
-	vec_each(use, &arguments->uses)
-		if (is_read_again(arena, use->flag))
-			vec_push(arena, &request->flags, { use->flag->name, use->value });
-	options->keep_id |=
-		!options->has_userns && request_has_image(request) && shares_own_files(arena, options);
-	options->interactive |= options->attached & 1;
-	return check_together(request, err);
-}

@@ -1,8 +1,8 @@
 #include "runtime/cli/request_flags.h"
 
 #include "base/text.h"
-#include "runtime/cli/podman_flags.h"
 #include "runtime/cli/policies.h"
+#include "runtime/cli/run_checks.h"
 
 #define AT(member) offsetof(struct request, member)
 

@@ -1,6 +1,7 @@
 /* What is stored as a container's command starts, runs and ends. */
 #include <inttypes.h>
 #include <malloc.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
@@ -146,6 +147,7 @@ static int prepare_stored(struct container_store *store, const struct planner *p
 	if (state->startable && !streq(podman->log_driver ?: "", "none")) {
 		TRY(log_create(&store->log, state->dir, err));
 		supervision->log = on_output;
+		store->log.file_max = MIN(podman->log_size / LOG_FILES_KEPT ?: LOG_FILE_MAX, LOG_FILE_MAX);
 	}
 	supervision->keep_stdio |=
 		podman->detach || (state->startable && !supervision->log) || podman->restart;

@@ -58,8 +58,11 @@ int container_remove(const struct state *state, struct err *err)
 		return r == -ENOENT ? 0 : r;
 	if (container_is_idle(&now) || !supervised(&now))
 		return container_erase(&now, now.auto_remove, err);
-	err_msg(err, EBUSY, "cannot remove container %s as it is running", state->name);
-	return err_remedy(err, "stop it first, or add --force");
+	err_msg(err, EBUSY,
+		"cannot remove container %s as it is running - running or paused containers cannot be "
+		"removed without force: container state improper",
+		state->id);
+	return err_remedy(err, "stop %s first, or add --force", state->name);
 }
 
 /* Another run may have put its own id there since. */

@@ -159,6 +159,7 @@ void container_detail(struct arena *arena, const struct request *request, const 
 	state->restart = restart_policy_name(options->restart);
 	state->restart_limit = options->restart_limit;
 	state->log_driver = options->log_driver;
+	state->log_size = options->log_size;
 	doc_add_strings(arena, config, "Env", &variables);
 	if (facts->image)
 		add_process(arena, config, request, &facts->image->config, &state->command);

@@ -56,7 +56,7 @@ static void append_record(struct log_writer *log, int stream, const char *bytes,
 	struct iovec parts[] = { { &header, sizeof(header) }, { (void *)bytes, len } };
 	size_t total = sizeof(header) + len;
 
-	if (log->size + total > LOG_FILE_MAX && !rotate(log))
+	if (log->size + total > log->file_max && !rotate(log))
 		return;
 	if (writev(log->file, parts, 2) == (ssize_t)total)
 		log->size += total;
@@ -170,7 +170,7 @@ int log_create(struct log_writer *log, int dir, struct err *err)
 {
 	int r = 0;
 
-	*log = (struct log_writer){ .lock = PTHREAD_MUTEX_INITIALIZER, .dir = dir };
+	*log = (struct log_writer){ .lock = PTHREAD_MUTEX_INITIALIZER, .dir = dir, .file_max = LOG_FILE_MAX };
 	for (uint64_t number = 0; (r = open_from(dir, &number)) >= 0; close(r))
 		log->number = number++;
 	log->file = r != -ENOENT ? -1

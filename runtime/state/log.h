@@ -23,7 +23,7 @@ struct log_writer {
 	pthread_mutex_t lock;
 	int dir, file;
 	uint64_t number;
-	size_t size;
+	size_t size, file_max; /* the second may be lowered, to no less than a whole record */
 };
 
 /* Goes on after the last whole record, if there is a log. DIR stays the caller's. */

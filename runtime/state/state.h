@@ -55,6 +55,7 @@ struct state {
 	bool keep_id, checked, out_of_memory; /* `checked`: it has a health check */
 	const char *restart, *network_mode, *log_driver;
 	const char *review; /* the folder of the last start's record, if that was a review */
+	uint64_t log_size;
 	int64_t restart_limit, restarts;
 	struct opt_int stop_timeout;
 	const struct doc *details; /* more members for inspect, under Top, Config and HostConfig */

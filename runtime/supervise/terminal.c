@@ -44,6 +44,9 @@ static bool read_settings(struct terminal *terminal)
 	if (tcgetattr(terminal->outer, modes) < 0)
 		return false;
 	ioctl(terminal->outer, TIOCGWINSZ, &terminal->settings.size);
+	/* As in podman, -t ends lines as a terminal does, even if ours is raw. */
+	if (terminal->asked_for)
+		modes->c_oflag |= OPOST | ONLCR;
 	if (terminal->shared && modes->c_oflag & OPOST)
 		modes->c_oflag &= ~(tcflag_t)ONLCR;
 	return true;
@@ -72,6 +75,7 @@ void terminal_plan(struct terminal *terminal, enum terminal_use use, bool no_std
 		terminal->outer = open_outer(on_stdio);
 	if (use == TERMINAL_ALWAYS) {
 		terminal->mask = 7;
+		terminal->asked_for = true;
 		terminal->output = STDOUT_FILENO;
 		terminal->wanted = mask & 1 && !no_stdin;
 		terminal->feed.from = mask & 1 || no_stdin ? -1 : STDIN_FILENO;

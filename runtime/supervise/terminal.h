@@ -18,13 +18,14 @@ enum terminal_use {
 };
 
 struct terminal {
-	int outer;     /* the user's, or -1 */
-	int output;    /* where the sandbox's terminal is shown, or -1 if it has none; borrowed */
-	int master;    /* borrowed from the sandbox */
-	unsigned mask; /* which of stdio are the sandbox's terminal */
-	bool wanted;   /* the command reads the user's terminal */
-	bool taken;    /* and that is now in raw mode */
-	bool shared;   /* others write to it too, so it keeps turning \n into \r\n */
+	bool asked_for; /* by -t */
+	int outer;	/* the user's, or -1 */
+	int output;	/* where the sandbox's terminal is shown, or -1 if it has none; borrowed */
+	int master;	/* borrowed from the sandbox */
+	unsigned mask;	/* which of stdio are the sandbox's terminal */
+	bool wanted;	/* the command reads the user's terminal */
+	bool taken;	/* and that is now in raw mode */
+	bool shared;	/* others write to it too, so it keeps turning \n into \r\n */
 	bool unread_ignored;
 	bool saw_interrupt, saw_suspend; /* those keys went inside */
 	_Atomic bool alternate_screen;

@@ -241,3 +241,13 @@ int podman_parse_hosts(struct arena *arena, const char *text, struct podman_opti
 	}
 	return 0;
 }
+
+int podman_parse_log_option(struct arena *arena, const char *text, struct podman_options *options,
+			    struct err *err)
+{
+	(void)arena;
+	if (parse_size(text_after(text, "max-size=") ?: "", &options->log_size) &&
+	    options->log_size >= 1 << 20)
+		return 0;
+	return err_msg(err, EINVAL, "only max-size is supported, from 1m up");
+}

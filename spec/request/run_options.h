@@ -55,7 +55,8 @@ struct podman_options {
 	struct opt_int stop_timeout, umask, oom_score_adj;
 	enum restart_policy restart;
 	struct health_check health;
-	const char *log_driver, *image_volume, *pidfile, *supervisor_pidfile;
+	uint64_t log_size; /* or 0 */
+	const char *zone, *log_driver, *image_volume, *pidfile, *supervisor_pidfile;
 	const char *authfile, *cert_dir, *tls_verify, *platform; /* for a pull */
 
 	/* --security-opt */

@@ -61,6 +61,9 @@ static void add_host_config(struct arena *arena, struct doc *map, const struct s
 	view_add_text(arena, restart, "Name", state->restart);
 	doc_add_int(arena, restart, "MaximumRetryCount", state->restart_limit);
 	view_add_text(arena, log, "Type", state->log_driver ?: "k8s-file");
+	view_add_text(arena, log, "Size",
+		      state->log_size ? arena_printf(arena, "%.4gMB", (double)state->log_size / (1 << 20))
+				      : "0B");
 	/* No file has the form that readers of this path expect. */
 	view_add_text(arena, log, "Path", NULL);
 	doc_add_bool(arena, map, "AutoRemove", state->auto_remove);

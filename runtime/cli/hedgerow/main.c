@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -13,20 +14,55 @@ static bool enters_container(char **words)
 	return words[0] && (streq(words[0], "exec") || streq(words[0], "healthcheck"));
 }
 
+static int set_no_output(const struct flag_use *use)
+{
+	auto_fd int null =
+		streq(use->value, "true") ? open("/dev/null", O_WRONLY | O_CLOEXEC) : dup(STDOUT_FILENO);
+
+	return dup2(null, STDOUT_FILENO) < 0 ? err_set(use->err, errno, "discard the output") : 0;
+}
+
+/* Those of podman's flags that come before the command. */
+static int take_global_flags(char ***words, struct err *err)
+{
+	static const struct flag flags[] = {
+		{ "noout", 0, NULL, set_no_output },
+		{ "log-level", 0, "LEVEL", flag_holds,
+		  .data = "trace|debug|info|warn|warning|error|fatal|panic" },
+		{ "events-backend", 0, "NAME", flag_holds, .data = "file" },
+		{ 0 },
+	};
+	auto_arena struct arena arena = { 0 };
+	const char *first = **words ?: "";
+	struct arguments rest;
+	char **end = *words;
+
+	if (!text_after(first, "--") || streq(first, "--help") || streq(first, "--version"))
+		return 0;
+	TRY(flags_parse(&arena, (const struct flag *[]){ flags, NULL }, true, *words, &arena, &rest, err));
+	while (*end)
+		end++;
+	*words = end - rest.words.len;
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
-
+	char **words = argv + 1;
 	struct err err = { 0 };
 
 	if (argc < 1 || fd_fill_stdio() < 0)
 		return EXIT_HEDGEROW;
 	/* An inherited SIG_IGN would reap our children before we could wait for them. */
 	signal(SIGCHLD, SIG_DFL);
+	err_as_engine = streq(basename(argv[0]), "podman") || streq(basename(argv[0]), "docker");
+	if (take_global_flags(&words, &err) < 0)
+		return err_report(&err);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */
-	if (enters_container(argv + 1) && self_exe_seal(argv, &err) < 0)
+	if (enters_container(words) && self_exe_seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
-	int status = command_dispatch(process_secrets(), "hedgerow", argv + 1, &err);
+	int status = command_dispatch(process_secrets(), "hedgerow", words, &err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		status = err_set(&err, errno, "write the output");

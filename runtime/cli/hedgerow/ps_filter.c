@@ -160,7 +160,8 @@ static int check_filter(struct arena *arena, const struct pair *filter, struct e
 		if (!streq(kind->key, filter->key))
 			continue;
 		if (kind->matches(arena, &(struct state){ 0 }, filter->value) < 0)
-			return err_msg(err, EINVAL, "--filter %s cannot be '%s'", filter->key, filter->value);
+			return err_msg(err, EINVAL, "%s invalid %s, in --filter", filter->value,
+				       arena_replace(arena, filter->key, "-", " "));
 		return 0;
 	}
 	err_msg(err, EINVAL, "unknown filter '%s'", filter->key);

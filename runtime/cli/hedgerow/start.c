@@ -6,7 +6,7 @@
 #include "base/child.h"
 #include "base/process.h"
 #include "runtime/cli/hedgerow/logs.h"
-#include "runtime/cli/podman_flags.h"
+#include "runtime/cli/run_checks.h"
 #include "runtime/container/run.h"
 
 struct options {
@@ -103,6 +103,9 @@ static int run(const struct invocation *call)
 	const struct options *options = call->options;
 	struct choice choice;
 
+	if (options->choice.all && call->arguments.words.len)
+		return err_msg(call->err, EINVAL,
+			       "either start all containers or the container(s) provided in the arguments");
 	TRY(choose_containers(call, &choice));
 	if (options->attach)
 		return start_attached(call, &choice);

@@ -4,6 +4,7 @@ import signal
 
 from testhost import wait_until
 from testhost.images import busybox
+from testhost.layout import PREFIX
 
 UNTIL_GO = "until test -e /go; do sleep 0.02; done"
 
@@ -131,3 +132,20 @@ def test_df_counts_and_prune_removes_only_what_is_idle(subuid_user):
     out(user, "volume", "prune", "-f")
     assert (out(user, "volume", "ls", "-q"), out(user, "ps", "-a", "--format", "{{.Names}}")) == ("", "live\n")
     out(user, "rm", "-f", "-t", "0", "live")
+
+
+def test_under_an_engine_s_name_errors_start_as_its_own_do(user):
+    user.path("podman").symlink_to(PREFIX / "bin/hedgerow")
+    assert user.run("./podman", "--log-level=warn", "stop", "absent").stderr.startswith("Error: no container")
+    assert user.hedgerow("stop", "absent").stderr.startswith("hedgerow: no container")
+    assert out(user, "--noout", "create", busybox(user)) == "" and out(user, "ps", "-aq") != ""
+    assert "unknown flag --root" in user.hedgerow("--root", "/other", "ps").stderr
+
+
+def test_a_time_zone_and_a_smaller_log(user):
+    image = busybox(user)
+    assert out(user, "run", "--rm", "--tz", "Asia/Tokyo", image, "date", "-d", "@0", "+%H") == "09\n"
+    assert "no such zone" in user.hedgerow("run", "--tz", "../../../etc/passwd", image, "true").stderr
+    out(user, "run", "--name", "box", "-a", "stderr", "--log-opt", "max-size=1m", image, "seq", "400000")
+    log = out(user, "logs", "box")
+    assert log.endswith("\n400000\n") and 500_000 < len(log) <= 1 << 20

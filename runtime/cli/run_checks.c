@@ -1,0 +1,94 @@
+#include "runtime/cli/run_checks.h"
+
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#define ZONES "/usr/share/zoneinfo/"
+
+/* These hold for one start, or are stored in another form, as the merged policy is. */
+static bool is_read_again(struct arena *arena, const struct flag *flag)
+{
+	static const char once[] =
+		" policy preset env label annotation cidfile detach rm replace attach sig-proxy pull "
+		"kernel-memory preserve-fds authfile cert-dir tls-verify from ";
+
+	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
+}
+
+/* Docker has no user namespace, so its clients give their own ids in order to write to their folders. */
+static bool shares_own_files(struct arena *arena, const struct podman_options *options)
+{
+	const char *group = text_after(options->user ?: "", arena_printf(arena, "%u", geteuid()));
+
+	if (group && (!*group || *group == ':') && geteuid())
+		vec_each(volume, &options->volumes)
+			if (volume->kind == VOLUME_BIND && volume->source && !volume->read_only)
+				return true;
+	return false;
+}
+
+static int check_together(const struct request *request, struct err *err)
+{
+	const struct podman_options *options = &request->podman;
+	bool watched = !request_has_image(request) && !options->detach;
+	const struct {
+		bool broken;
+		const char *rule;
+	} rules[] = {
+		{ options->replace && !options->name, "--replace needs --name" },
+		{ options->attached && options->detach, "--attach cannot go with --detach" },
+		{ options->attached && options->tty && (options->attached & 6) != 6,
+		  "with --tty, --attach must name both stdout and stderr" },
+		{ options->no_sig_proxy && !options->detach && options->interactive && isatty(STDIN_FILENO),
+		  "--sig-proxy=false cannot read from a terminal" },
+		{ options->remove && options->restart > RESTART_ON_FAILURE,
+		  "--rm cannot go with a --restart that never ends" },
+		{ watched && (options->restart || options->health.test.len || options->no_sig_proxy ||
+			      options->pidfile || options->supervisor_pidfile),
+		  "--restart, --health-cmd, --sig-proxy=false and the pid files need an image or --detach" },
+		{ options->preserve_fds && options->restart, "--preserve-fds cannot go with --restart" },
+		{ options->stop_timeout.value < 0, "--stop-timeout cannot be negative" },
+	};
+
+	array_each(rule, rules)
+		if (rule->broken)
+			return err_msg(err, EINVAL, "%s", rule->rule);
+	return 0;
+}
+
+static int show_zone(struct arena *arena, struct request *request, struct err *err)
+{
+	const char *zone = request->podman.zone;
+	auto_free char *path = realpath(
+		streq(zone, "local") ? "/etc/localtime" : arena_printf(arena, ZONES "%s", zone), NULL);
+	struct stat about;
+
+	if (!request_has_image(request)) {
+		err_msg(err, EINVAL, "--tz needs an image");
+		return err_remedy(err, "use -e TZ=%s", zone);
+	}
+	if (!path || strstr(zone, "..") || stat(path, &about) < 0 || !S_ISREG(about.st_mode))
+		return err_msg(err, ENOENT, "--tz %s: " ZONES " has no such zone", zone);
+	return volume_parse_bind(arena, arena_printf(arena, "%s:/etc/localtime:ro", path),
+				 &request->podman.volumes, err);
+}
+
+int podman_flags_finish(struct arena *arena, const struct arguments *arguments, struct request *request,
+			struct err *err)
+{
+	struct podman_options *options = &request->podman;
+
+	vec_each(use, &arguments->uses)
+		if (is_read_again(arena, use->flag))
+			vec_push(arena, &request->flags, { use->flag->name, use->value });
+	options->keep_id |=
+		!options->has_userns && request_has_image(request) && shares_own_files(arena, options);
+	options->interactive |= options->attached & 1;
+	TRY(check_together(request, err));
+	if (request_has_image(request) && options->tty && options->interactive && !options->detach &&
+	    !request->quiet && !isatty(STDIN_FILENO))
+		say("The input device is not a TTY, so -t may echo or change the input; leave -t out");
+	return options->zone ? show_zone(arena, request, err) : 0;
+}
