@@ -196,10 +196,14 @@ static int add_policy_secrets(struct arena *arena, const struct memory *memory, 
 
 	if (!proxy && !recipe_get(&memory->recipe, RECIPE_SET))
 		return 0;
-	for (size_t i = policy->sources.len; i--;)
-		if (is_lasting_file(arena, policy->sources.items[i]))
-			TRY(policy_load_file(arena, &now, policy->sources.items[i], err)
-				    ?: input_check(policy->sources.items[i], err));
+	vec_each(path, &policy->sources) {
+		if (!is_lasting_file(arena, *path))
+			continue;
+		/* A base was read with the file that extends it. */
+		if (!strlist_has(&now.sources, *path))
+			TRY(policy_load_file(arena, &now, *path, err));
+		TRY(input_check(*path, err));
+	}
 	items_of(item, memory, RECIPE_SET)
 	{
 		if (!(value = pairlist_get(&now.env.set, item->text)))

@@ -81,6 +81,8 @@ static int store_start(struct container_store *store, const struct started *star
 	state->status = STATE_RUNNING;
 	state->started_ns = state_now();
 	state->error = NULL;
+	if (store->again)
+		unlinkat(state->dir, ORDER_AGAIN, 0);
 	state->exit_code = (struct opt_int){ 0 };
 	TRY(container_save(state, err));
 	events_post(state, "start", NULL);

@@ -43,8 +43,12 @@ static bool is_secret(const struct writer *writer, const struct pair *variable)
 {
 	const struct policy *policy = &writer->request->policy;
 
-	return *variable->value &&
-	       (name_looks_secret(variable->key) || value_looks_secret(variable->value) ||
+	static const char *const switches[] = { "", "0", "1", "true", "false", "yes", "no", "on", "off" };
+
+	array_each(word, switches)
+		if (strcasecmp(variable->value, *word) == 0)
+			return false;
+	return (name_looks_secret(variable->key) || value_looks_secret(variable->value) ||
 		policy_credential(policy, variable->key) || name_in(&policy->env.deny, variable->key));
 }
 

@@ -174,6 +174,8 @@ int container_restart(struct arena *arena, const struct state *state, struct opt
 	events_post(state, "restart", NULL);
 	if (state->status == STATE_RUNNING)
 		end_process(state, ORDER_AGAIN, seconds);
+	else if (state->started_ns)
+		give_order(state, ORDER_AGAIN);
 	while ((r = look_for_start(state, err)) == -EAGAIN)
 		continue;
 	return r;

@@ -19,7 +19,8 @@ static int run(const struct invocation *call)
 	int status = choice.missing ? EXIT_HEDGEROW : 0;
 
 	vec_each(chosen, &choice.containers) {
-		if (options->running && container_is_idle(&chosen->state))
+		if ((options->running && container_is_idle(&chosen->state)) ||
+		    (options->choice.all && !chosen->state.startable))
 			continue;
 		int r = container_restart(call->arena, &chosen->state, options->seconds, call->err);
 

@@ -101,6 +101,8 @@ def test_a_stopped_container_is_listed_read_and_removed(owner):
     assert job["NetworkSettings"]["Allow"] == ["ok.test:443"] and output(owner, "wait", "job") == "3\n"
     store = owner.path("~/.local/share/hedgerow" if owner.uid else "/var/lib/hedgerow")
     assert (store / "containers" / job["Id"] / "upper/data/made").read_text() == "new\n"
+    assert "an earlier hedgerow made it" in owner.hedgerow("start", "job").stderr
+    assert output(owner, "rename", "job", "old") + output(owner, "rename", "old", "job") == ""
     assert output(owner, "rm", "job") == "job\n"
     assert output(owner, "ps", "-aq") == "" and not (store / "containers" / job["Id"]).exists()
 

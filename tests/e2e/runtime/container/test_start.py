@@ -106,6 +106,37 @@ def test_a_later_start_has_the_first_one_s_policy(user, web):
     assert out(user, "start", "-a", "box") == "hello from ok.test\n"
 
 
+def test_a_live_denial_holds_at_later_starts(user, web):
+    create(user, f"wget -qO- http://ok.test/; echo tried; {UNTIL_TERM}", "--allow", "ok.test")
+    out(user, "start", "box")
+    wait_until(lambda: out(user, "logs", "box") == "hello from ok.test\ntried\n")
+    out(user, "deny", "box", "ok.test")
+    for tries, commands in ((2, ["restart -t 0"]), (3, ["stop -t 0", "start"])):
+        for command in commands:
+            out(user, *command.split(), "box")
+        wait_until(lambda: out(user, "logs", "box").count("tried") == tries)
+    assert len(web.connections) == 1
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
+def test_an_env_file_that_a_sandbox_wrote_gives_no_secret(user):
+    create(user, "echo $API_TOKEN", "--env-file", user.write("env", "API_TOKEN=mine\n"))
+    assert out(user, "start", "-a", "box") == "mine\n"
+    user.sandbox("echo API_TOKEN=theirs > env", check=True)
+    refused(user, "hedgerow trust", "start", "-a", "box")
+
+
+def test_every_key_of_a_preset_survives_being_stored(user):
+    flags = ["--preset", "claude", "--preset", "github", "--deny-read", "**/.env", "--timeout", "500"]
+    env = {"ANTHROPIC_API_KEY": SECRET, "GITHUB_TOKEN": "x" * 40}
+    script = "env | grep -v ^_= | sort; cat /proc/self/mountinfo | cut -d' ' -f5,6"
+    first = user.sandbox(script, *flags, env=env, check=True)
+    out(user, "create", "--name", "box", *flags, "--", "sh", "-c", script, env=env)
+    later = user.hedgerow("start", "-a", "box", env=env, check=True)
+    assert (later.stdout, later.stderr) == (first.stdout, first.stderr)
+    assert_not_stored(user)
+
+
 def test_a_volume_that_another_sandbox_has_redirected_stops_the_start(user):
     user.write("data/x", "mine\n")
     user.write("~/private/x", "private\n")
