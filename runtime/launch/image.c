@@ -48,7 +48,9 @@ static int list_layers(const struct planner *planner, const struct store *store,
 	}
 	if (complete)
 		return 0;
-	return helper_run(&(struct helper_job){ "keep-id", stored->id, .quiet = planner->request->quiet },
+	/* A client would take that notice for the command's own output. */
+	return helper_run(&(struct helper_job){ "keep-id", stored->id,
+						.quiet = planner->request->quiet || !isatty(STDERR_FILENO) },
 			  true, planner->err);
 }
 

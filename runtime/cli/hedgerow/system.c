@@ -160,3 +160,36 @@ static const struct flag df_flags[] = {
 COMMAND(df, .name = "system df", .usage = "[FLAGS]",
 	.summary = "Show the room that images, containers and volumes take", .flags = { df_flags },
 	.options_size = sizeof(const char *), .run = df);
+
+static int prune(const struct invocation *call)
+{
+	const struct prune_options *options = call->options;
+	struct strlist images = strlist_split(
+		call->arena, options->all ? "image prune --force --all" : "image prune --force", ' ');
+
+	TRY(prune_confirm(call,
+			  arena_printf(call->arena,
+				       "every container that is not running, and then the unused images%s%s",
+				       options->all ? "" : " that have no name",
+				       options->volumes ? " and volumes" : "")));
+	TRY(prune_containers(call));
+	if (options->volumes)
+		TRY(prune_volumes(call));
+	vec_each(filter, &options->filters)
+		vec_push(call->arena, &images,
+			 arena_printf(call->arena, "--filter=%s=%s", filter->key, filter->value));
+	return command_dispatch(call->arena, "hedgerow", (char **)images.items, call->err);
+}
+
+static const struct flag system_prune_flags[] = {
+	{ "all", 'a', NULL, flag_bool, offsetof(struct prune_options, all),
+	  "also remove unused images that have a name" },
+	{ "volumes", 0, NULL, flag_bool, offsetof(struct prune_options, volumes),
+	  "also remove unused volumes" },
+	{ 0 },
+};
+
+COMMAND(system_prune, .name = "system prune", .usage = "[FLAGS]",
+	.summary = "Remove the containers and images that are not in use",
+	.flags = { prune_flags, system_prune_flags }, .options_size = sizeof(struct prune_options),
+	.run = prune);

@@ -129,7 +129,9 @@ def test_df_counts_and_prune_removes_only_what_is_idle(subuid_user):
     assert user.hedgerow("container", "prune", input="n\n").returncode == 125
     assert len(out(user, "container", "prune", input="y\n").split()) == 1
     assert out(user, "volume", "ls", "-q") == "data\n"
-    out(user, "volume", "prune", "-f")
+    busybox(user, name="localhost/unused:latest", Env=["A=b"])
+    out(user, "system", "prune", "-af", "--volumes")
+    assert out(user, "images", "--format", "{{.Repository}}") == "localhost/busybox\n"
     assert (out(user, "volume", "ls", "-q"), out(user, "ps", "-a", "--format", "{{.Names}}")) == ("", "live\n")
     out(user, "rm", "-f", "-t", "0", "live")
 
