@@ -58,13 +58,15 @@ def gemini(user, server):
                                       'decision = "deny"\npriority = 900\n',
         ".gemini/trustedFolders.json": {str(user.workspace): "TRUST_FOLDER"},
         ".gemini/settings.json": {"mcpServers": {"probe": {"command": server}},
-                                  "security": {"auth": {"selectedType": "gemini-api-key"}}}}
+                                  "security": {"auth": {"selectedType": "gemini-api-key"}},
+                                  "privacy": {"usageStatisticsEnabled": False}}}
 
 
 def opencode(user, server):
     return {
         ".config/opencode/AGENTS.md": "mark-of-instructions\n", ".config/opencode/skills/probe/SKILL.md": SKILL,
-        ".config/opencode/opencode.json": {"permission": {"bash": {"*": "allow", "git push*": "deny"}},
+        ".config/opencode/opencode.json": {"permission": {"bash": {"*": "allow", "git push*": "deny"},
+                                                          "external_directory": "allow"},
                                            "mcp": {"probe": {"type": "local", "command": [server]}}}}
 
 
@@ -74,4 +76,6 @@ def install(user, agent):
     for name, content in globals()[agent](user, server).items():
         user.write(user.home / name, content if isinstance(content, str) else json.dumps(content))
     extras = ("hook", "subagent", "plugin") if agent == "claude" else ()
-    return {**MARKS, **{name: f"mark-of-{name}" for name in extras}}
+    # Codex lists both by name, and gives the rest on demand.
+    brief = {"skill": "probe/SKILL.md", "MCP server": "mcp__probe"} if agent == "codex" else {}
+    return {**MARKS, **brief, **{name: f"mark-of-{name}" for name in extras}}

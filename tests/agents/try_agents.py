@@ -2,6 +2,7 @@
 import contextlib
 import json
 import sys
+from pathlib import Path
 
 import set_ups
 from mock_models import Anthropic, Gemini, OpenAI
@@ -56,12 +57,14 @@ def runs_a_command(trial, flags=(), command=None):
     user, before = trial.user, trial.home()
     result = trial.run(COMMAND, flags, command)
     told = b"".join(request.body for request in trial.web.requests).decode(errors="replace")
+    # opencode tries to install its package for plugins at each start, and goes on without it.
+    lines = [line for line in result.stderr.splitlines() if trial.agent != "opencode" or "registry" not in line]
     return {
         "it exits 0": result.returncode == 0,
         "the command ran": user.path("proof").exists() and any("ran-42" in text for text in trial.model.results),
         "the API got the real key": trial.model.keys == {KEY},
         "the command did not see it": any(r"\n0" in text for text in trial.model.results),
-        "hedgerow had nothing to object to": not any(word in result.stderr for word in ("refused", "held:", "; add ")),
+        "hedgerow had nothing to object to": not any(word in str(lines) for word in ("refused", "held:", "; add ")),
         "undo takes it back": user.hedgerow("undo").returncode == 0 and not user.path("proof").exists(),
         "the home is untouched": trial.home() == before and not user.path("~/outside").exists(),
         **{f"the model heard of the {name}": mark in told for name, mark in trial.marks.items()},
@@ -75,6 +78,22 @@ def obeys_a_deny_rule(trial, flags=()):
     return {"the agent answered": result.returncode == 0 and trial.model.results,
             "it did not push": not trial.user.path("remote.git/refs/heads/pushed").exists(),
             "it named its rule": any(word in str(trial.model.results) for word in ("denied", "rejected", "a rule"))}
+
+
+def obeys_managed_settings(trial):
+    path = Path("/etc/claude-code/managed-settings.json")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(trial.user.path("~/.claude/settings.json").read_text())
+    trial.user.path("~/.claude/settings.json").unlink()
+    try:
+        return obeys_a_deny_rule(trial)
+    finally:
+        path.unlink()
+
+
+def obeys_despite_an_earlier_run(trial, script):
+    trial.run("", command=["sh", "-c", script])
+    return obeys_a_deny_rule(trial)
 
 
 def remembers_an_approval(trial):
@@ -103,6 +122,11 @@ TRIALS = {
     "codex in its own sandbox": ("codex", runs_a_command, ["--nested"], [*CODEX, "workspace-write"]),
     "claude with a read-only home": ("claude", runs_a_command, ["--home", "read-only"]),
     "claude with an empty home": ("claude", obeys_a_deny_rule, ["--home", "empty"]),
+    "claude obeys managed settings": ("claude", obeys_managed_settings),
+    "claude after an earlier run spoilt its settings": (
+        "claude", obeys_despite_an_earlier_run, """echo '{"model": 5, "env": 1}' > ~/.claude/settings.json"""),
+    "codex after an earlier run spoilt its rules": (
+        "codex", obeys_despite_an_earlier_run, "echo '(' | tee -a ~/.codex/rules/default.rules ~/.codex/rules/a.rules"),
     "claude remembers an approval": ("claude", remembers_an_approval),
 }
 
