@@ -20,15 +20,18 @@ struct sync {
 	const char *key, *record;
 };
 
+static const char *record_name(struct arena *arena, const char *name)
+{
+	return name ? arena_printf(arena, "settings.%s.record",
+				   settings_digest(arena, (struct bytes){ name, strlen(name) }))
+		    : SETTINGS_RECORD;
+}
+
 static void describe_carry(struct sync *sync)
 {
-	const char *name = sync->job->name;
-
 	sync->entering = carry_format(sync->arena, sync->job->carry);
 	sync->key = arena_printf(sync->arena, "%s\n%s", sync->key,
 				 strlist_join(sync->arena, &sync->entering, "\n"));
-	sync->record = arena_printf(sync->arena, "settings.%s.record",
-				    settings_digest(sync->arena, (struct bytes){ name, strlen(name) }));
 }
 
 static void describe_job(struct sync *sync)
@@ -37,7 +40,7 @@ static void describe_job(struct sync *sync)
 
 	sync->key = arena_printf(sync->arena, HEDGEROW_VERSION " %u:%u %s%s", job->owner, job->group,
 				 job->home, job->ssh_agent ? "\nssh_agent" : "");
-	sync->record = SETTINGS_RECORD;
+	sync->record = record_name(sync->arena, job->name);
 	if (job->carry)
 		describe_carry(sync);
 	for (const char *const *name = settings_variables; *name && !job->carry; name++) {
@@ -89,7 +92,7 @@ static bool still_holds(const struct sync *sync, const struct settings_note *not
 		return streq(settings_stamp_inside(sync->job->project_home, note->subject).text, note->value);
 	default:
 		return note->kind == NOTE_WARNING || note->kind == NOTE_TRUST || note->kind == NOTE_BASE ||
-		       note->kind == NOTE_TOLD;
+		       note->kind == NOTE_TOLD || note->kind == NOTE_FIXED;
 	}
 }
 
@@ -210,13 +213,25 @@ int settings_sync(struct arena *arena, const struct settings_job *job, struct st
 	return r;
 }
 
-int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err)
+static int read_subjects(struct arena *arena, int project, const char *name, enum note_kind kind,
+			 struct strlist *subjects, struct err *err)
 {
 	struct settings_record record = { 0 };
-	int r = settings_record_read(arena, project, SETTINGS_RECORD, &record, err);
+	int r = settings_record_read(arena, project, record_name(arena, name), &record, err);
 
 	vec_each(note, &record)
-		if (note->kind == NOTE_TRUST)
-			vec_push(arena, paths, note->subject);
+		if (note->kind == kind)
+			vec_push(arena, subjects, note->subject);
 	return r == -ENOENT ? 0 : r;
+}
+
+int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err)
+{
+	return read_subjects(arena, project, NULL, NOTE_TRUST, paths, err);
+}
+
+int settings_fixed_lists(struct arena *arena, const struct settings_job *job, struct strlist *texts,
+			 struct err *err)
+{
+	return read_subjects(arena, job->project, job->name, NOTE_FIXED, texts, err);
 }

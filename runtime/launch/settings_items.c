@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/changes/held.h"
+#include "runtime/hostfs/resolve.h"
 #include "runtime/launch/plan.h"
 #include "runtime/launch/settings.h"
 #include "spec/env/env.h"
@@ -91,6 +92,25 @@ static const char *destination(struct planner *planner, const struct settings_jo
 	return path_within(moved, job->home) ? moved : path_join(planner->arena, job->home, item->folder + 1);
 }
 
+/*
+ * A tool may drop a whole file over one bad value, which a command could have put in the copy. PATH is made
+ * by the layer over /etc, where a folder would hide a link of the host's.
+ */
+static int show_fixed_lists(struct planner *planner, const struct settings_job *job, const char *path)
+{
+	struct files_facts *files = planner->facts.files;
+	struct resolved found = resolve_path(&(struct resolver){ planner->arena }, path);
+	struct strlist texts = { 0 };
+
+	if (found.kind != KIND_ABSENT || found.links.len || found.blocked || !fits_etc_layer(files, path))
+		return 0;
+	TRY(settings_fixed_lists(planner->arena, job, &texts, planner->err));
+	if (texts.len)
+		vec_push(planner->arena, &files->copies,
+			 { path, { texts.items[0], strlen(texts.items[0]) } });
+	return 0;
+}
+
 int plan_carry_settings(struct planner *planner, struct settings_job job)
 {
 	struct arena *arena = planner->arena;
@@ -119,6 +139,8 @@ int plan_carry_settings(struct planner *planner, struct settings_job job)
 		job.name = arena_printf(arena, "%s%s", files->state ? "state" : "",
 					settings_item_name(arena, item));
 		TRY(settings_sync(arena, &job, &files->warnings, planner->err));
+		if (item->fixed_in)
+			TRY(show_fixed_lists(planner, &job, item->fixed_in));
 	}
 	return 0;
 }

@@ -117,6 +117,8 @@ static const struct field settings_fields[] = {
 	      .check = check_name_below),
 	FIELD(settings_item, keys, FIELD_TEXTS, "If present, the only keys that are copied", FIELD_NOT_EMPTY),
 	FIELD(settings_item, fixed, FIELD_TEXTS, "Keys that have the host's value at each start"),
+	FIELD(settings_item, fixed_in, FIELD_TEXT, "A new file in /etc that also holds the fixed lists",
+	      .check = check_in_etc),
 	FIELD(settings_item, held, FIELD_TEXT, "A file in the workspace whose held changes add to the copy",
 	      .check = check_name_below),
 	FIELD(settings_item, was, FIELD_TEXTS, "Paths in state folders that a new project starts with",

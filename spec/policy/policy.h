@@ -93,7 +93,7 @@ struct commands VEC_OF(struct strlist);
 
 /* Files of the user's that apply inside. docs/settings.md describes each member. */
 struct settings_item {
-	const char *folder, *moved_by, *held; /* the folder is "~", or starts with "~/" */
+	const char *folder, *moved_by, *fixed_in, *held; /* the folder is "~", or starts with "~/" */
 	struct strlist copy, show, keys, fixed, was;
 };
 

@@ -14,7 +14,8 @@ credentials:
   - {env: CLAUDE_CODE_OAUTH_TOKEN, hosts: ["api.anthropic.com:443"], optional: true}
 env:
   # Telemetry and updates go to other hosts, and would only be refused.
-  set: {CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1"}
+  # Where the registry is refused, npx would retry for a minute before it used its cache.
+  set: {CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", npm_config_fetch_retries: "0"}
 logins:
   - name: claude
     token_urls: [https://platform.claude.com/v1/oauth/token, https://api.anthropic.com/v1/oauth/token]
@@ -32,7 +33,9 @@ settings:
   - folder: ~/.claude
     moved_by: CLAUDE_CONFIG_DIR
     copy: [settings.json]
-    fixed: [disableAllHooks, permissions.disableBypassPermissionsMode, permissions.disableAutoMode]
+    fixed: [permissions.deny, permissions.ask, permissions.disable*, disableAllHooks]
+    # Claude Code ignores all of settings.json if one value is wrong.
+    fixed_in: /etc/claude-code/managed-settings.d/hedgerow.json
     # Where "don't ask again" is written.
     held: .claude/settings.local.json
     was: [claude/settings.json, "claude/projects/{project}"]

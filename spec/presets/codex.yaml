@@ -21,6 +21,9 @@ logins:
         {"auth_mode": "chatgpt", "OPENAI_API_KEY": null, "last_refresh": "2000-01-01T00:00:00Z",
         "tokens": {"id_token": "$id_token", "access_token": "$access_token", "refresh_token": "$refresh_token",
         "account_id": "$chatgpt_account_id"}}
+env:
+  # Where the registry is refused, npx would retry for a minute before it used its cache.
+  set: {npm_config_fetch_retries: "0"}
 settings:
   - folder: ~/.codex
     moved_by: CODEX_HOME

@@ -10,6 +10,9 @@ network:
 credentials:
   - {env: GEMINI_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
   - {env: GOOGLE_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
+env:
+  # Where the registry is refused, npx would retry for a minute before it used its cache.
+  set: {npm_config_fetch_retries: "0"}
 settings:
   - folder: ~/
     moved_by: GEMINI_CLI_HOME

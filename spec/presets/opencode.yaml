@@ -20,7 +20,8 @@ credentials:
   - {env: GOOGLE_GENERATIVE_AI_API_KEY, hosts: ["generativelanguage.googleapis.com:443"], optional: true}
   - {env: OPENROUTER_API_KEY, hosts: ["openrouter.ai:443"], optional: true}
 env:
-  set: {OPENCODE_DISABLE_AUTOUPDATE: "1"}
+  # Where the registry is refused, npx would retry for a minute before it used its cache.
+  set: {OPENCODE_DISABLE_AUTOUPDATE: "1", npm_config_fetch_retries: "0"}
 settings:
   - folder: ~/.config/opencode
     moved_by: OPENCODE_CONFIG_DIR

@@ -133,10 +133,10 @@ static bool has_parts(const struct doc *node)
 
 static const struct doc *merge(struct merging *merging, struct versions of, const struct strlist *fixed)
 {
-	bool is_fixed = strlist_has(fixed, "");
-
 	if (!of.inside || same(of.inside, of.base))
 		return of.host;
+	bool is_fixed = strlist_has(fixed, "") && !(of.inside->type == DOC_LIST && has_parts(of.inside));
+
 	if (!is_fixed && has_parts(of.inside) && (!of.host || of.host->type == of.inside->type))
 		return merge_children(merging, of, fixed);
 	if (!is_fixed && same(of.host, of.base) && !(of.host && has_parts(of.host)))
@@ -145,7 +145,6 @@ static const struct doc *merge(struct merging *merging, struct versions of, cons
 	return of.host;
 }
 
-/* In some files the last rule that matches counts, so the order of what is fixed matters. */
 static struct bytes merge_trees(struct merging *merging, struct bytes base, struct bytes host,
 				struct bytes inside)
 {
@@ -163,7 +162,7 @@ static struct bytes merge_trees(struct merging *merging, struct bytes base, stru
 		tree_format(arena, merging->format,
 			    merge(merging, (struct versions){ old, theirs, own }, &merging->carry->fixed));
 
-	/* Always in our own spelling, since the tool may not accept all that we do, such as comments. */
+	/* Compared as text: the order of rules may count, and the tool may not accept comments. */
 	return streq(result.data, inside.data) ? inside : result;
 }
 

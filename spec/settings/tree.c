@@ -121,26 +121,39 @@ struct strlist tree_step(struct arena *arena, const struct strlist *patterns, co
 	return rests;
 }
 
-static struct doc *select_members(struct arena *arena, const struct doc *map, const struct strlist *patterns,
-				  const struct strlist *projects)
+struct selection {
+	struct arena *arena;
+	const struct strlist *projects;
+	bool only_lists;
+};
+
+static struct doc *select_members(const struct selection *by, const struct doc *map,
+				  const struct strlist *patterns)
 {
-	struct doc *kept = tree_append(arena, NULL, map, true);
+	struct doc *kept = tree_append(by->arena, NULL, map, true);
 
 	doc_each(member, map) {
-		struct strlist rests = tree_step(arena, patterns, member->key, projects);
-		const struct doc *part = strlist_has(&rests, "") ? member
-					 : rests.len && member->type == DOC_MAP
-						 ? select_members(arena, member, &rests, projects)
-						 : NULL;
+		struct strlist rests = tree_step(by->arena, patterns, member->key, by->projects);
+		const struct doc *part = NULL;
 
+		if (strlist_has(&rests, ""))
+			part = !by->only_lists || (member->type == DOC_LIST && member->first) ? member : NULL;
+		else if (rests.len && member->type == DOC_MAP)
+			part = select_members(by, member, &rests);
 		if (part && (part == member || part->first))
-			tree_append(arena, kept, part, false);
+			tree_append(by->arena, kept, part, false);
 	}
 	return kept;
 }
 
 struct doc *tree_select(struct arena *arena, const struct doc *map, const struct carry *carry)
 {
-	return carry && carry->keys.len ? select_members(arena, map, &carry->keys, &carry->projects)
-					: tree_append(arena, NULL, map, false);
+	return carry && carry->keys.len
+		       ? select_members(&(struct selection){ arena, &carry->projects }, map, &carry->keys)
+		       : tree_append(arena, NULL, map, false);
+}
+
+struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry)
+{
+	return select_members(&(struct selection){ arena, &carry->projects, true }, map, &carry->fixed);
 }

@@ -28,6 +28,9 @@ struct strlist tree_step(struct arena *arena, const struct strlist *patterns, co
 /* Only the parts of MAP that CARRY's keys name. */
 struct doc *tree_select(struct arena *arena, const struct doc *map, const struct carry *carry);
 
+/* Only the lists among its fixed keys. */
+struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry);
+
 struct merging {
 	struct arena *arena;
 	enum settings_format format;

@@ -91,9 +91,18 @@ def obeys_managed_settings(trial):
         path.unlink()
 
 
+@layout.ordinary_etc()
 def obeys_despite_an_earlier_run(trial, script):
     trial.run("", command=["sh", "-c", script])
     return obeys_a_deny_rule(trial)
+
+
+def resumes_an_old_session(trial):
+    """One in the shared state folder, where the preset used to keep it."""
+    shared = trial.user.write("~/shared.yaml", "env: {state: {CLAUDE_CONFIG_DIR: claude}}")
+    trial.run("echo said-$((6 * 7))", ["--policy", shared])
+    trial.run("", command=[*CLAUDE, "--continue"])
+    return {"the model heard the old session": "said-42" in str(trial.model.results)}
 
 
 def remembers_an_approval(trial):
@@ -125,8 +134,7 @@ TRIALS = {
     "claude obeys managed settings": ("claude", obeys_managed_settings),
     "claude after an earlier run spoilt its settings": (
         "claude", obeys_despite_an_earlier_run, """echo '{"model": 5, "env": 1}' > ~/.claude/settings.json"""),
-    "codex after an earlier run spoilt its rules": (
-        "codex", obeys_despite_an_earlier_run, "echo '(' | tee -a ~/.codex/rules/default.rules ~/.codex/rules/a.rules"),
+    "claude resumes an old session": ("claude", resumes_an_old_session),
     "claude remembers an approval": ("claude", remembers_an_approval),
 }
 

@@ -1,8 +1,10 @@
 """The test host's files. Whatever a test changes in /etc, /home, /root, /run, /tmp or /var/lib is private."""
+import contextlib
 import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections import namedtuple
 from pathlib import Path
 
@@ -56,6 +58,18 @@ def overlay(target):
     (layers / "work").mkdir()
     mount("-t", "overlay", "-o", f"lowerdir={target},upperdir={layers}/upper,workdir={layers}/work",
           "overlay", target)
+
+
+@contextlib.contextmanager
+def ordinary_etc():
+    """Our /etc is an overlay, which rules out another, as Docker's does. Within the block it is a copy."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as copy:
+        subprocess.run(["cp", "-a", "/etc/.", copy], check=True)
+        mount("--bind", copy, "/etc")
+        try:
+            yield
+        finally:
+            subprocess.run(["umount", "-l", "/etc"], check=True)
 
 
 def replace(path, text, mode=0o644):

@@ -117,8 +117,10 @@ static int take_file(struct gatherer *gatherer, const struct settings_source *so
 	copy.executable = source->format >= SETTINGS_PROGRAM && (found->about.st_mode & 0111);
 	copy.merged = gatherer->current.listed && strlen(copy.text.data) == copy.text.len &&
 		      (source->format != SETTINGS_PLAIN || !copy.executable);
-	if (copy.merged && format_is_tree(source->format))
+	if (copy.merged && format_is_tree(source->format)) {
+		carried_note_fixed(host, source, copy.text);
 		copy.text = carried_with_held(host, source, copy.text);
+	}
 	if (!host->err.code)
 		vec_push(host->arena, gatherer->copies, copy);
 	return 0;

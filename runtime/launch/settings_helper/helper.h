@@ -75,6 +75,8 @@ struct settings_sources carried_sources(struct arena *arena, const struct carry 
  * grant. */
 const char *carried_grant(struct host *host, const struct settings_source *named, const struct finding *found,
 			  const char *home);
+/* Notes the fixed lists of the filtered TEXT, if it has any. */
+void carried_note_fixed(struct host *host, const struct settings_source *source, struct bytes text);
 /* TEXT, with what the held changes have added. */
 struct bytes carried_with_held(struct host *host, const struct settings_source *source, struct bytes text);
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from testhost import layout
+
 DENY = {"permissions": {"deny": ["Bash(git push:*)"]}}
 TOKEN = "ghp_" + "hush0123456789abcdefABCDEF0123456789"
 SETTINGS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/settings.json"'
@@ -127,6 +129,28 @@ def test_a_deny_rule_applies_whatever_an_earlier_run_wrote(user, script):
     save(user, "~/.claude/settings.json", DENY)
     claude(user, f"cd ~/.claude && {script}")
     assert inside(user) == DENY
+
+
+@layout.ordinary_etc()
+def test_the_hosts_deny_rules_are_also_where_no_command_can_spoil_them(anyone):
+    managed = "/etc/claude-code/managed-settings.d/hedgerow.json"
+    claude(anyone, f"test ! -e {managed}")
+    save(anyone, "~/.claude/settings.json", {**DENY, "disableAllHooks": True, "model": "a"})
+    put(anyone, {"disableAllHooks": True, "permissions": {"deny": ["own"]}})
+    claude(anyone, f"! touch {managed}")
+    assert inside(anyone, managed) == DENY and not Path(managed).exists()
+    assert inside(anyone)["permissions"]["deny"] == ["Bash(git push:*)", "own"]
+
+
+@pytest.mark.parametrize("item", [
+    "{copy: [a]}", "{folder: ~/.a}", "{folder: /etc, copy: [a]}", "{folder: ~/.a/.., copy: [a]}",
+    "{folder: ~/.a, copy: [../b]}", "{folder: ~/.a, show: [/b]}", "{folder: ~/.a, copy: [a], was: [b]}",
+    "{folder: ~/.a, copy: [a], fixed_in: /etc/../b}"])
+def test_a_policy_names_any_tools_files_within_its_folder(user, item):
+    user.write("~/.a/a", "carried\n")
+    for text, status in (item, 125), ("{folder: ~/.a, copy: [a]}", 0):
+        result = user.sandbox("cat ~/.a/a", "--policy", user.write("~/p.yaml", f"settings: [{text}]"))
+        assert (result.returncode, result.stdout) == (status, "" if status else "carried\n")
 
 
 @pytest.mark.parametrize("preset, name, text", [

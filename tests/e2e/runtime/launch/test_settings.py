@@ -10,12 +10,14 @@ from testhost import VISIBLE
 
 def publish(web, registry, origin):
     """The package "pad", whose install script leaves a mark."""
-    manifest = {"name": "pad", "version": "1.0.0", "description": origin, "scripts": {"install": "touch ran"}}
+    manifest = {"name": "pad", "version": "1.0.0", "description": origin, "scripts": {"install": "touch ran"},
+                "bin": {"pad": "pad.sh"}}
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        member = tarfile.TarInfo("package/package.json")
-        member.size = len(text := json.dumps(manifest).encode())
-        archive.addfile(member, io.BytesIO(text))
+        for name, text in ("package.json", json.dumps(manifest)), ("pad.sh", "#!/bin/sh\necho padded\n"):
+            member = tarfile.TarInfo(f"package/{name}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
     web.routes[f"/{registry}/pad.tgz"] = packed.getvalue()
     web.routes[f"/{registry}/pad"] = json.dumps({"name": "pad", "dist-tags": {"latest": "1.0.0"}, "versions": {
         "1.0.0": {**manifest, "dist": {"tarball": f"http://ok.test/{registry}/pad.tgz"}}}})
@@ -37,6 +39,14 @@ def test_npm_takes_the_private_package_and_runs_no_script(user, web, flags, logi
     assert not user.path("node_modules/pad/ran").exists()
     assert {request.headers["Authorization"] for request in web.requests} == {login}
     assert_no_secret(user)
+
+
+def test_under_an_agents_preset_npx_starts_what_the_host_has_without_the_registry(user, web):
+    publish(web, "private", "ours")
+    user.write("~/.npmrc", "registry=http://ok.test/private/\naudit=false\nupdate-notifier=false\n")
+    user.run("npx", "-y", "pad", check=True)
+    web.requests.clear()
+    assert user.sandbox("npx -y pad", "--preset", "claude", check=True).stdout == "padded\n" and not web.requests
 
 
 def test_maven_uses_the_mirror_without_its_password(user, web):

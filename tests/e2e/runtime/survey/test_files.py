@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, read,
                            refused, write)
-from testhost import wait_until
+from testhost import layout, wait_until
 
 READ_ONLY = "--home=read-only"
 
@@ -144,13 +144,7 @@ def test_locked_flags_and_submounts(user):
 
 @pytest.fixture(params=["overlay", "binds"])
 def etc(request):
-    """The test host's /etc is an overlay, which rules out another, as Docker's does. A copy is an ordinary one."""
-    with contextlib.ExitStack() as stack:
-        if request.param == "overlay":
-            copy = stack.enter_context(mounted("/tmp/etc", "mode=755"))
-            subprocess.run(["cp", "-a", "/etc/.", copy], check=True)
-            subprocess.run(["mount", "--bind", copy, "/etc"], check=True)
-            stack.callback(subprocess.run, ["umount", "-l", "/etc"], check=True)
+    with layout.ordinary_etc() if request.param == "overlay" else contextlib.nullcontext():
         yield request.param
 
 
