@@ -237,10 +237,11 @@ static void write_inline(FILE *out, const struct doc *node)
 
 static bool takes_header(const struct doc *node)
 {
-	doc_each(item, node->type == DOC_LIST ? node : NULL)
-		if (item->type != DOC_MAP)
-			return false;
-	return node->type == DOC_MAP || node->first;
+	bool tables = node->first;
+
+	for (const struct doc *item = node->first; item; item = item->next)
+		tables &= item->type == DOC_MAP;
+	return node->type == DOC_MAP || tables;
 }
 
 struct trail {
@@ -273,8 +274,9 @@ static void write_table(FILE *out, const struct doc *table, const struct trail *
 	doc_each(member, table) {
 		if (member->type == DOC_MAP)
 			write_table(out, member, &(struct trail){ trail, member->key });
-		doc_each(item, member->type == DOC_LIST && takes_header(member) ? member : NULL)
-			write_table(out, item, &(struct trail){ trail, member->key });
+		else if (takes_header(member))
+			doc_each(item, member)
+				write_table(out, item, &(struct trail){ trail, member->key });
 	}
 }
 

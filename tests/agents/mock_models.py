@@ -28,7 +28,8 @@ class Anthropic(Model):
             block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": "done"}, "end_turn"
         else:
             block, reason = {"type": "tool_use", "id": "toolu_1", "name": shells[0], "input": {}}, "tool_use"
-            delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": self.command, "description": "try"})}
+            arguments = json.dumps({"command": self.command, "description": "try"})
+            delta = {"type": "input_json_delta", "partial_json": arguments}
         usage = {"input_tokens": 1, "output_tokens": 1}
         stream(call, [
             {"type": "message_start", "message": {"id": f"msg_{len(results)}", "type": "message", "role": "assistant",

@@ -179,7 +179,7 @@ static int put(struct placing *placing, const struct settings_record *before, co
 	const char *wanted = digest(placing->arena, copy);
 	struct occupant occupant = place_examine(placing->arena, copy->path, &scratch);
 	bool current = streq(occupant.digest, wanted) &&
-		       (copy->link || (occupant.text.len == copy->text.len &&
+		       (copy->link || (occupant.text.data && occupant.text.len == copy->text.len &&
 				       !memcmp(occupant.text.data, copy->text.data, copy->text.len)));
 
 	if (current ? !occupant.loose

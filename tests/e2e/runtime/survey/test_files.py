@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 
 import pytest
 from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, read,
