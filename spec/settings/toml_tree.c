@@ -255,7 +255,7 @@ static void write_trail(FILE *out, const struct trail *trail)
 		write_trail(out, trail->above);
 		fputc('.', out);
 	}
-	write_string(out, trail->key, true);
+	write_string(out, trail->key ?: "", true);
 }
 
 static void write_table(FILE *out, const struct doc *table, const struct trail *trail)

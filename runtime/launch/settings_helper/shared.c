@@ -29,7 +29,7 @@ static int merge_once(struct placing *placing, const struct copy *copy, struct b
 	struct bytes text =
 		occupant.text.data ? settings_merge(&merging, base, copy->text, occupant.text) : copy->text;
 
-	if (text.data == occupant.text.data && !occupant.loose)
+	if (occupant.text.data && text.data == occupant.text.data && !occupant.loose)
 		return 0;
 	auto_fd int dir = place_open_parent(placing, copy->path, true, err);
 
@@ -38,7 +38,7 @@ static int merge_once(struct placing *placing, const struct copy *copy, struct b
 	if (!last && !streq(stamp.text, settings_stamp_inside(SETTINGS_FD_HOME, copy->path).text))
 		return -EAGAIN;
 	TRY(place_commit(placing, dir, copy->path, merging.lost, err));
-	if (copy->absent && (!text.len || streq(text.data, "{}\n")))
+	if (copy->absent && (!text.len || streq(text.data ?: "", "{}\n")))
 		unlinkat(dir, basename(copy->path), 0);
 	return 0;
 }
