@@ -6,13 +6,16 @@ netns_sources = files(
 
   'confine/helper.c', 'confine/privilege.c',
 
+  'forwarder/ask.c',
   'forwarder/audit.c', 'forwarder/confine.c', 'forwarder/connection.c', 'forwarder/control.c', 'forwarder/dial.c',
   'forwarder/dns_stub.c', 'forwarder/forwarder.c', 'forwarder/interceptor.c', 'forwarder/listeners.c',
   'forwarder/lookup.c', 'forwarder/loop.c', 'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/outcome.c',
+  'forwarder/page.c',
   'forwarder/peers.c', 'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c',
   'forwarder/rules.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
 
   'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
+  'gateway/tripwire.c',
   'gateway/visit.c',
 
   'logins/store.c',

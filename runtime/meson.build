@@ -43,10 +43,10 @@ runtime_sources = files(
   'sandbox/mount_options.c', 'sandbox/mounts.c', 'sandbox/namespaces.c', 'sandbox/program.c', 'sandbox/rlimits.c',
   'sandbox/root.c', 'sandbox/sandbox.c', 'sandbox/self_exe.c', 'sandbox/stdio.c',
 
-  'state/codec.c', 'state/log.c', 'state/recipe.c', 'state/state.c', 'state/volumes.c',
+  'state/codec.c', 'state/journal.c', 'state/log.c', 'state/recipe.c', 'state/state.c', 'state/volumes.c',
 
-  'supervise/feed.c', 'supervise/job.c', 'supervise/notices.c', 'supervise/start.c', 'supervise/streams.c',
-  'supervise/supervise.c', 'supervise/terminal.c',
+  'supervise/alerts.c', 'supervise/escapes.c', 'supervise/feed.c', 'supervise/job.c', 'supervise/notices.c',
+  'supervise/screen.c', 'supervise/start.c', 'supervise/streams.c', 'supervise/supervise.c', 'supervise/terminal.c',
 
   'survey/network.c', 'survey/survey.c',
 
@@ -79,11 +79,12 @@ hedgerow_sources = files(
   'cli/hedgerow/import.c', 'cli/hedgerow/info.c', 'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c',
   'cli/hedgerow/learn.c', 'cli/hedgerow/load.c', 'cli/hedgerow/logins.c', 'cli/hedgerow/logs.c',
   'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/new_image.c', 'cli/hedgerow/prune.c',
-  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/restart.c',
-  'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/save.c', 'cli/hedgerow/schema.c',
-  'cli/hedgerow/spec.c', 'cli/hedgerow/start.c', 'cli/hedgerow/stats.c', 'cli/hedgerow/stop.c',
-  'cli/hedgerow/system.c', 'cli/hedgerow/tag.c', 'cli/hedgerow/top.c', 'cli/hedgerow/trust.c',
-  'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c',
+  'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c', 'cli/hedgerow/publish.c', 'cli/hedgerow/pull.c',
+  'cli/hedgerow/restart.c', 'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/save.c',
+  'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c', 'cli/hedgerow/start.c', 'cli/hedgerow/stats.c',
+  'cli/hedgerow/stop.c', 'cli/hedgerow/system.c', 'cli/hedgerow/tag.c', 'cli/hedgerow/top.c', 'cli/hedgerow/trust.c',
+  'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c', 'cli/hedgerow/watch.c', 'cli/hedgerow/watch_feed.c',
+  'cli/hedgerow/watch_prompt.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',

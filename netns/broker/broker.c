@@ -12,6 +12,7 @@
 #include "netns/broker/internal.h"
 #include "netns/confine/privilege.h"
 #include "netns/gateway/gateway.h"
+#include "netns/gateway/tripwire.h"
 
 struct broker {
 	struct arena arena;
@@ -22,6 +23,8 @@ struct broker {
 	int calls, events; /* to the forwarder */
 	int first;	   /* the pidfd of the sandbox's first process */
 	bool controlled, owns_sandbox;
+	bool on_demand;
+	struct err bad_proxy; /* kept until the network is needed */
 	struct err *err;
 };
 
@@ -45,7 +48,10 @@ static int face_outside(struct broker *broker)
 
 	setup->config = net_config_copy(&broker->arena, options->config);
 	setup->proxies = arena_new(arena, struct proxies);
-	TRY(outside_read_proxies(arena, options->config, setup->proxies, broker->err));
+	if (broker->on_demand)
+		outside_read_proxies(arena, options->config, setup->proxies, &broker->bad_proxy);
+	else
+		TRY(outside_read_proxies(arena, options->config, setup->proxies, broker->err));
 	TRY(outside_enter(options, broker->err));
 	return published_open(&broker->arena, &options->config->publish, options->dial_netns != NULL,
 			      &setup->published, broker->err);
@@ -62,7 +68,7 @@ static int forget_launcher(struct broker *broker)
 		if (value)
 			vec_push(&broker->arena, &kept, { *name, arena_strdup(&broker->arena, value) });
 	}
-	child_forget("hedgerow-broker", NULL);
+	child_forget("hedgerow-broker", broker->forwarder.proxies);
 	vec_each(variable, &kept)
 		setenv(variable->key, variable->value, 1);
 	return 0;
@@ -79,8 +85,8 @@ static int leave_root(struct broker *broker)
 static pid_t fork_forwarder(struct broker *broker)
 {
 	const struct forwarder_setup *setup = &broker->forwarder;
-	const int channels[] = { setup->launcher, setup->events, setup->audit, setup->ssh_agent,
-				 setup->interceptor };
+	const int channels[] = { setup->launcher, setup->events,    setup->tripwire,
+				 setup->audit,	  setup->ssh_agent, setup->interceptor };
 	auto_arena struct arena arena = { 0 };
 	VEC(int) keep = { 0 };
 
@@ -109,6 +115,8 @@ static int start_forwarder(struct broker *broker)
 		setup->calls = broker->calls;
 		forwarder_main(setup);
 	}
+	setup->proxies = NULL;
+	fd_close(&setup->tripwire);
 	fd_close(&setup->events);
 	fd_close(&setup->audit);
 	fd_close(&setup->interceptor);
@@ -150,18 +158,56 @@ static int hear_launcher(struct broker *broker, enum service service, struct msg
 	return r < 0 ? err_set(broker->err, -r, "hear from the launcher") : 0;
 }
 
-static int attach(struct broker *broker)
+static int take_sandbox(struct broker *broker)
 {
-	struct works *works = &broker->works;
 	auto_msg struct msg sandbox = { 0 };
 
 	TRY(hear_launcher(broker, SERVICE_START, &sandbox));
 	broker->first = fd_take(&sandbox.fds[0]);
-	works->sandbox = fd_take(&sandbox.fds[1]);
+	broker->works.sandbox = fd_take(&sandbox.fds[1]);
+	return 0;
+}
+
+static int attach(struct broker *broker)
+{
+	struct works *works = &broker->works;
+
 	TRY(gateway_attach(&works->gateway, works->sandbox, broker->err));
+	if (broker->on_demand)
+		tripwire_lift(works->gateway.inner);
 	if (!broker->owns_sandbox)
 		TRY(provide_for_later(broker));
 	return privilege_drop(0, broker->err);
+}
+
+/* Where it cannot be laid, as in a service without netlink sockets, the command runs with its loopback alone.
+ */
+static int lay_tripwire(struct broker *broker)
+{
+	struct err ignored;
+
+	broker->forwarder.tripwire = tripwire_lay(broker->works.sandbox, &ignored);
+	return 0;
+}
+
+/* It reads nothing: what woke it is for the forwarder. */
+static int sleep_until_needed(struct broker *broker)
+{
+	const struct forwarder_setup *setup = &broker->forwarder;
+	struct pollfd watched[] = { { setup->tripwire, POLLIN },
+				    { broker->control.listener, POLLIN },
+				    { setup->ssh_agent, POLLIN },
+				    { setup->launcher, POLLIN },
+				    { broker->first, POLLIN } };
+
+	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, broker->err));
+	TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), -1));
+	if (!watched[0].revents && !watched[1].revents && watched[2].revents != POLLIN) {
+		close(setup->launcher);
+		_exit(0);
+	}
+	*broker->err = broker->bad_proxy;
+	return -broker->bad_proxy.code;
 }
 
 static int take_control_socket(struct broker *broker)
@@ -187,10 +233,24 @@ static int hand_over(struct broker *broker)
 	return r < 0 ? err_set(broker->err, -r, "hand the gateway to the forwarder") : 0;
 }
 
-static int (*const steps[])(struct broker *broker) = {
-	leave_launcher,	 face_outside,	  /* as the launcher's user, who may be root and bind low ports */
-	leave_root,	 start_forwarder, /* it confines itself while the gateway is built */
-	forget_launcher, create_gateway,  attach, take_control_socket, hand_over,
+typedef int step(struct broker *broker);
+
+/* face_outside runs as the launcher's user, who may be root and bind low ports. The forwarder confines itself
+ * while the gateway is built. */
+static step *const at_once[] = {
+	leave_launcher,	     face_outside,   leave_root,   start_forwarder,
+	forget_launcher,     create_gateway, take_sandbox, attach,
+	take_control_socket, hand_over,	     NULL,
+};
+
+static step *const on_demand[] = {
+	leave_launcher,	     face_outside,
+	leave_root,	     forget_launcher,
+	take_sandbox,	     lay_tripwire,
+	take_control_socket, sleep_until_needed,
+	start_forwarder,     forget_launcher,
+	create_gateway,	     attach,
+	hand_over,	     NULL,
 };
 
 static void serve(struct broker *broker)
@@ -221,17 +281,19 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 	broker = (struct broker){
 		.options = options,
 		.forwarder = { .launcher = channel,
+			       .tripwire = -1,
 			       .audit = audit,
 			       .ssh_agent = ssh_agent,
 			       .interceptor = interceptor },
 		.control = { -1, geteuid() },
 		.works = { .sandbox = -1, .socket_maker = -1 },
+		.on_demand = !network_wanted(options),
 		.controlled = options->controlled,
 		.owns_sandbox = options->controlled && !user_is_real_root(),
 		.err = &err,
 	};
-	array_each(step, steps) {
-		int r = (*step)(&broker);
+	for (step *const *next = broker.on_demand ? on_demand : at_once; *next; next++) {
+		int r = (*next)(&broker);
 
 		if (r < 0)
 			child_exit(channel, r, &err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "netns/broker/network.h"
+#include "netns/broker/published.h"
 #include "netns/forwarder/forwarder.h"
 #include "netns/gateway/gateway.h"
 
@@ -50,7 +51,3 @@ int outside_read_proxies(struct arena *arena, const struct net_config *config, s
 			 struct err *err);
 /* Moves this process to the namespace and the resolver files that OPTIONS names, if any. */
 int outside_enter(const struct network_options *options, struct err *err);
-
-/* A spec without an address listens on the loopback or, with EVERYWHERE, on every address. */
-int published_open(struct arena *arena, const struct strlist *specs, bool everywhere,
-		   struct published_ports *ports, struct err *err);

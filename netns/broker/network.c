@@ -10,7 +10,8 @@ bool network_wanted(const struct network_options *options)
 {
 	const struct net_config *config = options->config;
 
-	return config && (config->allow.len || config->publish.len || config->learn || options->always);
+	return config &&
+	       (config->allow.len || config->publish.len || config->learn || config->ask || options->always);
 }
 
 int network_begin(struct network *network, const struct network_options *options, struct err *err)
@@ -22,7 +23,7 @@ int network_begin(struct network *network, const struct network_options *options
 	*network = (struct network){ .pid = -1, .channel = -1 };
 	if (options->audit_log)
 		TRY(audit = audit_file_open(options->audit_log, err));
-	if (!network_wanted(options))
+	if (!network_wanted(options) && !options->on_demand)
 		return 0;
 	const struct child_options child = { "the network's process", CHILD_OWN_SESSION | CHILD_NULL_STDIO,
 					     CHILD_KEEP(audit, ssh_agent, interceptor) };

@@ -12,9 +12,10 @@
 
 struct network_options {
 	const struct net_config *config;
-	const char *audit_log;		 /* or NULL */
-	bool controlled;		 /* it takes live changes, and waits for network_control */
-	bool always;			 /* it has a gateway even with no rule */
+	const char *audit_log; /* or NULL */
+	bool controlled;       /* it takes live changes, and waits for network_control */
+	bool always;	       /* it has a gateway even with no rule */
+	bool on_demand; /* if it needs none at the start, it gets one at the first query or live change */
 	const char *dial_netns;		 /* dial from this namespace in place of ours; or NULL */
 	const char *resolv_conf, *hosts; /* resolve by these files in place of ours; or NULL */
 	int *interceptor;		 /* its channel or -1, which network_begin takes; or NULL */

@@ -1,8 +1,8 @@
-/* Opens the outer side of published ports. */
+#include "netns/broker/published.h"
+
 #include <string.h>
 
 #include "base/cleanup.h"
-#include "netns/broker/internal.h"
 #include "netns/gateway/sockets.h"
 #include "spec/net/publish.h"
 

@@ -18,9 +18,11 @@ enum {
 
 typedef enum connection_state step(struct connection *connection);
 
-static step serve_dns, end_idle, start_outbound, watch_client, relay_bytes, keep_alive;
+static step serve_dns, end_idle, start_outbound, start_asking, await_answer, watch_client, relay_bytes,
+	keep_alive;
 
-/* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the accept. */
+/* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the accept or the
+ * answer. */
 static const struct {
 	step *enter, *on_event, *on_deadline;
 } states[STATE_ENDED] = {
@@ -28,6 +30,7 @@ static const struct {
 	[STATE_PROXY_REQUEST] = { NULL, proxy_read_request, proxy_time_out },
 	[STATE_SOCKS_REQUEST] = { proxy_read_socks_request, proxy_read_socks_request, proxy_time_out },
 	[STATE_DECIDING] = { start_outbound },
+	[STATE_ASKING] = { start_asking, await_answer },
 	[STATE_RESOLVING] = { outbound_resolve, watch_client, outbound_time_out },
 	[STATE_RESOLVING_UPSTREAM] = { outbound_resolve_upstream, watch_client, outbound_time_out },
 	[STATE_DIALLING] = { outbound_dial, watch_client, outbound_time_out },
@@ -130,6 +133,22 @@ static enum connection_state start_outbound(struct connection *connection)
 	return outbound_decide(connection);
 }
 
+/* The question has the deadline. */
+static enum connection_state start_asking(struct connection *connection)
+{
+	struct question question = question_about(&connection->target);
+
+	outbound_cancel(connection);
+	timer_stop(&connection->deadline);
+	ask_begin(&question);
+	return STATE_ASKING;
+}
+
+static enum connection_state await_answer(struct connection *connection)
+{
+	return connection->relay.client.broken ? outcome_reset(connection, NULL) : STATE_ASKING;
+}
+
 /* A client that reset has nothing more to be done for it, but one that only closed may have left bytes. */
 static enum connection_state watch_client(struct connection *connection)
 {
@@ -194,9 +213,13 @@ void connections_review(void)
 	each_connection(connection) {
 		struct question question = outbound_question(connection);
 
-		if (connection->state == STATE_RELAYING && connection->entrance != ENTRANCE_PUBLISHED &&
-		    !rules_admit(&question))
+		if (connection->state == STATE_ASKING) {
+			timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
+			move(connection, STATE_DECIDING);
+		} else if (connection->state == STATE_RELAYING &&
+			   connection->entrance != ENTRANCE_PUBLISHED && !rules_admit(&question)) {
 			move(connection, outcome_reset(connection, "cut by a live rule"));
+		}
 	}
 }
 

@@ -6,6 +6,7 @@
  *             ├─► PROXY_REQUEST ─┬─► SOCKS_REQUEST
  *             ▼                  ▼         │
  *          DECIDING ◄────────────┴─────────┘
+ *             ├◄──► ASKING (no rule)
  *             ├────────────────┬────────────────────────────────────┐ a name, chained
  *             │ published      ▼       an address, chained          ▼
  *             │            RESOLVING ─────────────────────► RESOLVING_UPSTREAM
@@ -42,6 +43,7 @@ enum connection_state {
 	STATE_PROXY_REQUEST,	  /* awaits an HTTP head or a SOCKS greeting */
 	STATE_SOCKS_REQUEST,	  /* has answered the greeting */
 	STATE_DECIDING,		  /* has its target, and asks the rules */
+	STATE_ASKING,		  /* awaits the user's answer; nothing is read, resolved or dialled */
 	STATE_RESOLVING,	  /* awaits the target's addresses */
 	STATE_RESOLVING_UPSTREAM, /* awaits those of the proxy that it is chained through */
 	STATE_DIALLING,
@@ -77,7 +79,7 @@ struct connection {
 /* Takes FD. TARGET is NULL if the client has yet to name one. Past the limit it resets the client. */
 void connection_open(int fd, enum entrance entrance, const struct endpoint *target);
 
-/* Cuts the connections that the rules no longer allow. */
+/* Cuts the connections that the rules no longer allow, and decides anew on those that wait for an answer. */
 void connections_review(void);
 /* The sandbox is gone: closes those with nothing more of its to deliver, and says whether any is left. */
 bool connections_settle(void);

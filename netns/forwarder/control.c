@@ -24,9 +24,12 @@ static int apply(struct msg *request, char *warning, size_t size, struct err *er
 		report_notice("%s", request->body);
 		return 0;
 	}
+	if (request->type == CONTROL_PUBLISH && request->len == sizeof(uint16_t) && request->fd_count == 1)
+		return listeners_publish(fd_take(&request->fds[0]), *(const uint16_t *)request->body, err);
 	if (!allow && request->type != CONTROL_DENY)
 		return err_msg(err, EPROTO, "the sandbox was started by another version of hedgerow");
 	TRY(rules_change(allow ? RULES_ALLOW : RULES_DENY, request->body, warning, size, err));
+	ask_review();
 	connections_review();
 	if (allow && listeners_serve_rule(request->body, err) < 0)
 		return err_prefix(err, "the rule holds only for the proxy address");

@@ -1,6 +1,7 @@
 /* Answers the sandbox's queries from the rules alone. No query goes any further. */
 #include <arpa/inet.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
@@ -10,6 +11,7 @@
 enum {
 	TTL_SECONDS = 5,
 	QUERIES_PER_TURN = 16,
+	EARLY_QUERIES_MAX = 4096, /* more than a socket holds */
 };
 
 /* An answer, with room for what it points to. */
@@ -32,7 +34,7 @@ static enum dns_code answer_name(const struct dns_query *query, struct reply *re
 	struct question question = { .name = &query->name };
 	struct decision decision = rules_decide(&question);
 
-	if (!decision.allow) {
+	if (!decision.allow && !ask_applies(&question)) {
 		report_decision(AUDIT_DNS, &decision, &question);
 		return DNS_NXDOMAIN;
 	}
@@ -45,7 +47,7 @@ static enum dns_code answer_name(const struct dns_query *query, struct reply *re
 			     SYNTHETIC_MAX);
 		return DNS_SERVFAIL;
 	}
-	if (assigned)
+	if (assigned && decision.allow)
 		report_decision(AUDIT_DNS, &decision, &question);
 	/* A client that asks again would see a host's new address, were it outside. */
 	lookup_forget(&(struct endpoint){ .named = true, .name = query->name });
@@ -69,9 +71,12 @@ static enum dns_code answer_query(const struct dns_query *query, struct reply *r
 	if (text_ends_with(query->name.text, ".in-addr.arpa") ||
 	    text_ends_with(query->name.text, ".ip6.arpa"))
 		return DNS_NXDOMAIN;
-	if (!streq(query->name.text, "localhost"))
+	bool page = streq(query->name.text, GATEWAY_NAME);
+
+	if (!page && !streq(query->name.text, "localhost"))
 		return answer_name(query, reply);
-	reply->record.address = address_from_v4("\x7f\0\0\1");
+	reply->record.address =
+		address_from_v4(&(in_addr_t){ inet_addr(page ? GATEWAY_ADDRESS : "127.0.0.1") });
 	reply->answer.address = &reply->record.address;
 	return DNS_OK;
 }
@@ -130,6 +135,13 @@ static void on_datagram(struct watch *watch, uint32_t events)
 int dns_stub_start(int fd)
 {
 	return loop_add(&udp, fd, EPOLLIN, on_datagram);
+}
+
+void dns_stub_catch_up(int fd)
+{
+	for (int count = 0; fd >= 0 && count < EARLY_QUERIES_MAX && serve_datagram(fd); count++)
+		;
+	fd_close(&fd);
 }
 
 int dns_stub_serve(struct end *client)

@@ -57,6 +57,7 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 			return err_set(err, errno, "set the forwarder's channels up");
 	audit_init(setup->audit);
 	report_init(setup->launcher);
+	ask_init(setup->config->ask);
 	lookup_init(setup->events);
 	outbound_init(setup->proxies);
 	TRY(loop_init(err));
@@ -93,6 +94,7 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 		TRY(listeners_serve_rule(rule->text, err));
 	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, err));
 	listeners_announce();
+	dns_stub_catch_up(setup->tripwire);
 	return 0;
 }
 

@@ -6,8 +6,8 @@
  *   connection                 one client's states: proxy or dns_stub reads it, outbound and tunnel find its
  *                              server, name_check holds its first bytes back, relay moves the rest, and
  *                              outcome ends it
- *   rules, control             the decision, and changes to it
- *   report, audit              what the user is told
+ *   rules, ask, control        the decision, questions about it, and changes to it
+ *   report, audit, page        what the user and the command are told
  */
 #pragma once
 
@@ -35,6 +35,7 @@ struct forwarder_setup {
 	struct proxies *proxies;
 	struct published_ports published;
 	int launcher, calls, events;
+	int tripwire;			   /* with the queries that woke the network; or -1 */
 	int audit, interceptor, ssh_agent; /* may be -1 */
 };
 

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/event.h"
 #include "netns/forwarder/connection.h"
 #include "netns/forwarder/forwarder.h"
 #include "netns/wire/socks.h"
@@ -37,6 +38,17 @@ bool rules_is_localhost(const struct endpoint *endpoint);
  */
 int rules_change(enum rule_list list, const char *text, char *warning, size_t size, struct err *err);
 
+/* ask.c: questions to the user. */
+void ask_init(bool enabled);
+/* Whether what the rules refuse is to wait for an answer instead. */
+bool ask_applies(const struct question *question);
+/* Asks, unless that was done. connections_review is called when the time is up. */
+void ask_begin(const struct question *question);
+/* After a change of the rules: closes the questions and refusals that it answers. */
+void ask_review(void);
+/* NULL past the last question. */
+const struct event *ask_event(size_t index);
+
 /* synthetic.c: the addresses that names have inside the sandbox. A name keeps its own for the whole run. */
 int synthetic_init(const struct net_config *config, struct err *err);
 /* 1 if NAME has only now been given its address, 0 if it had it, and -1 if none is left. */
@@ -46,6 +58,8 @@ struct endpoint synthetic_target(const struct address *address, uint16_t port);
 
 /* dns_stub.c. Takes the gateway's UDP socket. */
 int dns_stub_start(int fd);
+/* Answers the queries that wait on the tripwire FD, which may be -1. */
+void dns_stub_catch_up(int fd);
 /* By TCP. 1: a query was answered. 0: none is whole. -1: the stream is over, or its client reads nothing. */
 int dns_stub_serve(struct end *client);
 
@@ -80,6 +94,10 @@ enum connection_state outcome_success(struct connection *connection);
 enum connection_state name_check(struct connection *connection);
 void name_check_cancel(struct connection *connection);
 
+/* page.c */
+bool page_is_at(const struct endpoint *host);
+enum connection_state page_serve(struct connection *connection);
+
 /* proxy.c */
 enum connection_state proxy_read_request(struct connection *connection);
 enum connection_state proxy_read_socks_request(struct connection *connection);
@@ -108,6 +126,8 @@ void outbound_cancel(struct connection *connection);
 
 /* listeners.c. Takes the published ports' sockets. */
 int listeners_start(const struct published_ports *published, struct err *err);
+/* Takes FD, a listener on the host, whose clients are for the port INNER. */
+int listeners_publish(int fd, uint16_t inner, struct err *err);
 /* Tells the user the outer ports that were ours to choose. */
 void listeners_announce(void);
 void listeners_close_published(void);
@@ -115,7 +135,7 @@ void listeners_close_published(void);
 int listeners_add_gateway(int fd, struct err *err);
 /* Provides what the allow rule RULE needs. For a port of the host's loopback, that is the same one inside. */
 int listeners_serve_rule(const char *rule, struct err *err);
-/* Whether PLACE is the gateway's resolver or proxy. */
+/* Whether PLACE is the gateway's resolver, proxy or page. */
 bool listeners_is_service(const struct address_port *place);
 
 /* tap.c. Takes the two packet sockets. */

@@ -5,6 +5,7 @@
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
 #include "netns/gateway/link.h"
+#include "spec/net/publish.h"
 
 struct listener {
 	struct watch watch;
@@ -16,6 +17,7 @@ struct listener {
 
 static struct arena arena;
 static struct listener *locals, *outers;
+static size_t outer_count;
 static const struct published_ports *published;
 static struct address gateway;
 static int spare = -1;
@@ -65,7 +67,8 @@ static int add(int fd, struct listener settings, struct listener **list, struct 
 bool listeners_is_service(const struct address_port *place)
 {
 	return address_equal(&place->address, &gateway) &&
-	       (place->port == DNS_PORT || place->port == SOCKS_PORT || place->port == HTTP_PROXY_PORT);
+	       (place->port == DNS_PORT || place->port == PAGE_PORT || place->port == SOCKS_PORT ||
+		place->port == HTTP_PROXY_PORT);
 }
 
 static void admit_gateway(const struct listener *listener, int client, const struct sockaddr_storage *from)
@@ -109,10 +112,11 @@ static void admit_local(const struct listener *listener, int client, const struc
 	connection_open(client, ENTRANCE_DIRECT, &target);
 }
 
-static int refuse_loop(uint16_t port, struct err *err)
+/* OTHERS are those of the opposite kind. */
+static int refuse_loop(const struct listener *others, uint16_t port, struct err *err)
 {
-	for (const struct listener *outer = outers; outer; outer = outer->next) {
-		if (outer->place.port != port)
+	for (; others; others = others->next) {
+		if (others->place.port != port)
 			continue;
 		err_msg(err, EADDRINUSE, "port %u inside cannot both be published and lead to the host's",
 			port);
@@ -137,7 +141,7 @@ static int open_local(const struct host_rule *rule, const char *address, struct 
 		if (open->place.port == rule->port &&
 		    address_equal(&open->place.address, &local.place.address))
 			return 0;
-	TRY(refuse_loop(rule->port, err));
+	TRY(refuse_loop(outers, rule->port, err));
 	int fd = peer_call(PEER_SOCKET_MAKER, CALL_LISTEN, &local.place, err);
 
 	if (fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL)
@@ -179,6 +183,20 @@ static void admit_published(const struct listener *listener, int client, const s
 	connection_open(client, ENTRANCE_PUBLISHED, &target);
 }
 
+int listeners_publish(int fd, uint16_t inner, struct err *err)
+{
+	auto_fd int listener = fd;
+
+	/* A port may have one for each address family. */
+	if (outer_count >= (size_t)2 * PUBLISH_PORTS_MAX)
+		return err_msg(err, E2BIG, "at most %d ports can be published", PUBLISH_PORTS_MAX);
+	TRY(refuse_loop(locals, inner, err));
+	TRY(peers_provide(NEEDS_SOCKET_MAKER, err));
+	outer_count++;
+	return add(fd_take(&listener), (struct listener){ .admit = admit_published, .place.port = inner },
+		   &outers, err);
+}
+
 int listeners_start(const struct published_ports *ports, struct err *err)
 {
 	published = ports;
@@ -186,11 +204,8 @@ int listeners_start(const struct published_ports *ports, struct err *err)
 	spare = loop_spare_descriptor();
 	if (spare < 0)
 		return err_set(err, errno, "start the forwarder");
-	TRY(peers_provide(ports->len ? NEEDS_SOCKET_MAKER : 0, err));
 	vec_each(port, ports)
-		TRY(add(port->listener,
-			(struct listener){ .admit = admit_published, .place.port = port->inner }, &outers,
-			err));
+		TRY(listeners_publish(port->listener, port->inner, err));
 	return 0;
 }
 

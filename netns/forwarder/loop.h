@@ -42,12 +42,14 @@ enum delay {
 	DELAY_BRIEF,
 	DELAY_SECOND,
 	DELAY_HANDSHAKE,
+	DELAY_ANSWER,
 	DELAYS
 };
 
 enum {
 	BRIEF_MS = 250,
-	HANDSHAKE_SECONDS = 30
+	HANDSHAKE_SECONDS = 30,
+	ANSWER_SECONDS = 60
 };
 
 /* The zero value is stopped. */

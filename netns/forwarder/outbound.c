@@ -66,7 +66,8 @@ enum connection_state outbound_decide(struct connection *connection)
 	struct decision decision = rules_decide(&question);
 
 	if (!decision.allow)
-		return outcome_refusal(connection, &decision, &question);
+		return ask_applies(&question) ? STATE_ASKING
+					      : outcome_refusal(connection, &decision, &question);
 	connection->outbound->proxy = proxy_for(target);
 	return connection->outbound->proxy && target->named ? STATE_RESOLVING_UPSTREAM : STATE_RESOLVING;
 }

@@ -68,6 +68,9 @@ static enum connection_state read_http(struct connection *connection, size_t len
 
 	if (result != PARSE_DONE)
 		return await_whole(connection, result);
+	if (head.form == HTTP_ORIGIN ? head.has_host && page_is_at(&head.host)
+				     : head.form == HTTP_ABSOLUTE && page_is_at(&head.target))
+		return page_serve(connection);
 	if (head.form == HTTP_CONNECT)
 		connection->entrance = ENTRANCE_CONNECT;
 	if (head.form == HTTP_ORIGIN || head.https)

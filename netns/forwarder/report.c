@@ -7,6 +7,7 @@
 
 static struct arena arena;
 static struct strlist told, limits_told;
+static struct refusals refusals;
 static bool overflowed;
 static int launcher = -1;
 
@@ -16,18 +17,34 @@ void report_init(int channel)
 }
 
 /* A stopped launcher must not stop the traffic, and under an engine there is none. */
+static void post(uint32_t type, char *body, size_t len)
+{
+	struct iovec parts[] = { { &type, sizeof(type) }, { body, len } };
+
+	sendmsg(launcher, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void report_notice(const char *format, ...)
 {
 	char line[MSG_BODY_MAX];
-	uint32_t type = MSG_NOTICE;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	struct iovec parts[] = { { &type, sizeof(type) }, { line, strlen(line) } };
+	post(MSG_NOTICE, line, strlen(line));
+}
 
-	sendmsg(launcher, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, MSG_DONTWAIT | MSG_NOSIGNAL);
+void report_event(const struct event *event)
+{
+	char body[MSG_BODY_MAX];
+
+	post(MSG_EVENT, body, event_pack(event, body));
+}
+
+struct refusals report_refusals(void)
+{
+	return refusals;
 }
 
 static bool is_novel(struct strlist *list, const char *key)
@@ -63,8 +80,13 @@ struct refusal_line refusal_line(const char *target, const char *reason, const c
 static void refuse(struct audit_decision record, const char *target, const char *add)
 {
 	record.novel = is_novel(&told, target);
-	if (record.novel)
+	if (record.novel) {
+		vec_push(&arena, &refusals,
+			 { EVENT_REFUSED, arena_strdup(&arena, target), arena_strdup(&arena, record.reason),
+			   arena_strdup(&arena, add) });
 		report_notice("%s", refusal_line(target, record.reason, add).text);
+		report_event(&refusals.items[refusals.len - 1]);
+	}
 	audit_decision(&record);
 }
 

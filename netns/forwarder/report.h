@@ -1,6 +1,7 @@
 /* Tells the user, once for each target, and the audit log, every time. */
 #pragma once
 
+#include "base/event.h"
 #include "netns/forwarder/audit.h"
 #include "netns/intercept/protocol.h"
 #include "spec/net/rule_set.h"
@@ -25,6 +26,12 @@ void report_limit(const char *format, ...) printf_like(1);
 void report_failure(const struct endpoint *target, const char *why);
 void report_unserved(uint16_t published_port, const char *why);
 void report_notice(const char *format, ...) printf_like(1);
+
+void report_event(const struct event *event);
+
+/* Those that were told. The caller may change their kind. */
+struct refusals VEC_OF(struct event);
+struct refusals report_refusals(void);
 
 const char *report_errno(int code);
 

@@ -120,7 +120,7 @@ static bool admit_syn(const struct packet *syn)
 	struct endpoint target = synthetic_target(&syn->to.address, syn->to.port);
 	struct question question = question_about(&target);
 
-	if (!listeners_is_service(&syn->to) && !rules_admit(&question))
+	if (!listeners_is_service(&syn->to) && !ask_applies(&question) && !rules_admit(&question))
 		return false;
 	if (open_place(&syn->to, &err) < 0) {
 		report_limit("%s", err.code == EMFILE ? report_errno(EMFILE) : err.cause);

@@ -14,7 +14,6 @@
 #include "netns/gateway/visit.h"
 
 enum {
-	LOOPBACK_INDEX = 1,
 	DNS_TABLE = 0x10000,
 	PORT_TABLES = 0x20000, /* plus the port */
 	CARRIER_POLL_US = 50,

@@ -11,6 +11,7 @@
 
 enum {
 	LINK_MTU = 65520,
+	LOOPBACK_INDEX = 1,
 	/* Above those of the tunnel devices that a new namespace may be born with. */
 	GATEWAY_INDEX = 101,
 	SANDBOX_INDEX = 102,
@@ -19,6 +20,7 @@ enum {
 /* The services at GATEWAY_ADDRESS. */
 enum {
 	DNS_PORT = 53,
+	PAGE_PORT = 80,
 	SOCKS_PORT = 1080,
 	HTTP_PROXY_PORT = 3128,
 };

@@ -117,9 +117,8 @@ void netlink_add_address(struct netlink_batch *batch, int index, const struct ad
 	end(batch, message);
 }
 
-void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route)
+static void put_route(struct nlmsghdr *message, const struct netlink_route *route)
 {
-	struct nlmsghdr *message = begin(batch, RTM_NEWROUTE, CREATE, "add a route");
 	uint8_t bits = route->family == AF_INET ? 32 : 128;
 	uint8_t scope = route->via ? RT_SCOPE_UNIVERSE : RT_SCOPE_LINK;
 
@@ -133,6 +132,23 @@ void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *
 		put_address(message, RTA_DST, route->to);
 	if (route->via)
 		put_address(message, RTA_GATEWAY, route->via);
+	if (route->from)
+		put_address(message, RTA_PREFSRC, route->from);
+}
+
+void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route)
+{
+	struct nlmsghdr *message = begin(batch, RTM_NEWROUTE, CREATE, "add a route");
+
+	put_route(message, route);
+	end(batch, message);
+}
+
+void netlink_remove_route(struct netlink_batch *batch, const struct netlink_route *route)
+{
+	struct nlmsghdr *message = begin(batch, RTM_DELROUTE, 0, "remove a route");
+
+	put_route(message, route);
 	end(batch, message);
 }
 

@@ -26,13 +26,15 @@ void netlink_add_address(struct netlink_batch *batch, int index, const struct ad
 
 struct netlink_route {
 	int family, index;
-	uint32_t table;		   /* 0: the main one */
-	bool local;		   /* deliver to this namespace's sockets */
-	const struct address *to;  /* NULL: everything */
-	const struct address *via; /* or NULL */
+	uint32_t table;		    /* 0: the main one */
+	bool local;		    /* deliver to this namespace's sockets */
+	const struct address *to;   /* NULL: everything */
+	const struct address *via;  /* or NULL */
+	const struct address *from; /* the source that a socket gets; or NULL */
 };
 
 void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route);
+void netlink_remove_route(struct netlink_batch *batch, const struct netlink_route *route);
 
 /* After the main table, looks what goes to PORT up in TABLE. */
 void netlink_add_port_rule(struct netlink_batch *batch, int family, uint8_t protocol, uint16_t port,

@@ -7,6 +7,8 @@
  *   socket maker  a child of the broker, in the sandbox's network namespace, where it makes sockets for the
  *                 forwarder. It is started for the first published port or localhost rule.
  *
+ * A run that allows nothing has at first only the broker, asleep on a tripwire and on the control socket.
+ *
  * Each ends when its channel to another does, so the death of any one closes the network. The broker and the
  * socket maker also end on a message that the table in netns/broker/calls.c does not permit.
  */
@@ -15,11 +17,11 @@
 #include "base/msg.h"
 #include "spec/net/endpoint.h"
 
-/* On the launcher's channel, beside MSG_NOTICE and MSG_FAILED. */
+/* On the launcher's channel, beside MSG_NOTICE, MSG_EVENT and MSG_FAILED. */
 enum {
 	NETWORK_ATTACH = MSG_FIRST, /* to the broker; fds: the sandbox's pidfd and its network namespace */
 	NETWORK_CONTROL, /* to the broker, if it expects one; fds: the control socket, if there is one */
-	NETWORK_READY,	 /* from the forwarder */
+	NETWORK_READY,	 /* from the forwarder; before that from a broker that sleeps */
 	NETWORK_FINISH,	 /* to the forwarder */
 };
 
@@ -75,7 +77,8 @@ enum {
 	CONTROL_ALLOW = MSG_FIRST,
 	CONTROL_DENY,
 	CONTROL_DONE,
-	CONTROL_CLIENT, /* a uint16_t; fds: a connection to lead to that port inside, as if it were published
-			 */
-	CONTROL_NOTICE, /* a line for the user */
+	CONTROL_CLIENT,	 /* a uint16_t; fds: a connection to lead to that port inside, as if it were published
+			  */
+	CONTROL_NOTICE,	 /* a line for the user */
+	CONTROL_PUBLISH, /* the body is a port inside, as a uint16_t; fds: a listener on the host */
 };

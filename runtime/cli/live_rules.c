@@ -18,25 +18,37 @@ static int reach(const struct state *run, struct err *err)
 
 	if (fd != -ENOENT)
 		return fd < 0 ? err_set(err, -fd, "reach the network of %s", run->name) : fd;
-	err_msg(err, ENOTSUP, "%s takes no live rules", run->name);
+	err_msg(err, ENOTSUP, "%s takes no live changes", run->name);
 	return err_remedy(err, "start it in a sandbox, and without --network=host or none");
 }
 
-int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err)
+static int request(const struct state *run, uint32_t type, struct bytes body, int given, struct err *err)
 {
 	auto_msg struct msg answer = { 0 };
 	auto_fd int fd = reach(run, err);
 
 	TRY(fd);
-	int r = msg_send(fd, allow ? CONTROL_ALLOW : CONTROL_DENY, rule, strlen(rule));
+	int r = msg_send_fds(fd, type, body.data, body.len, &given, given >= 0);
 
 	if (r < 0 && r != -EPIPE)
-		return err_set(err, -r, "send the rule");
+		return err_set(err, -r, "send the change");
 	TRY(msg_expect(fd, "the sandbox's network", CONTROL_DONE, &answer, err));
-	TRY(container_note_rule(run, allow, rule, err));
 	if (answer.len)
 		say("%s", answer.body);
 	return 0;
+}
+
+int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err)
+{
+	TRY(request(run, allow ? CONTROL_ALLOW : CONTROL_DENY, (struct bytes){ rule, strlen(rule) }, -1,
+		    err));
+	return container_note_rule(run, allow, rule, err);
+}
+
+int live_rules_publish(const struct state *run, int listener, uint16_t inner, struct err *err)
+{
+	return request(run, CONTROL_PUBLISH, (struct bytes){ (const char *)&inner, sizeof(inner) }, listener,
+		       err);
 }
 
 int live_rules_read(const struct invocation *call, const char **run, struct strlist *rules)

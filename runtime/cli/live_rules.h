@@ -13,6 +13,9 @@ int live_rules_read(const struct invocation *call, const char **run, struct strl
 /* Returns once RULE is in force in RUN. */
 int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err);
 
+/* From now on the clients of LISTENER, which stays the caller's to close, reach the port INNER of RUN. */
+int live_rules_publish(const struct state *run, int listener, uint16_t inner, struct err *err);
+
 struct live_rules_options {
 	bool save;
 };

@@ -27,6 +27,7 @@ const struct flag request_flags[] = {
 	{ "preset", 0, "NAME", flag_source, 0, "add a built-in policy, such as claude or github" },
 	{ "allow", 0, "RULE", flag_policy_key, 0, "let the command reach a host", "network.allow" },
 	{ "deny", 0, "RULE", flag_policy_key, 0, "refuse a host, even if it is allowed", "network.deny" },
+	{ "ask", 0, NULL, flag_policy_key, 0, "let a host with no rule wait for your answer", "network.ask" },
 	{ "allow-write", 0, "PATH", flag_policy_key, 0, "make a path writable", "filesystem.allow_write" },
 	{ "deny-write", 0, "PATH", flag_policy_key, 0, "make a path read-only", "filesystem.deny_write" },
 	{ "allow-read", 0, "PATH", flag_policy_key, 0, "show a path, read-only", "filesystem.allow_read" },

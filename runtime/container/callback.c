@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/unix.h"
-#include "netns/broker/internal.h"
+#include "netns/broker/published.h"
 #include "netns/wire/protocol.h"
 #include "runtime/container/store.h"
 #include "spec/net/publish.h"

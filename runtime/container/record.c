@@ -191,6 +191,8 @@ int container_record(struct container *container, const struct planner *planner,
 	supervision->stored = !plain;
 	supervision->start.launch.joinable = !plain || (!state->unconfined && namespaces_can_hold());
 	supervision->start.network.controlled = true;
+	supervision->start.network.on_demand = supervision->start.launch.native && !state->unconfined &&
+					       !request->podman.host_network && !request->podman.no_network;
 	supervision->start.network.always = request->podman.name && !request->podman.host_network;
 	return plain ? 0 : prepare_stored(store, planner, supervision, err);
 }

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/text.h"
+#include "runtime/state/journal.h"
+#include "runtime/state/state.h"
 #include "runtime/supervise/internal.h"
 
 enum {
@@ -36,14 +39,45 @@ void notices_post(struct notices *notices, const char *text)
 	}
 }
 
+static bool needs_alert(const struct notices *notices, const struct event *event, bool silent)
+{
+	bool answerable =
+		streq(event->kind, EVENT_HELD) || (streq(event->kind, EVENT_REFUSED) && *event->rule);
+
+	return streq(event->kind, EVENT_WAITING) ||
+	       (answerable && !silent &&
+		(terminal_is_full_screen(notices->terminal) || (notices->held.len && isatty(STDERR_FILENO))));
+}
+
+static void note_event(struct notices *notices, const struct event *event, bool silent)
+{
+	const struct start_options *start = &notices->supervision->start;
+	struct err err;
+
+	if (!start->record || !start->network.controlled)
+		return;
+	if (needs_alert(notices, event, silent))
+		alerts_raise(&notices->alerts, event);
+	if (journal_append(&(struct journal_entry){ state_now(), start->record->id, start->record->workspace,
+						    *event },
+			   &err) == 0)
+		return;
+	if (!notices->journal_failed && !silent)
+		notices_post(notices, arena_printf(&notices->arena, "watch will miss this: %s", err.cause));
+	notices->journal_failed = true;
+}
+
 bool notices_receive(struct notices *notices, int channel, bool silent)
 {
 	auto_msg struct msg msg = { 0 };
 	struct err failure = { 0 };
+	struct event event;
 	int r = msg_next(channel, "a helper", &msg, &failure);
 
 	if (r == 0 && msg.type == MSG_NOTICE && !silent)
 		notices_post(notices, msg.body);
+	else if (r == 0 && event_unpack(&msg, &event))
+		note_event(notices, &event, silent);
 	else if (r < 0 && msg.type == MSG_FAILED)
 		notices_post(notices, failure.cause);
 	return r == 0;
@@ -51,6 +85,7 @@ bool notices_receive(struct notices *notices, int channel, bool silent)
 
 void notices_finish(struct notices *notices)
 {
+	alerts_finish(&notices->alerts);
 	vec_each(text, &notices->held)
 		say("%s", *text);
 	if (notices->dropped)

@@ -59,7 +59,8 @@ int streams_plan(struct streams *streams, struct supervision *supervision, const
 	*streams = (struct streams){
 		.out = { supervision, STDOUT_FILENO, -1, STDOUT_FILENO },
 		.err = { supervision, STDERR_FILENO, -1, STDERR_FILENO },
-		.screen = { supervision, STDOUT_FILENO, -1, terminal->output },
+		.screen = { supervision, STDOUT_FILENO, -1, terminal->output, .screen = &streams->shown },
+		.shown.lock = PTHREAD_MUTEX_INITIALIZER,
 		.inner = { -1, -1, -1 },
 		.input = { .from = -1, .to = -1 },
 	};
@@ -88,7 +89,9 @@ static int deliver(void *context, const char *bytes, size_t len)
 
 	if (stream->supervision->log)
 		stream->supervision->log(stream->supervision->context, stream->number, bytes, len);
-	int r = stream->supervision->muted & 1u << stream->number ? 0 : fd_write_all(stream->to, bytes, len);
+	int r = stream->supervision->muted & 1u << stream->number ? 0
+		: stream->screen ? screen_write(stream->screen, stream->to, bytes, len)
+				 : fd_write_all(stream->to, bytes, len);
 
 	return stream->supervision->may_lose_reader ? 0 : r;
 }

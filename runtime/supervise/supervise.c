@@ -72,6 +72,13 @@ static int watch_deadline(struct supervisor *self)
 	return GRACE_MS;
 }
 
+static int next_timeout(struct supervisor *self)
+{
+	int limit = watch_deadline(self), alert = alerts_step(&self->notices.alerts);
+
+	return limit < 0 || alert < 0 ? MAX(limit, alert) : MIN(limit, alert);
+}
+
 static void on_exit_seen(struct supervisor *self)
 {
 	int status = process_wait(self->started.sandbox.pid);
@@ -173,7 +180,7 @@ static void wait_once(struct supervisor *self)
 
 	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
 		fds[i] = sources[i].wanted;
-	if (poll(fds, ARRAY_LEN(fds), watch_deadline(self)) <= 0)
+	if (poll(fds, ARRAY_LEN(fds), next_timeout(self)) <= 0)
 		return;
 	for (size_t i = 0; i < ARRAY_LEN(sources) && self->status == RUNNING; i++)
 		if (fds[i].revents)
@@ -257,7 +264,8 @@ int supervise(struct supervision *supervision, struct err *err)
 {
 	struct supervisor self = { .asked = supervision, .started = STARTED_INIT, .status = RUNNING };
 
-	self.notices = (struct notices){ supervision, &self.terminal };
+	self.notices = (struct notices){ supervision, &self.terminal,
+					 .alerts = { &self.terminal, &self.streams.shown } };
 	self.job = (struct job){ &self.started.sandbox, &self.terminal, supervision->start.launch.init,
 				 .signals = -1 };
 	terminal_plan(&self.terminal, supervision->terminal, supervision->no_stdin,

@@ -123,6 +123,7 @@ int compile_network(struct compiler *compiler)
 		.upstream_proxy = policy->upstream_proxy,
 		.stand_in_range = policy->stand_in_range,
 		.learn = request->learn,
+		.ask = policy->ask && !request->podman.no_network,
 	};
 	vec_each(entry, &policy->publish)
 		vec_push(compiler->arena, &network->publish, entry->text);
@@ -139,6 +140,8 @@ int compile_network(struct compiler *compiler)
 				  "drop that flag; the network is closed but for what you allow");
 	}
 	vec_push(compiler->arena, &compiler->config->os.namespaces, { .type = "network" });
+	if (!request->podman.no_network && compiler->facts->container_id)
+		vec_push(compiler->arena, &compiler->config->process.env, GATEWAY_PAGE_VARIABLE);
 	show(compiler, "/etc/resolv.conf", GATEWAY_RESOLV_CONF);
 	show_hosts(compiler, LOOPBACK_HOSTS);
 	if (compiler->facts->network->nsswitch)

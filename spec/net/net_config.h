@@ -28,6 +28,7 @@ struct net_config {
 	const char *stand_in_range; /* for synthetic_range_parse; or NULL */
 	struct pairlist pinned;	    /* names, each with the address that the sandbox's hosts file gives it */
 	bool learn;		    /* public hosts are open */
+	bool ask;		    /* one with no rule waits for a live rule */
 
 	bool ssh_keyless; /* set by compile_git: the first ssh connection gets a line about --ssh-agent */
 

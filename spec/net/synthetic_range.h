@@ -9,6 +9,10 @@
 #define GATEWAY_ADDRESS "198.18.0.1"
 #define SANDBOX_ADDRESS "198.18.0.2"
 
+/* The gateway's page of what was refused. */
+#define GATEWAY_NAME "hedgerow.internal"
+#define GATEWAY_PAGE_VARIABLE "HEDGEROW_REFUSALS=http://" GATEWAY_NAME "/"
+
 /* What a sandbox with a gateway needs in /etc/resolv.conf. */
 #define GATEWAY_RESOLV_CONF "nameserver " GATEWAY_ADDRESS "\n"
 

@@ -31,6 +31,7 @@ const struct field network_fields[] = {
 	      .fields = rule_fields),
 	FIELD(network_policy, deny, FIELD_RULES, "Hosts refused, even if allowed", .check = check_host_rule,
 	      .fields = rule_fields),
+	FIELD(network_policy, ask, FIELD_BOOL, "A host with no rule waits up to 60 s for your answer"),
 	FIELD(network_policy, publish, FIELD_ENTRIES, "Ports inside that the host can reach",
 	      .check = check_publish),
 	FIELD(network_policy, upstream_proxy, FIELD_TEXT,

@@ -46,6 +46,7 @@ struct entries VEC_OF(struct entry);
 struct network_policy {
 	struct net_rules allow, deny;
 	struct entries publish;
+	bool ask;
 	const char *upstream_proxy; /* may hold a password */
 	const char *stand_in_range; /* NULL: the default */
 };

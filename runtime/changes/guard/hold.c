@@ -15,7 +15,8 @@ enum {
 	/* Past this many in that time the command is stopped, since the host has each for a moment. */
 	TAKEN_MAX = 100,
 	TAKEN_WITHIN_MS = 5000,
-	LINES_MAX = 20
+	LINES_MAX = 20,
+	EVENTS_MAX = 100
 };
 
 static const struct copy_rules copy_limits = {
@@ -56,6 +57,8 @@ static void tell_held(struct guard *guard, const char *path, const char *why)
 			   path, why, id, id);
 	else if (why && guard->lines == LINES_MAX + 1)
 		guard_tell(guard, "more changes are held; 'hedgerow diff --stat %s' lists them", id);
+	if (why && guard->lines <= EVENTS_MAX)
+		guard_tell_held(guard, path, why);
 }
 
 static int begin(struct guard *guard, const struct held *held, const struct version *base, bool keep_earlier,

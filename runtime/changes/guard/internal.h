@@ -114,6 +114,7 @@ struct guard {
 /* process.c. USER_NS is -1 if we have power over the sandbox's mounts already. */
 _Noreturn void guard_run(struct guard *guard, int user_ns);
 void guard_tell(struct guard *guard, const char *format, ...) printf_like(2);
+void guard_tell_held(struct guard *guard, const char *path, const char *why); /* for watch */
 void guard_stop(struct guard *guard, const char *format, ...) printf_like(2);
 struct watched *guard_add(struct guard *guard, struct watched_path plan);
 bool is_in_run(const struct guard *guard, struct timespec changed);

@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "base/cleanup.h"
+#include "base/event.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -18,6 +19,21 @@ enum {
 	POLL_MS = 100	     /* between sweeps, if there is no inotify to be had */
 };
 
+/* A stopped launcher reads nothing, and must not stall the watch. */
+static bool may_send(const struct guard *guard)
+{
+	return guard->ended || poll(&(struct pollfd){ .fd = guard->channel, .events = POLLOUT }, 1, 0) != 0;
+}
+
+void guard_tell_held(struct guard *guard, const char *path, const char *why)
+{
+	char body[MSG_BODY_MAX];
+
+	if (!guard->orphaned && may_send(guard))
+		msg_send(guard->channel, MSG_EVENT, body,
+			 event_pack(&(struct event){ EVENT_HELD, path, why, "" }, body));
+}
+
 void guard_tell(struct guard *guard, const char *format, ...)
 {
 	char text[MSG_BODY_MAX];
@@ -26,10 +42,7 @@ void guard_tell(struct guard *guard, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	struct pollfd room = { .fd = guard->channel, .events = POLLOUT };
-
-	/* A stopped launcher reads nothing, and must not stall the watch. */
-	if (!guard->ended && poll(&room, 1, 0) == 0)
+	if (!may_send(guard))
 		return;
 	if (guard->orphaned || msg_send(guard->channel, MSG_NOTICE, text, strlen(text)) < 0)
 		say("%s", text);
