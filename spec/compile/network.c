@@ -110,6 +110,21 @@ static int share_host_network(struct compiler *compiler)
 	return 0;
 }
 
+/* A policy that lists the whole environment gets just that. */
+static void name_page(struct compiler *compiler)
+{
+	const struct request *request = compiler->request;
+	struct strlist *env = &compiler->config->process.env;
+
+	if (request->podman.no_network || !compiler->facts->container_id ||
+	    request->policy.env.inherit == INHERIT_NONE)
+		return;
+	vec_each(entry, env)
+		if (text_after(*entry, GATEWAY_PAGE_VARIABLE "="))
+			return;
+	vec_push(compiler->arena, env, GATEWAY_PAGE_VARIABLE "=http://" GATEWAY_NAME "/");
+}
+
 int compile_network(struct compiler *compiler)
 {
 	const struct request *request = compiler->request;
@@ -140,8 +155,7 @@ int compile_network(struct compiler *compiler)
 				  "drop that flag; the network is closed but for what you allow");
 	}
 	vec_push(compiler->arena, &compiler->config->os.namespaces, { .type = "network" });
-	if (!request->podman.no_network && compiler->facts->container_id)
-		vec_push(compiler->arena, &compiler->config->process.env, GATEWAY_PAGE_VARIABLE);
+	name_page(compiler);
 	show(compiler, "/etc/resolv.conf", GATEWAY_RESOLV_CONF);
 	show_hosts(compiler, LOOPBACK_HOSTS);
 	if (compiler->facts->network->nsswitch)

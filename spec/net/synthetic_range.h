@@ -11,7 +11,7 @@
 
 /* The gateway's page of what was refused. */
 #define GATEWAY_NAME "hedgerow.internal"
-#define GATEWAY_PAGE_VARIABLE "HEDGEROW_REFUSALS=http://" GATEWAY_NAME "/"
+#define GATEWAY_PAGE_VARIABLE "HEDGEROW_REFUSALS"
 
 /* What a sandbox with a gateway needs in /etc/resolv.conf. */
 #define GATEWAY_RESOLV_CONF "nameserver " GATEWAY_ADDRESS "\n"

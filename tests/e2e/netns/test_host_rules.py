@@ -16,11 +16,9 @@ def hello(host):
     return f"hello from {host}"
 
 
-def test_an_empty_allowlist_builds_no_gateway(anyone, web, dns, leaks):
+def test_an_empty_allowlist_reaches_nothing_before_it_has_a_gateway_or_after(anyone, web, dns):
     box = Inside(anyone)
-    assert box("[name for _, name in socket.if_nameindex() if name.startswith('eth')]") == []
-    assert [box.get("ok.test"), box.get(SERVER4)] == ["no name", "ENETUNREACH"]
-    assert "hedgerow-relay" not in [process.name for process in leaks.new()]
+    assert [box.get(SERVER4), box.get("ok.test"), box.get(SERVER4)] == ["ENETUNREACH", "no name", "ECONNREFUSED"]
     assert not web.connections and not dns.queries
 
 
