@@ -37,6 +37,7 @@ struct job {
 	const struct login_facts *facts;
 	const struct login *login;
 	struct grants grants;
+	const char *root; /* the project's home, or else its state folder; or NULL */
 	struct err *err;
 };
 
@@ -66,6 +67,12 @@ static struct login_file read_file(const struct job *job, const char *root, cons
 	return file;
 }
 
+/* What root starts has a state folder through an id-mapped mount, and a home without one. */
+static bool belongs_to_unowned_id(const struct job *job, const char *root)
+{
+	return job->planner->facts.real_root && root != job->planner->facts.files->state;
+}
+
 /* Returns a descriptor of the folder that holds PATH below ROOT, and makes it if need be. */
 static int open_parent(const struct job *job, const char *root, const char *path)
 {
@@ -75,7 +82,10 @@ static int open_parent(const struct job *job, const char *root, const char *path
 	for (size_t at = 0; dir >= 0 && at + 1 < names.len; at++) {
 		auto_fd int above = fd_take(&dir);
 
-		TRY(plan_make_private(job->planner, above, names.items[at], true));
+		if (belongs_to_unowned_id(job, root))
+			TRY(plan_make_private(job->planner, above, names.items[at], true));
+		else if (mkdirat(above, names.items[at], 0700) < 0 && errno != EEXIST)
+			return -errno;
 		dir = open_no_links(above, names.items[at], O_PATH | O_DIRECTORY, 0);
 	}
 	return dir < 0 ? -errno : fd_take(&dir);
@@ -94,7 +104,7 @@ static int write_file(const struct job *job, const char *root, const struct logi
 	if (!merged->first)
 		return 0;
 	TRY(file_replace(dir, name, json_format(job->arena, merged, true), 0600, job->err));
-	if (job->planner->facts.real_root &&
+	if (belongs_to_unowned_id(job, root) &&
 	    fchownat(dir, name, UNOWNED_ID_FIRST, UNOWNED_ID_FIRST, AT_SYMLINK_NOFOLLOW) < 0)
 		return err_set(job->err, errno, "write %s", file->path);
 	return 0;
@@ -164,7 +174,7 @@ static enum holding holding_of(const struct job *job, const struct login_file *f
 /* Gives the generation in the file's note, or -1, and writes the present one there. */
 static int swap_note(const struct job *job, const char *path, int64_t *seen)
 {
-	const char *note = arena_printf(job->arena, "%s/login-%s", job->planner->facts.files->project,
+	const char *note = arena_printf(job->arena, "%s/login-%s", path_parent(job->arena, job->root),
 					derive_hex(job->arena, job->login->name, path, 16));
 	const char *start = arena_printf(job->arena, "1 %s ", login_store_name(job->arena, job->login));
 	const struct grant *shared = grants_shared(&job->grants);
@@ -182,11 +192,33 @@ static int swap_note(const struct job *job, const char *path, int64_t *seen)
 	return file_replace(AT_FDCWD, note, (struct bytes){ line, strlen(line) }, 0600, job->err);
 }
 
+/* Where below `root` the program looks for PATH, which starts with "~/"; or NULL if that place does not last.
+ */
+static const char *place_of(const struct job *job, const char *path)
+{
+	const struct files_facts *files = job->planner->facts.files;
+	const char *place = NULL;
+	size_t longest = 0;
+
+	if (job->root != files->state)
+		return path + 2;
+	vec_each(item, &job->planner->request->policy.settings) {
+		const char *moved = item->moved_by ? pairlist_get(&files->moved, item->moved_by) : NULL;
+
+		if (moved && path_within(path, item->folder) && strlen(item->folder) > longest) {
+			longest = strlen(item->folder);
+			place = arena_printf(job->arena, "%s%s", moved + strlen(job->root), path + longest) +
+				1;
+		}
+	}
+	return place;
+}
+
 static int place(const struct job *job, const struct pair *entry)
 {
 	const struct files_facts *files = job->planner->facts.files;
-	const char *home = path_join(job->arena, files->project, "home"), *name = job->login->name;
-	struct login_file file = read_file(job, home, entry->key + 2, entry->value);
+	const char *home = job->root, *name = job->login->name;
+	struct login_file file = read_file(job, home, place_of(job, entry->key), entry->value);
 	const struct grant *shared = grants_shared(&job->grants);
 	const struct doc *filled = shared ? template_fill(job->arena, file.template, shared) : NULL;
 	enum holding holding = holding_of(job, &file);
@@ -196,7 +228,7 @@ static int place(const struct job *job, const struct pair *entry)
 		say("the %s login is left out, since %s is no plain JSON file; remove that", name, file.path);
 	if (file.foreign)
 		return 0;
-	TRY(swap_note(job, entry->key, &seen));
+	TRY(swap_note(job, home == files->state ? file.path + strlen(home) : entry->key, &seen));
 	bool had_it = filled && seen >= 0 &&
 		      (seen >= (int64_t)shared->shared || streq(shared->project, files->workspace));
 
@@ -213,8 +245,7 @@ static int place(const struct job *job, const struct pair *entry)
 /* See runtime/container/callback.h, which does without the watch if there is none. */
 static void watch_folder(const struct job *job, struct login_facts *facts)
 {
-	const char *home = path_join(job->arena, job->planner->facts.files->project, "home");
-	const char *path = job->login->files.items[0].key + 1;
+	const char *home = job->root, *path = place_of(job, job->login->files.items[0].key);
 	auto_fd int folder = open_parent(job, home, path);
 	auto_fd int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 
@@ -227,23 +258,33 @@ static void watch_folder(const struct job *job, struct login_facts *facts)
 static int prepare_login(struct planner *planner, struct login_facts *facts)
 {
 	auto_arena struct arena scratch = { 0 };
-	struct job job = { planner, &scratch, facts, facts->login, .err = planner->err };
+	const struct files_facts *files = planner->facts.files;
+	struct job job = { planner,
+			   &scratch,
+			   facts,
+			   facts->login,
+			   .root = files->state
+					   ?: files->project ? path_join(&scratch, files->project, "home")
+							     : NULL,
+			   .err = planner->err };
 
 	TRY(facts->store = login_store_open(&scratch, job.login, job.err));
 	TRY(login_store_read(&scratch, facts->store, job.login->name, &job.grants, job.err));
 	if (job.grants.generation == 0)
 		TRY(import_old(&job));
-	if (!planner->facts.files->project) {
-		if (grants_shared(&job.grants) && job.login->files.len && !facts->has_key)
+	if (!job.login->files.len)
+		return 0;
+	if (!place_of(&job, job.login->files.items[0].key)) {
+		if (grants_shared(&job.grants) && !facts->has_key)
 			say("the %s login is left out, since it goes only into a project's home; log in "
 			    "again, or use --home project and no image",
 			    job.login->name);
 		return 0;
 	}
 	vec_each(entry, &job.login->files)
-		if (pairlist_get(&job.login->files, entry->key) == entry->value)
+		if (pairlist_get(&job.login->files, entry->key) == entry->value && place_of(&job, entry->key))
 			TRY(place(&job, entry));
-	if (job.login->callback_port && job.login->files.len)
+	if (job.login->callback_port)
 		watch_folder(&job, facts);
 	return 0;
 }

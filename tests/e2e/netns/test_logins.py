@@ -304,3 +304,14 @@ def test_a_login_in_an_old_state_folder_moves_outside(agent, oauth, dns, preset,
     assert first.stdout.endswith("alice") and first.stdout == second.stdout
     assert "moved the" in first.stderr and "moved the" not in second.stderr
     assert not leaked(oauth, first.stdout, old.read_text())
+
+
+@pytest.mark.parametrize("home", ["empty", "scratch", "read-only"])
+def test_a_variable_leads_to_the_login_where_the_home_does_not_last(anyone, ca, oauth, home):
+    agent = Agent(anyone, ca)
+    policy = {**POLICY, "filesystem": {"home": home},
+              "settings": [{"folder": "~/.agent", "moved_by": "AGENT_HOME", "copy": ["settings.json"]}]}
+    agent.session("a", f"login('{oauth.code()}')")
+    script = "FILE = pathlib.Path(os.environ['AGENT_HOME'], 'auth.json'); refresh(); print(who())"
+    assert [agent.session(project, script, policy).stdout for project in "aab"] == ["alice\n"] * 3
+    assert "login is left out" in agent.session("b", "", {**policy, "settings": []}).stderr
