@@ -19,7 +19,7 @@ enum toward {
 struct codec {
 	void (*advance)(struct exchange *exchange);
 	/* Gives each request under way to inspection_answer_failure. */
-	void (*fail)(struct exchange *exchange, unsigned status, const char *reason);
+	void (*fail)(struct exchange *exchange, const char *reason);
 	void (*free)(struct exchange *exchange);
 
 	/* What an inspection lets through. Each head that is not interim is followed by an `end` or a `cut`.
@@ -48,17 +48,22 @@ struct exchange {
 	void *state; /* the codec's */
 	struct keyring *keyring;
 	struct inspection *caller; /* the one whose request is at a token endpoint, with the login locked */
+	uint64_t call_deadline;
 };
 
 void http1_open(struct exchange *exchange);
+void http2_open(struct exchange *exchange);
 
 void exchange_advance(struct exchange *exchange);
 /* Whether to read more for that direction now. Heeding it bounds the memory. */
 bool exchange_wants(const struct exchange *exchange, const struct direction *direction);
 
 void exchange_tell(const struct exchange *exchange, uint32_t type, const char *text);
-/* Tells the user why the connection ends, and the client too with a 502 if it still waits for an answer. */
+/* Tells the user why there is no server, and the client too with a 502 if it still waits for an answer. */
 void exchange_fail(struct exchange *exchange, const char *format, ...) printf_like(2);
+/* Gives up the call to a token endpoint if it is overdue. Returns the milliseconds that it has left, or -1.
+ */
+int exchange_time_call(struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 
 /* Whether the server's answer may hold tokens, and so must be read although the client has gone. */
@@ -66,6 +71,3 @@ static inline bool exchange_awaits_tokens(const struct exchange *exchange)
 {
 	return exchange->caller && !exchange->closing;
 }
-
-#define NEEDS_HTTP1 \
-	"the client insists on HTTP/2, but an intercepted host is served over HTTP/1.1; let it use HTTP/1.1"

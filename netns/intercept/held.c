@@ -1,4 +1,5 @@
 /* A request to a token endpoint: both messages are held until they are whole, and written anew. */
+#include "base/units.h"
 #include "netns/intercept/inspection.h"
 
 void held_gather(struct inspection *inspection, enum toward toward, struct bytes piece)
@@ -24,6 +25,7 @@ static void send_request(struct inspection *inspection, struct fields fields, st
 	request.length = body.text.len;
 	inspection->stage = INSPECTION_SENT;
 	inspection->exchange->caller = inspection;
+	inspection->exchange->call_deadline = now_ms() + LOGIN_CALL_MS;
 	codec->request(inspection, &request);
 	codec->body(inspection, TO_SERVER, body.text);
 	codec->end(inspection, TO_SERVER, NULL);

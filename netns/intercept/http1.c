@@ -107,7 +107,8 @@ static void read_request_head(struct exchange *exchange, struct http1 *http1)
 	enum parse result = http_parse_request(in.data, in.len, &head);
 
 	if (result == PARSE_BAD && http_starts(in, "PRI * HTTP/2"))
-		exchange_fail(exchange, NEEDS_HTTP1);
+		exchange_fail(exchange, "the client insists on HTTP/2, which an intercepted host takes only "
+					"over TLS, agreed by ALPN");
 	else if (result == PARSE_BAD)
 		refuse_malformed(
 			&http1->inspection,
@@ -229,7 +230,6 @@ static void advance(struct exchange *exchange)
 	struct http1 *http1 = exchange->state;
 	const struct message *request = &http1->messages[TO_SERVER], *answer = &http1->messages[TO_CLIENT];
 
-	http1->inspection.exchange = exchange;
 	for (bool again = true; again && !exchange->closing && !exchange->tunnel;) {
 		if (!request->begun)
 			read_request_head(exchange, http1);
@@ -242,12 +242,12 @@ static void advance(struct exchange *exchange)
 		relay_tunnel(exchange, &http1->inspection);
 }
 
-static void fail(struct exchange *exchange, unsigned status, const char *reason)
+static void fail(struct exchange *exchange, const char *reason)
 {
 	struct http1 *http1 = exchange->state;
 
 	if (http1->messages[TO_SERVER].begun)
-		inspection_answer_failure(&http1->inspection, status, reason);
+		inspection_answer_failure(&http1->inspection, 502, reason);
 	exchange->closing = true;
 }
 
@@ -255,7 +255,6 @@ static void free_state(struct exchange *exchange)
 {
 	struct http1 *http1 = exchange->state;
 
-	http1->inspection.exchange = exchange;
 	inspection_free(&http1->inspection);
 	free(http1);
 }
@@ -264,7 +263,9 @@ void http1_open(struct exchange *exchange)
 {
 	static const struct codec codec = { advance,	    fail,	free_state, write_request,
 					    write_response, write_body, write_end,  cut };
+	struct http1 *http1 = heap_zeroed(sizeof(*http1));
 
+	http1->inspection.exchange = exchange;
 	exchange->codec = &codec;
-	exchange->state = heap_zeroed(sizeof(struct http1));
+	exchange->state = http1;
 }

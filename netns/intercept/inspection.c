@@ -37,6 +37,7 @@ void inspection_answer(struct inspection *inspection, struct response *response,
 	response->phrase = bytes_of(http_status_phrase(response->status));
 	response->has_body = body.text.len > 0 && !http_is(inspection->trial.request.method, "HEAD");
 	response->made = true;
+	inspection->passing = false;
 	codec_of(inspection)->response(inspection, response);
 	if (response->has_body)
 		codec_of(inspection)->body(inspection, TO_CLIENT, body.text);
@@ -67,6 +68,7 @@ static void answer_with_line(struct inspection *inspection, unsigned status, con
 	struct bytes type = fields_get(&inspection->trial.request.fields, "Content-Type");
 
 	if (inspection->stage == INSPECTION_ANSWERED) {
+		inspection->passing = false;
 		codec_of(inspection)->cut(inspection);
 		finish(inspection);
 	} else if (inspection->stage == INSPECTION_OVER) {
@@ -157,6 +159,7 @@ static void release(struct inspection *inspection)
 	inspection->stage = trial->verdict.route ? INSPECTION_GATHERING : INSPECTION_SENT;
 	if (trial->verdict.route)
 		return;
+	inspection->passing = true;
 	codec_of(inspection)->request(inspection, &trial->request);
 	codec_of(inspection)->body(inspection, TO_SERVER, buffer_bytes(&inspection->held));
 	buffer_free(&inspection->held);
@@ -200,6 +203,7 @@ static void judge_held(struct inspection *inspection)
 	if (verdict->refusal) {
 		inspection->exchange->report(INTERCEPT_REQUEST, &verdict->record);
 		inspection->stage = INSPECTION_DRAINING;
+		buffer_free(&inspection->held);
 	} else if (!verdict->hold) {
 		release(inspection);
 	}
@@ -236,11 +240,6 @@ static bool pass_answer(struct inspection *inspection, struct bytes piece, bool 
 	return !fault;
 }
 
-static bool passes_request(const struct inspection *inspection)
-{
-	return inspection->stage == INSPECTION_SENT || inspection->stage == INSPECTION_ANSWERED;
-}
-
 void inspect_body(struct inspection *inspection, enum toward toward, struct bytes piece)
 {
 	if (piece.len == 0)
@@ -253,7 +252,7 @@ void inspect_body(struct inspection *inspection, enum toward toward, struct byte
 	} else if (inspection->stage == INSPECTION_HELD) {
 		buffer_add(&inspection->held, piece);
 		judge_held(inspection);
-	} else if (passes_request(inspection)) {
+	} else if (inspection->passing) {
 		codec_of(inspection)->body(inspection, TO_SERVER, piece);
 	}
 }
@@ -267,7 +266,7 @@ static void end_request(struct inspection *inspection)
 		answer_refusal(inspection);
 	else if (inspection->stage == INSPECTION_GATHERING)
 		held_send(inspection);
-	else if (passes_request(inspection))
+	else if (inspection->passing)
 		codec_of(inspection)->end(inspection, TO_SERVER, NULL);
 }
 

@@ -24,6 +24,7 @@ struct inspection {
 	struct trial trial;
 	enum inspection_stage stage;
 	bool request_whole;
+	bool passing; /* the request's body goes on, which it may do after the answer's end */
 	struct keyring *keyring;
 	struct scrubber scrubber;
 	struct buffer held; /* a body so far */

@@ -200,7 +200,7 @@ const char *judge_answer_head(struct trial *trial, const struct response *respon
 	vec_each(field, &response->fields)
 		if (trial->verdict.carries_secret && response->has_body && tells_of_compression(field))
 			return "it is compressed against our request, so it cannot be searched for the "
-			       "credential";
+			       "credential; turn compression off";
 	return NULL;
 }
 

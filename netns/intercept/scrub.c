@@ -65,12 +65,12 @@ static bool may_be_in(const struct needle *needle, char byte)
  * sizes of chunks and records. Were all the bytes compared, it could have the server echo guesses, and learn
  * the value byte by byte. So past the first few, any byte that a value might hold counts as a match.
  */
-static size_t open_match(const struct needle *needle, const struct buffer *window)
+static size_t open_match(const struct needle *needle, struct bytes window)
 {
-	const char *end = window->data + window->len;
+	const char *end = window.data + window.len;
 	size_t len = 0, compared = needle->harmless + 1;
 
-	while (len < window->len && len < needle->len - 1 && may_be_in(needle, *(end - len - 1)))
+	while (len < window.len && len < needle->len - 1 && may_be_in(needle, *(end - len - 1)))
 		len++;
 	while (len > 0 && (*(end - len) != needle->text[0] ||
 			   memcmp(end - len, needle->text, len < compared ? len : compared) != 0))
@@ -85,20 +85,25 @@ struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end)
 
 	if (!scrubber->needles)
 		return bytes;
-	buffer_room(window, bytes.len);
-	buffer_add(window, bytes);
-	scrub_whole(scrubber->needles, buffer_bytes(window));
+	if (window->len > 0) {
+		buffer_add(window, bytes);
+		bytes = buffer_bytes(window);
+	}
+	scrub_whole(scrubber->needles, bytes);
 	vec_each(needle, scrubber->needles) {
-		size_t len = end ? 0 : open_match(needle, window);
+		size_t len = end ? 0 : open_match(needle, bytes);
 
 		keep = len > keep ? len : keep;
 		hold = len > needle->harmless && len > hold ? len : hold;
 	}
 
-	size_t upto = window->len - hold > scrubber->sent ? window->len - hold : scrubber->sent;
-	struct bytes ready = { window->data + scrubber->sent, upto - scrubber->sent };
+	size_t upto = bytes.len - hold > scrubber->sent ? bytes.len - hold : scrubber->sent;
+	struct bytes ready = { bytes.data + scrubber->sent, upto - scrubber->sent };
 
-	scrubber->sent = upto - (window->len - keep);
-	buffer_drop(window, window->len - keep);
+	scrubber->sent = upto - (bytes.len - keep);
+	if (window->len > 0)
+		buffer_drop(window, window->len - keep);
+	else
+		buffer_add(window, (struct bytes){ bytes.data + bytes.len - keep, keep });
 	return ready;
 }

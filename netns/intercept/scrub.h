@@ -28,5 +28,6 @@ struct scrubber {
 	size_t sent;	      /* how much of the window has been given out */
 };
 
-/* Returns the bytes that may go on now, good until the next call. With END, none are held back. */
+/* May overwrite BYTES. Returns those that may go on now, good until the next call. With END, none are held
+ * back. */
 struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end);

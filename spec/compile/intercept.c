@@ -10,8 +10,17 @@
 #define TRUST_DIR "/run/hedgerow-ca"
 
 const char *const trust_variables[] = {
-	"SSL_CERT_FILE", "CURL_CA_BUNDLE",    "REQUESTS_CA_BUNDLE", "PIP_CERT",		  "GIT_SSL_CAINFO",
-	"AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO", "DENO_CERT",	    TRUST_EXTRA_VARIABLE, NULL,
+	"SSL_CERT_FILE",
+	"CURL_CA_BUNDLE",
+	"REQUESTS_CA_BUNDLE",
+	"PIP_CERT",
+	"GIT_SSL_CAINFO",
+	"AWS_CA_BUNDLE",
+	"CARGO_HTTP_CAINFO",
+	"DENO_CERT",
+	"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+	TRUST_EXTRA_VARIABLE,
+	NULL,
 };
 
 const char **find_variable(const struct compiler *compiler, const char *name)

@@ -188,12 +188,31 @@ const char *const system_folders[] = {
 };
 
 const char *const toolchain_variables[] = {
-	"ANDROID_HOME",	       "ASDF_DIR",	  "AWS_CA_BUNDLE",   "CARGO_HTTP_CAINFO",
-	"CONDA_PREFIX",	       "CPATH",		  "CURL_CA_BUNDLE",  "DENO_CERT",
-	"DOTNET_ROOT",	       "GIT_SSL_CAINFO",  "GOROOT",	     "GRADLE_HOME",
-	"JAVA_HOME",	       "LD_LIBRARY_PATH", "LIBRARY_PATH",    "MAVEN_HOME",
-	"NODE_EXTRA_CA_CERTS", "PIP_CERT",	  "PKG_CONFIG_PATH", "REQUESTS_CA_BUNDLE",
-	"SSL_CERT_DIR",	       "SSL_CERT_FILE",	  "VIRTUAL_ENV",     NULL,
+	"ANDROID_HOME",
+	"ASDF_DIR",
+	"AWS_CA_BUNDLE",
+	"CARGO_HTTP_CAINFO",
+	"CONDA_PREFIX",
+	"CPATH",
+	"CURL_CA_BUNDLE",
+	"DENO_CERT",
+	"DOTNET_ROOT",
+	"GIT_SSL_CAINFO",
+	"GOROOT",
+	"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+	"GRADLE_HOME",
+	"JAVA_HOME",
+	"LD_LIBRARY_PATH",
+	"LIBRARY_PATH",
+	"MAVEN_HOME",
+	"NODE_EXTRA_CA_CERTS",
+	"PIP_CERT",
+	"PKG_CONFIG_PATH",
+	"REQUESTS_CA_BUNDLE",
+	"SSL_CERT_DIR",
+	"SSL_CERT_FILE",
+	"VIRTUAL_ENV",
+	NULL,
 };
 
 const struct home_variable home_variables[] = {

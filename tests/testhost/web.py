@@ -86,14 +86,17 @@ class Web:
         with contextlib.suppress(ValueError):
             Handler(sock, sock.getpeername(), self)
 
+    def context(self, name):
+        return self.authority.context(name)
+
     def serve_tls(self, sock):
         def choose_certificate(secure, name, _):
             secure.server_name = name
             self.server_names.append(name)
             if name:
-                secure.context = self.authority.context(name)
+                secure.context = self.context(name)
 
-        context = self.authority.context(plain(sock.getsockname()[0]))
+        context = self.context(plain(sock.getsockname()[0]))
         context.sni_callback = choose_certificate
         with context.wrap_socket(sock.dup(), server_side=True) as secure:
             self.serve(secure)

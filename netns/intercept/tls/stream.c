@@ -4,7 +4,12 @@
 #include "base/cleanup.h"
 #include "netns/intercept/tls/internal.h"
 
-static const unsigned char protocols[] = "\10http/1.1\10http/1.0";
+#define HTTP2 "\2h2"
+#define HTTP1 "\10http/1.1"
+
+enum {
+	READ_AHEAD = 64 * 1024
+};
 
 static SSL_CTX *serving, *connecting;
 static pthread_once_t contexts_made = PTHREAD_ONCE_INIT;
@@ -27,17 +32,25 @@ int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
 	return err_remedy(err, "install ca-certificates, or point SSL_CERT_FILE at a PEM file");
 }
 
+static bool choose(const char *ours, const unsigned char **chosen, unsigned char *chosen_len,
+		   const unsigned char *offered, unsigned offered_len)
+{
+	return SSL_select_next_proto((unsigned char **)chosen, chosen_len, (const unsigned char *)ours,
+				     (unsigned)strlen(ours), offered, offered_len) == OPENSSL_NPN_NEGOTIATED;
+}
+
 static int choose_protocol(SSL *ssl, const unsigned char **chosen, unsigned char *chosen_len,
 			   const unsigned char *offered, unsigned offered_len, void *unused)
 {
 	struct tls_stream *stream = SSL_get_app_data(ssl);
+	bool http2 = choose(HTTP2, chosen, chosen_len, offered, offered_len);
+	bool http1 = choose(HTTP1 "\10http/1.0", chosen, chosen_len, offered, offered_len);
 
 	(void)unused;
-	if (SSL_select_next_proto((unsigned char **)chosen, chosen_len, protocols, sizeof(protocols) - 1,
-				  offered, offered_len) == OPENSSL_NPN_NEGOTIATED)
-		return SSL_TLSEXT_ERR_OK;
-	stream->only_http2 = memmem(offered, offered_len, "\2h2", 3);
-	return SSL_TLSEXT_ERR_ALERT_FATAL;
+	http2 = http2 && stream->takes_http2(stream, !http1) &&
+		choose(HTTP2, chosen, chosen_len, offered, offered_len);
+	ERR_clear_error(); /* what the server's handshake left */
+	return http1 || http2 ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
 /* HTTP's own framing shows a truncation, and many peers close without a TLS alert. */
@@ -54,6 +67,8 @@ static SSL_CTX *new_context(const SSL_METHOD *method)
 	SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
 					  SSL_MODE_RELEASE_BUFFERS);
 	SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+	SSL_CTX_set_read_ahead(context, 1);
+	SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD);
 	SSL_CTX_set_num_tickets(context, 0);
 	return context;
 }
@@ -84,12 +99,13 @@ bool stream_serve(struct tls_stream *stream, const struct endpoint *target)
 	return authority_equip(stream->ssl, target);
 }
 
-bool stream_connect(struct tls_stream *stream, const struct endpoint *target)
+bool stream_connect(struct tls_stream *stream, const struct endpoint *target, bool offer_http2)
 {
 	struct endpoint_text host = endpoint_format_host(target);
+	const char *protocols = offer_http2 ? HTTP2 HTTP1 : HTTP1;
 
-	if (!attach(stream, &connecting) ||
-	    SSL_set_alpn_protos(stream->ssl, protocols, protocols[0] + 1U) != 0)
+	if (!attach(stream, &connecting) || SSL_set_alpn_protos(stream->ssl, (const unsigned char *)protocols,
+								(unsigned)strlen(protocols)) != 0)
 		return false;
 	SSL_set_connect_state(stream->ssl);
 	SSL_set_verify(stream->ssl, SSL_VERIFY_PEER, NULL);
@@ -124,6 +140,15 @@ int stream_handshake(struct tls_stream *stream)
 {
 	ERR_clear_error();
 	return tls_outcome(stream, SSL_do_handshake(stream->ssl), &stream->read_waits);
+}
+
+bool stream_is_http2(const struct tls_stream *stream)
+{
+	const unsigned char *name;
+	unsigned len;
+
+	SSL_get0_alpn_selected(stream->ssl, &name, &len);
+	return len == 2 && memcmp(name, "h2", len) == 0;
 }
 
 const char *stream_failure(const struct tls_stream *stream, bool *untrusted)

@@ -15,7 +15,9 @@ struct tls_stream {
 	int fd;
 	struct ssl_st *ssl;
 	short read_waits, write_waits; /* the poll events that the last STREAM_AGAIN waits for */
-	bool only_http2;	       /* why a client's handshake failed */
+	/* For serving: asked during the handshake of a client that offers HTTP/2. ONLY: it offers no HTTP/1.
+	 */
+	bool (*takes_http2)(struct tls_stream *stream, bool only);
 };
 
 enum {
@@ -27,9 +29,10 @@ enum {
 /* Set the stream up as TARGET's server, or as its client. The client verifies the server; nothing turns that
  * off. */
 bool stream_serve(struct tls_stream *stream, const struct endpoint *target);
-bool stream_connect(struct tls_stream *stream, const struct endpoint *target);
+bool stream_connect(struct tls_stream *stream, const struct endpoint *target, bool offer_http2);
 /* Returns 1 when it is done; STREAM_AGAIN waits for `read_waits`. */
 int stream_handshake(struct tls_stream *stream);
+bool stream_is_http2(const struct tls_stream *stream);
 /* Why the handshake failed, and whether that was over a certificate. */
 const char *stream_failure(const struct tls_stream *stream, bool *untrusted);
 

@@ -164,7 +164,7 @@ for word in (b"one", b"two"):
     """node -e 'require("http2").connect("https://ok.test").on("error", () => {}).request().on("error", () => {})'""",
     "curl -s --http2-prior-knowledge http://ok.test/repos/acme/a",
 ])
-def test_a_client_that_insists_on_http2_is_told(runner, web, script):
+def test_a_client_that_insists_on_http2_where_there_is_none_is_told(runner, web, script):
     result = runner.sh(RESTRICTED, f"{script}; curl -s --http2 https://ok.test/repos/acme/b")
     assert "insists on HTTP/2" in result.stderr
     assert seen(web) == ["GET /repos/acme/b"]

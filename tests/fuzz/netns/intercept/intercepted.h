@@ -37,7 +37,6 @@ static inline struct intercepted intercepted_new(const char *target, bool secure
 	    !endpoint_parse(target, strlen(target), &made.exchange.destination.target))
 		abort();
 	made.exchange.destination.judged = made.exchange.destination.target;
-	http1_open(&made.exchange);
 	return made;
 }
 
@@ -54,6 +53,8 @@ static inline void intercepted_feed(struct intercepted *it, bool from_client, st
 	struct direction *direction = from_client ? &it->exchange.request : &it->exchange.response;
 	size_t at = 0;
 
+	if (!it->exchange.codec)
+		http1_open(&it->exchange);
 	do {
 		size_t len = bytes.len - at < step ? bytes.len - at : step;
 
