@@ -116,8 +116,7 @@ static void name_page(struct compiler *compiler)
 	const struct request *request = compiler->request;
 	struct strlist *env = &compiler->config->process.env;
 
-	if (request->podman.no_network || !compiler->facts->container_id ||
-	    request->policy.env.inherit == INHERIT_NONE)
+	if (request->podman.no_network || request->policy.env.inherit == INHERIT_NONE)
 		return;
 	vec_each(entry, env)
 		if (text_after(*entry, GATEWAY_PAGE_VARIABLE "="))

@@ -213,7 +213,8 @@ def test_a_policy_can_name_the_image(user):
     busybox(user)
     user.write("p.yaml", "image: localhost/busybox\nenv: {deny: [HOSTNAME], set: {A: b}}\n")
     assert user.hedgerow("run", "--rm", "--policy", "p.yaml", "--", "env").stdout.split() == [
-        "A=b", "HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "container=hedgerow"]
+        "A=b", "HOME=/root", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "container=hedgerow",
+        "HEDGEROW_REFUSALS=http://hedgerow.internal/"]
 
 
 @pytest.mark.parametrize("who", ["user", "subuid_user"])
