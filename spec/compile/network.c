@@ -7,6 +7,7 @@
 #include "spec/net/synthetic_range.h"
 #include "spec/policy/ceiling.h"
 #include "spec/request/network_facts.h"
+#include "spec/secrets/names.h"
 
 #define LOOPBACK_HOSTS "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n"
 
@@ -113,11 +114,15 @@ static int share_host_network(struct compiler *compiler)
 /* A policy that lists the whole environment gets just that. */
 static void name_page(struct compiler *compiler)
 {
-	const struct request *request = compiler->request;
+	const struct env_policy *policy = &compiler->request->policy.env;
 	struct strlist *env = &compiler->config->process.env;
 
-	if (request->podman.no_network || request->policy.env.inherit == INHERIT_NONE)
+	if (compiler->request->podman.no_network || policy->has_allow || policy->inherit == INHERIT_NONE ||
+	    policy->inherit == INHERIT_MINIMAL)
 		return;
+	vec_each(pattern, &policy->deny)
+		if (name_matches(*pattern, GATEWAY_PAGE_VARIABLE))
+			return;
 	vec_each(entry, env)
 		if (text_after(*entry, GATEWAY_PAGE_VARIABLE "="))
 			return;
