@@ -1,10 +1,12 @@
-/* What users type about an image: names, volumes, flag values and --change. */
+/* What users type about an image: names, volumes, flag values, --change, Dockerfiles and registries.conf. */
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "spec/image/capabilities.h"
 #include "spec/image/changes.h"
+#include "spec/image/dockerfile.h"
 #include "spec/image/reference.h"
+#include "spec/image/registries.h"
 #include "spec/request/flag_values.h"
 
 static void check_name(struct arena *arena, const char *text, struct err *err)
@@ -34,6 +36,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_name(&arena, text, &err);
 	array_each(parser, parsers)
 		(*parser)(&arena, text, &options, &err);
+	struct pairlist images = { 0 };
+	struct registries registries = { 0 };
+	const char *whole;
+
+	dockerfile_images(&arena, (struct bytes){ text, size }, &(struct dockerfile_query){ 0 }, &images,
+			  &err);
+	registries_parse(&arena, "registries.conf", (struct bytes){ text, size }, &registries, &err);
+	registries_resolve(&arena, &registries, "app", &whole, &err);
 	capabilities_parse(&arena, text, &options.cap_add, &err);
 	image_config_change(&arena, image_config_new(&arena, NULL, NULL, NULL), text, &err);
 	volume_parse_bind(&arena, text, &options.volumes, &err);
