@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define BOM "\xef\xbb\xbf"
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 enum {
@@ -139,29 +140,60 @@ static int read_instruction(struct reader *reader, const char *line)
 	return 0;
 }
 
+/* Takes the next instruction from *REST, as one line. */
+static const char *take_instruction(struct arena *arena, const char **rest, char escape)
+{
+	struct strlist parts = { 0 };
+
+	for (bool goes_on = true; goes_on && **rest;) {
+		size_t len = strcspn(*rest, "\n");
+		char *line = text_trim(arena_copy(arena, *rest, len));
+
+		*rest += len + ((*rest)[len] == '\n');
+		if (!*line || *line == '#')
+			continue;
+		goes_on = line[strlen(line) - 1] == escape;
+		vec_push(arena, &parts, arena_copy(arena, line, strlen(line) - goes_on));
+	}
+	return strlist_join(arena, &parts, " ");
+}
+
+/* The directives are the comments at the very top. */
+static char escape_of(struct arena *arena, const char *text)
+{
+	for (; *text == '#'; text = strchrnul(text, '\n') + !!strchr(text, '\n')) {
+		const char *line = text_trim(arena_copy(arena, text, strcspn(text, "\n")));
+
+		if (strcasestr(line, "escape") && text_ends_with(line, "`"))
+			return '`';
+	}
+	return '\\';
+}
+
 static int read_lines(struct reader *reader, const char *text)
 {
-	struct strlist lines = strlist_split(reader->arena, text_after(text, "\xef\xbb\xbf") ?: text, '\n'),
-		       parts = { 0 };
-	char escape = '\\';
+	const char *rest = text_after(text, BOM) ?: text;
+	char escape = escape_of(reader->arena, rest);
 
-	vec_each(line, &lines) {
-		size_t len = strlen(*line);
-		bool goes_on = (*line)[len - 1] == escape;
-
-		if (**line == '#') {
-			escape = !reader->stages.len && strcasestr(*line, "escape") && (*line)[len - 1] == '`'
-					 ? '`'
-					 : escape;
-			continue;
-		}
-		vec_push(reader->arena, &parts, arena_copy(reader->arena, *line, len - goes_on));
-		if (goes_on && line + 1 < lines.items + lines.len)
-			continue;
-		TRY(read_instruction(reader, strlist_join(reader->arena, &parts, " ")));
-		parts = (struct strlist){ 0 };
-	}
+	while (*rest)
+		TRY(read_instruction(reader, take_instruction(reader->arena, &rest, escape)));
 	return 0;
+}
+
+const char *dockerfile_add_to_stages(struct arena *arena, const char *text, const char *line)
+{
+	const char *rest = text_after(text, BOM) ?: text;
+	char escape = escape_of(arena, rest);
+	struct strlist parts = { 0 };
+
+	for (const char *start = rest; *rest; start = rest) {
+		struct strlist words = dockerfile_words(arena, take_instruction(arena, &rest, escape));
+
+		vec_push(arena, &parts, arena_copy(arena, start, (size_t)(rest - start)));
+		if (words.len && strcasecmp(words.items[0], "FROM") == 0)
+			vec_push(arena, &parts, arena_printf(arena, "\n%s\n", line));
+	}
+	return strlist_join(arena, &parts, "");
 }
 
 /* The stage before BEFORE that WORD names or numbers, or NULL. */

@@ -11,6 +11,9 @@ enum {
 /* Parted by white space, with quotes and backslashes taken off. */
 struct strlist dockerfile_words(struct arena *arena, const char *text);
 
+/* TEXT with LINE after each FROM. */
+const char *dockerfile_add_to_stages(struct arena *arena, const char *text, const char *line);
+
 struct dockerfile_query {
 	struct pairlist arguments; /* --build-arg */
 	const char *target;	   /* or NULL for the last stage */

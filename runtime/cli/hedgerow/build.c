@@ -207,7 +207,11 @@ static int supply(const struct invocation *call, const struct build_root *root, 
 
 	TRY(read_dockerfile(call, context, "", &text));
 	TRY(read_dockerfile(call, context, ".dockerignore", &ignored));
-	TRY(build_root_write(root, BUILD_FILE, text));
+	const char *given = root->one_id ? dockerfile_add_to_stages(call->arena, text.data,
+								    "ARG APT_CONFIG=" BUILD_APT_SETTINGS)
+					 : text.data;
+
+	TRY(build_root_write(root, BUILD_FILE, (struct bytes){ given, strlen(given) }));
 	if (ignored.data) {
 		TRY(build_root_write(root, "/ignored", ignored));
 		vec_push(call->arena, command, "--ignorefile=/ignored");

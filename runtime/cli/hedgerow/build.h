@@ -12,6 +12,7 @@
 #define BUILD_FILE "/Dockerfile"
 #define BUILD_STORAGE "/storage"
 #define BUILD_RESULT "/result"
+#define BUILD_APT_SETTINGS "/dev/apt.conf" /* with one id, apt must stay root */
 
 struct build_root {
 	struct store *store;

@@ -101,14 +101,10 @@ static int start_command(const struct build_root *root, struct request *request)
 		TRY(process_helper_path(arena, "hedgerow-one-id", &program, root->store->err));
 		show(arena, request, program, "/one-id");
 		/* Each step gets our /dev, so this leaves no mount point in the image. */
-		show(arena, request, path_join(arena, root->path, "apt.conf"), "/dev/apt.conf");
+		show(arena, request, path_join(arena, root->path, "apt.conf"), BUILD_APT_SETTINGS);
 	}
 	TRY(find_buildah(arena, &program, root->store->err));
 	show(arena, request, program, "/buildah");
-	if (root->one_id)
-		strlist_add_all(
-			arena, &request->command,
-			(const char *[]){ "--env=APT_CONFIG=/dev/apt.conf", "--unsetenv=APT_CONFIG", NULL });
 	return 0;
 }
 

@@ -14,7 +14,7 @@ SHELL ["/bin/sh", "-ec"]
 ADD --chown=app http://ok.test/added /added
 COPY --chown=app . /src/
 USER app
-RUN touch /tmp/made
+RUN touch /tmp/made; cat $APT_CONFIG < /dev/null
 CMD cat /word /page /added; ls /src; env | grep APT
 FROM never-needed
 """
@@ -36,6 +36,7 @@ def test_a_build_starts_from_the_store_and_ends_there(request, who, web):
                   "--allow", "ok.test", "app", env={"WORD": "word"})
     [shown] = json.loads(out(user, "inspect", "other"))
     assert printed.endswith(shown["Id"] + "\n") and user.path("id").read_text() == "sha256:" + shown["Id"]
+    assert ("APT::Sandbox::User" in printed) == (who == "user")
     assert (shown["Labels"]["a"], shown["User"]) == ("b", "app")
     assert user.hedgerow("run", "--rm", "app:local").stdout == "word\n" + "hello from ok.test\n" * 2 + "kept\n"
     assert out(user, "run", "--rm", "other", "stat", "-c", "%U", "/page", "/tmp/made") == "app\napp\n"

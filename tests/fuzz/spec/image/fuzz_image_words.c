@@ -42,6 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	dockerfile_images(&arena, (struct bytes){ text, size }, &(struct dockerfile_query){ 0 }, &images,
 			  &err);
+	dockerfile_add_to_stages(&arena, text, "ARG A");
 	registries_parse(&arena, "registries.conf", (struct bytes){ text, size }, &registries, &err);
 	registries_resolve(&arena, &registries, "app", &whole, &err);
 	capabilities_parse(&arena, text, &options.cap_add, &err);
