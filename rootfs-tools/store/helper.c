@@ -27,11 +27,15 @@ static const struct {
 	size_t offset;
 	enum kind kind;
 } keys[] = {
-	KEY(verb),     KEY(source),  KEY(target),	KEY(names),    KEY(quiet),	KEY(changes),
-	KEY(settings), KEY(author),  KEY(message),	KEY(format),   KEY(platform),	KEY(os),
-	KEY(arch),     KEY(variant), KEY(authfile),	KEY(cert_dir), KEY(tls_verify), KEY(signature_policy),
-	KEY(if_newer), KEY(owner),   KEY(mount_points), KEY(from),     KEY(to),		KEY(overwrite),
-	KEY(keep_id),  KEY(folders),
+	KEY(verb),	KEY(source),	 KEY(target),
+	KEY(names),	KEY(quiet),	 KEY(changes),
+	KEY(settings),	KEY(author),	 KEY(message),
+	KEY(format),	KEY(platform),	 KEY(os),
+	KEY(arch),	KEY(variant),	 KEY(authfile),
+	KEY(cert_dir),	KEY(tls_verify), KEY(signature_policy),
+	KEY(if_newer),	KEY(owner),	 KEY(mount_points),
+	KEY(from),	KEY(to),	 KEY(real),
+	KEY(overwrite), KEY(keep_id),	 KEY(folders),
 };
 
 static void add_arguments(struct arena *arena, const struct helper_job *job, struct strlist *argv)

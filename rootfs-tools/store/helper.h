@@ -34,6 +34,7 @@ struct helper_job {
 	struct strlist mount_points; /* the container's */
 	const char *from, *to;	     /* copy: the names of the containers that `source` and `target` are in */
 	struct strlist folders;	     /* copy: where `source` and `target` start, if they are relative */
+	const char *real;	     /* copy: where the host's path must lead; NULL for a stream */
 	bool overwrite, keep_id;
 };
 

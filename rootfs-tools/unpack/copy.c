@@ -47,6 +47,8 @@ int side_find(struct arena *arena, const struct side *side, struct layer_file *f
 	vec_push(arena, &root, { side->root, "." });
 	int r = layers_find(arena, &root, side->path, true, file);
 
+	if (r == 0 && side->real && !streq(side->real, file->path))
+		return err_msg(err, ESTALE, "\"%s\" has just changed to lead to %s", side->typed, file->path);
 	return r < 0 ? err_set(err, -r, "find \"%s\"", side->typed) : 0;
 }
 
@@ -82,7 +84,9 @@ static int send_files(const struct producer *producer, int out, struct err *err)
 	if (!mode_travels(file.about.st_mode))
 		return err_msg(err, EINVAL, "\"%s\" is a device or a socket, which cannot be copied",
 			       side->typed);
-	auto_fd int folder = inroot_open(side->root, path_parent(&arena, file.path), O_PATH | O_DIRECTORY, 0);
+	auto_fd int folder =
+		open_no_links(side->root, arena_printf(&arena, ".%s", path_parent(&arena, file.path)),
+			      O_PATH | O_DIRECTORY, 0);
 	const char *name =
 		means_content(side) ? "." : strrchr(path_absolute(&arena, "/", side->path), '/') + 1;
 
@@ -159,6 +163,7 @@ int verb_copy(struct ingest *ingest, const struct helper_job *job)
 		send_files, &from, space_of(&from), { from.door.mounts, from.door.users }, 2
 	};
 
+	(job->from ? &receiver.side : &from)->real = job->real;
 	if (!job->from && (streq(job->source, "-") || streq(job->source, "/dev/stdin")))
 		return copy_from_input(&receiver, ingest->err);
 	if (job->to || !streq(job->target, "-"))

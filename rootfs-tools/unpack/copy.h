@@ -11,6 +11,7 @@ struct side {
 	struct doorway door;
 	int root; /* once entered */
 	bool one_id;
+	const char *real; /* if set, where `path` must lead */
 };
 
 /* For a worker: opens the root. In a container it is then confined, and is root there if there is one. */

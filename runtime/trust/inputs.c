@@ -307,3 +307,23 @@ int inputs_settle(struct arena *arena, const struct strlist *roots, struct strli
 	opened_later.len = clean.len = real_paths.len = 0;
 	return 0;
 }
+
+int input_resolve(struct arena *arena, const char *path, const char **real, struct err *err)
+{
+	struct resolved way = resolve_path(&(struct resolver){ arena }, path);
+	struct nodes links = { 0 };
+
+	vec_each(link, &way.links)
+		TRY(add_node(arena, &links, (struct node){ link->key }, err));
+	vec_each(link, &links) {
+		struct verdict verdict = { 0 };
+
+		TRY(judge(arena, link, &verdict, err));
+		if (!verdict.fault)
+			continue;
+		err_msg(err, EPERM, "the link %s %s", link->path, verdict.fault);
+		return err_remedy(err, "if you mean %s, name that", way.path);
+	}
+	*real = way.path;
+	return way.blocked || way.loops ? err_set(err, way.blocked ? EACCES : ELOOP, "find %s", path) : 0;
+}

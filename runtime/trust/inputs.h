@@ -15,6 +15,9 @@ int input_read(struct arena *arena, const char *path, size_t limit, struct bytes
 /* For one that is opened later, by its path. inputs_settle checks it again. */
 int input_check(const char *path, struct err *err);
 
+/* Where the absolute PATH leads or would lead, unless a command may have put a link on the way. */
+int input_resolve(struct arena *arena, const char *path, const char **real, struct err *err);
+
 /* Whether a command may have removed the link-free PATH since the time SINCE: 1, 0 or a negative errno. */
 int input_maybe_removed(const char *path, int64_t since, struct err *err);
 

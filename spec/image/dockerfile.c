@@ -79,8 +79,7 @@ static const char *expand(struct arena *arena, const struct pairlist *scope, con
 
 		if (len + more >= sizeof(out))
 			return "$";
-		memcpy(out + len, value, more);
-		len += more;
+		len = (size_t)((char *)mempcpy(out + len, value, more) - out);
 	}
 	return arena_copy(arena, out, len);
 }

@@ -168,7 +168,6 @@ int build_root_create(struct store *store, const char *context, struct build_roo
 	if (renameat(store->dir, root->cache, AT_FDCWD, storage_of(root)) < 0 && errno != ENOENT)
 		return err_set(store->err, errno, "use the build cache in %s", store->path);
 	TRY(narrow_policy(&request->policy, store->err));
-	/* With a name it has a gateway even without a rule, and so refusals are shown. */
 	request->podman.name = arena_printf(store->arena, "build-%s", strrchr(root->work.path, '/') + 1);
 	request->podman.rootfs = root->path;
 	request->podman.remove = request->podman.own_rootfs = true;

@@ -39,20 +39,23 @@ static int aim_at_container(const struct invocation *call, const char *verb, str
 	return 0;
 }
 
-/* Only those that the user set, and that hold no secret, are in the recipe as they are. */
-static int add_variables(struct arena *arena, const struct state *state, struct doc *map, struct err *err)
+/* A variable that holds a secret, or came from the host, is stored without its value. */
+static void add_variables(struct arena *arena, const struct state *state, const struct recipe *recipe,
+			  struct doc *map)
 {
-	struct recipe recipe = { 0 };
-	int r = recall_recipe(arena, state->path, &recipe, err);
+	struct strlist defaults = strlist_split(arena, "HOME HOSTNAME PATH TERM container", ' '),
+		       given = { 0 };
 
-	vec_each(item, &recipe) {
-		char *value = arena_strdup(arena, item->text);
+	vec_each(item, recipe)
+		if (item->kind == RECIPE_PLAIN)
+			vec_push(arena, &given, item->text);
+	doc_each(variable, doc_get(doc_get(state->details, "Config"), "Env")) {
+		char *value = arena_strdup(arena, variable->text ?: "");
 		const char *name = strsep(&value, "=");
 
-		if (item->kind == RECIPE_PLAIN && !strstr(item->text, RECIPE_MARK))
+		if (value && (!strlist_has(&defaults, name) || strlist_has(&given, variable->text)))
 			doc_add_string(arena, map, name, value);
 	}
-	return r == -ENOENT ? 0 : r;
 }
 
 static void add_command(struct arena *arena, const struct state *state, struct doc *settings)
@@ -77,10 +80,14 @@ static int describe_settings(struct arena *arena, const struct state *state, con
 	struct doc *settings = doc_add(arena, NULL, NULL, DOC_MAP),
 		   *labels = doc_add(arena, settings, "Labels", DOC_MAP);
 	const char *user = doc_get_string(doc_get(state->details, "Config"), "User");
+	struct recipe recipe = { 0 };
+	/* A container with --rm has none. */
+	int r = recall_recipe(arena, state->path, &recipe, err);
 
+	TRY(r == -ENOENT ? 0 : r);
 	vec_each(label, &state->labels)
 		doc_add_string(arena, labels, label->key, label->value);
-	TRY(add_variables(arena, state, doc_add(arena, settings, "Env", DOC_MAP), err));
+	add_variables(arena, state, &recipe, doc_add(arena, settings, "Env", DOC_MAP));
 	add_command(arena, state, settings);
 	doc_add_string(arena, settings, "WorkingDir", state->workdir);
 	if (user)

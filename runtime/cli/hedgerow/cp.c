@@ -1,8 +1,10 @@
 #include <stdlib.h>
 
 #include "base/cleanup.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "runtime/cli/hedgerow/doorway.h"
+#include "runtime/trust/inputs.h"
 
 struct options {
 	struct helper_job job;
@@ -45,6 +47,18 @@ static int read_end(const struct invocation *call, const struct states *states, 
 	return 0;
 }
 
+/* A container can plant a link in its volume, where the user then copies to or from. */
+static int pin_host_path(const struct invocation *call, const struct end *end)
+{
+	struct helper_job *job = call->options;
+	const char *path = path_from(call->arena, end->folder, end->path);
+
+	if (end->state.id || streq(end->path, "-") || text_after(path, "/dev/std") ||
+	    text_after(path, "/dev/fd/"))
+		return 0;
+	return input_resolve(call->arena, path, &job->real, call->err);
+}
+
 static int copy(const struct invocation *call, const struct end *from, const struct end *to)
 {
 	struct options *options = call->options;
@@ -81,6 +95,8 @@ static int run(const struct invocation *call)
 	TRY(read_end(call, &states, call->arguments.words.items[1], &to));
 	if (!from.state.id && !to.state.id)
 		return err_msg(call->err, EINVAL, "one of the two paths must be CONTAINER:PATH");
+	TRY(pin_host_path(call, &from));
+	TRY(pin_host_path(call, &to));
 	return copy(call, &from, &to);
 }
 

@@ -31,7 +31,8 @@ bool container_keeps_id(struct arena *arena, const struct state *state)
 /* Runs in the sandbox, whose standard output is the channel, and keeps it up until that closes. */
 static int hand_over(void *context)
 {
-	int fds[] = { open("/proc/self/ns/mnt", O_RDONLY), open("/proc/self/ns/user", O_RDONLY) };
+	int fds[] = { open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
+		      open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC) };
 	char end;
 
 	(void)context;

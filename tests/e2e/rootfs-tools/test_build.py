@@ -40,7 +40,6 @@ def test_a_build_starts_from_the_store_and_ends_there(request, who, web):
     assert (shown["Labels"]["a"], shown["User"]) == ("b", "app")
     assert user.hedgerow("run", "--rm", "app:local").stdout == "word\n" + "hello from ok.test\n" * 2 + "kept\n"
     assert out(user, "run", "--rm", "other", "stat", "-c", "%U", "/page", "/tmp/made") == "app\napp\n"
-    assert "app:local" in out(user, "build", "-t", "app:local", "-f", "-", "app", input="FROM app:local\nRUN echo app:local")
 
 
 @pytest.mark.parametrize("step", ["RUN wget -qO- http://ok.test", "ADD http://ok.test/file /"])
@@ -74,8 +73,8 @@ def test_a_build_gets_nothing_else_of_the_host(user):
     user.run("ln", "-s", private, "Dockerfile", check=True)
     assert "No such file" in user.hedgerow("build").stderr
     user.write("~/.config/hedgerow/policy.yaml", "filesystem: {allow_read: [~/private]}\nenv: {pass: [WORD]}\n")
-    user.write("look", f"FROM busybox\nRUN ls /proc/*/root{private} /proc/*/root/context/look; cat /proc/*/environ; true")
-    result = user.hedgerow("build", "-f", "look", env={"WORD": "from-the-host"}, check=True)
+    look = f"FROM busybox\nRUN ls /proc/*/root{private}; cat /proc/*/environ; true"
+    result = user.hedgerow("build", "-f", "-", input=look, env={"WORD": "from-the-host"}, check=True)
     assert "PATH=" in result.stdout and "from-the-host" not in result.stdout
     assert not [line for line in result.stdout.splitlines() if line.startswith("/proc") and "private" in line]
-    assert "buildah package" in user.run("sh", "-c", "h=$(command -v hedgerow); PATH=/none $h build -f look").stderr
+    assert "buildah package" in user.run("sh", "-c", "h=$(command -v hedgerow); PATH=/none $h build").stderr

@@ -8,7 +8,8 @@ import pytest
 from testhost.images import BUSYBOX, Podman, busybox, file, folder, shared_file, tar
 from testhost.processes import wait_until
 
-BASE = tar(folder("old"), file("old/gone"), file("doomed"), file("marked", "a", pax_headers={"SCHILY.xattr.user.k": "v"}))
+BASE = tar(folder("old"), file("old/gone"), file("doomed"),
+           file("marked", "a", pax_headers={"SCHILY.xattr.user.k": "v"}))
 CHANGES = """rm /doomed; rm -r /old; mkdir /old; echo new > /old/new; ln /old/new /twin; echo b >> /marked
              ln -s /etc/shadow /out; echo x > /home/app/note; chown 1000:2000 /home/app/note; chmod 4750 /twin"""
 
@@ -46,7 +47,8 @@ def test_the_layer_holds_the_changes_and_nothing_of_hedgerows(request, who):
     whole = members(out(user, "export", "c", text=False))
     assert {"bin/sh", "old/new", "etc/passwd"} <= set(whole) and whole["home/app"].uid == 1000
     assert not {"doomed", "old/gone", "mnt", "etc/hosts"} & set(whole)
-    assert {"D /doomed", "D /old/gone", "A /old/new", "C /marked"} <= set(out(user, "container", "diff", "c").split("\n"))
+    listed = out(user, "container", "diff", "c").splitlines()
+    assert {"D /doomed", "D /old/gone", "A /old/new", "C /marked"} <= set(listed)
 
 
 def test_owners_under_keep_id_are_those_that_the_container_saw(subuid_user):
@@ -61,16 +63,20 @@ def test_the_config_has_the_containers_settings_and_no_secret(user):
     busybox(user, Env=["KEPT=1", "PLAIN=old"], Cmd=["sh"], Labels={"base": "1"})
     out(user, "run", "--name", "c", "-e", "PLAIN=new", "-e", f"GITHUB_TOKEN={secret}", "-e", "PASSED", "-w", "/srv",
         "-u", "app", "-l", "run=2", BUSYBOX, "echo", "hello", env={"PASSED": "from-the-host"})
-    identity = out(user, "commit", "-a", "Ann", "-m", "why", "-c", "EXPOSE 80", "-c", "ENV A=1 B='2 3'", "--iidfile", "id",
-                   "c", "next").strip()
+    identity = out(user, "commit", "-a", "Ann", "-m", "why", "-c", "EXPOSE 80", "-c", "ENV A=1 B='2 3'",
+                   "--iidfile", "id", "c", "next").strip()
     [shown] = json.loads(out(user, "inspect", "next"))
     assert (shown["Id"], shown["Author"], shown["Comment"]) == (identity, "Ann", "why")
     assert user.path("id").read_text() == f"sha256:{identity}"
     assert [shown["Config"][key] for key in ("Env", "Cmd", "WorkingDir", "User", "Labels", "ExposedPorts")] == [
         ["KEPT=1", "PLAIN=new", "A=1", "B=2 3"], ["echo", "hello"], "/srv", "app", {"base": "1", "run": "2"},
         {"80/tcp": {}}]
-    out(user, "run", "--name", "d", "-e", f"GITHUB_TOKEN={secret}", BUSYBOX, "true", secret)
-    assert "command" in user.hedgerow("commit", "d", "last", check=True).stderr
+    out(user, "run", "-d", "--rm", "--name", "d", "-e", f"GITHUB_TOKEN={secret}", "-e", "A=1", BUSYBOX,
+        "sh", "-c", "sleep 600", secret)
+    result = user.hedgerow("commit", "d", "last")
+    out(user, "rm", "-f", "-t", "0", "d")
+    assert "command holds a secret" in result.stderr
+    assert out(user, "inspect", "-f", "{{.Config.Env}} {{.Config.Cmd}}", "last") == "[KEPT=1 PLAIN=old A=1] [sh]\n"
     assert secret.encode() not in out(user, "save", "next", "last", text=False)
     assert user.hedgerow("commit", "-c", "RUN x", "c").returncode == 125
 

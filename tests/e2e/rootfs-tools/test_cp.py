@@ -25,7 +25,8 @@ def make(leaks):
         if user not in users:
             users.add(user)
             busybox(user, FILES)
-        out(user, *STATES[state], "--name", name, "-w", "/srv", *flags, BUSYBOX, "sleep", 0 if state == "ended" else 600)
+        out(user, *STATES[state], "--name", name, "-w", "/srv", *flags, BUSYBOX,
+            "sleep", 0 if state == "ended" else 600)
 
     yield container
     for user in users:
@@ -108,6 +109,18 @@ def test_no_link_leads_to_the_hosts_files(user, make):
     assert (private.read_text(), user.path("d/way/key").read_text()) == ("the host's", "planted\n")
 
 
+def test_a_link_planted_in_a_volume_is_not_followed_on_the_host(user, make):
+    private = user.write("~/private/key", "the host's")
+    user.run("ln", "-s", user.mkdir("shared"), "own", check=True)
+    make(user, "c", "-v", "./shared:/shared")
+    out(user, "exec", "c", "ln", "-s", private.parent, "/shared/way")
+    for words in (["c:twin", "shared/way/key"], ["c:/srv/.", "shared/way"], ["shared/way/key", "c:/"]):
+        assert f"if you mean {private.parent}" in refusal(user, *words)
+    assert [path.read_text() for path in private.parent.iterdir()] == ["the host's"]
+    out(user, "cp", "c:twin", "own")
+    assert user.path("shared/twin").read_text() == "inner"
+
+
 @pytest.mark.parametrize("state", STATES)
 def test_volumes_keep_their_rules(user, make, state):
     user.run("git", "init", "-q", "project", check=True)
@@ -125,5 +138,6 @@ def test_volumes_keep_their_rules(user, make, state):
     refusal(user, "--overwrite", user.write("locked", "new"), "c:/work")
     assert b"old" not in user.hedgerow("cp", "c:/work/.env", "-", text=False).stdout
     out(user, "stop", "-t", "0", "c")
-    assert [user.path(name).read_text() for name in ("project/.env", "project/locked/.env", "fixed/file")] == ["old"] * 3
+    for name in ("project/.env", "project/locked/.env", "fixed/file"):
+        assert user.path(name).read_text() == "old"
     assert not user.path("project/.git/hooks/pre-commit").exists()

@@ -110,7 +110,8 @@ def test_a_layer_may_end_with_its_last_byte_but_not_before(user):
     layer = tar(file("note", "text"))[:512 + 4]
     image = Image(busybox_layer(), layer, Env=["UNSET", "SET=1"])
     out(user, "load", "-i", image.oci("localhost/short:1"))
-    assert out(user, "run", "--rm", "short:1", "sh", "-c", "cat /note; echo $SET$UNSET", env={"UNSET": "x"}) == "text1\n"
+    script = "cat /note; echo $SET$UNSET"
+    assert out(user, "run", "--rm", "short:1", "sh", "-c", script, env={"UNSET": "x"}) == "text1\n"
     assert layer in out(user, "save", "short:1", text=False)
     assert user.hedgerow("load", "-i", Image(layer[:-1]).oci("cut")).returncode == 125
 
