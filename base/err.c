@@ -69,8 +69,7 @@ int err_report(const struct err *err)
 {
 	char text[2048];
 
-	snprintf(text, sizeof(text), "%s%s%s%s", err->cause, err->remedy[0] ? "; " : "", err->remedy,
-		 err_as_engine ? " (hedgerow)" : "");
+	snprintf(text, sizeof(text), "%s%s%s", err->cause, err->remedy[0] ? "; " : "", err->remedy);
 	write_line(err_as_engine ? "Error" : "hedgerow", text);
 	return err->status ? err->status : EXIT_HEDGEROW;
 }

@@ -58,11 +58,10 @@ int container_remove(const struct state *state, struct err *err)
 		return r == -ENOENT ? 0 : r;
 	if (container_is_idle(&now) || !supervised(&now))
 		return container_erase(&now, now.auto_remove, err);
-	err_msg(err, EBUSY,
-		"cannot remove container %s as it is running - running or paused containers cannot be "
-		"removed without force: container state improper",
-		state->id);
-	return err_remedy(err, "stop %s first, or add --force", state->name);
+	return err_msg(err, EBUSY,
+		       "cannot remove container %s as it is running - running or paused containers cannot be "
+		       "removed without force: container state improper",
+		       state->id);
 }
 
 /* Another run may have put its own id there since. */
@@ -176,8 +175,7 @@ int container_pick(const struct states *states, const char *word, struct state *
 		err_msg(err, EINVAL, "%u containers have an id that starts with %s", matches, word);
 		return err_remedy(err, "give more of the id");
 	}
-	err_msg(err, ENOENT, "no container with name or ID \"%s\" found: no such container", word);
-	return err_remedy(err, "'hedgerow ps -a' lists them");
+	return err_msg(err, ENOENT, "no container with name or ID \"%s\" found: no such container", word);
 }
 
 int container_open(struct arena *arena, const char *word, struct state *state, struct err *err)

@@ -160,7 +160,7 @@ static int check_filter(struct arena *arena, const struct pair *filter, struct e
 		if (!streq(kind->key, filter->key))
 			continue;
 		if (kind->matches(arena, &(struct state){ 0 }, filter->value) < 0)
-			return err_msg(err, EINVAL, "%s invalid %s, in --filter", filter->value,
+			return err_msg(err, EINVAL, "%s invalid %s", filter->value,
 				       arena_replace(arena, filter->key, "-", " "));
 		return 0;
 	}
