@@ -12,7 +12,7 @@ netns_sources = files(
   'forwarder/lookup.c', 'forwarder/loop.c', 'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/outcome.c',
   'forwarder/page.c',
   'forwarder/peers.c', 'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c',
-  'forwarder/rules.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
+  'forwarder/requests.c', 'forwarder/rules.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
 
   'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
   'gateway/tripwire.c',
@@ -22,7 +22,7 @@ netns_sources = files(
 
   'ssh_agent/config.c',
 
-  'wire/dns.c', 'wire/http.c', 'wire/http_body.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
+  'wire/dns.c', 'wire/http.c', 'wire/http_body.c', 'wire/http_flow.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
 )
 
 netns_needs = [spec_dep, dependency('libmnl'), dependency('threads')]

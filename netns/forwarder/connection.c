@@ -46,6 +46,7 @@ static void release(struct connection *connection)
 {
 	outbound_cancel(connection);
 	name_check_cancel(connection);
+	requests_cancel(connection);
 	timer_stop(&connection->deadline);
 	LIST_REMOVE(connection, link);
 	count--;
@@ -157,11 +158,7 @@ static enum connection_state watch_client(struct connection *connection)
 
 static enum connection_state relay_bytes(struct connection *connection)
 {
-	if (name_check(connection) == STATE_ENDED)
-		return STATE_ENDED;
-	enum relay_state state = relay_pump(&connection->relay);
-
-	return state == RELAY_OPEN ? STATE_RELAYING : outcome_end(connection, state == RELAY_BROKEN, NULL);
+	return name_check(connection) == STATE_ENDED ? STATE_ENDED : requests_relay(connection);
 }
 
 /*

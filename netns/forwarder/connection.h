@@ -65,12 +65,14 @@ struct connection {
 	struct relay relay;
 	enum connection_state state;
 	enum entrance entrance;
-	bool logged;   /* the audit log has its start, and is owed its end */
-	bool resolved; /* `peer` is the address that the target's name led to */
+	bool logged;	 /* the audit log has its start, and is owed its end */
+	bool resolved;	 /* `peer` is the address that the target's name led to */
+	bool restricted; /* the interceptor has it, and reads every request */
 	struct endpoint target;
 	struct host_address peer;
 	struct outbound *outbound; /* from DECIDING until CONNECTED */
 	struct partial *partial;   /* name_check.c's, while the first message is incomplete */
+	struct requests *requests; /* requests.c's, while it is cleartext HTTP/1 */
 	uint64_t started;
 	struct timer deadline;
 	LIST_ENTRY(connection) link;

@@ -72,6 +72,7 @@ int interceptor_take(struct connection *connection, bool restricted)
 	auto_fd int theirs = pair[1];
 	auto_fd int dialled = server->watch.fd;
 
+	connection->restricted = restricted;
 	/* epoll would go on watching a socket that lives on in another process. */
 	loop_remove(&server->watch);
 	*server = (struct end){ .writable = true };

@@ -93,6 +93,17 @@ enum connection_state outcome_success(struct connection *connection);
 /* name_check.c: while relay.up is held, looks at what has arrived, and releases it if that passes. */
 enum connection_state name_check(struct connection *connection);
 void name_check_cancel(struct connection *connection);
+/* Whether the client may name HOST. A refusal is reported, and with NEWS an admission too. */
+bool name_check_host(const struct connection *connection, struct endpoint host, bool news);
+bool name_check_bars_http2(const struct connection *connection);
+
+/* requests.c. The client's stream starts with PASSED, which the server has; or FIRST was taken from it. */
+bool requests_follow(struct connection *connection, struct bytes passed, struct http_head *first);
+/* HOST's admission has been reported. */
+void requests_note_host(struct connection *connection, const struct endpoint *host);
+/* Moves what can be moved, of any protocol. */
+enum connection_state requests_relay(struct connection *connection);
+void requests_cancel(struct connection *connection);
 
 /* page.c */
 bool page_is_at(const struct endpoint *host);

@@ -40,8 +40,19 @@ static enum connection_state refuse(struct connection *connection, const char *w
 	return outcome_reset(connection, why);
 }
 
+static bool is_by_address(const struct connection *connection)
+{
+	return !connection->target.named || rules_is_localhost(&connection->target);
+}
+
+/* Its hosts cannot be read here. Port 80 is where strangers share a server, and no browser needs it there. */
+bool name_check_bars_http2(const struct connection *connection)
+{
+	return connection->target.port == 80 && !is_by_address(connection);
+}
+
 /* An address rule opens whatever is at that address, unless the name has rules of its own against it. */
-static bool host_passes(const struct connection *connection, struct endpoint host)
+bool name_check_host(const struct connection *connection, struct endpoint host, bool news)
 {
 	host.port = connection->target.port;
 	struct question question = question_about(&host);
@@ -49,27 +60,43 @@ static bool host_passes(const struct connection *connection, struct endpoint hos
 	if (endpoint_same_host(&host, &connection->target))
 		return true;
 	struct decision decision = rules_decide(&question);
-	bool by_address = !connection->target.named || rules_is_localhost(&connection->target);
+	bool by_address = is_by_address(connection);
 
 	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS ||
 			   (decision.reason == REASON_CEILING && !decision.restricted)))
 		return true;
 	if (decision.restricted)
 		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };
-	if (!by_address || !decision.allow)
+	if ((news && !by_address) || !decision.allow)
 		report_decision(AUDIT_CONNECT, &decision, &question);
 	return decision.allow;
 }
 
+static bool follow_requests(struct connection *connection, const struct opening *opening)
+{
+	struct bytes passed = { peeked, connection->partial ? connection->partial->passed_len : 0 };
+
+	if (!requests_follow(connection, passed, NULL))
+		return false;
+	if (opening->host_count > 0)
+		requests_note_host(connection, &opening->hosts[0]);
+	return true;
+}
+
 static enum connection_state judge(struct connection *connection, const struct opening *opening)
 {
+	if (opening->kind == OPENING_HTTP2 && name_check_bars_http2(connection))
+		return refuse(connection, "the client insists on HTTP/2 in cleartext, whose hosts cannot be "
+					  "checked; use https or HTTP/1, or allow and dial the address");
 	for (size_t at = 0; at < opening->host_count; at++) {
-		if (host_passes(connection, opening->hosts[at]))
+		if (name_check_host(connection, opening->hosts[at], true))
 			continue;
 		if (opening->kind == OPENING_TLS)
 			end_say(&connection->relay.client, TLS_ALERT_DENIED, sizeof(TLS_ALERT_DENIED) - 1);
 		return outcome_reset(connection, "it named a refused host");
 	}
+	if (opening->kind == OPENING_HTTP && !follow_requests(connection, opening))
+		return refuse(connection, "out of memory");
 	name_check_cancel(connection);
 	connection->relay.up.held = false;
 	return connection->state;

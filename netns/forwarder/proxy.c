@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/wire/http.h"
+#include "netns/wire/http_flow.h"
 
 /* A client that resolved the name itself asks for its synthetic address. */
 static enum connection_state proceed(struct connection *connection, const struct endpoint *target,
@@ -50,9 +50,11 @@ static enum connection_state read_socks_greeting(struct connection *connection, 
 	return STATE_SOCKS_REQUEST;
 }
 
-/* The new head names the URL's host and no other, so it needs no name check. */
-static bool queue_origin_form(struct connection *connection, const struct http_head *head)
+/* The new head names the URL's host and no other, so the name check starts after it. */
+static bool queue_origin_form(struct connection *connection, struct http_head *head)
 {
+	if (!requests_follow(connection, (struct bytes){ 0 }, head))
+		return false;
 	size_t size = head->len + HTTP_REWRITE_EXTRA;
 	auto_free char *rewritten = malloc(size);
 	size_t len = rewritten ? http_build_origin_form(head, rewritten, size) : 0;
@@ -76,9 +78,13 @@ static enum connection_state read_http(struct connection *connection, size_t len
 	if (head.form == HTTP_ORIGIN || head.https)
 		return outcome_turn_away(connection, 0, 400,
 					 "this is a proxy: send CONNECT, or a whole http:// URL");
-	if (head.form == HTTP_ABSOLUTE && !queue_origin_form(connection, &head))
+	if (head.form == HTTP_ABSOLUTE && http_flow_is_ambiguous(&head))
+		return outcome_turn_away(connection, 0, 400, "the length of the request's body is ambiguous");
+	enum connection_state next = proceed(connection, &head.target, head.len);
+
+	if (next != STATE_ENDED && head.form == HTTP_ABSOLUTE && !queue_origin_form(connection, &head))
 		return outcome_turn_away(connection, 0, 502, "out of memory");
-	return proceed(connection, &head.target, head.len);
+	return next;
 }
 
 /* Either port takes either protocol. */

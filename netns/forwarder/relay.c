@@ -10,7 +10,6 @@
 #include "netns/gateway/sockets.h"
 
 enum {
-	COPY_MAX = 16 * 1024,
 	BULK_MIN = 4096,
 	READS_PER_TURN = 8, /* then the other connections get theirs */
 };
@@ -105,12 +104,20 @@ static void half_flush(struct half *half, struct end *dst)
 		half_release(half);
 }
 
+static size_t splice_size(const struct half *half)
+{
+	return half->screen && half->body->left < PIPE_BYTES ? (size_t)half->body->left : PIPE_BYTES;
+}
+
 /* splice stops at an urgent byte as if that were all, so it is a plain read that finds the end. */
 static void half_splice(struct half *half, struct end *src)
 {
-	ssize_t got = splice(src->watch.fd, NULL, half->pipe->write, NULL, PIPE_BYTES, SPLICE_F_NONBLOCK);
+	ssize_t got =
+		splice(src->watch.fd, NULL, half->pipe->write, NULL, splice_size(half), SPLICE_F_NONBLOCK);
 
 	half->queued = got == 0 ? 0 : note_read(half, src, got);
+	if (half->screen)
+		http_body_skip(half->body, half->queued);
 	half->bulk = got < 0 || got >= BULK_MIN;
 	if (half->queued == 0)
 		half_release(half);
@@ -126,9 +133,14 @@ static void half_copy(struct half *half, struct end *src, struct end *dst)
 	half->bulk = got == sizeof(bytes);
 	if (!half->bulk && !src->closing && !src->urgent)
 		src->readable = false;
-	size_t went = note_write(half, dst, send(dst->watch.fd, bytes, got, MSG_NOSIGNAL));
+	struct bytes out = { bytes, got };
 
-	if (went < got && !half_queue(half, bytes + went, got - went))
+	if (half->screen)
+		out = half->screen->pass(half, out);
+	size_t went =
+		out.len ? note_write(half, dst, send(dst->watch.fd, out.data, out.len, MSG_NOSIGNAL)) : 0;
+
+	if (went < out.len && !half_queue(half, out.data + went, out.len - went))
 		dst->broken = dst->readable = dst->closing = true;
 }
 
@@ -137,12 +149,13 @@ static void half_pump(struct half *half, struct end *src, struct end *dst)
 	for (int reads = 0; dst->writable && !dst->broken;) {
 		if (half->queued) {
 			half_flush(half, dst);
-		} else if (half->src_eof || half->held || !src->readable) {
+		} else if (half->src_eof || half->held || half->paused || !src->readable) {
 			return;
 		} else if (++reads > READS_PER_TURN) {
 			loop_requeue(&src->watch);
 			return;
-		} else if (half->bulk && !src->urgent && (half->pipe = pipe_borrow())) {
+		} else if (half->bulk && !src->urgent && splice_size(half) >= BULK_MIN &&
+			   (half->pipe = pipe_borrow())) {
 			half_splice(half, src);
 		} else {
 			half_copy(half, src, dst);
@@ -163,7 +176,7 @@ static bool half_ready_to_reset(const struct half *half, const struct end *src, 
 {
 	int unsent = 0;
 
-	if (!src->broken || !(half_drained(half) || half->held))
+	if (!src->broken || !(half_drained(half) || half->held || half->paused))
 		return false;
 	if (ioctl(dst->watch.fd, SIOCOUTQNSD, &unsent) < 0 || unsent == 0)
 		return true;

@@ -7,9 +7,11 @@
 #include <sys/types.h>
 
 #include "netns/forwarder/loop.h"
+#include "netns/wire/http_body.h"
 
 enum {
-	PEEK_MAX = 65536
+	PEEK_MAX = 65536,
+	COPY_MAX = 16 * 1024, /* one read */
 };
 
 /* For any step to peek into. */
@@ -38,6 +40,13 @@ struct pipe *pipe_borrow(void);
 /* One that still holds bytes is closed. An empty one is kept for a moment. */
 void pipe_return(struct pipe *pipe, bool empty);
 
+struct half;
+
+/* Sees each read, and returns what is to be written in its place. */
+struct screen {
+	struct bytes (*pass)(struct half *half, struct bytes fresh);
+};
+
 /* One direction. The bytes that are queued are in `pipe` or else in `spill`. */
 struct half {
 	struct pipe *pipe;
@@ -45,7 +54,9 @@ struct half {
 	size_t queued, spill_sent;
 	uint64_t delivered;
 	bool bulk, src_eof, dst_shut;
-	bool held; /* nothing is read for now */
+	bool held, paused; /* nothing is read: until the first message has passed; until the screen says so */
+	struct screen *screen;	/* or NULL */
+	struct http_body *body; /* with a screen: its next `left` bytes need not be seen */
 };
 
 struct relay {

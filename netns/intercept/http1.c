@@ -117,7 +117,7 @@ static void read_request_head(struct exchange *exchange, struct http1 *http1)
 		exchange->closing = exchange->request.ended;
 	if (result != PARSE_DONE)
 		return;
-	trial->request = http1_request_of(&trial->arena, &head, (struct bytes){ in.data, head.len });
+	trial->request = http1_request_of(&trial->arena, &head);
 	begin_message(http1, TO_SERVER, &head);
 	buffer_drop(&exchange->request.in, head.len);
 	inspect_request(&http1->inspection);

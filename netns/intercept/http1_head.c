@@ -23,11 +23,11 @@ static void add_request_field(struct arena *arena, struct request *request, stru
 	fields_add(arena, &request->fields, name, value);
 }
 
-struct request http1_request_of(struct arena *arena, const struct http_head *head, struct bytes bytes)
+struct request http1_request_of(struct arena *arena, const struct http_head *head)
 {
 	struct reader reader = reader_of(head->headers.data, head->headers.len);
 	struct bytes line, name, value;
-	const char *ambiguity = head->ambiguity;
+	const char *ambiguity = head->bare_lf ? "a line ends without CR" : head->ambiguity;
 	struct request request = {
 		.method = bytes_copy(arena, head->method),
 		.host = head->has_host ? endpoint_copy(arena, &head->host) : NULL,
@@ -40,9 +40,6 @@ struct request http1_request_of(struct arena *arena, const struct http_head *hea
 	request_set_target(&request, bytes_copy(arena, head->path));
 	while (http_read_line(&reader, &line) && http_split_field(line, &name, &value))
 		add_request_field(arena, &request, name, value);
-	for (size_t at = 0; at < bytes.len; at++)
-		if (bytes.data[at] == '\n' && (at == 0 || bytes.data[at - 1] != '\r'))
-			ambiguity = "a line ends without CR";
 	if (ambiguity)
 		request.fault = arena_printf(arena, "ambiguous framing: %s", ambiguity);
 	return request;

@@ -5,8 +5,8 @@
 #include "netns/intercept/message.h"
 #include "netns/wire/http.h"
 
-/* Both copy what they keep. BYTES are the whole head. */
-struct request http1_request_of(struct arena *arena, const struct http_head *head, struct bytes bytes);
+/* Both copy what they keep. */
+struct request http1_request_of(struct arena *arena, const struct http_head *head);
 struct response http1_response_of(struct arena *arena, const struct http_head *head);
 
 /* The server gets framing fields of our own making. MINOR is the version's last digit. */

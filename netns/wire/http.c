@@ -118,13 +118,21 @@ static bool read_field(struct bytes name, struct bytes value, struct http_head *
 			head->closes = false;
 		head->closes |= http_lists(value, "close");
 	} else if (http_is(name, "Upgrade")) {
-		head->upgrades = true;
+		head->upgrade = value;
 	} else if (http_is(name, "Host") && !head->status) {
 		if (head->has_host || !endpoint_parse(value.data, value.len, &head->host))
 			return false;
 		head->has_host = true;
 	}
 	return true;
+}
+
+static bool has_bare_lf(const char *bytes, size_t len)
+{
+	for (const char *at = bytes; (at = memchr(at, '\n', len - (size_t)(at - bytes))); at++)
+		if (at == bytes || at[-1] != '\r')
+			return true;
+	return false;
 }
 
 static enum parse read_headers(struct reader *reader, const void *bytes, size_t len, struct http_head *head)
@@ -139,6 +147,7 @@ static enum parse read_headers(struct reader *reader, const void *bytes, size_t 
 	while (http_read_line(reader, &line))
 		if (http_split_field(line, &name, &value) ? !read_field(name, value, head) : !head->status)
 			return PARSE_BAD;
+	head->bare_lf = !head->status && has_bare_lf(bytes, head->len);
 	if (head->coded && head->has_length)
 		head->ambiguity = "it has both Content-Length and Transfer-Encoding";
 	return PARSE_DONE;

@@ -31,7 +31,8 @@ struct http_head {
 
 	bool chunked, has_length, coded; /* coded: it has a Transfer-Encoding */
 	uint64_t length;
-	bool closes, upgrades;
+	bool closes, bare_lf;
+	struct bytes upgrade;  /* the last such field's value */
 	const char *ambiguity; /* why two readers could disagree on the body's end, or NULL */
 };
 

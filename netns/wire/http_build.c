@@ -21,7 +21,7 @@ static bool put_end_to_end_fields(struct writer *writer, struct bytes headers)
 	bool upgrade = false;
 
 	while (http_read_line(&reader, &line) && http_split_field(line, &name, &value)) {
-		upgrade = upgrade || http_is(name, "Upgrade");
+		upgrade = upgrade || (http_is(name, "Upgrade") && value.len > 0);
 		if (!http_is(name, "Host") && !http_is(name, "Connection") && !http_is(name, "Keep-Alive") &&
 		    !http_starts(name, "Proxy-"))
 			put_bytes(writer, line.data, (size_t)((const char *)reader.at - line.data));
@@ -77,6 +77,8 @@ const char *http_status_phrase(unsigned code)
 		return "Bad Request";
 	case 403:
 		return "Forbidden";
+	case 421:
+		return "Misdirected Request";
 	case 502:
 		return "Bad Gateway";
 	case 503:

@@ -158,6 +158,8 @@ enum parse opening_parse(const void *bytes, size_t len, struct opening *opening)
 		return read_tls(bytes, len, opening);
 	if (http == PARSE_DONE)
 		return read_http(bytes, len, opening);
+	if (http_starts(text, HTTP2_PREFACE))
+		opening->kind = OPENING_HTTP2;
 	if (tls == PARSE_BAD && http == PARSE_BAD)
 		return PARSE_DONE;
 	if (len < OPENING_MAX)

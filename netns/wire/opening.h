@@ -10,7 +10,8 @@ enum {
 enum opening_kind {
 	OPENING_OTHER,
 	OPENING_TLS,
-	OPENING_HTTP
+	OPENING_HTTP,
+	OPENING_HTTP2 /* cleartext, whose hosts are not read */
 };
 
 struct opening {

@@ -62,7 +62,7 @@ static inline struct outcome of_status(const void *bytes, size_t len)
 
 static inline struct outcome of_opening(const void *bytes, size_t len)
 {
-	static const char *const kinds[] = { "other", "tls", "http" };
+	static const char *const kinds[] = { "other", "tls", "http", "http2" };
 	struct opening opening;
 
 	return OUTCOME(opening_parse(bytes, len, &opening), "%s %s %s", kinds[opening.kind],

@@ -58,7 +58,7 @@ static const struct sample {
 		"0009done\n"),
 	  "other - -" },
 	{ of_opening, BYTES("\0\0\0\x08\4\xd2\x16\x2f"), "other - -" },
-	{ of_opening, BYTES("PRI * HTTP/2.0\r\n"), "other - -" },
+	{ of_opening, BYTES("PRI * HTTP/2.0\r\n"), "http2 - -" },
 	{ of_greeting, BYTES("\5\2\2\0"), "4 0" },
 	{ of_greeting, BYTES("\5\1\2"), "3 255" },
 	{ of_greeting, BYTES("\4\1"), NULL },
