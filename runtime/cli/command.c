@@ -42,7 +42,8 @@ static int print_commands(struct arena *arena, const char *program, struct spell
 {
 	const char *group = "\n";
 
-	qsort(list.items, list.len, sizeof(*list.items), by_words);
+	if (list.len)
+		qsort(list.items, list.len, sizeof(*list.items), by_words);
 	printf("Usage: %s COMMAND [FLAGS] [ARGUMENTS]\n\n", program);
 	vec_each(one, &list) {
 		int len = (int)strcspn(one->words, " ");

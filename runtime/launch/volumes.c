@@ -21,9 +21,10 @@ static int add_images(const struct planner *planner, struct podman_options *opti
 {
 	const char *how = options->image_volume ?: "bind";
 	struct arena *arena = planner->arena;
+	const struct doc *wanted = streq(how, "ignore") ? NULL : planner->facts.image->config.volumes;
 	int count = 0;
 
-	doc_each(entry, streq(how, "ignore") ? NULL : planner->facts.image->config.volumes) {
+	doc_each(entry, wanted) {
 		const char *target = path_absolute(arena, "/", entry->key ?: "");
 
 		if (++count > IMAGE_VOLUMES_MAX || !target[1] || path_is_kernels(target)) {

@@ -122,7 +122,8 @@ def test_stop_takes_the_container_s_own_signal_and_time(user):
 
 def test_df_counts_and_prune_removes_only_what_is_idle(subuid_user):
     user, image = subuid_user, busybox(subuid_user)
-    out(user, "run", "-u", "app", "-v", "data:/d", image, "sh", "-c", "mkdir -m 700 /d/a; head -c 5000 /dev/zero >/d/a/b")
+    out(user, "run", "-u", "app", "-v", "data:/d", image, "sh", "-c",
+        "mkdir -m 700 /d/a; head -c 5000 /dev/zero >/d/a/b")
     out(user, "run", "-d", "--name", "live", image, "sleep", "500")
     rows = {row["Type"]: row for row in json.loads(out(user, "system", "df", "--format", "json"))}
     assert (rows["Containers"]["Total"], rows["Containers"]["Active"], rows["Local Volumes"]["RawSize"]) == (2, 1, 5000)
