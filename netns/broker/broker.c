@@ -20,6 +20,7 @@ struct broker {
 	struct forwarder_setup forwarder;
 	struct control_socket control;
 	struct works works;
+	struct pairlist pinned;
 	int calls, events; /* to the forwarder */
 	int first;	   /* the pidfd of the sandbox's first process */
 	bool controlled, owns_sandbox;
@@ -47,6 +48,7 @@ static int face_outside(struct broker *broker)
 	struct arena *arena = arena_withheld(); /* for the forwarder alone */
 
 	setup->config = net_config_copy(&broker->arena, options->config);
+	broker->pinned = setup->config->pinned;
 	setup->proxies = arena_new(arena, struct proxies);
 	if (broker->on_demand)
 		outside_read_proxies(arena, options->config, setup->proxies, &broker->bad_proxy);
@@ -255,7 +257,6 @@ static step *const on_demand[] = {
 
 static void serve(struct broker *broker)
 {
-	struct pairlist pinned = broker->forwarder.config->pinned;
 	struct pollfd watched[] = {
 		{ broker->calls, POLLIN },
 		{ broker->events, POLLIN },
@@ -265,7 +266,7 @@ static void serve(struct broker *broker)
 	while (TEMP_FAILURE_RETRY(poll(watched, ARRAY_LEN(watched), -1)) > 0) {
 		if (watched[0].revents && calls_serve(SERVICE_GATEWAY, broker->calls, &broker->works) < 0)
 			return;
-		if (watched[1].revents && calls_serve(SERVICE_RESOLVER, broker->events, &pinned) < 0)
+		if (watched[1].revents && calls_serve(SERVICE_RESOLVER, broker->events, &broker->pinned) < 0)
 			return;
 		if (watched[2].revents)
 			control_socket_admit(&broker->control, broker->events);

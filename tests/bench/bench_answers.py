@@ -2,8 +2,8 @@
 import time
 
 from bench_idle import cpu_microseconds
+from e2e.support.inside import Inside, allow
 from frame import SITE_PORT
-from support.inside import Inside, allow
 from testhost import processes
 
 FETCH = f"print(json.dumps(exchange('ok.test', {SITE_PORT}, b'GET / HTTP/1.0\\r\\n\\r\\n')[:4]), flush=True)"
