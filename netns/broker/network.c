@@ -47,11 +47,13 @@ int network_attach(struct network *network, pid_t pid, int pidfd, struct err *er
 	return r < 0 && r != -EPIPE ? err_set(err, -r, "hand the sandbox to its network") : 0;
 }
 
-/* A failure shows in network_ready. */
-void network_control(const struct network *network, int listener)
+int network_control(const struct network *network, int listener, struct err *err)
 {
-	if (network->channel >= 0)
-		msg_send_fds(network->channel, NETWORK_CONTROL, NULL, 0, &listener, listener >= 0);
+	int r = network->channel < 0
+			? 0
+			: msg_send_fds(network->channel, NETWORK_CONTROL, NULL, 0, &listener, listener >= 0);
+
+	return r < 0 && r != -EPIPE ? err_set(err, -r, "hand the network its control socket") : 0;
 }
 
 int network_ready(struct network *network, struct err *err)

@@ -37,7 +37,7 @@ int network_begin(struct network *network, const struct network_options *options
 /* PIDFD is the sandbox's first process, whose namespaces exist and whose ids are mapped. */
 int network_attach(struct network *network, pid_t pid, int pidfd, struct err *err);
 /* LISTENER is the socket for live changes, which stays the caller's; or -1 for none after all. */
-void network_control(const struct network *network, int listener);
+int network_control(const struct network *network, int listener, struct err *err);
 int network_ready(struct network *network, struct err *err);
 
 /*

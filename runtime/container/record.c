@@ -59,8 +59,7 @@ static int on_building(void *context, const struct started *started, struct err 
 		return r;
 	store->unreachable = r < 0 ? arena_strdup(store->arena, err->cause) : NULL;
 	*err = (struct err){ 0 };
-	network_control(&started->network, control);
-	return 0;
+	return network_control(&started->network, control, err);
 }
 
 static int write_pid(struct arena *arena, const char *path, int64_t pid, struct err *err)
