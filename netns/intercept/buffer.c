@@ -21,8 +21,8 @@ char *buffer_room(struct buffer *buffer, size_t len)
 		return buffer->data + buffer->len;
 	if (buffer->block)
 		memmove(buffer->block, buffer->data, buffer->len);
-	if (!buffer->block || need + need / 8 > buffer->size) {
-		buffer->size = need + need / 2 + 64;
+	if (!buffer->block || need + need / 16 > buffer->size) {
+		buffer->size = need + need / 4 + 64;
 		buffer->block = realloc(buffer->block, buffer->size); // NOLINT: failure ends the process
 		if (!buffer->block)
 			_exit(EXIT_HEDGEROW);

@@ -10,7 +10,7 @@
 enum {
 	/* A stream that keeps moving gets a wider window, out of what its connection has to give. */
 	WINDOW_START = 32 << 10,
-	WINDOW_EXTRA_MAX = 8 << 20,
+	WINDOW_EXTRA_MAX = 4 << 20,
 	WRITE_SIZE = 60 << 10,
 	FRAME_HEAD = 9,
 	FIELD_OVERHEAD = 32, /* as SETTINGS_MAX_HEADER_LIST_SIZE counts */
@@ -331,7 +331,7 @@ bool http2_is_flushed(const struct http2_link *link, const struct http2_stream *
 
 void http2_credit(struct http2_link *link, struct http2_stream *stream, size_t waiting)
 {
-	size_t window = WINDOW_START + stream->extra, share = (WINDOW_EXTRA_MAX - link->extra) / 4;
+	size_t window = WINDOW_START + stream->extra, share = (WINDOW_EXTRA_MAX - link->extra) / 2;
 
 	if (!stream->open || stream->owed <= waiting)
 		return;

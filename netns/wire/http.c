@@ -102,6 +102,8 @@ static void read_coding(struct bytes value, struct http_head *head)
 	if (!head->status &&
 	    (head->coded || !http_is(value, "chunked") || http_is(head->version, "HTTP/1.0")))
 		head->ambiguity = "Transfer-Encoding is not plain chunked";
+	if (value.len == 0)
+		head->ambiguity = "Transfer-Encoding is empty or folded";
 	head->coded = true;
 	while (value.len > 0)
 		head->chunked = http_is(http_trim(http_cut(&value, ',')), "chunked");
@@ -135,6 +137,14 @@ static bool has_bare_lf(const char *bytes, size_t len)
 	return false;
 }
 
+/* Of an answer only Content-Length, Connection, Transfer-Encoding and Upgrade matter, and the rest is long.
+ */
+static bool is_read(struct bytes line, const struct http_head *head)
+{
+	return !head->status || http_starts(line, "Content-L") || http_starts(line, "Conn") ||
+	       http_starts(line, "Tr") || http_starts(line, "Up");
+}
+
 static enum parse read_headers(struct reader *reader, const void *bytes, size_t len, struct http_head *head)
 {
 	struct bytes line, name, value;
@@ -145,7 +155,8 @@ static enum parse read_headers(struct reader *reader, const void *bytes, size_t 
 	head->closes = http_is(head->version, "HTTP/1.0");
 	*reader = reader_of(head->headers.data, head->headers.len);
 	while (http_read_line(reader, &line))
-		if (http_split_field(line, &name, &value) ? !read_field(name, value, head) : !head->status)
+		if (is_read(line, head) &&
+		    (http_split_field(line, &name, &value) ? !read_field(name, value, head) : !head->status))
 			return PARSE_BAD;
 	head->bare_lf = !head->status && has_bare_lf(bytes, head->len);
 	if (head->coded && head->has_length)

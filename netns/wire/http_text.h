@@ -9,7 +9,9 @@
 
 static inline bool http_is_token_byte(char byte)
 {
-	return byte > 0 && (isalnum((unsigned char)byte) || strchr("!#$%&'*+-.^_`|~", byte));
+	if ((unsigned)((byte | ' ') - 'a') < 26 || byte == '-')
+		return true;
+	return byte > 0 && strchr("0123456789!#$%&'*+.^_`|~", byte);
 }
 
 static inline size_t http_token_len(struct bytes text)
