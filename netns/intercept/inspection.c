@@ -71,8 +71,6 @@ static void answer_with_line(struct inspection *inspection, unsigned status, con
 		inspection->passing = false;
 		codec_of(inspection)->cut(inspection);
 		finish(inspection);
-	} else if (inspection->stage == INSPECTION_OVER) {
-		return;
 	} else if (http_is(type, "application/grpc") || http_starts(type, "application/grpc+")) {
 		answer_grpc(inspection, status, arena_printf(arena, "hedgerow: %s", text));
 	} else {
@@ -84,6 +82,8 @@ static void answer_with_line(struct inspection *inspection, unsigned status, con
 
 void inspection_answer_failure(struct inspection *inspection, unsigned status, const char *reason)
 {
+	if (inspection->stage == INSPECTION_OVER)
+		return;
 	answer_with_line(inspection, status,
 			 arena_printf(&inspection->trial.arena, "%s: %s",
 				      endpoint_format(&inspection->exchange->destination.target).text,
