@@ -61,6 +61,8 @@ static int open_of(pid_t pid, const char *folder, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
+static bool holding;
+
 int namespaces_hold(pid_t pid, struct err *err)
 {
 	array_each(kind, kinds) {
@@ -76,6 +78,7 @@ int namespaces_hold(pid_t pid, struct err *err)
 				err, "allow 1024 descriptors (ulimit -n) and leave those from 512 up free");
 		}
 	}
+	holding = true;
 	return 0;
 }
 
@@ -91,8 +94,9 @@ bool namespaces_can_hold(void)
 
 void namespaces_release(void)
 {
-	for (int fd = HELD_FD_FIRST; fd < HELD_FD_FIRST + (int)ARRAY_LEN(kinds); fd++)
+	for (int fd = HELD_FD_FIRST; holding && fd < HELD_FD_FIRST + (int)ARRAY_LEN(kinds); fd++)
 		close(fd);
+	holding = false;
 }
 
 /* Takes *FD as the target of its kind, unless we are in that namespace already. */

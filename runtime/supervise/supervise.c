@@ -234,6 +234,8 @@ static void end(struct supervisor *self)
 		timer_delete(self->waker);
 	if (self->status == RUNNING)
 		start_abort(&self->started);
+	/* A pid 1 that was killed has not reported the end, and a restart must not meet the old mounts. */
+	namespaces_release();
 	streams_finish(&self->streams, &self->notices);
 	terminal_close(&self->terminal);
 	self->terminal.master = -1;

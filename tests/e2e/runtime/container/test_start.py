@@ -173,7 +173,7 @@ def test_a_start_that_fails_keeps_the_container(user):
     assert field(user, ".State.Status") == "created" and "absent" in field(user, ".State.Error")
 
 
-@pytest.mark.parametrize("flags", [[], ["--rm"]])
+@pytest.mark.parametrize("flags", [[], ["--rm"], ["--init", "-p", "8080:80"]])
 def test_restart_keeps_the_files_and_needs_no_secret_again(user, flags):
     out(user, "run", "-d", "--name", "box", *flags, "-e", f"API_TOKEN={SECRET}", busybox(user), "sh", "-c",
         f"{COUNT}; echo ${{#API_TOKEN}}; {UNTIL_TERM}")
