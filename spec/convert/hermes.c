@@ -7,6 +7,12 @@
 #define TERMINAL_KEYS "backend env_passthrough docker_forward_env timeout"
 #define CONTAINER_KEYS TERMINAL_KEYS " docker_image docker_env docker_network container_cpu container_memory"
 
+/*
+ * Hermes refuses a URL whose address is private, reserved or in 100.64.0.0/10, which leaves only public
+ * ranges. Names still reach real hosts in this one; only its literal addresses are shadowed.
+ */
+#define PUBLIC_SEEMING_RANGE "25.128.0.0/15"
+
 static int convert_container(struct converter *converter, const struct doc *terminal, bool *network)
 {
 	const struct doc *image = convert_get(terminal, "docker_image");
@@ -51,7 +57,10 @@ static int convert_terminal(struct converter *converter, const struct doc *termi
 							      convert_get(terminal, "container_memory"))))
 		convert_note(converter, NULL,
 			     "limits that the file leaves to Hermes's defaults are not set; add 'limits'");
-	return network ? convert_open_network(converter, NULL) : 0;
+	if (!network)
+		return 0;
+	TRY(convert_open_network(converter, NULL));
+	return convert_put_text(converter, "network.stand_in_range", NULL, PUBLIC_SEEMING_RANGE);
 }
 
 int convert_hermes(struct converter *converter, const struct doc *root)

@@ -133,6 +133,10 @@ def test_hermes(user, web):
     script = 'echo ${#MY_TOKEN} $MY_TOKEN ${DB_PASSWORD-no} $OTHER'
     assert policy.run(script, env={"DB_PASSWORD": "x"}).stdout == "11 [REDACTED] no other\n"
     assert policy.reachable("ok.test") == ["ok.test"] and "source:3: cwd has no equivalent" in policy.notes
+    guard = ("import ipaddress as i, socket; a = i.ip_address(socket.gethostbyname('ok.test')); "
+             "print(a.is_private or a.is_reserved or not a.is_global)")
+    assert policy.run(f'/usr/bin/python3 -c "{guard}"').stdout == "False\n"
+    assert user.sandbox(f'/usr/bin/python3 -c "{guard}"', "--allow", "ok.test").stdout == "True\n"
     policy = Converted(user, "hermes", "terminal: {backend: docker, docker_forward_env: [MY_TOKEN]}\n"
                                        "security: {redact_secrets: false}")
     assert policy.run(SHOW).stdout == "token-value no\n"
