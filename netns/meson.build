@@ -6,13 +6,13 @@ netns_sources = files(
 
   'confine/helper.c', 'confine/privilege.c',
 
-  'forwarder/ask.c',
-  'forwarder/audit.c', 'forwarder/confine.c', 'forwarder/connection.c', 'forwarder/control.c', 'forwarder/dial.c',
-  'forwarder/dns_stub.c', 'forwarder/forwarder.c', 'forwarder/interceptor.c', 'forwarder/listeners.c',
-  'forwarder/lookup.c', 'forwarder/loop.c', 'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/outcome.c',
-  'forwarder/page.c',
-  'forwarder/peers.c', 'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c',
-  'forwarder/requests.c', 'forwarder/rules.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c', 'forwarder/tunnel.c',
+  'forwarder/ask.c', 'forwarder/audit.c', 'forwarder/confine.c', 'forwarder/connection.c', 'forwarder/control.c',
+  'forwarder/dial.c', 'forwarder/dns_stub.c', 'forwarder/forwarder.c', 'forwarder/handshake.c', 'forwarder/inquiry.c',
+  'forwarder/interceptor.c', 'forwarder/listeners.c', 'forwarder/lookup.c', 'forwarder/loop.c',
+  'forwarder/name_check.c', 'forwarder/outbound.c', 'forwarder/outcome.c', 'forwarder/page.c', 'forwarder/peers.c',
+  'forwarder/pipes.c', 'forwarder/proxy.c', 'forwarder/relay.c', 'forwarder/report.c', 'forwarder/requests.c',
+  'forwarder/rules.c', 'forwarder/search.c', 'forwarder/ssh.c', 'forwarder/synthetic.c', 'forwarder/tap.c',
+  'forwarder/tunnel.c', 'forwarder/tunnel_socks.c', 'forwarder/tunnel_tls.c',
 
   'gateway/gateway.c', 'gateway/netlink.c', 'gateway/packet.c', 'gateway/sockets.c', 'gateway/tap_filter.c',
   'gateway/tripwire.c',
@@ -30,4 +30,5 @@ subdir('confine')
 netns_lib = static_library('netns', netns_sources, forwarder_filter, dependencies: netns_needs)
 netns_dep = declare_dependency(link_with: netns_lib, dependencies: netns_needs)
 subdir('intercept')
+subdir('proxy_tls')
 subdir('ssh_agent')

@@ -49,11 +49,10 @@ static int face_outside(struct broker *broker)
 
 	setup->config = net_config_copy(&broker->arena, options->config);
 	broker->pinned = setup->config->pinned;
-	setup->proxies = arena_new(arena, struct proxies);
 	if (broker->on_demand)
-		outside_read_proxies(arena, options->config, setup->proxies, &broker->bad_proxy);
+		outside_read_proxies(arena, options->config, setup, &broker->bad_proxy);
 	else
-		TRY(outside_read_proxies(arena, options->config, setup->proxies, broker->err));
+		TRY(outside_read_proxies(arena, options->config, setup, broker->err));
 	TRY(outside_enter(options, broker->err));
 	return published_open(&broker->arena, &options->config->publish, options->dial_netns != NULL,
 			      &setup->published, broker->err);
@@ -87,8 +86,8 @@ static int leave_root(struct broker *broker)
 static pid_t fork_forwarder(struct broker *broker)
 {
 	const struct forwarder_setup *setup = &broker->forwarder;
-	const int channels[] = { setup->launcher, setup->events,    setup->tripwire,
-				 setup->audit,	  setup->ssh_agent, setup->interceptor };
+	const int channels[] = { setup->launcher,  setup->events,      setup->tripwire, setup->audit,
+				 setup->ssh_agent, setup->interceptor, setup->proxy_tls };
 	auto_arena struct arena arena = { 0 };
 	VEC(int) keep = { 0 };
 
@@ -123,6 +122,7 @@ static int start_forwarder(struct broker *broker)
 	fd_close(&setup->audit);
 	fd_close(&setup->interceptor);
 	fd_close(&setup->ssh_agent);
+	fd_close(&setup->proxy_tls);
 	vec_each(port, &setup->published)
 		fd_close(&port->listener);
 	return 0;
@@ -283,6 +283,7 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 		.options = options,
 		.forwarder = { .launcher = channel,
 			       .tripwire = -1,
+			       .proxy_tls = -1,
 			       .audit = audit,
 			       .ssh_agent = ssh_agent,
 			       .interceptor = interceptor },

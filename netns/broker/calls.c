@@ -2,7 +2,9 @@
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
 #include "netns/gateway/gateway.h"
+#include "netns/gateway/link.h"
 #include "netns/gateway/sockets.h"
+#include "netns/gateway/tap_filter.h"
 
 /* Takes FD, which is the socket to send back or a negative errno that ERR words. */
 static int answer_socket(int channel, int fd, struct err *err)
@@ -57,10 +59,25 @@ static int carry_ipv6(int channel, void *works, const void *none)
 	return msg_send(channel, CALL_DONE, NULL, 0);
 }
 
+static int tell_search_list(int channel, void *works, const void *none)
+{
+	struct search_list list;
+
+	(void)works, (void)none;
+	resolver_read_search_list(&list);
+	return msg_send(channel, CALL_DONE, &list, sizeof(list));
+}
+
+static int listen_guarded(int fd, const struct address_port *place)
+{
+	TRY(tap_guard_listener(fd, &place->address));
+	return socket_listen(fd, place);
+}
+
 static int open_inside(int channel, const struct address_port *place, bool listening)
 {
 	auto_fd int fd = socket_stream(&place->address);
-	int r = fd >= 0 && listening ? socket_listen(fd, place) : fd;
+	int r = fd >= 0 && listening ? listen_guarded(fd, place) : fd;
 	struct err err = { 0 };
 
 	return answer_socket(channel,
@@ -81,10 +98,34 @@ static int socket_inside(int channel, void *none, const void *place)
 	return open_inside(channel, place, false);
 }
 
+static int tap_inside(int channel, void *none, const void *empty)
+{
+	auto_fd int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	int r = fd < 0 ? -errno : tap_bind(fd, LOOPBACK_INDEX);
+	struct err err = { 0 };
+
+	(void)none, (void)empty;
+	return answer_socket(channel,
+			     r < 0 ? err_set(&err, -r, "watch the sandbox's loopback") : fd_take(&fd), &err);
+}
+
+/* IPv4 would take what a packet socket sends to 127.0.0.1 for a stray from outside. */
+static int sender_inside(int channel, void *none, const void *place)
+{
+	int family = address_is_v4(&((const struct address_port *)place)->address) ? AF_INET : AF_INET6;
+	int fd = socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
+	struct err err = { 0 };
+
+	(void)none;
+	return answer_socket(channel, fd < 0 ? err_set(&err, errno, "send on the sandbox's loopback") : fd,
+			     &err);
+}
+
 static const struct {
 	enum service service;
 	uint32_t type;
 	size_t len, fd_count;
+	/* A call that brings a descriptor is answered there. */
 	int (*act)(int channel, void *context, const void *body);
 } permitted[] = {
 	{ SERVICE_START, NETWORK_ATTACH, 0, 2, NULL }, /* once, as a step of the broker's start */
@@ -94,9 +135,13 @@ static const struct {
 	{ SERVICE_GATEWAY, CALL_IPV6, 0, 0, carry_ipv6 },
 	{ SERVICE_GATEWAY, CALL_LISTEN, sizeof(struct address_port), 0, listen_in_gateway },
 	{ SERVICE_GATEWAY, CALL_ROUTE, sizeof(struct address_port), 0, route_in_gateway },
+	{ SERVICE_GATEWAY, CALL_SEARCH_LIST, 0, 0, tell_search_list },
+	{ SERVICE_RESOLVER, EVENT_FETCH, sizeof(struct record_query), 1, resolver_fetch },
 	{ SERVICE_RESOLVER, EVENT_RESOLVE, sizeof(struct endpoint), 0, resolver_start },
 	{ SERVICE_INSIDE, CALL_LISTEN, sizeof(struct address_port), 0, listen_inside },
 	{ SERVICE_INSIDE, CALL_SOCKET, sizeof(struct address_port), 0, socket_inside },
+	{ SERVICE_INSIDE, CALL_TAP, 0, 0, tap_inside },
+	{ SERVICE_INSIDE, CALL_SENDER, sizeof(struct address_port), 0, sender_inside },
 };
 
 /* Returns the call's row. */
@@ -115,5 +160,5 @@ int calls_serve(enum service service, int channel, void *context)
 	auto_msg struct msg call = { 0 };
 	int row = calls_receive(service, channel, &call);
 
-	return row < 0 ? row : permitted[row].act(channel, context, call.body);
+	return row < 0 ? row : permitted[row].act(call.fd_count ? call.fds[0] : channel, context, call.body);
 }

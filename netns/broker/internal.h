@@ -36,6 +36,9 @@ int calls_serve(enum service service, int channel, void *context);
 
 /* Looks the struct endpoint HOST up, and answers on CHANNEL when that is done. */
 int resolver_start(int channel, void *pinned, const void *host);
+/* Likewise for a struct record_query, whose answer goes to STREAM. It keeps a copy of that. */
+int resolver_fetch(int stream, void *pinned, const void *query);
+void resolver_read_search_list(struct search_list *list);
 
 /* The socket for live rules. The broker checks who calls, and the forwarder hears them. */
 struct control_socket {
@@ -46,8 +49,8 @@ struct control_socket {
 /* Accepts one client. The owner's goes to FORWARDER as an EVENT_CONTROL, unless it is in a sandbox. */
 void control_socket_admit(const struct control_socket *control, int forwarder);
 
-/* From CONFIG or, failing that, from the environment. */
-int outside_read_proxies(struct arena *arena, const struct net_config *config, struct proxies *proxies,
+/* From CONFIG or, failing that, from the environment. For an https:// one it starts the TLS helper. */
+int outside_read_proxies(struct arena *arena, const struct net_config *config, struct forwarder_setup *setup,
 			 struct err *err);
 /* Moves this process to the namespace and the resolver files that OPTIONS names, if any. */
 int outside_enter(const struct network_options *options, struct err *err);

@@ -7,52 +7,65 @@
 
 #include "base/cleanup.h"
 #include "base/fd.h"
+#include "base/process.h"
 #include "netns/broker/internal.h"
 #include "spec/net/rule_set.h"
 
-/* NAMES is in curl's order: lower case first. An empty variable counts as unset. */
-static const char *first_set(const char *const names[2])
+static int read_proxy(const struct net_config *config, bool plain, struct upstream *proxy, struct err *err)
 {
-	for (int at = 0; at < 2; at++) {
-		const char *value = getenv(names[at]);
+	const char *name = config->upstream_proxy ? NULL : upstream_variable(plain, getenv);
+
+	if (config->upstream_proxy)
+		TRY(upstream_parse(config->upstream_proxy, proxy, err));
+	if (name && upstream_parse(getenv(name), proxy, err) < 0) {
+		err_prefix(err, "%s", name);
+		return err_remedy(err, "write " UPSTREAM_FORM "; or unset it");
+	}
+	/* A proxy gets all that the sandbox sends, and can take it anywhere. */
+	return !proxy->port || config->ceiling.names_proxy
+		       ? 0
+		       : rule_set_check_ceiling(config, "the proxy", proxy->host, proxy->port, err);
+}
+
+/* Returns its channel. */
+static int start_tls_helper(struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct strlist variables = { 0 };
+	const char *argv[2] = { 0 };
+	int ends[2];
+
+	array_each(name, upstream_trust_variables) {
+		const char *value = getenv(*name);
 
 		if (value && *value)
-			return names[at];
+			vec_push(&arena, &variables, arena_printf(&arena, "%s=%s", *name, value));
 	}
-	return NULL;
+	vec_push(&arena, &variables, NULL);
+	TRY(process_helper_path(&arena, PROXY_TLS_HELPER, argv, err));
+	TRY(msg_channel(ends, err));
+	auto_fd int ours = ends[0], theirs = ends[1];
+
+	TRY(process_spawn(argv, variables.items, (int[]){ -1, -1, -1, [PROXY_TLS_FD] = theirs },
+			  PROXY_TLS_FD + 1, err));
+	fd_close(&theirs);
+	TRY(msg_expect(ours, PROXY_TLS_HELPER, PROXY_TLS_READY, NULL, err));
+	return fd_take(&ours);
 }
 
-static int read_variable(const char *const names[2], struct upstream *upstream, struct err *err)
-{
-	const char *name = first_set(names);
-
-	if (!name || upstream_parse(getenv(name), upstream, err) == 0)
-		return 0;
-	err_prefix(err, "%s", name);
-	return err_remedy(err, "write http://[USER:PASSWORD@]HOST:PORT, or unset it to dial directly");
-}
-
-int outside_read_proxies(struct arena *arena, const struct net_config *config, struct proxies *proxies,
+int outside_read_proxies(struct arena *arena, const struct net_config *config, struct forwarder_setup *setup,
 			 struct err *err)
 {
-	const char *exempt = first_set((const char *[]){ "no_proxy", "NO_PROXY" });
+	struct proxies *proxies = setup->proxies = arena_new(arena, struct proxies);
+	const char *exempt = getenv("no_proxy");
 
-	proxies->exempt = exempt ? arena_strdup(arena, getenv(exempt)) : NULL;
-	if (config->upstream_proxy) {
-		TRY(upstream_parse(config->upstream_proxy, &proxies->other, err));
-	} else {
-		TRY(read_variable((const char *[]){ "https_proxy", "HTTPS_PROXY" }, &proxies->other, err));
-		TRY(read_variable((const char *[]){ "http_proxy", "HTTP_PROXY" }, &proxies->http, err));
-	}
-	if (!proxies->http.port)
-		proxies->http = proxies->other;
-	if (!proxies->other.port)
-		proxies->other = proxies->http;
-	if (!proxies->http.port || config->ceiling.names_proxy)
-		return 0;
-	/* A proxy gets all that the sandbox sends, and can take it anywhere. */
-	TRY(rule_set_check_ceiling(config, "the proxy", proxies->http.host, proxies->http.port, err));
-	return rule_set_check_ceiling(config, "the proxy", proxies->other.host, proxies->other.port, err);
+	exempt = exempt && *exempt ? exempt : getenv("NO_PROXY");
+	proxies->exempt = exempt ? arena_strdup(arena, exempt) : NULL;
+	TRY(read_proxy(config, false, &proxies->other, err));
+	TRY(read_proxy(config, true, &proxies->http, err));
+	if (proxies->http.kind == UPSTREAM_HTTPS || proxies->other.kind == UPSTREAM_HTTPS)
+		TRY(setup->proxy_tls = start_tls_helper(err));
+	return 0;
 }
 
 static int join_namespace(const char *path, struct err *err)

@@ -1,12 +1,15 @@
 /* Looks names up with the host's resolver, each on its own thread, so that a slow one delays no other. */
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <malloc.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <resolv.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
+#include "netns/wire/dns.h"
 
 enum {
 	THREAD_STACK = 512 * 1024
@@ -16,6 +19,12 @@ struct job {
 	int channel;
 	const char *pin; /* the address that the user gave the name; or NULL */
 	struct resolution resolution;
+};
+
+struct fetch {
+	int stream;
+	struct record_query query;
+	uint8_t reply[1 + DNS_MESSAGE_MAX];
 };
 
 static void fail(struct resolution *resolution, const char *why)
@@ -45,6 +54,9 @@ static void resolve_name(struct resolution *resolution)
 	int r = getaddrinfo(resolution->host.name.text, NULL, &hints, &found);
 
 	if (r) {
+		resolution->absence = r == EAI_NONAME	? ABSENT_NAME
+				      : r == EAI_NODATA ? ABSENT_RECORD
+							: ABSENT_ANSWER;
 		fail(resolution, r == EAI_NONAME  ? "no such name"
 				 : r == EAI_AGAIN ? "the host's resolver does not answer"
 						  : gai_strerror(r));
@@ -98,7 +110,7 @@ static void *run_job(void *argument)
 	return NULL;
 }
 
-static bool start_thread(struct job *job)
+static bool start_thread(void *(*run)(void *job), void *job)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
@@ -108,7 +120,7 @@ static bool start_thread(struct job *job)
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK);
-	int r = pthread_create(&thread, &attributes, run_job, job);
+	int r = pthread_create(&thread, &attributes, run, job);
 
 	pthread_attr_destroy(&attributes);
 	return r == 0;
@@ -124,10 +136,65 @@ int resolver_start(int channel, void *pinned, const void *host)
 	memcpy(&job->resolution.host, host, sizeof(job->resolution.host));
 	job->resolution.host.name.text[HOSTNAME_MAX] = '\0';
 	job->pin = job->resolution.host.named ? pairlist_get(pinned, job->resolution.host.name.text) : NULL;
-	if (start_thread(job)) {
+	if (start_thread(run_job, job)) {
 		job = NULL;
 		return 0;
 	}
 	fail(&job->resolution, "no thread can be started to resolve it");
 	return msg_send(channel, EVENT_RESOLVED, &job->resolution, sizeof(job->resolution));
+}
+
+/* res_nquery applies no search domain, so only the name that was allowed leaves. The forwarder parses the
+ * answer. */
+static void *run_fetch(void *argument)
+{
+	auto_free struct fetch *fetch = argument;
+	auto_fd int stream = fetch->stream;
+	struct __res_state state = { 0 };
+
+	if (res_ninit(&state) < 0)
+		return NULL;
+	int len = res_nquery(&state, fetch->query.name.text, C_IN, fetch->query.type, fetch->reply + 1,
+			     DNS_MESSAGE_MAX);
+
+	fetch->reply[0] = len > 0				? ABSENT_NOTHING
+			  : state.res_h_errno == HOST_NOT_FOUND ? ABSENT_NAME
+			  : state.res_h_errno == NO_DATA	? ABSENT_RECORD
+								: ABSENT_ANSWER;
+	res_nclose(&state);
+	if (len <= DNS_MESSAGE_MAX)
+		send(stream, fetch->reply, len > 0 ? (size_t)len + 1 : 1, MSG_NOSIGNAL);
+	return NULL;
+}
+
+int resolver_fetch(int stream, void *pinned, const void *query)
+{
+	auto_free struct fetch *fetch = malloc(sizeof(*fetch));
+
+	(void)pinned;
+	if (!fetch)
+		return -ENOMEM;
+	memcpy(&fetch->query, query, sizeof(fetch->query));
+	fetch->query.name.text[HOSTNAME_MAX] = '\0';
+	if (!dns_is_fetched(fetch->query.type))
+		return -EBADMSG;
+	fetch->stream = fcntl(stream, F_DUPFD_CLOEXEC, 0);
+	if (fetch->stream >= 0 && start_thread(run_fetch, fetch))
+		fetch = NULL;
+	else
+		fd_close(&fetch->stream);
+	return 0;
+}
+
+void resolver_read_search_list(struct search_list *list)
+{
+	struct __res_state state = { 0 };
+
+	memset(list, 0, sizeof(*list));
+	if (res_ninit(&state) < 0)
+		return;
+	list->ndots = state.ndots;
+	for (char **domain = state.dnsrch; *domain && list->count < ARRAY_LEN(list->domains); domain++)
+		list->count += hostname_parse(*domain, strlen(*domain), &list->domains[list->count]);
+	res_nclose(&state);
 }

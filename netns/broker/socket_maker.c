@@ -14,7 +14,8 @@ static int serve(int channel, int sandbox, struct err *err)
 	close(sandbox);
 	if (r < 0)
 		return err_set(err, -r, "enter the sandbox's network namespace");
-	TRY(privilege_drop(1u << CAP_NET_BIND_SERVICE, err));
+	/* For low ports, a listener's filter, and the loopback's tap. */
+	TRY(privilege_drop(1u << CAP_NET_BIND_SERVICE | 1u << CAP_NET_ADMIN | 1u << CAP_NET_RAW, err));
 	for (r = msg_send(channel, CALL_DONE, NULL, 0); r >= 0;)
 		r = calls_serve(SERVICE_INSIDE, channel, NULL);
 	return 0;

@@ -37,7 +37,7 @@ static void allow_forwarder(struct filter_rules *to)
 	filter_rule(
 		to,
 		"epoll_wait epoll_pwait epoll_ctl send sendto splice pipe2 dup accept4 connect getsockname "
-		"getsockopt setsockopt",
+		"getsockopt setsockopt recvmmsg recvmmsg_time64",
 		FILTER_ALLOW);
 	allow_stream(to, "socket", AF_INET);
 	allow_stream(to, "socket", AF_INET6);

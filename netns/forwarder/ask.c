@@ -1,7 +1,6 @@
 /*
- * Questions to the user, whose answer is a live rule. A resolver gives up within seconds and a SYN is
- * repeated ever more slowly, so the name gets its address and the connection is accepted. Only then does it
- * wait.
+ * Questions to the user, whose answer is a live rule. A resolver gives up within seconds, so the name gets
+ * its address, and it is the connection that waits.
  */
 #include <stdio.h>
 

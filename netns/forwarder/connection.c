@@ -19,9 +19,9 @@ enum {
 typedef enum connection_state step(struct connection *connection);
 
 static step serve_dns, end_idle, start_outbound, start_asking, await_answer, watch_client, relay_bytes,
-	keep_alive;
+	keep_alive, start_accepting, hold;
 
-/* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the accept or the
+/* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the start or the
  * answer. */
 static const struct {
 	step *enter, *on_event, *on_deadline;
@@ -34,8 +34,11 @@ static const struct {
 	[STATE_RESOLVING] = { outbound_resolve, watch_client, outbound_time_out },
 	[STATE_RESOLVING_UPSTREAM] = { outbound_resolve_upstream, watch_client, outbound_time_out },
 	[STATE_DIALLING] = { outbound_dial, watch_client, outbound_time_out },
+	[STATE_SECURING] = { tunnel_tls_begin, tunnel_tls_read_verdict, outbound_time_out },
+	[STATE_SOCKS_TUNNELLING] = { tunnel_socks_greet, tunnel_socks_read_answer, outbound_time_out },
 	[STATE_TUNNELLING] = { tunnel_request, tunnel_read_answer, outbound_time_out },
 	[STATE_CONNECTED] = { outbound_finish },
+	[STATE_ACCEPTING] = { start_accepting, hold, end_idle },
 	[STATE_RELAYING] = { relay_bytes, relay_bytes, keep_alive },
 };
 
@@ -47,6 +50,8 @@ static void release(struct connection *connection)
 	outbound_cancel(connection);
 	name_check_cancel(connection);
 	requests_cancel(connection);
+	handshake_cancel(connection);
+	dns_stub_cancel(connection);
 	timer_stop(&connection->deadline);
 	LIST_REMOVE(connection, link);
 	count--;
@@ -108,12 +113,10 @@ static void on_dialled(struct dial *dial, int winner, uint32_t events)
 
 static enum connection_state serve_dns(struct connection *connection)
 {
-	int r = dns_stub_serve(&connection->relay.client);
+	int r = dns_stub_serve(connection);
 
-	if (r > 0) {
+	if (r > 0)
 		timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
-		loop_requeue(&connection->relay.client.watch);
-	}
 	return r < 0 ? outcome_close(connection, NULL) : STATE_DNS;
 }
 
@@ -156,6 +159,19 @@ static enum connection_state watch_client(struct connection *connection)
 	return connection->relay.client.broken ? outcome_reset(connection, NULL) : name_check(connection);
 }
 
+/* The kernel completes the handshake at once, unless the client has given up. */
+static enum connection_state start_accepting(struct connection *connection)
+{
+	timer_start(&connection->deadline, DELAY_PATIENCE, on_deadline);
+	handshake_pass(connection);
+	return STATE_ACCEPTING;
+}
+
+static enum connection_state hold(struct connection *connection)
+{
+	return connection->state;
+}
+
 static enum connection_state relay_bytes(struct connection *connection)
 {
 	return name_check(connection) == STATE_ENDED ? STATE_ENDED : requests_relay(connection);
@@ -176,20 +192,13 @@ static enum connection_state keep_alive(struct connection *connection)
 	return STATE_RELAYING;
 }
 
-void connection_open(int fd, enum entrance entrance, const struct endpoint *target)
+static struct connection *create(enum entrance entrance, const struct endpoint *target)
 {
 	struct connection *connection = count < CONNECTIONS_MAX ? calloc(1, sizeof(*connection)) : NULL;
 
 	if (!connection) {
 		report_limit("the limit is %d open connections", CONNECTIONS_MAX);
-		socket_reset(fd);
-		close(fd);
-		return;
-	}
-	if (loop_add(&connection->relay.client.watch, fd, STREAM_EVENTS, on_client) < 0) {
-		report_limit("the kernel has no room to watch another connection");
-		free(connection);
-		return;
+		return NULL;
 	}
 	if (target)
 		connection->target = *target;
@@ -199,9 +208,54 @@ void connection_open(int fd, enum entrance entrance, const struct endpoint *targ
 	LIST_INSERT_HEAD(&all, connection, link);
 	count++;
 	timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
-	move(connection, target			    ? STATE_DECIDING
-			 : entrance == ENTRANCE_DNS ? STATE_DNS
-						    : STATE_PROXY_REQUEST);
+	return connection;
+}
+
+/* Takes FD. */
+static void attach(struct connection *connection, int fd, enum connection_state next)
+{
+	if (loop_add(&connection->relay.client.watch, fd, STREAM_EVENTS, on_client) < 0) {
+		report_limit("the kernel has no room to watch another connection");
+		next = outcome_reset(connection, NULL);
+	}
+	move(connection, next);
+}
+
+void connection_open(int fd, enum entrance entrance, const struct endpoint *target)
+{
+	struct connection *connection = create(entrance, target);
+
+	if (connection) {
+		attach(connection, fd,
+		       target			  ? STATE_DECIDING
+		       : entrance == ENTRANCE_DNS ? STATE_DNS
+						  : STATE_PROXY_REQUEST);
+	} else {
+		socket_reset(fd);
+		close(fd);
+	}
+}
+
+void connection_knock(const struct packet *syn, const struct endpoint *target)
+{
+	struct connection *connection = create(ENTRANCE_DIRECT, target);
+
+	if (connection)
+		move(connection,
+		     handshake_hold(connection, syn) ? STATE_DECIDING : outcome_reset(connection, NULL));
+	else
+		handshake_refuse_packet(syn, ECONNREFUSED);
+}
+
+bool connection_adopt(int fd, const struct address_port *from, const struct address_port *to)
+{
+	struct connection *connection = handshake_finish(from, to);
+
+	if (!connection)
+		return false;
+	timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
+	attach(connection, fd, STATE_RELAYING);
+	return true;
 }
 
 /* One that does not relay yet meets the new rules before it does. */
@@ -213,7 +267,7 @@ void connections_review(void)
 		if (connection->state == STATE_ASKING) {
 			timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
 			move(connection, STATE_DECIDING);
-		} else if (connection->state == STATE_RELAYING &&
+		} else if (connection->state >= STATE_ACCEPTING &&
 			   connection->entrance != ENTRANCE_PUBLISHED && !rules_admit(&question)) {
 			move(connection, outcome_reset(connection, "cut by a live rule"));
 		}
@@ -229,15 +283,20 @@ static bool owes_bytes(const struct connection *connection)
 		return relaying && !half_drained(&relay->down) && !relay->client.broken;
 	if (relaying)
 		return !half_drained(&relay->up) && !relay->server.broken;
+	if (connection->handshake)
+		return connection->state == STATE_ACCEPTING;
 	return connection->outbound &&
 	       (relay->up.queued || recv(relay->client.watch.fd, peeked, 1, MSG_PEEK) > 0);
 }
 
 bool connections_settle(void)
 {
-	each_connection(connection)
+	each_connection(connection) {
+		const char *why = connection->outbound ? "the sandbox ended" : NULL;
+
 		if (!owes_bytes(connection))
-			move(connection, outcome_end(connection, false, NULL));
+			move(connection, outcome_end(connection, false, why));
+	}
 	return count > 0;
 }
 

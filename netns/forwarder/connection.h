@@ -1,8 +1,8 @@
 /*
- * One client, from its accept to its close. connection.c has the table of what runs in each state, and alone
- * changes the state: a step in another file does its work and returns the next one.
+ * One client, from its SYN or its accept to its close. connection.c has the table of what runs in each state,
+ * and alone changes the state: a step in another file does its work and returns the next one.
  *
- *   ACCEPTED ─┬─► DNS
+ *        NEW ─┬─► DNS
  *             ├─► PROXY_REQUEST ─┬─► SOCKS_REQUEST
  *             ▼                  ▼         │
  *          DECIDING ◄────────────┴─────────┘
@@ -12,17 +12,22 @@
  *             │            RESOLVING ─────────────────────► RESOLVING_UPSTREAM
  *             ▼                ▼                                    │
  *          DIALLING ◄──────────┴────────────────────────────────────┘
- *             ├─► TUNNELLING (chained)
+ *             ├───────────────┬──────────────┬─► SOCKS_TUNNELLING
+ *             │               ▼              ▼         │
+ *             │           SECURING ────► TUNNELLING    │
+ *             ▼                              │         │
+ *          CONNECTED ◄───────────────────────┴─────────┘
+ *             ├─► ACCEPTING (it began with a SYN)
  *             ▼       │
- *          CONNECTED ◄┘
- *             ▼
- *          RELAYING             Any state can lead to ENDED.
+ *          RELAYING ◄─┘         Any state can lead to ENDED.
  */
 #pragma once
 
 #include "netns/forwarder/dial.h"
 #include "netns/forwarder/lookup.h"
 #include "netns/forwarder/relay.h"
+#include "netns/gateway/packet.h"
+#include "netns/wire/socks.h"
 
 enum {
 	CONNECTIONS_MAX = 16384
@@ -38,7 +43,7 @@ enum entrance {
 };
 
 enum connection_state {
-	STATE_ACCEPTED,
+	STATE_NEW,
 	STATE_DNS,		  /* answers queries, until the client leaves */
 	STATE_PROXY_REQUEST,	  /* awaits an HTTP head or a SOCKS greeting */
 	STATE_SOCKS_REQUEST,	  /* has answered the greeting */
@@ -47,8 +52,11 @@ enum connection_state {
 	STATE_RESOLVING,	  /* awaits the target's addresses */
 	STATE_RESOLVING_UPSTREAM, /* awaits those of the proxy that it is chained through */
 	STATE_DIALLING,
-	STATE_TUNNELLING, /* awaits that proxy's answer to CONNECT */
-	STATE_CONNECTED,  /* has its server: asks the rules again, and tells the client */
+	STATE_SECURING,	  /* awaits the TLS handshake with that proxy */
+	STATE_TUNNELLING, /* awaits its answer to CONNECT */
+	STATE_SOCKS_TUNNELLING,
+	STATE_CONNECTED, /* has its server: asks the rules again, and tells the client */
+	STATE_ACCEPTING, /* has let the client's SYN through, and awaits its socket */
 	STATE_RELAYING,
 	STATE_ENDED, /* its sockets are closed */
 };
@@ -57,6 +65,7 @@ enum connection_state {
 struct outbound {
 	struct connection *connection;
 	const struct upstream *proxy; /* or NULL */
+	enum socks_turn turn;	      /* what that proxy was last sent */
 	struct lookup_waiter waiter;
 	struct dial dial;
 };
@@ -70,9 +79,11 @@ struct connection {
 	bool restricted; /* the interceptor has it, and reads every request */
 	struct endpoint target;
 	struct host_address peer;
-	struct outbound *outbound; /* from DECIDING until CONNECTED */
-	struct partial *partial;   /* name_check.c's, while the first message is incomplete */
-	struct requests *requests; /* requests.c's, while it is cleartext HTTP/1 */
+	struct outbound *outbound;   /* from DECIDING until CONNECTED */
+	struct partial *partial;     /* name_check.c's, while the first message is incomplete */
+	struct requests *requests;   /* requests.c's, while it is cleartext HTTP/1 */
+	struct handshake *handshake; /* if it began with a SYN: no client socket until RELAYING */
+	struct dns_call *dns_call;   /* dns_stub.c's, while a query is unanswered */
 	uint64_t started;
 	struct timer deadline;
 	LIST_ENTRY(connection) link;
@@ -80,6 +91,10 @@ struct connection {
 
 /* Takes FD. TARGET is NULL if the client has yet to name one. Past the limit it resets the client. */
 void connection_open(int fd, enum entrance entrance, const struct endpoint *target);
+/* For a client whose SYN no listener has seen. */
+void connection_knock(const struct packet *syn, const struct endpoint *target);
+/* Takes FD if that is the socket of such a client. */
+bool connection_adopt(int fd, const struct address_port *from, const struct address_port *to);
 
 /* Cuts the connections that the rules no longer allow, and decides anew on those that wait for an answer. */
 void connections_review(void);

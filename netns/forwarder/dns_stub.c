@@ -1,127 +1,132 @@
-/* Answers the sandbox's queries from the rules alone. No query goes any further. */
+/* The sandbox's resolver, by UDP and TCP. It answers for our own names, and inquiry.c for hosts'. */
 #include <arpa/inet.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "netns/forwarder/inquiry.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/wire/dns.h"
 #include "spec/net/synthetic_range.h"
 
 enum {
 	TTL_SECONDS = 5,
 	QUERIES_PER_TURN = 16,
 	EARLY_QUERIES_MAX = 4096, /* more than a socket holds */
+	CALLS_MAX = 4096,
 };
 
-/* An answer, with room for what it points to. */
-struct reply {
-	struct dns_answer answer;
-	struct endpoint record;
+/* A query, and where its answer goes. */
+struct dns_call {
+	struct inquiry inquiry;
+	struct connection *connection; /* by TCP, until the client leaves */
+	int fd;			       /* by UDP; or -1 */
+	struct sockaddr_in client;
+	struct in_addr resolver;
+};
+
+union packet_info {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(struct in_pktinfo))];
 };
 
 static struct watch udp;
+static size_t call_count;
 
-static enum dns_code answer_reverse(const struct address *address, struct reply *reply)
+static void send_datagram(struct dns_call *call, struct iovec part)
 {
-	reply->record = synthetic_target(address, 0);
-	reply->answer.name = reply->record.named ? &reply->record.name : NULL;
-	return reply->record.named ? DNS_OK : DNS_NXDOMAIN;
+	union packet_info control = { .space = { 0 } };
+
+	control.header = (struct cmsghdr){ CMSG_LEN(sizeof(struct in_pktinfo)), IPPROTO_IP, IP_PKTINFO };
+	((struct in_pktinfo *)CMSG_DATA(&control.header))->ipi_spec_dst = call->resolver;
+	sendmsg(call->fd,
+		&(struct msghdr){ &call->client, sizeof(call->client), &part, 1, &control, sizeof(control) },
+		0);
+	if (call->fd != udp.fd)
+		close(call->fd);
 }
 
-static enum dns_code answer_name(const struct dns_query *query, struct reply *reply)
+static void on_answer(struct inquiry *inquiry, const struct dns_answer *answer)
 {
-	struct question question = { .name = &query->name };
-	struct decision decision = rules_decide(&question);
+	static uint8_t out[DNS_ANSWER_MAX];
+	auto_free struct dns_call *call = container_of(inquiry, struct dns_call, inquiry);
+	size_t len = dns_build_answer(&inquiry->query, answer, call->fd < 0, out);
 
-	if (!decision.allow && !ask_applies(&question)) {
-		report_decision(AUDIT_DNS, &decision, &question);
-		return DNS_NXDOMAIN;
-	}
-	if (query->type != DNS_TYPE_A)
-		return DNS_OK;
-	int assigned = synthetic_assign(&query->name, &reply->record.address);
+	call_count--;
+	if (call->fd >= 0)
+		send_datagram(call, (struct iovec){ out, len });
+	if (!call->connection)
+		return;
+	struct end *client = &call->connection->relay.client;
 
-	if (assigned < 0) {
-		report_limit("every synthetic address is taken; the limit is %d names, or the range's size",
-			     SYNTHETIC_MAX);
-		return DNS_SERVFAIL;
-	}
-	if (assigned && decision.allow)
-		report_decision(AUDIT_DNS, &decision, &question);
-	/* A client that asks again would see a host's new address, were it outside. */
-	lookup_forget(&(struct endpoint){ .named = true, .name = query->name });
-	reply->answer.address = &reply->record.address;
-	return DNS_OK;
+	call->connection->dns_call = NULL;
+	client->broken |= !end_say(client, out, len);
+	loop_requeue(&client->watch);
 }
 
-static enum dns_code answer_query(const struct dns_query *query, struct reply *reply)
+/* False if it is a host's name. RECORD is room for what ANSWER points to. */
+static bool answer_own(const struct dns_query *query, struct dns_answer *answer, struct endpoint *record)
 {
+	bool page = streq(query->name.text, GATEWAY_NAME);
 	struct address address;
 
-	if (query->fault)
-		return query->fault;
-	if (!query->name_ok) {
+	answer->code = query->fault ?: DNS_NXDOMAIN;
+	if (!query->fault && !query->name_ok)
 		report_bad_name(query->spelled, query->spelled_len);
-		return DNS_NXDOMAIN;
+	if (!query->name_ok)
+		return true;
+	if (dns_reverse_address(query, &address) && (*record = synthetic_target(&address, 0)).named) {
+		*answer = (struct dns_answer){ .name = &record->name, .ttl = TTL_SECONDS };
+	} else if (page || streq(query->name.text, "localhost")) {
+		record->address =
+			address_from_v4(&(in_addr_t){ inet_addr(page ? GATEWAY_ADDRESS : "127.0.0.1") });
+		*answer = (struct dns_answer){ .address = &record->address, .ttl = TTL_SECONDS };
 	}
 	/* Programs look addresses up in passing, and no rule would help them. */
-	if (dns_reverse_address(query, &address))
-		return answer_reverse(&address, reply);
-	if (text_ends_with(query->name.text, ".in-addr.arpa") ||
-	    text_ends_with(query->name.text, ".ip6.arpa"))
-		return DNS_NXDOMAIN;
-	bool page = streq(query->name.text, GATEWAY_NAME);
-
-	if (!page && !streq(query->name.text, "localhost"))
-		return answer_name(query, reply);
-	reply->record.address =
-		address_from_v4(&(in_addr_t){ inet_addr(page ? GATEWAY_ADDRESS : "127.0.0.1") });
-	reply->answer.address = &reply->record.address;
-	return DNS_OK;
+	return answer->code == DNS_OK || text_ends_with(query->name.text, ".in-addr.arpa") ||
+	       text_ends_with(query->name.text, ".ip6.arpa");
 }
 
-static size_t build(const struct dns_query *query, bool stream, uint8_t out[DNS_ANSWER_MAX])
+/* Takes CALL. */
+static void take_call(struct dns_call *call)
 {
-	struct reply reply = { .answer.ttl = TTL_SECONDS };
+	struct address resolver = address_from_v4(&call->resolver);
+	struct dns_answer answer = { 0 };
+	struct endpoint record;
 
-	reply.answer.code = answer_query(query, &reply);
-	return dns_build_answer(query, &reply.answer, stream, out);
+	call_count++;
+	call->inquiry.done = on_answer;
+	if (call->fd >= 0 && call->resolver.s_addr != inet_addr(GATEWAY_ADDRESS)) {
+		/* An unconnected socket hears no ICMP, so it gets an answer that says no. */
+		report_refusal(AUDIT_CONNECT, &(struct question){ .address = &resolver, .port = 53 },
+			       "DNS is answered only at " GATEWAY_ADDRESS, "");
+		on_answer(&call->inquiry, &(struct dns_answer){ .code = DNS_REFUSED });
+	} else if (answer_own(&call->inquiry.query, &answer, &record)) {
+		on_answer(&call->inquiry, &answer);
+	} else if (call_count > CALLS_MAX) {
+		report_limit("the limit is %d unanswered DNS queries", CALLS_MAX);
+		on_answer(&call->inquiry, &(struct dns_answer){ .code = DNS_SERVFAIL });
+	} else {
+		inquiry_start(&call->inquiry);
+	}
 }
 
-/* An unconnected socket hears no ICMP, so a query to another resolver gets an answer that says no. */
-static size_t build_refusal(const struct dns_query *query, struct in_addr resolver,
-			    uint8_t out[DNS_ANSWER_MAX])
-{
-	struct address address = address_from_v4(&resolver);
-
-	report_refusal(AUDIT_CONNECT, &(struct question){ .address = &address, .port = 53 },
-		       "DNS is answered only at " GATEWAY_ADDRESS, "");
-	return dns_build_answer(query, &(struct dns_answer){ .code = DNS_REFUSED }, false, out);
-}
-
+/* The tripwire is closed before its last answer, so each of its queries has a copy of it. */
 static bool serve_datagram(int fd)
 {
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(struct in_pktinfo))];
-	} control;
+	union packet_info control;
 	struct sockaddr_in client;
 	struct iovec part = { peeked, DNS_QUERY_MAX };
 	struct msghdr message = { &client, sizeof(client), &part, 1, &control, sizeof(control) };
-	struct in_pktinfo *addresses = (struct in_pktinfo *)CMSG_DATA(&control.header);
 	ssize_t got = recvmsg(fd, &message, 0);
-	uint8_t out[DNS_ANSWER_MAX];
-	struct dns_query query;
+	auto_free struct dns_call *call = got >= 0 ? calloc(1, sizeof(*call)) : NULL;
 
-	if (got < 0 || !CMSG_FIRSTHDR(&message) || dns_parse_query(peeked, (size_t)got, &query) != PARSE_DONE)
+	if (!call || !CMSG_FIRSTHDR(&message) ||
+	    dns_parse_query(peeked, (size_t)got, &call->inquiry.query) != PARSE_DONE)
 		return got >= 0;
-	bool ours = addresses->ipi_addr.s_addr == inet_addr(GATEWAY_ADDRESS);
-
-	part = (struct iovec){ out, ours ? build(&query, false, out)
-					 : build_refusal(&query, addresses->ipi_addr, out) };
-	*addresses = (struct in_pktinfo){ .ipi_spec_dst = addresses->ipi_addr };
-	sendmsg(fd, &message, 0);
+	call->fd = fd == udp.fd ? fd : dup(fd);
+	call->client = client;
+	call->resolver = ((struct in_pktinfo *)CMSG_DATA(&control.header))->ipi_addr;
+	take_call(ptr_take(call));
 	return true;
 }
 
@@ -144,18 +149,31 @@ void dns_stub_catch_up(int fd)
 	fd_close(&fd);
 }
 
-int dns_stub_serve(struct end *client)
+int dns_stub_serve(struct connection *connection)
 {
+	struct end *client = &connection->relay.client;
+
+	if (client->broken || connection->dns_call)
+		return client->broken ? -1 : 0;
 	ssize_t got = end_peek(client, peeked, DNS_QUERY_MAX + 2);
-	uint8_t out[DNS_ANSWER_MAX];
-	struct dns_query query;
+	auto_free struct dns_call *call = got > 0 ? calloc(1, sizeof(*call)) : NULL;
 	size_t used;
 
-	if (got <= 0)
+	if (!call)
 		return got == -EAGAIN ? 0 : -1;
-	enum parse result = dns_parse_stream(peeked, (size_t)got, &query, &used);
+	enum parse result = dns_parse_stream(peeked, (size_t)got, &call->inquiry.query, &used);
 
-	if (result != PARSE_DONE)
+	if (result != PARSE_DONE || !end_skip(client, used))
 		return result == PARSE_MORE && !client->closing ? 0 : -1;
-	return end_skip(client, used) && end_say(client, out, build(&query, true, out)) ? 1 : -1;
+	call->fd = -1;
+	call->connection = connection;
+	connection->dns_call = call;
+	take_call(ptr_take(call));
+	return 1;
+}
+
+void dns_stub_cancel(struct connection *connection)
+{
+	if (connection->dns_call)
+		connection->dns_call->connection = NULL;
 }

@@ -50,7 +50,7 @@ static void on_broker(struct watch *watch, uint32_t events)
 /* Neither a stopped launcher nor a busy interceptor may hold the traffic up. */
 static int prepare(const struct forwarder_setup *setup, struct err *err)
 {
-	const int unblocked[] = { setup->events, setup->interceptor, setup->ssh_agent };
+	const int unblocked[] = { setup->events, setup->interceptor, setup->ssh_agent, setup->proxy_tls };
 
 	array_each(fd, unblocked)
 		if (*fd >= 0 && fcntl(*fd, F_SETFL, O_NONBLOCK) < 0)
@@ -60,6 +60,7 @@ static int prepare(const struct forwarder_setup *setup, struct err *err)
 	ask_init(setup->config->ask);
 	lookup_init(setup->events);
 	outbound_init(setup->proxies);
+	tunnel_tls_init(setup->proxy_tls);
 	TRY(loop_init(err));
 	TRY(rules_init(setup->config, err));
 	TRY(synthetic_init(setup->config, err));

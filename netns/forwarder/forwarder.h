@@ -3,6 +3,8 @@
  * keeps its own state.
  *
  *   tap, dns_stub, listeners   what arrives from the sandbox
+ *   inquiry, search            what a query is answered with
+ *   handshake                  keeps a client waiting until it has a server
  *   connection                 one client's states: proxy or dns_stub reads it, outbound and tunnel find its
  *                              server, name_check holds its first bytes back, relay moves the rest, and
  *                              outcome ends it
@@ -35,8 +37,8 @@ struct forwarder_setup {
 	struct proxies *proxies;
 	struct published_ports published;
 	int launcher, calls, events;
-	int tripwire;			   /* with the queries that woke the network; or -1 */
-	int audit, interceptor, ssh_agent; /* may be -1 */
+	int tripwire;				      /* with the queries that woke the network; or -1 */
+	int audit, interceptor, ssh_agent, proxy_tls; /* may be -1 */
 };
 
 /* In a fresh child of the broker, which holds no descriptor but those in SETUP. */

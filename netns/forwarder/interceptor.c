@@ -60,25 +60,12 @@ static struct endpoint judged_target(const struct connection *connection)
 int interceptor_take(struct connection *connection, bool restricted)
 {
 	struct intercept_connection handed = { connection->target, judged_target(connection), restricted };
-	struct end *server = &connection->relay.server;
-	watch_handler *ready = server->watch.ready;
-	int pair[2];
 
 	if (!interceptor.ready)
 		return -EPIPE;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
-		return -errno;
-	auto_fd int ours = pair[0];
-	auto_fd int theirs = pair[1];
-	auto_fd int dialled = server->watch.fd;
-
 	connection->restricted = restricted;
-	/* epoll would go on watching a socket that lives on in another process. */
-	loop_remove(&server->watch);
-	*server = (struct end){ .writable = true };
-	TRY(msg_send_fds(interceptor.fd, INTERCEPT_CONNECTION, &handed, sizeof(handed),
-			 (int[]){ theirs, dialled }, 2));
-	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, ready);
+	return peer_interpose(interceptor.fd, INTERCEPT_CONNECTION, &handed, sizeof(handed),
+			      &connection->relay.server);
 }
 
 void interceptor_finish(void)

@@ -5,6 +5,7 @@
 #include "base/event.h"
 #include "netns/forwarder/connection.h"
 #include "netns/forwarder/forwarder.h"
+#include "netns/gateway/packet.h"
 #include "netns/wire/socks.h"
 #include "spec/net/rule_set.h"
 
@@ -25,6 +26,10 @@ void peers_finish(void);
 /* Returns the socket that came back, or 0 for a call that gives none. PLACE is NULL for one that takes none.
  */
 int peer_call(enum peer peer, uint32_t type, const struct address_port *place, struct err *err);
+/* For a call to the broker whose answer has a body. A failure leaves OUT as it is. */
+void peer_read(uint32_t type, void *out, size_t len);
+/* Sends a helper one end of a new stream, and SERVER's socket. The other end becomes SERVER. */
+int peer_interpose(int channel, uint32_t type, const void *body, size_t len, struct end *server);
 
 /* rules.c: the config's rules, and those added since. A decision's `rule` lasts until the next change. */
 int rules_init(const struct net_config *config, struct err *err);
@@ -56,12 +61,45 @@ int synthetic_assign(const struct hostname *name, struct address *address);
 /* The name that has ADDRESS; or ADDRESS itself, if no name does. */
 struct endpoint synthetic_target(const struct address *address, uint16_t port);
 
+/* search.c. With SERVICE, a name such as _mongodb._tcp.HOST is judged as HOST. */
+struct decision search_decide(const struct hostname *name, bool service, struct hostname *host);
+/* The next allowed name that a search domain makes of NAME. TRIED starts at 0. */
+bool search_next(const struct hostname *name, bool service, size_t *tried, struct hostname *whole);
+/* Whether HOST has no rule, and is short for TARGET. */
+bool search_leads_to(const struct endpoint *host, const struct endpoint *target);
+
+/* handshake.c. A CODE is the errno that the client is to get; ETIMEDOUT is silence. */
+enum sender {
+	SENDER_GATEWAY, /* packet sockets on the two ends of the link */
+	SENDER_SANDBOX,
+	SENDER_LOOPBACK4, /* raw sockets inside */
+	SENDER_LOOPBACK6,
+	SENDERS
+};
+
+void handshake_set_sender(enum sender sender, int fd);
+void handshake_read_tap(int tap, bool on_loopback, void (*handle)(const struct packet *packet));
+void handshake_pass_packet(const struct packet *syn);
+void handshake_refuse_packet(const struct packet *packet, int code);
+/* Whether SYN has a connection already. It has then been seen to. */
+bool handshake_repeats(const struct packet *syn);
+bool handshake_hold(struct connection *connection, const struct packet *syn);
+void handshake_pass(struct connection *connection);
+/* Whether some client was passed, and has yet to be accepted. */
+bool handshakes_awaited(void);
+/* The connection that awaits a client with these ends; or NULL. */
+struct connection *handshake_finish(const struct address_port *from, const struct address_port *to);
+/* It does nothing if the client has had its answer. */
+void handshake_fail(struct connection *connection, int code);
+void handshake_cancel(struct connection *connection);
+
 /* dns_stub.c. Takes the gateway's UDP socket. */
 int dns_stub_start(int fd);
 /* Answers the queries that wait on the tripwire FD, which may be -1. */
 void dns_stub_catch_up(int fd);
-/* By TCP. 1: a query was answered. 0: none is whole. -1: the stream is over, or its client reads nothing. */
-int dns_stub_serve(struct end *client);
+/* By TCP. 1: a query was taken. 0: none is whole. -1: the stream is over, or its client reads nothing. */
+int dns_stub_serve(struct connection *connection);
+void dns_stub_cancel(struct connection *connection);
 
 /* interceptor.c: our side of netns/intercept/protocol.h. CHANNEL may be -1. */
 int interceptor_start(int channel);
@@ -118,8 +156,19 @@ enum connection_state proxy_time_out(struct connection *connection);
 enum connection_state tunnel_request(struct connection *connection);
 enum connection_state tunnel_read_answer(struct connection *connection);
 
+/* tunnel_socks.c */
+enum connection_state tunnel_socks_greet(struct connection *connection);
+enum connection_state tunnel_socks_read_answer(struct connection *connection);
+
+/* tunnel_tls.c. CHANNEL may be -1. */
+void tunnel_tls_init(int channel);
+enum connection_state tunnel_tls_begin(struct connection *connection);
+enum connection_state tunnel_tls_read_verdict(struct connection *connection);
+
 /* outbound.c */
 void outbound_init(const struct proxies *proxies);
+/* Whether a proxy resolves NAME, so that the host's resolver has no say. */
+bool outbound_leaves_to_proxy(const struct hostname *name);
 /* About the target and, once that is known, the address that was dialled. */
 struct question outbound_question(const struct connection *connection);
 enum connection_state outbound_decide(struct connection *connection);

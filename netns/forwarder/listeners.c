@@ -5,11 +5,16 @@
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
 #include "netns/gateway/link.h"
+#include "netns/gateway/tap_filter.h"
 #include "spec/net/publish.h"
+
+enum {
+	ACCEPTS_PER_TURN = 64
+};
 
 struct listener {
 	struct watch watch;
-	void (*admit)(const struct listener *listener, int client, const struct sockaddr_storage *from);
+	void (*admit)(const struct listener *listener, int client, const struct address_port *from);
 	struct address_port place; /* a local one's; a published one's inner port */
 	bool named;		   /* a local one that stands for "localhost" */
 	struct listener *next;	   /* of its kind */
@@ -20,6 +25,7 @@ static struct listener *locals, *outers;
 static size_t outer_count;
 static const struct published_ports *published;
 static struct address gateway;
+static struct watch loopback_tap;
 static int spare = -1;
 
 /* With no descriptor left a client would wait in the queue, and keep us busy. One is kept to turn it away. */
@@ -36,18 +42,32 @@ static void shed(int listener)
 	spare = loop_spare_descriptor();
 }
 
+static bool accept_client(const struct listener *listener)
+{
+	struct sockaddr_storage peer;
+	socklen_t len = sizeof(peer);
+	int client =
+		accept4(listener->watch.fd, (struct sockaddr *)&peer, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	struct address_port from = { 0 };
+
+	if (client < 0) {
+		if (errno == EMFILE || errno == ENFILE)
+			shed(listener->watch.fd);
+		return false;
+	}
+	address_from_socket((struct sockaddr *)&peer, &from.address, &from.port);
+	listener->admit(listener, client, &from);
+	return true;
+}
+
 static void on_listener(struct watch *watch, uint32_t events)
 {
 	const struct listener *listener = container_of(watch, struct listener, watch);
-	struct sockaddr_storage from;
-	socklen_t len = sizeof(from);
-	int client = accept4(watch->fd, (struct sockaddr *)&from, &len, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 	(void)events;
-	if (client >= 0)
-		listener->admit(listener, client, &from);
-	else if (errno == EMFILE || errno == ENFILE)
-		shed(watch->fd);
+	for (int count = 1; accept_client(listener) && handshakes_awaited() && count < ACCEPTS_PER_TURN;
+	     count++)
+		;
 }
 
 static int add(int fd, struct listener settings, struct listener **list, struct err *err)
@@ -71,19 +91,20 @@ bool listeners_is_service(const struct address_port *place)
 		place->port == HTTP_PROXY_PORT);
 }
 
-static void admit_gateway(const struct listener *listener, int client, const struct sockaddr_storage *from)
+/* A client that marked its own SYN as ours has no connection yet, and meets the rules like any other. */
+static void admit_gateway(const struct listener *listener, int client, const struct address_port *from)
 {
 	struct sockaddr_storage local;
 	socklen_t len = sizeof(local);
 	struct address_port to;
 
-	(void)listener, (void)from;
+	(void)listener;
 	if (getsockname(client, (struct sockaddr *)&local, &len) < 0 ||
 	    !address_from_socket((struct sockaddr *)&local, &to.address, &to.port)) {
 		close(client);
 	} else if (listeners_is_service(&to)) {
 		connection_open(client, to.port == DNS_PORT ? ENTRANCE_DNS : ENTRANCE_HTTP, NULL);
-	} else {
+	} else if (!connection_adopt(client, from, &to)) {
 		struct endpoint target = synthetic_target(&to.address, to.port);
 
 		connection_open(client, ENTRANCE_DIRECT, &target);
@@ -104,12 +125,64 @@ static struct endpoint local_target(const struct listener *listener)
 	return target;
 }
 
-static void admit_local(const struct listener *listener, int client, const struct sockaddr_storage *from)
+static void admit_local(const struct listener *listener, int client, const struct address_port *from)
 {
 	struct endpoint target = local_target(listener);
 
-	(void)from;
-	connection_open(client, ENTRANCE_DIRECT, &target);
+	if (!connection_adopt(client, from, &listener->place))
+		connection_open(client, ENTRANCE_DIRECT, &target);
+}
+
+static const struct listener *local_at(const struct address_port *place)
+{
+	const struct listener *local = locals;
+
+	while (local &&
+	       (local->place.port != place->port || !address_equal(&local->place.address, &place->address)))
+		local = local->next;
+	return local;
+}
+
+static void knock_local(const struct packet *syn)
+{
+	const struct listener *local = local_at(&syn->to);
+
+	if (!local || syn->kind != PACKET_SYN || handshake_repeats(syn))
+		return;
+	struct endpoint target = local_target(local);
+
+	connection_knock(syn, &target);
+}
+
+static void on_loopback(struct watch *watch, uint32_t events)
+{
+	(void)events;
+	handshake_read_tap(watch->fd, true, knock_local);
+}
+
+/* Has the loopback's tap see the SYNs to PLACE, beside those to the local listeners that are open. */
+static int tap_local(const struct address_port *place, struct err *err)
+{
+	bool four = address_is_v4(&place->address), has_sender = false;
+	uint16_t ports[TAP_PORTS_MAX + 1] = { place->port };
+	size_t count = 1;
+	int fd = -1;
+
+	for (const struct listener *local = locals; local; local = local->next) {
+		has_sender |= address_is_v4(&local->place.address) == four;
+		if (count < ARRAY_LEN(ports) && local->place.port != ports[count - 1])
+			ports[count++] = local->place.port;
+	}
+	if (!has_sender) {
+		TRY(fd = peer_call(PEER_SOCKET_MAKER, CALL_SENDER, place, err));
+		handshake_set_sender(four ? SENDER_LOOPBACK4 : SENDER_LOOPBACK6, fd);
+	}
+	if (!loopback_tap.ready)
+		TRY(fd = peer_call(PEER_SOCKET_MAKER, CALL_TAP, NULL, err));
+	int r = loopback_tap.ready ? 0 : loop_add(&loopback_tap, fd, EPOLLIN, on_loopback);
+
+	r = r < 0 ? r : tap_narrow(loopback_tap.fd, ports, count);
+	return r < 0 ? err_set(err, -r, "watch the sandbox's loopback") : 0;
 }
 
 /* OTHERS are those of the opposite kind. */
@@ -135,18 +208,16 @@ static int open_local(const struct host_rule *rule, const char *address, struct 
 	struct endpoint target = local_target(&local);
 	struct question question = question_about(&target);
 
-	if (!host_rule_covers(rule, &target) || !rules_decide(&question).allow)
+	if (!host_rule_covers(rule, &target) || !rules_decide(&question).allow || local_at(&local.place))
 		return 0;
-	for (const struct listener *open = locals; open; open = open->next)
-		if (open->place.port == rule->port &&
-		    address_equal(&open->place.address, &local.place.address))
-			return 0;
 	TRY(refuse_loop(outers, rule->port, err));
-	int fd = peer_call(PEER_SOCKET_MAKER, CALL_LISTEN, &local.place, err);
+	auto_fd int fd = peer_call(PEER_SOCKET_MAKER, CALL_LISTEN, &local.place, err);
 
 	if (fd == -EAFNOSUPPORT || fd == -EADDRNOTAVAIL)
 		return 0;
-	return fd < 0 ? fd : add(fd, local, &locals, err);
+	TRY(fd);
+	TRY(tap_local(&local.place, err));
+	return add(fd_take(&fd), local, &locals, err);
 }
 
 unsigned forwarder_rule_needs(const struct host_rule *rule)
@@ -175,11 +246,10 @@ int listeners_serve_rule(const char *text, struct err *err)
 	return open_local(&rule, "::1", err);
 }
 
-static void admit_published(const struct listener *listener, int client, const struct sockaddr_storage *from)
+static void admit_published(const struct listener *listener, int client, const struct address_port *from)
 {
-	struct endpoint target = { .port = listener->place.port };
+	struct endpoint target = { .address = from->address, .port = listener->place.port };
 
-	address_from_socket((const struct sockaddr *)from, &target.address, NULL);
 	connection_open(client, ENTRANCE_PUBLISHED, &target);
 }
 

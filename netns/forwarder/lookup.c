@@ -120,6 +120,11 @@ void lookup_forget(const struct endpoint *host)
 		discard(lookup);
 }
 
+int lookup_fetch(const struct record_query *query, int stream)
+{
+	return msg_send_fds(broker, EVENT_FETCH, query, sizeof(*query), &stream, 1);
+}
+
 void lookup_complete(const struct resolution *resolution)
 {
 	struct lookup *lookup = find(&resolution->host);

@@ -26,5 +26,8 @@ void lookup_stop(struct lookup_waiter *waiter);
 /* Drops a kept answer, so that the next connection follows a host that has moved. */
 void lookup_forget(const struct endpoint *host);
 
+/* Sends an EVENT_FETCH. STREAM stays the caller's. */
+int lookup_fetch(const struct record_query *query, int stream);
+
 /* For an EVENT_RESOLVED. */
 void lookup_complete(const struct resolution *resolution);

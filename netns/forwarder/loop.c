@@ -15,7 +15,8 @@ struct slot {
 	uint32_t serial;
 };
 
-static const unsigned delay_ms[DELAYS] = { BRIEF_MS, 1000, HANDSHAKE_SECONDS * 1000, ANSWER_SECONDS * 1000 };
+static const unsigned delay_ms[DELAYS] = { BRIEF_MS, 1000, PATIENCE_MS, HANDSHAKE_SECONDS * 1000,
+					   ANSWER_SECONDS * 1000 };
 static TAILQ_HEAD(, timer) timers[DELAYS];
 static struct slot *slots;
 static size_t slot_count;

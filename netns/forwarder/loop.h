@@ -41,6 +41,7 @@ int loop_spare_descriptor(void);
 enum delay {
 	DELAY_BRIEF,
 	DELAY_SECOND,
+	DELAY_PATIENCE,
 	DELAY_HANDSHAKE,
 	DELAY_ANSWER,
 	DELAYS
@@ -48,6 +49,7 @@ enum delay {
 
 enum {
 	BRIEF_MS = 250,
+	PATIENCE_MS = 3000,
 	HANDSHAKE_SECONDS = 30,
 	ANSWER_SECONDS = 60
 };

@@ -57,7 +57,7 @@ bool name_check_host(const struct connection *connection, struct endpoint host, 
 	host.port = connection->target.port;
 	struct question question = question_about(&host);
 
-	if (endpoint_same_host(&host, &connection->target))
+	if (endpoint_same_host(&host, &connection->target) || search_leads_to(&host, &connection->target))
 		return true;
 	struct decision decision = rules_decide(&question);
 	bool by_address = is_by_address(connection);

@@ -1,6 +1,7 @@
 /*
  * Finds a connection its server: decides on the target, resolves it, checks each address, and dials those
- * that pass. With an upstream proxy it dials that in their place, and asks for the target by name.
+ * that pass. With an upstream proxy it dials that in their place, and asks for the target by name,
+ * unless it is one that takes only addresses.
  */
 #include <string.h>
 
@@ -38,6 +39,18 @@ static const struct upstream *proxy_for(const struct endpoint *target)
 												   : proxy;
 }
 
+static bool takes_names(const struct upstream *proxy)
+{
+	return proxy && proxy->kind != UPSTREAM_SOCKS5;
+}
+
+bool outbound_leaves_to_proxy(const struct hostname *name)
+{
+	struct endpoint host = { .named = true, .name = *name };
+
+	return proxy_for(&host) && (takes_names(&proxies->http) || takes_names(&proxies->other));
+}
+
 static void add_literal(struct host_address *items, size_t *count, const char *text)
 {
 	*count += address_parse(text, strlen(text), &items[*count].address);
@@ -69,7 +82,8 @@ enum connection_state outbound_decide(struct connection *connection)
 		return ask_applies(&question) ? STATE_ASKING
 					      : outcome_refusal(connection, &decision, &question);
 	connection->outbound->proxy = proxy_for(target);
-	return connection->outbound->proxy && target->named ? STATE_RESOLVING_UPSTREAM : STATE_RESOLVING;
+	return takes_names(connection->outbound->proxy) && target->named ? STATE_RESOLVING_UPSTREAM
+									 : STATE_RESOLVING;
 }
 
 static void log_start(struct connection *connection)
@@ -79,6 +93,19 @@ static void log_start(struct connection *connection)
 
 	report_decision(AUDIT_CONNECT, &decision, &question);
 	connection->logged = true;
+}
+
+/* A proxy is given one address. We cannot know which families it has, and IPv4 is the likelier. */
+static enum connection_state choose_for_proxy(struct connection *connection)
+{
+	const struct dial *dial = &connection->outbound->dial;
+	size_t at = 0;
+
+	while (at < dial->count && !address_is_v4(&dial->candidates[at].address))
+		at++;
+	connection->resolved = true;
+	connection->peer = dial->candidates[at < dial->count ? at : 0];
+	return STATE_RESOLVING_UPSTREAM;
 }
 
 /* Keeps the addresses that pass the address check. If none does, it refuses for the first. */
@@ -101,7 +128,7 @@ static enum connection_state check_addresses(struct connection *connection,
 	if (!dial->count)
 		return outcome_refusal(connection, &decision, &question);
 	if (connection->outbound->proxy)
-		return STATE_RESOLVING_UPSTREAM;
+		return choose_for_proxy(connection);
 	log_start(connection);
 	return STATE_DIALLING;
 }
@@ -162,6 +189,7 @@ enum connection_state outbound_dial(struct connection *connection)
 
 enum connection_state outbound_dialled(struct connection *connection, int winner)
 {
+	const struct upstream *proxy = connection->outbound->proxy;
 	struct dial *dial = &connection->outbound->dial;
 
 	if (winner < 0) {
@@ -169,8 +197,10 @@ enum connection_state outbound_dialled(struct connection *connection, int winner
 		return outcome_failure(connection, -winner, report_errno(-winner));
 	}
 	dial_stop(dial);
-	if (connection->outbound->proxy)
-		return STATE_TUNNELLING;
+	if (proxy)
+		return proxy->kind == UPSTREAM_HTTP    ? STATE_TUNNELLING
+		       : proxy->kind == UPSTREAM_HTTPS ? STATE_SECURING
+						       : STATE_SOCKS_TUNNELLING;
 	connection->resolved = true;
 	connection->peer = dial->candidates[winner];
 	return STATE_CONNECTED;

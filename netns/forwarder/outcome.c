@@ -1,4 +1,5 @@
-/* How a connection ends, and what its client is told. One that took no proxy entrance is reset, or not. */
+/* How a connection ends, and what its client is told. One that took no proxy entrance is refused or reset, or
+ * not. */
 #include <stdio.h>
 
 #include "base/units.h"
@@ -18,6 +19,7 @@ enum connection_state outcome_end(struct connection *connection, bool reset, con
 						    .duration_ms = now_ms() - connection->started,
 						    .inbound = inbound,
 						    .error = why });
+	handshake_fail(connection, ECONNREFUSED);
 	relay_close(&connection->relay, reset);
 	return STATE_ENDED;
 }
@@ -81,6 +83,7 @@ enum connection_state outcome_failure(struct connection *connection, int code, c
 		report_unserved(connection->target.port, why);
 	else
 		report_failure(&connection->target, text);
+	handshake_fail(connection, code == EMFILE ? ECONNREFUSED : code);
 	if (code == ETIMEDOUT)
 		return outcome_turn_away(connection, SOCKS_TIMED_OUT, 504, text);
 	return outcome_turn_away(connection, code == ECONNREFUSED ? SOCKS_REFUSED : SOCKS_HOST_UNREACHABLE,
@@ -91,6 +94,8 @@ enum connection_state outcome_success(struct connection *connection)
 {
 	bool said = true;
 
+	if (connection->handshake)
+		return STATE_ACCEPTING;
 	if (connection->entrance == ENTRANCE_SOCKS)
 		said = say_socks(connection, SOCKS_OK);
 	else if (connection->entrance == ENTRANCE_CONNECT)

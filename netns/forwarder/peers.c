@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
 
@@ -47,4 +49,31 @@ int peer_call(enum peer peer, uint32_t type, const struct address_port *place, s
 		return 0;
 	return answer.fd_count ? fd_take(&answer.fds[0])
 			       : err_msg(err, EPROTO, "%s sent no socket", names[peer]);
+}
+
+void peer_read(uint32_t type, void *out, size_t len)
+{
+	auto_msg struct msg answer = { 0 };
+
+	if (msg_send(channels[PEER_BROKER], type, NULL, 0) == 0 &&
+	    msg_receive(channels[PEER_BROKER], &answer) == 0 && answer.type == CALL_DONE && answer.len == len)
+		memcpy(out, answer.body, len);
+}
+
+int peer_interpose(int channel, uint32_t type, const void *body, size_t len, struct end *server)
+{
+	watch_handler *ready = server->watch.ready;
+	int pair[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair) < 0)
+		return -errno;
+	auto_fd int ours = pair[0];
+	auto_fd int theirs = pair[1];
+	auto_fd int dialled = server->watch.fd;
+
+	/* epoll would go on watching a socket that lives on in another process. */
+	loop_remove(&server->watch);
+	*server = (struct end){ .writable = true };
+	TRY(msg_send_fds(channel, type, body, len, (int[]){ theirs, dialled }, 2));
+	return loop_add(&server->watch, fd_take(&ours), STREAM_EVENTS, ready);
 }

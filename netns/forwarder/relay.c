@@ -36,7 +36,9 @@ ssize_t end_peek(const struct end *end, void *bytes, size_t size)
 
 bool end_skip(struct end *end, size_t len)
 {
-	return recv(end->watch.fd, NULL, len, MSG_TRUNC) == (ssize_t)len;
+	static char sink[PEEK_MAX]; /* TCP discards the bytes, but a Unix socket copies them */
+
+	return recv(end->watch.fd, len <= sizeof(sink) ? sink : NULL, len, MSG_TRUNC) == (ssize_t)len;
 }
 
 bool end_say(const struct end *end, const void *bytes, size_t len)

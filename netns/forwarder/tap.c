@@ -1,41 +1,23 @@
 /*
- * What the gateway dropped. A SYN to a place that is allowed opens that place, and is sent again from the
- * sandbox's side. Everything else is refused with a reset or an ICMP error, so that nothing waits.
+ * What the gateway dropped. A SYN to a place that is allowed opens that place, and begins a connection.
+ * Everything else is refused with a reset or an ICMP error, so that nothing waits.
  */
-#include <linux/if_ether.h>
-#include <linux/if_packet.h>
 #include <search.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
-#include "netns/gateway/link.h"
-#include "netns/gateway/packet.h"
-#include "netns/gateway/tap_filter.h"
 
 enum {
-	PACKETS_PER_TURN = 32,
 	PORTS_MAX = 4096,
 	PLACES_MAX = 131072, /* pairs of an address and a port */
 };
 
-struct opened {
-	struct address_port place; /* first: the tree's key */
-	uint64_t round;
-};
-
 static struct arena arena;
 static struct watch tap;
-static int replay = -1;
 static void *places, *ports;
 static size_t place_count, port_count;
-static struct address_port recent[TAP_KNOWN_MAX];
-static size_t recent_count;
-
-/* Counts the times that the tap was found empty. A SYN dropped before its place opened comes in that round.
- */
-static uint64_t rounds;
 
 static int compare(const void *left, const void *right)
 {
@@ -46,18 +28,7 @@ static int compare(const void *left, const void *right)
 
 static void remember(void **tree, const struct address_port *place)
 {
-	struct opened *opened = arena_new(&arena, struct opened);
-
-	*opened = (struct opened){ *place, rounds };
-	tsearch(opened, tree, compare);
-}
-
-static void transmit(int fd, int index, const uint8_t *bytes, size_t len)
-{
-	struct sockaddr_ll link = { AF_PACKET, htons(bytes[0] >> 4 == 6 ? ETH_P_IPV6 : ETH_P_IP), index,
-				    .sll_halen = ETH_ALEN, .sll_addr = LINK_HARDWARE_ADDRESS };
-
-	sendto(fd, bytes, len, 0, (struct sockaddr *)&link, sizeof(link));
+	tsearch(memcpy(arena_new(&arena, struct address_port), place, sizeof(*place)), tree, compare);
 }
 
 /* A port has one listener for each address family. */
@@ -91,43 +62,31 @@ static int open_place(const struct address_port *place, struct err *err)
 	return 0;
 }
 
-static void hide_from_tap(const struct address_port *place)
+static bool try_place(const struct address_port *place)
 {
-	if (!address_is_v4(&place->address))
-		return;
-	recent[recent_count++ % TAP_KNOWN_MAX] = *place;
-	tap_filter_attach(tap.fd, recent, recent_count);
-}
-
-static void send_again(const struct packet *syn)
-{
-	uint8_t out[PACKET_MAX];
-
-	transmit(replay, SANDBOX_INDEX, out, packet_build_replay(syn, out));
-}
-
-/* False if it is to be refused. A place stays open, because its listener decides each connection anew. */
-static bool admit_syn(const struct packet *syn)
-{
-	struct opened **known = tfind(&syn->to, &places, compare);
 	struct err err = { 0 };
 
-	if (known) {
-		if ((*known)->round == rounds && !syn->replayed)
-			send_again(syn);
+	if (open_place(place, &err) == 0)
 		return true;
-	}
+	report_limit("%s", err.code == EMFILE ? report_errno(EMFILE) : err.cause);
+	return false;
+}
+
+/* False if it is to be refused. A place stays open, because each connection is decided anew. */
+static bool admit_syn(const struct packet *syn)
+{
 	struct endpoint target = synthetic_target(&syn->to.address, syn->to.port);
 	struct question question = question_about(&target);
+	bool service = listeners_is_service(&syn->to), known = tfind(&syn->to, &places, compare);
 
-	if (!listeners_is_service(&syn->to) && !ask_applies(&question) && !rules_admit(&question))
+	if (!known && !service && !ask_applies(&question) && !rules_admit(&question))
 		return false;
-	if (open_place(&syn->to, &err) < 0) {
-		report_limit("%s", err.code == EMFILE ? report_errno(EMFILE) : err.cause);
+	if (!known && !try_place(&syn->to))
 		return false;
-	}
-	send_again(syn);
-	hide_from_tap(&syn->to);
+	if (service)
+		handshake_pass_packet(syn);
+	else if (!handshake_repeats(syn))
+		connection_knock(syn, &target);
 	return true;
 }
 
@@ -138,7 +97,6 @@ static void handle(const struct packet *packet)
 		[PACKET_PING] = "ping; only TCP is carried",
 		[PACKET_OTHER] = "only TCP is carried",
 	};
-	uint8_t out[PACKET_MAX];
 
 	if (packet->kind != PACKET_SYN) {
 		struct endpoint target = synthetic_target(&packet->to.address, packet->to.port);
@@ -148,29 +106,18 @@ static void handle(const struct packet *packet)
 	} else if (admit_syn(packet)) {
 		return;
 	}
-	transmit(tap.fd, GATEWAY_INDEX, out, packet_build_refusal(packet, out));
+	handshake_refuse_packet(packet, ECONNREFUSED);
 }
 
 static void on_packets(struct watch *watch, uint32_t events)
 {
-	uint8_t bytes[TAP_SNAP];
-	struct packet packet;
-
 	(void)events;
-	for (int count = 0; count < PACKETS_PER_TURN; count++) {
-		ssize_t got = recv(watch->fd, bytes, sizeof(bytes), 0);
-
-		if (got < 0) {
-			rounds++;
-			return;
-		}
-		if (packet_parse(bytes, (size_t)got, &packet))
-			handle(&packet);
-	}
+	handshake_read_tap(watch->fd, false, handle);
 }
 
 int tap_start(int tap_fd, int replay_fd)
 {
-	replay = replay_fd;
+	handshake_set_sender(SENDER_GATEWAY, tap_fd);
+	handshake_set_sender(SENDER_SANDBOX, replay_fd);
 	return loop_add(&tap, tap_fd, EPOLLIN, on_packets);
 }

@@ -1,7 +1,5 @@
 #include "netns/gateway/gateway.h"
 
-#include <linux/if_ether.h>
-#include <linux/if_packet.h>
 #include <linux/sockios.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -63,16 +61,6 @@ static int bind_dns(int fd)
 	TRY(socket_option(fd, IPPROTO_IP, IP_TRANSPARENT, 1));
 	TRY(socket_option(fd, IPPROTO_IP, IP_PKTINFO, 1));
 	return bind(fd, (struct sockaddr *)&any, sizeof(any)) < 0 ? -errno : 0;
-}
-
-/* A socket for one protocol would come after IP, which would then copy every packet. */
-static int bind_tap(int fd)
-{
-	struct sockaddr_ll link = { AF_PACKET, htons(ETH_P_ALL), GATEWAY_INDEX };
-
-	TRY(tap_filter_attach(fd, NULL, 0));
-	TRY(socket_option(fd, SOL_PACKET, PACKET_IGNORE_OUTGOING, 1));
-	return bind(fd, (struct sockaddr *)&link, sizeof(link)) < 0 ? -errno : 0;
 }
 
 static int explain_creation(int code, struct err *err)
@@ -183,7 +171,7 @@ int gateway_attach(struct gateway *gateway, int sandbox, struct err *err)
 	gateway->replay = sockets.replay;
 	TRY(create_link(&outer, &inner, sandbox, err));
 	TRY(route_ipv4(&outer, &inner, err));
-	r = bind_tap(gateway->tap);
+	r = tap_bind(gateway->tap, GATEWAY_INDEX);
 	if (r < 0)
 		return err_set(err, -r, "watch the sandbox's link");
 	return await_carrier(gateway->netlink, err);
@@ -209,6 +197,7 @@ static int open_listener(void *context)
 	TRY(fd);
 	/* The addresses are local only in a side table, and a reply from one of them needs this. */
 	TRY(socket_option(fd, four ? IPPROTO_IP : IPPROTO_IPV6, four ? IP_TRANSPARENT : IPV6_TRANSPARENT, 1));
+	TRY(tap_guard_listener(fd, &place->address));
 	TRY(socket_listen(fd, &any));
 	return fd_take(&fd);
 }

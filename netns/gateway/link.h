@@ -10,6 +10,7 @@
 #define LINK_HARDWARE_ADDRESS "\x02\x68\x65\x64\x67\x65"
 
 enum {
+	OWN_HOP_LIMIT = 61, /* no system's default, so it marks the forwarder's packets */
 	LINK_MTU = 65520,
 	LOOPBACK_INDEX = 1,
 	/* Above those of the tunnel devices that a new namespace may be born with. */

@@ -1,15 +1,16 @@
 #include "netns/gateway/packet.h"
 
+#include <errno.h>
 #include <netinet/icmp6.h>
 #include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <string.h>
 
+#include "netns/gateway/link.h"
 #include "netns/wire/reader.h"
 
 enum {
-	HOP_LIMIT = 61, /* no system's default, so it marks our own packets */
 	ICMP_HEADER = 8,
 	QUOTED_MAX = 128,
 };
@@ -30,7 +31,6 @@ static int read_ipv4(struct reader *reader, struct packet *packet)
 	read_part(reader, packet->ip_len - sizeof(header));
 	packet->from.address = address_from_v4(&header.saddr);
 	packet->to.address = address_from_v4(&header.daddr);
-	packet->replayed = header.ttl == HOP_LIMIT;
 	return header.protocol;
 }
 
@@ -43,7 +43,6 @@ static int read_ipv6(struct reader *reader, struct packet *packet)
 		return -1;
 	memcpy(&header, part.at, sizeof(header));
 	packet->ip_len = sizeof(header);
-	packet->replayed = header.ip6_hlim == HOP_LIMIT;
 	packet->from.address = address_from_v6(&header.ip6_src);
 	packet->to.address = address_from_v6(&header.ip6_dst);
 	return address_is_v4(&packet->from.address) || address_is_v4(&packet->to.address) ? -1
@@ -52,7 +51,8 @@ static int read_ipv6(struct reader *reader, struct packet *packet)
 
 static bool read_syn(struct reader *reader, struct packet *packet)
 {
-	read_part(reader, 8);
+	packet->sequence = read_uint(reader, 4);
+	read_part(reader, 4);
 	packet->tcp_len = (size_t)(read_uint(reader, 1) >> 4) * 4;
 	uint32_t flags = read_uint(reader, 1);
 
@@ -109,7 +109,7 @@ static void put_checksum(uint8_t *bytes, size_t len, size_t field, uint32_t sum)
 static size_t put_ip_header(uint8_t *out, const struct address *from, const struct address *to,
 			    uint8_t protocol, size_t len)
 {
-	struct iphdr four = { .version = 4, .ihl = 5, .ttl = HOP_LIMIT, .protocol = protocol };
+	struct iphdr four = { .version = 4, .ihl = 5, .ttl = OWN_HOP_LIMIT, .protocol = protocol };
 	struct ip6_hdr six = { .ip6_flow = htonl(6u << 28) };
 
 	if (address_is_v4(to)) {
@@ -122,7 +122,7 @@ static size_t put_ip_header(uint8_t *out, const struct address *from, const stru
 	}
 	six.ip6_plen = htons((uint16_t)len);
 	six.ip6_nxt = protocol;
-	six.ip6_hlim = HOP_LIMIT;
+	six.ip6_hlim = OWN_HOP_LIMIT;
 	memcpy(&six.ip6_src, from->bytes, sizeof(six.ip6_src));
 	memcpy(&six.ip6_dst, to->bytes, sizeof(six.ip6_dst));
 	memcpy(out, &six, sizeof(six));
@@ -156,21 +156,29 @@ static size_t build_reset(const struct packet *syn, uint8_t *out)
 	memcpy(&seen, syn->bytes + syn->ip_len, sizeof(seen));
 	reset.th_sport = seen.th_dport;
 	reset.th_dport = seen.th_sport;
-	reset.th_ack = htonl(ntohl(seen.th_seq) + 1);
+	reset.th_ack = htonl(syn->sequence + 1);
 	reset.th_off = sizeof(reset) / 4;
 	reset.th_flags = TH_RST | TH_ACK;
 	return build(out, &syn->to.address, &syn->from.address, IPPROTO_TCP, &reset, sizeof(reset));
 }
 
-/* "Port unreachable" is the one code that every kind of socket takes as final. */
-size_t packet_build_refusal(const struct packet *packet, uint8_t out[PACKET_MAX])
+static uint8_t unreachable(int code, bool four)
+{
+	if (code == ECONNREFUSED)
+		return four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT;
+	if (code == ENETUNREACH)
+		return four ? ICMP_NET_UNREACH : ICMP6_DST_UNREACH_NOROUTE;
+	return four ? ICMP_HOST_UNREACH : ICMP6_DST_UNREACH_ADDR;
+}
+
+size_t packet_build_refusal(const struct packet *packet, int code, uint8_t out[PACKET_MAX])
 {
 	bool four = address_is_v4(&packet->to.address);
 	size_t quoted = packet->len < QUOTED_MAX ? packet->len : QUOTED_MAX;
 	uint8_t message[ICMP_HEADER + QUOTED_MAX] = { four ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH,
-						      four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT };
+						      unreachable(code, four) };
 
-	if (packet->kind == PACKET_SYN)
+	if (packet->kind == PACKET_SYN && code == ECONNREFUSED)
 		return build_reset(packet, out);
 	memcpy(message + ICMP_HEADER, packet->bytes, quoted);
 	return build(out, &packet->to.address, &packet->from.address, four ? IPPROTO_ICMP : IPPROTO_ICMPV6,

@@ -17,7 +17,8 @@ enum packet_kind {
 struct packet {
 	enum packet_kind kind;
 	struct address_port from, to; /* ports only for TCP and UDP */
-	bool replayed;		      /* built by packet_build_replay, whose packets pass the tap too */
+	uint32_t sequence;	      /* a SYN's */
+	bool on_loopback;	      /* the reader's to set: it was seen inside the sandbox */
 	const uint8_t *bytes;
 	size_t len, ip_len, tcp_len; /* the last two are of the headers */
 };
@@ -29,5 +30,6 @@ bool packet_parse(const void *bytes, size_t len, struct packet *packet);
 
 /* A SYN again, with a true checksum: the link's offload left that unfinished. Data in it is sent later. */
 size_t packet_build_replay(const struct packet *syn, uint8_t out[PACKET_MAX]);
-/* A reset for a SYN, and otherwise ICMP's "unreachable". */
-size_t packet_build_refusal(const struct packet *packet, uint8_t out[PACKET_MAX]);
+/* What makes the sender fail with the errno CODE: ECONNREFUSED, ENETUNREACH, or for any other EHOSTUNREACH.
+ */
+size_t packet_build_refusal(const struct packet *packet, int code, uint8_t out[PACKET_MAX]);

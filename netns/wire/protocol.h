@@ -6,6 +6,8 @@
  *   forwarder     a child of the broker, with no privilege. It reads the sandbox's bytes, decides and dials.
  *   socket maker  a child of the broker, in the sandbox's network namespace, where it makes sockets for the
  *                 forwarder. It is started for the first published port or localhost rule.
+ *   TLS helper    a child of the broker, for an https:// proxy. It reads the launcher's trust, and is then
+ * confined.
  *
  * A run that allows nothing has at first only the broker, asleep on a tripwire and on the control socket.
  *
@@ -33,6 +35,9 @@ enum {
 	CALL_SOCKET,		  /* to the socket maker: a socket that can reach an address_port */
 	CALL_SOCKET_MAKER,	  /* to the broker: start that process, and return its channel */
 	CALL_IPV6,		  /* to the broker: let the link carry IPv6 */
+	CALL_SEARCH_LIST,	  /* to the broker: the answer's body is a struct search_list */
+	CALL_TAP,		  /* to the socket maker: a packet socket on the loopback */
+	CALL_SENDER,		  /* to the socket maker: a socket that sends IP packets to an address_port */
 	CALL_DONE,
 };
 
@@ -48,11 +53,32 @@ struct address_port {
 	uint16_t port;
 };
 
+/* The host's resolv.conf. libc tells of no more domains than these. */
+struct search_list {
+	unsigned ndots, count;
+	struct hostname domains[6];
+};
+
 /* Between the forwarder and the broker, with no waiting. */
 enum {
 	EVENT_RESOLVE = MSG_FIRST, /* to the broker: a struct endpoint without a port */
 	EVENT_RESOLVED,		   /* a struct resolution */
 	EVENT_CONTROL,		   /* to the forwarder; fds: a client of the control socket */
+	EVENT_FETCH, /* to the broker: a struct record_query; fds: a stream, for an absence and the DNS
+			message */
+};
+
+struct record_query {
+	struct hostname name;
+	uint16_t type;
+};
+
+/* What the host's resolver lacks. */
+enum absence {
+	ABSENT_ANSWER,
+	ABSENT_NAME,
+	ABSENT_RECORD,
+	ABSENT_NOTHING,
 };
 
 enum {
@@ -68,7 +94,20 @@ struct resolution {
 	struct endpoint host;
 	size_t count;
 	struct host_address items[RESOLVED_MAX];
-	char failure[96]; /* if there are none */
+	enum absence absence; /* these two, if there are none */
+	char failure[96];
+};
+
+/*
+ * With the TLS helper. For each connection it is sent the proxy as a struct endpoint; fds: a stream to the
+ * forwarder, and the socket to the proxy. It writes what is wrong with the handshake, if anything, and a NUL.
+ * It then relays.
+ */
+#define PROXY_TLS_HELPER "hedgerow-proxy-tls"
+enum {
+	PROXY_TLS_FD = 3,
+	PROXY_TLS_READY = MSG_FIRST,
+	PROXY_TLS_CONNECTION,
 };
 
 /* On the control socket. The body is a rule; the answer is a CONTROL_DONE, with any warning, or a MSG_FAILED.

@@ -1,4 +1,4 @@
-/* SOCKS5, as a server that asks for no login and offers only CONNECT. */
+/* SOCKS5, with CONNECT alone: as a server that asks for no login, and as a client. */
 #pragma once
 
 #include "netns/wire/reader.h"
@@ -7,6 +7,7 @@
 enum {
 	SOCKS_VERSION = 5, /* a client's first byte */
 	SOCKS_MESSAGE_MAX = 262,
+	SOCKS_LOGIN_MAX = 513,
 	SOCKS_CHOICE_LEN = 2,
 	SOCKS_REPLY_LEN = 10,
 };
@@ -39,3 +40,28 @@ struct socks_request {
 
 enum parse socks_parse_request(const void *bytes, size_t len, struct socks_request *request);
 void socks_build_reply(enum socks_code code, uint8_t out[SOCKS_REPLY_LEN]);
+
+enum socks_method {
+	SOCKS_NO_LOGIN = 0,
+	SOCKS_PASSWORD = 2,
+	SOCKS_NO_METHOD = 0xff,
+};
+
+/* A client's messages, in their order. */
+enum socks_turn {
+	SOCKS_GREETING,
+	SOCKS_LOGIN,
+	SOCKS_REQUEST,
+};
+
+/* Returns the length, or 0 if it does not fit. LOGIN is USER:PASSWORD, or empty. */
+size_t socks_build_turn(enum socks_turn turn, const char *login, const struct endpoint *target,
+			uint8_t out[SOCKS_LOGIN_MAX]);
+
+struct socks_answer {
+	size_t len;
+	unsigned value; /* a socks_method for the greeting; otherwise 0, or a socks_code that says why not */
+};
+
+enum parse socks_parse_answer(enum socks_turn turn, const void *bytes, size_t len,
+			      struct socks_answer *answer);

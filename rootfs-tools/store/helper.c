@@ -71,6 +71,20 @@ void helper_job_parse(struct arena *arena, char **words, struct helper_job *job)
 		}
 }
 
+/* NULL for our own. Of two variables with one name, getenv takes the first. */
+static const char *const *environment(struct arena *arena, const char *proxy)
+{
+	struct strlist variables = { 0 };
+
+	if (!proxy)
+		return NULL;
+	vec_push(arena, &variables, arena_printf(arena, "http_proxy=%s", proxy));
+	vec_push(arena, &variables, arena_printf(arena, "https_proxy=%s", proxy));
+	strlist_add_all(arena, &variables, (const char *const *)environ);
+	vec_push(arena, &variables, NULL);
+	return variables.items;
+}
+
 int helper_run_with(const struct helper_job *job, struct helper_fds given, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
@@ -89,8 +103,8 @@ int helper_run_with(const struct helper_job *job, struct helper_fds given, struc
 		      given.from.users,
 		      [HELPER_TO] = given.to.mounts,
 		      given.to.users };
-	pid_t pid = process_spawn(argv.items, NULL, fds, job->from || job->to ? ARRAY_LEN(fds) : HELPER_FROM,
-				  err);
+	pid_t pid = process_spawn(argv.items, environment(&arena, job->proxy), fds,
+				  job->from || job->to ? ARRAY_LEN(fds) : HELPER_FROM, err);
 
 	TRY(pid);
 	fd_close(&theirs);

@@ -27,7 +27,8 @@ struct helper_job {
 
 	/* pull */
 	const char *platform, *os, *arch, *variant, *authfile, *cert_dir, *tls_verify, *signature_policy;
-	bool if_newer; /* fetch no layer if the name already has the registry's image */
+	const char *proxy; /* in place of our own variables'. It may hold a login, so it is no argument */
+	bool if_newer;	   /* fetch no layer if the name already has the registry's image */
 
 	/* commit, export, diff, copy */
 	const char *owner;	     /* the container's UID:GID */

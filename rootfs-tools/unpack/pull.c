@@ -1,5 +1,6 @@
 /* Fetching from a registry. skopeo does that, so its logins, mirrors and signature policy apply. */
 #include <signal.h>
+#include <strings.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
@@ -7,11 +8,27 @@
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/ingest.h"
+#include "spec/net/upstream.h"
 
 struct skopeo {
 	struct strlist argv;
 	int out, complaints;
 };
+
+/* Go reads no ALL_PROXY. Its socks5:// sends names, and older versions know no socks5h://. */
+static void name_proxy(bool plain, const char *variable)
+{
+	auto_arena struct arena arena = { 0 };
+	const char *name = upstream_variable(plain, getenv), *url = name ? getenv(name) : NULL;
+
+	/* As for curl, the other scheme's proxy does not stand in. */
+	if (!url || (strcasecmp(name, variable) != 0 && strcasecmp(name, "ALL_PROXY") != 0))
+		return;
+	url += strspn(url, " \t");
+	if (strncasecmp(url, "socks5h:", strlen("socks5h:")) == 0)
+		url = arena_printf(&arena, "socks5%s", strchr(url, ':'));
+	setenv(variable, text_trim(arena_strdup(&arena, url)), 1);
+}
 
 static int become_skopeo(void *context, int channel, struct err *err)
 {
@@ -19,6 +36,8 @@ static int become_skopeo(void *context, int channel, struct err *err)
 
 	(void)channel;
 	signal(SIGPIPE, SIG_DFL);
+	name_proxy(false, "HTTPS_PROXY");
+	name_proxy(true, "HTTP_PROXY");
 	if (dup2(skopeo->out, STDOUT_FILENO) >= 0 && dup2(skopeo->complaints, STDERR_FILENO) >= 0)
 		execvp(skopeo->argv.items[0], (char **)skopeo->argv.items);
 	err_set(err, errno, "run skopeo");

@@ -16,6 +16,7 @@ static int find_image(const struct planner *planner, struct store *store, struct
 	enum pull_policy when = !planner->facts.container_dir ? PULL_NEVER : options->pull;
 	struct helper_job job = { .if_newer = when == PULL_NEWER,
 				  .quiet = planner->request->quiet,
+				  .proxy = planner->request->policy.network.upstream_proxy,
 				  .authfile = options->authfile,
 				  .cert_dir = options->cert_dir,
 				  .tls_verify = options->tls_verify };

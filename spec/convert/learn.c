@@ -50,7 +50,8 @@ int lesson_read(struct lesson *lesson, struct bytes line, struct err *err)
 	/* The command chose the name, so it counts only as a plain host, never as a pattern. */
 	if (!host || !endpoint_parse_host(host, strlen(host), &endpoint))
 		return 0;
-	if (has_text(record, "event", "dns") && has_text(record, "verdict", "allow") && endpoint.named)
+	if (has_text(record, "event", "dns") && has_text(record, "verdict", "allow") && endpoint.named &&
+	    !doc_get(record, "error"))
 		note(lesson, &lesson->looked_up, endpoint.name.text);
 	if (port && port->text && port_parse(port->text, strlen(port->text), &endpoint.port))
 		note_connection(lesson, record, &endpoint);

@@ -8,10 +8,23 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/vec.h"
 
 enum {
-	DEFAULT_PORT = 80
+	SOCKS_WORD_MAX = 255
 };
+
+static const struct {
+	const char *prefix;
+	uint16_t port;
+} schemes[] = {
+	[UPSTREAM_HTTP] = { "http://", 80 },
+	[UPSTREAM_HTTPS] = { "https://", 443 },
+	[UPSTREAM_SOCKS5H] = { "socks5h://", 1080 },
+	[UPSTREAM_SOCKS5] = { "socks5://", 1080 },
+};
+
+const char *const upstream_trust_variables[] = { "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS" };
 
 static const char host_bytes[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 
@@ -51,21 +64,38 @@ static bool decode_login(const char *text, char *out, size_t size)
 	return !*text && strlen(out) == len;
 }
 
+static bool login_fits(const struct upstream *upstream)
+{
+	size_t user = strcspn(upstream->login, ":");
+
+	return upstream->kind < UPSTREAM_SOCKS5H ||
+	       (user <= SOCKS_WORD_MAX && strlen(upstream->login + user) <= SOCKS_WORD_MAX + 1);
+}
+
+static bool cut_scheme(char **url, enum upstream_kind *kind)
+{
+	array_each(scheme, schemes)
+		if (strncasecmp(*url, scheme->prefix, strlen(scheme->prefix)) == 0) {
+			*url += strlen(scheme->prefix);
+			*kind = (enum upstream_kind)(scheme - schemes);
+			return true;
+		}
+	return !strstr(*url, "://");
+}
+
 /* Returns what is wrong, or NULL. */
 static const char *parse_url(char *url, struct upstream *upstream)
 {
-	uint64_t port = DEFAULT_PORT;
 	struct in6_addr bytes;
 
-	if (strncasecmp(url, "http://", 7) == 0)
-		url += 7;
-	else if (strstr(url, "://"))
-		return "only http:// proxies are supported";
+	if (!cut_scheme(&url, &upstream->kind))
+		return "its scheme is not supported";
+	uint64_t port = schemes[upstream->kind].port;
 	char *at = strrchr(url, '@'), *host = at ? at + 1 : url;
 
 	if (at) {
 		*at = '\0';
-		if (!decode_login(url, upstream->login, sizeof(upstream->login)))
+		if (!decode_login(url, upstream->login, sizeof(upstream->login)) || !login_fits(upstream))
 			return "its login is too long, or holds a NUL";
 	}
 	if (text_ends_with(host, "/"))
@@ -91,7 +121,7 @@ int upstream_parse(const char *url, struct upstream *upstream, struct err *err)
 	if (!fault)
 		return 0;
 	err_msg(err, EINVAL, "cannot use the proxy's URL: %s", fault);
-	return err_remedy(err, "write http://[USER:PASSWORD@]HOST:PORT");
+	return err_remedy(err, "write " UPSTREAM_FORM);
 }
 
 struct upstream_text upstream_format(const struct upstream *upstream)
@@ -99,9 +129,25 @@ struct upstream_text upstream_format(const struct upstream *upstream)
 	bool six = strchr(upstream->host, ':');
 	struct upstream_text out;
 
-	snprintf(out.text, sizeof(out.text), "http://%s%s%s:%u", six ? "[" : "", upstream->host,
-		 six ? "]" : "", upstream->port);
+	snprintf(out.text, sizeof(out.text), "%s%s%s%s:%u", schemes[upstream->kind].prefix, six ? "[" : "",
+		 upstream->host, six ? "]" : "", upstream->port);
 	return out;
+}
+
+const char *upstream_variable(bool plain, char *(*get)(const char *name))
+{
+	static const char *const names[][2] = { { "https_proxy", "HTTPS_PROXY" },
+						{ "all_proxy", "ALL_PROXY" },
+						{ "http_proxy", "HTTP_PROXY" } };
+
+	for (size_t at = 0; at < ARRAY_LEN(names); at++)
+		array_each(name, names[plain ? ARRAY_LEN(names) - 1 - at : at]) {
+			const char *value = get(*name);
+
+			if (value && *value)
+				return *name;
+		}
+	return NULL;
 }
 
 static bool range_covers(char *item, int family, const uint8_t *address)

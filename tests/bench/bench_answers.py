@@ -38,7 +38,7 @@ def first_refusal(user, *flags):
 
 def idle(bench, watched):
     box, terminal = Inside(bench.user, "--ask"), bench.user.terminal("hedgerow", "watch")
-    box("held = dial('ok.test', 80)\n1")
+    box("begin('ok.test', 80)\n1")
     terminal.expect(r"\[o\]nce")
     time.sleep(bench.seconds)
     launcher = box.process.pid

@@ -1,4 +1,7 @@
-"""Bytes, new connections and keep-alive requests, to a site one veth pair away."""
+"""Bytes, new connections and keep-alive requests, to a site one veth pair away.
+
+With HEDGEROW_BASELINE, that installation runs beside this one, which shows what a change costs.
+"""
 import os
 import subprocess
 
@@ -7,7 +10,20 @@ from frame import SITE_PORT
 from testhost import SERVER4, wait_until
 from testhost.network import listening
 
-SOCAT_PORT = 8081
+SOCAT_PORT, HAPROXY_PORT = 8081, 8082
+HAPROXY = f"""
+global
+    nbthread 1
+    maxconn 400
+listen site
+    mode tcp
+    option splice-auto
+    timeout connect 5s
+    timeout client 60s
+    timeout server 60s
+    bind 127.0.0.1:{HAPROXY_PORT}
+    server site {SERVER4}:{SITE_PORT}
+"""
 MEASURES = [
     ("One download", "MB/s", "bytes", 1, "0.65 of direct, and twice socat"),
     ("New connections, 1 client", "per second", "connect", 1, "0.5 of direct"),
@@ -52,9 +68,12 @@ def contenders(bench, mode, clients):
         return measure
 
     user, launchers = bench.user, peers.launchers(bench)
+    baseline = peers.installations().get("baseline")
     return {
         "direct": through(list),
         "hedgerow": through(lambda: peers.HEDGEROW),
+        **({"baseline": through(lambda: [baseline, *peers.HEDGEROW[1:]])} if baseline else {}),
+        "HAProxy": through(list, host="localhost", port=HAPROXY_PORT),
         "socat": through(list, host="localhost", port=SOCAT_PORT),
         "pasta": through(lambda: launchers["pasta"][1]([]), host=SERVER4),
         "slirp4netns": through(lambda: slirp_namespace(user), host=SERVER4),
@@ -66,7 +85,8 @@ def contenders(bench, mode, clients):
 def run(bench):
     bench.user.popen("socat", f"TCP4-LISTEN:{SOCAT_PORT},bind=127.0.0.1,fork,reuseaddr,backlog=1024",
                      f"TCP4:{SERVER4}:{SITE_PORT}", stderr=subprocess.DEVNULL)
-    wait_until(lambda: listening(SOCAT_PORT))
+    bench.user.popen("/usr/sbin/haproxy", "-db", "-f", bench.user.write("~/haproxy.cfg", HAPROXY))
+    wait_until(lambda: listening(SOCAT_PORT) and listening(HAPROXY_PORT))
     for title, unit, mode, clients, target in MEASURES:
         bench.compare(title, unit, contenders(bench, mode, clients), baseline="direct", peers=peers.OPTIONAL,
-                      chart=True, target=f"hedgerow at least {target}")
+                      chart=True, target=f"hedgerow at least {target}; level with HAProxy; 0.95 of a baseline")

@@ -9,12 +9,16 @@ from .network import OTHER4, PRIVATE4, RESOLVER, SERVER4, SERVER6
 from .tcp import TcpServer, bound_socket, in_thread
 
 Query = namedtuple("Query", "name type transport")
-TYPES = {1: "A", 16: "TXT", 28: "AAAA"}
+TYPES = {1: "A", 5: "CNAME", 15: "MX", 16: "TXT", 28: "AAAA", 33: "SRV"}
 NXDOMAIN = 3
 DEFAULT_RECORDS = {
     "ok.test": [SERVER4], "*.ok.test": [SERVER4], "no.test": [OTHER4], "*.no.test": [OTHER4],
     "notok.test": [OTHER4], "v6.test": [SERVER6], "dual.test": [SERVER4, SERVER6], "private.test": [PRIVATE4],
 }
+
+
+def address_record(text):
+    return 28 if ":" in text else 1, ipaddress.ip_address(text).packed
 
 
 class Resolver:
@@ -30,7 +34,7 @@ class Resolver:
         self.queries = []
 
     def set(self, name, *addresses):
-        """NAME may start with "*.". Answers have a TTL of 0."""
+        """NAME may start with "*.". Other records are pairs of a type and bytes. Answers have a TTL of 0."""
         self.records[name] = list(addresses)
 
     def remove(self, name):
@@ -56,10 +60,12 @@ class Resolver:
         if name in self.stalled:
             return None
         addresses = self.lookup(name)
-        packed = [ipaddress.ip_address(address).packed for address in addresses or []]
+        packed = [record if isinstance(record, tuple) else address_record(record) for record in addresses or []]
         answers = [struct.pack("!HHHIH", 0xC00C, kind, 1, 0, len(data)) + data
-                   for data in packed if (kind, len(data)) in ((1, 4), (28, 16))]
-        header = struct.pack("!5H", 0x8580 | (NXDOMAIN if addresses is None else 0), 1, len(answers), 0, 0)
+                   for each, data in packed if each == kind]
+        cut = 0x200 if transport == "udp" and at + 5 + sum(map(len, answers)) > 512 else 0
+        answers = [] if cut else answers
+        header = struct.pack("!5H", 0x8580 | cut | (NXDOMAIN if addresses is None else 0), 1, len(answers), 0, 0)
         return packet[:2] + header + packet[12:at + 5] + b"".join(answers)
 
     def serve_udp(self):

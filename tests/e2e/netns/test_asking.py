@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from support.inside import GATEWAY, Inside, allow
-from testhost import SERVER4, processes
+from testhost import SERVER4, processes, wait_until
 
 START = "results = []\nthread = threading.Thread(target=lambda: results.append({}))\nthread.start()\n1"
 RESULT = "thread.join()\nresults[0]"
@@ -54,6 +54,12 @@ def test_a_connection_waits_with_nothing_sent_and_then_succeeds(anyone, dns, tcp
     assert box(RESULT) == "hello\n" and box.finish() == []
 
 
+def test_an_answer_does_not_make_a_closed_port_seem_open(user):
+    box = Inside(user, "--ask")
+    user.hedgerow("allow", waiting(box, "outcome(dial, 'ok.test', 1)"), check=True)
+    assert box(RESULT) == "ECONNREFUSED"
+
+
 def test_deny_ends_the_wait_and_a_denied_host_never_asks(user, web):
     box = Inside(user, "--ask", "--deny", "no.test")
     assert waiting(box, f"exchange('{GATEWAY}', 3128, b'CONNECT ok.test:443 HTTP/1.1\\r\\n\\r\\n')") == "ok.test"
@@ -73,8 +79,9 @@ def test_an_answer_for_another_port_leads_to_a_new_question(user, web):
 
 def test_a_flood_of_questions_is_bounded(user, web):
     box = Inside(user, "--ask", *allow("ok.test"))
-    box("held = [outcome(dial, f'h{n}.test', 80) for n in range(300)]\n1")
-    assert box("held[-1]") == "no name" and box.get("ok.test") == "hello from ok.test"
+    box("for n in range(300): begin(f'h{n}.test', 80)\n1")
+    wait_until(lambda: box("threading.active_count()") == 1 + 16)
+    assert box.get("one-more.test") == "no name" and box.get("ok.test") == "hello from ok.test"
     lines = box.finish()
     assert sum("waits" in line for line in lines) == 16 and sum("16 at once" in line for line in lines) == 1
 

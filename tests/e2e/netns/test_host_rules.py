@@ -67,14 +67,14 @@ def test_a_name_for_this_machine_needs_an_address_rule(user, web, dns, address, 
     port = web.listen(address=address, on_host=True)
     dns.set("near.ok.test", address)
     box = Inside(user, *allow(rule))
-    assert box.get("near.ok.test", port) == "ECONNRESET" and not web.connections
+    assert box.get("near.ok.test", port) == "ECONNREFUSED" and not web.connections
     assert box.finish() == [
         f"refused near.ok.test:{port} ({address} is {kind} address; add --allow {address}:{port})"]
     assert Inside(user, *allow(rule, f"{address}:{port}")).get("near.ok.test", port) == hello("near.ok.test")
 
 
 def test_a_private_address_needs_an_exact_rule_or_its_own(user, web):
-    assert Inside(user, *allow("*.test")).get("private.test") == "ECONNRESET" and not web.connections
+    assert Inside(user, *allow("*.test")).get("private.test") == "ECONNREFUSED" and not web.connections
     assert Inside(user, *allow("private.test")).get("private.test") == hello("private.test")
     assert Inside(user, *allow("*.test", "10.2.0.0/16:80")).get("private.test") == hello("private.test")
 
@@ -91,7 +91,7 @@ def test_a_star_admits_public_literals_only(user, web):
     box = Inside(user, *allow("*"))
     assert [box.get(SERVER4), box.get(SERVER6)] == [hello(SERVER4), hello(f"[{SERVER6}]")]
     assert [box.get(PRIVATE4), box.get(f"::ffff:{PRIVATE4}")] == ["ECONNREFUSED"] * 2
-    assert box.get(HOST4, own) == "ECONNRESET"
+    assert box.get(HOST4, own) == "ECONNREFUSED"
     assert [connection.address for connection in web.connections] == [SERVER4, SERVER6]
 
 
@@ -129,7 +129,6 @@ def test_udp_is_refused_at_once(user):
 def test_no_query_leaves_for_a_refused_name(user, web, dns):
     box = Inside(user, *allow("ok.test"))
     assert box(f"[query('no.test', {A}), query('no.test', {TXT})]") == [[NXDOMAIN, 0]] * 2
-    assert box(f"query('ok.test', {TXT})") == [NOERROR, 0]
     assert box(f"query('ok.test', server='{RESOLVER}')") == [REFUSED, 0]
     assert box(f"outcome(dial, '{RESOLVER}', 53)") == "ECONNREFUSED"
     assert not dns.queries
@@ -143,8 +142,8 @@ def test_connections_follow_a_host_that_moves(user, web, dns):
     dns.set("ok.test", OTHER4)
     assert box.get("ok.test") == hello("ok.test")
     assert [request.address for request in web.requests] == [SERVER4, OTHER4]
-    assert box.get("absent.test") == "ECONNRESET"
-    assert box.finish()[-1] == "cannot reach absent.test:80 (no such name)"
+    assert box.get("absent.test") == "no name"
+    assert box.finish()[-1] == "cannot reach absent.test (no such name)"
 
 
 def test_dns_over_tcp_aaaa_and_the_hosts_file(user, web):
@@ -195,7 +194,7 @@ def test_bad_names_are_refused_and_escaped(user, dns):
     notices = box.finish()
     assert r"refused a\x00b.ok.test (not a host name)" in notices and "\x1b" not in "".join(notices)
     assert r"\x1b[2J.ok.test" in [record["host"] for record in records(user.path("~/log"))]
-    assert not dns.queries
+    assert dns.names == {"ok.test"}
 
 
 def test_a_refusal_is_told_once_and_quiet_silences_it(user):

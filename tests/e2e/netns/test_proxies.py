@@ -1,11 +1,13 @@
 """The proxy inside, and a company's proxy outside."""
+from subprocess import DEVNULL
+
 import pytest
 
 from support.inside import GATEWAY, Inside, allow
-from testhost import OTHER4, PRIVATE4, SERVER4, SHARED, layout
+from testhost import HOST4, HOST6, OTHER4, PRIVATE4, SERVER4, SHARED, layout
 
 PROXIES = [f"http://{GATEWAY}:3128", f"socks5h://{GATEWAY}:1080", f"socks5://{GATEWAY}:1080"]
-COMPANY = f"{PRIVATE4}:8888"
+COMPANY, SOCKS, SECURE = f"{PRIVATE4}:8888", f"{PRIVATE4}:1080", "private.test:8443"
 
 
 @pytest.mark.parametrize("proxy", PROXIES)
@@ -63,6 +65,88 @@ def company(service, root):
     return lambda: [line.split()[-2] for line in log.read_text().splitlines() if ": CONNECT " in line]
 
 
+@pytest.fixture
+def others(company, service, root, ca):
+    """microsocks, which knows the same name, and TLS in front of the tinyproxy."""
+    root.serve("unshare", "-m", "sh", "-c", f"mount --bind {SHARED}/proxy-hosts /etc/hosts && "
+               f"exec microsocks -i {PRIVATE4} -u me -P hunter2", port=1080, stderr=DEVNULL)
+    root.serve("socat", "-t5", f"OPENSSL-LISTEN:8443,fork,reuseaddr,verify=0,cert={ca.issue('private.test')}",
+               f"TCP:{COMPANY}", port=8443, stderr=DEVNULL)
+
+
+CHAINS = [f"http://me:hunter2@{COMPANY}", f"https://me:hunter2@{SECURE}", f"socks5h://me:hunter%32@{SOCKS}"]
+
+
+@pytest.mark.parametrize("proxy", CHAINS)
+def test_every_kind_of_proxy_is_asked_by_name(anyone, web, dns, ca, others, tcp_server, proxy):
+    box = Inside(anyone, *allow("inner.test"), env={"ALL_PROXY": proxy, "SSL_CERT_FILE": ca.path})
+    assert [box.get("inner.test"), box.get("secret.test")] == ["hello from inner.test", "no name"]
+    assert box(f"""
+        sock, data = dial('inner.test', {tcp_server().port}), bytes(range(256)) * 12000
+        threading.Thread(target=sock.sendall, args=[data]).start()
+        sock.makefile('rb').read(len(data)) == data""")
+    assert box("outcome(dial, 'inner.test', 1)") == ("ECONNREFUSED" if "socks" in proxy else "EHOSTUNREACH")
+    assert dns.names <= {"private.test"} and "hunter" not in box("str(os.environ)") + str(box.finish())
+
+
+@pytest.mark.parametrize("proxy", CHAINS)
+def test_an_intercepted_host_is_chained_too(user, web, ca, others, proxy):
+    policy = user.write("~/p.yaml", f"network: {{allow: [{{host: inner.test, methods: [GET]}}], "
+                                    f"upstream_proxy: '{proxy}'}}")
+    result = user.sandbox("curl -sS https://inner.test; curl -sf -d x https://inner.test || echo no",
+                          "--policy", policy, env={"SSL_CERT_FILE": ca.path})
+    assert result.stdout == "hello from inner.test\nno\n" and len(web.requests) == 1
+
+
+def test_socks5_is_given_an_address_that_passed_the_check(user, web, others):
+    box = Inside(user, *allow("*.test"), env={"all_proxy": f"socks5://me:hunter2@{SOCKS}"})
+    assert [box.get(f"{name}.test") for name in ("ok", "v6", "inner", "private")] == [
+        "hello from ok.test", "hello from v6.test", "no name", "ECONNREFUSED"]
+    assert web.connections[0].peer != HOST4 and web.connections[1].peer != HOST6
+
+
+def test_a_schemes_own_variable_comes_before_all_proxy(user, web, company):
+    box = Inside(user, *allow("inner.test"), env={"http_proxy": CHAINS[0], "ALL_PROXY": f"socks5h://{PRIVATE4}:1"})
+    assert [box.get("inner.test"), box.get("inner.test", 443)] == ["hello from inner.test", "ECONNREFUSED"]
+
+
+def test_tls_to_a_proxy_is_verified_in_a_confined_helper(anyone, web, ca, company, others):
+    box = Inside(anyone, *allow("inner.test"), env={"https_proxy": CHAINS[1], "NODE_EXTRA_CA_CERTS": ca.path})
+    assert box.get("inner.test") == "hello from inner.test"
+    status = box.status("proxy-")
+    assert status["Seccomp"] == ["2"] and int(status["CapPrm"][0], 16) == 0 and status["Uid"][0] != "0"
+    box.finish()
+    box = Inside(anyone, *allow("inner.test"),
+                 env={"https_proxy": f"https://me:hunter2@{PRIVATE4}:8443", "SSL_CERT_FILE": ca.path})
+    assert box.get("inner.test") == "EHOSTUNREACH" and len(company()) == 1
+    assert "IP address mismatch" in box.finish()[0]
+
+
+def test_a_ca_that_a_command_wrote_does_not_vouch_for_a_proxy(user, ca):
+    user.sandbox("cat > ca.pem", input=ca.path.read_text()).check_returncode()
+    result = user.sandbox("true", *allow("ok.test"), env={"https_proxy": CHAINS[1], "SSL_CERT_FILE": "ca.pem"})
+    assert result.returncode == 125 and "hedgerow trust" in result.stderr
+
+
+@pytest.mark.parametrize("scheme", ["https", "socks5h"])
+@pytest.mark.parametrize("junk", [b"", b"\5", b"\5\0\5\0\0\7", b"HTTP/1.0 400 Bad\r\n\r\n"])
+def test_a_malformed_answer_ends_that_connection(user, web, tcp_server, scheme, junk):
+    proxy = tcp_server(handler=lambda sock: (sock.recv(9999), sock.sendall(junk)))
+    box = Inside(user, *allow("ok.test", "no.test"),
+                 env={"ALL_PROXY": f"{scheme}://private.test:{proxy.port}", "no_proxy": "ok.test"})
+    assert [box.get("no.test"), box.get("ok.test")] == ["EHOSTUNREACH", "hello from ok.test"]
+    assert len(web.connections) == 1 and "the proxy" in box.finish()[0]
+
+
+@pytest.mark.parametrize("proxy", CHAINS)
+def test_a_pull_goes_through_the_proxy(user, web, ca, others, proxy):
+    policy = user.write("~/p.yaml", f"network: {{upstream_proxy: '{proxy}'}}")
+    for words, env in ((["pull"], {"ALL_PROXY": proxy}), (["run", "--policy", policy], {})):
+        web.requests.clear()
+        result = user.hedgerow(*words, "inner.test/app:1", env={**env, "SSL_CERT_FILE": ca.path})
+        assert "/v2/" in [request.path for request in web.requests] and "hunter" not in result.stderr
+
+
 def test_policy_first_then_chained_by_name(anyone, web, dns, company):
     box = Inside(anyone, *allow("inner.test", "ok.test"),
                  env={"HTTPS_PROXY": f"http://me:hunter2@{COMPANY}", "NO_PROXY": "localhost, .ok.test"})
@@ -87,13 +171,19 @@ def test_a_variable_may_be_an_alias_of_the_proxy(user):
     assert user.sandbox("echo $VIA", "--policy", policy).stdout == f"me:pw@{COMPANY}\n"
 
 
-@pytest.mark.parametrize("proxy, told", [(COMPANY, "407, login required"), (f"me:wrong@{COMPANY}", "login refused"),
-                                         (f"{PRIVATE4}:1", "Connection refused")])
-def test_a_failing_proxy_is_reported_with_no_direct_fallback(user, web, company, proxy, told):
-    box = Inside(user, *allow("ok.test"), env={"http_proxy": f"http://{proxy}"})
-    assert box.get("ok.test") == "ECONNRESET" and not web.connections
+@pytest.mark.parametrize("proxy, told, error", [
+    (f"http://{COMPANY}", "407, login required", "EHOSTUNREACH"),
+    (f"http://me:wrong@{COMPANY}", "login refused", "EHOSTUNREACH"),
+    (f"http://{PRIVATE4}:1", "Connection refused", "ECONNREFUSED"),
+    (f"socks5h://{SOCKS}", "login required", "EHOSTUNREACH"),
+    (f"socks5://me:wrong@{SOCKS}", "login refused", "EHOSTUNREACH"),
+    (f"https://me:wrong@{SECURE}", "SSL_CERT_FILE", "EHOSTUNREACH"),
+])
+def test_a_failing_proxy_is_reported_with_no_direct_fallback(user, web, company, others, proxy, told, error):
+    box = Inside(user, *allow("ok.test"), env={"http_proxy": proxy})
+    assert box.get("ok.test") == error and not web.connections
     (notice,) = box.finish()
-    assert f"the proxy http://{PRIVATE4}:" in notice and told in notice and "wrong" not in notice
+    assert f"the proxy {proxy.partition(':')[0]}://" in notice and told in notice and "wrong" not in notice
 
 
 def test_a_banner_that_comes_with_the_proxys_answer_is_kept(user, tcp_server):
@@ -103,6 +193,6 @@ def test_a_banner_that_comes_with_the_proxys_answer_is_kept(user, tcp_server):
 
 
 def test_a_proxy_that_cannot_be_used_stops_the_run(user):
-    result = user.sandbox("echo ran", *allow("ok.test"), env={"HTTPS_PROXY": "socks5://me:hunter2@ok.test:1"})
+    result = user.sandbox("echo ran", *allow("ok.test"), env={"HTTPS_PROXY": "socks4://me:hunter2@ok.test:1"})
     assert (result.returncode, result.stdout) == (125, "")
     assert "HTTPS_PROXY" in result.stderr and "hunter2" not in result.stderr

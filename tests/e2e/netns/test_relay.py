@@ -157,7 +157,7 @@ def test_running_out_of_descriptors_refuses_only_new_connections(user, sink):
             return echoed(sock) and socks.append(sock)
         failures = [outcome(one_more) for _ in range(80)]
         [len(socks), sorted(set(filter(None, failures)))]""")
-    assert 40 < held < 64 and set(refused) <= {"ECONNRESET", "EPIPE"}
+    assert 40 < held < 64 and set(refused) <= {"ECONNREFUSED", "ECONNRESET", "EPIPE"}
     assert box("outcome(lambda: echoed(dial('ok.test', 7001)))") in ("ECONNREFUSED", "ECONNRESET")
     assert box("all(map(echoed, socks)) and echoed(socks[0], bytes(50))")
     box("socks.clear()")
@@ -169,7 +169,7 @@ def test_a_stalled_resolver_or_server_blocks_no_other_connection(box, dns, tcp_s
     port = tcp_server().port
     dns.stalled |= {f"{n}.ok.test" for n in range(50)}
     dns.set("silent.ok.test", BLACKHOLE4)
-    box(f"socks = [dial(f'{{n}}.ok.test', {port}) for n in [*range(50), 'silent']]\nNone")
+    box(f"for n in [*range(50), 'silent']: begin(f'{{n}}.ok.test', {port})\nNone")
     wait_until(lambda: dns.stalled <= dns.names)
     assert box(f"sock = dial('ok.test', {port})\nsock.settimeout(4)\nechoed(sock)")
 

@@ -31,6 +31,10 @@ def outcome(function, *arguments):
     except OSError as fault:
         return errno.errorcode.get(fault.errno, "timed out")
 
+def begin(host, port):
+    """Dials in the background."""
+    threading.Thread(target=outcome, args=[dial, host, port], daemon=True).start()
+
 def exchange(host, port, data):
     with dial(host, port) as sock:
         sock.sendall(data)

@@ -10,6 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (dns_parse_query(data, size, &query) != PARSE_DONE)
 		return 0;
 	dns_reverse_address(&query, &address);
+	dns_service_host(&query.name, &(struct hostname){ 0 });
 
 	struct dns_answer answer = { query.fault, &address, query.name_ok ? &query.name : NULL };
 	size_t len = dns_build_answer(&query, &answer, false, out);

@@ -86,6 +86,40 @@ static inline struct outcome of_socks(const void *bytes, size_t len)
 		       request.fault, request.fault ? "-" : endpoint_format(&request.target).text);
 }
 
+static inline struct outcome of_socks_answer(const void *bytes, size_t len)
+{
+	struct socks_answer answer;
+
+	return OUTCOME(socks_parse_answer(SOCKS_REQUEST, bytes, len, &answer), "%zu %u", answer.len,
+		       answer.value);
+}
+
+/*
+ * Whether what the stub makes of a resolver's MESSAGE is well-formed, which it is if it passes a second time
+ * unchanged. The message is copied for ASan's sake.
+ */
+static inline bool fetched_is_stable(uint16_t type, bool stream, const void *message, size_t len)
+{
+	static uint8_t once[DNS_ANSWER_MAX], twice[DNS_ANSWER_MAX];
+	struct dns_query query = { .type = type,
+				   .question = { 1, 'a', 0, 0, (uint8_t)type, 0, 1 },
+				   .question_len = 7 };
+	size_t front = stream ? 2 : 0;
+	void *copy = malloc(len ? len : 1);
+
+	if (!copy)
+		return false;
+	struct dns_answer answer = { .fetched = reader_of(memcpy(copy, message, len), len) };
+	size_t size = dns_build_answer(&query, &answer, stream, once);
+
+	free(copy);
+	answer.fetched = reader_of(once + front, size - front);
+	return size <= (stream ? DNS_ANSWER_MAX : DNS_DATAGRAM_MAX) &&
+	       dns_build_answer(&query, &answer, stream, twice) == size &&
+	       (twice[front + 3] & 15) == DNS_OK &&
+	       memcmp(once + front + 4, twice + front + 4, size - front - 4) == 0;
+}
+
 /* Whether the first CUT bytes give PARSE_MORE, or what all the bytes give. They are copied for ASan's sake.
  */
 static inline bool split_agrees(wire_parser *parser, const void *bytes, size_t len, size_t cut)

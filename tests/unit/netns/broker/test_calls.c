@@ -6,6 +6,7 @@
 #include "netns/broker/internal.h"
 #include "netns/gateway/gateway.h"
 #include "netns/gateway/sockets.h"
+#include "netns/gateway/tap_filter.h"
 
 struct call {
 	enum service service;
@@ -56,11 +57,11 @@ static void expect_refusal(struct call call)
 	assert_int_equal(msg_receive(caller, &answer), -EPIPE);
 }
 
-/* GOOD with one thing wrong. ALSO is the service's other type. */
+/* GOOD with one thing wrong. ALSO has a bit for each of the service's other types of that size. */
 static void expect_variants_refused(struct call good, uint32_t also)
 {
 	for (uint32_t type = 0; type <= CALL_DONE + 1; type++)
-		if (type != good.type && type != also)
+		if (type != good.type && !(also >> type & 1))
 			expect_refusal(
 				(struct call){ good.service, type, good.body, good.len, good.fd_count });
 	for (size_t len = 0; len <= good.len + 1; len++)
@@ -80,6 +81,13 @@ static bool is_listening(int fd)
 	return listening;
 }
 
+static bool may_filter_tcp(void)
+{
+	auto_fd int fd = socket_stream(&loopback.address);
+
+	return tap_guard_listener(fd, &loopback.address) != -EPERM;
+}
+
 static void the_socket_maker_makes_two_kinds_and_refuses_the_rest(void **state)
 {
 	(void)state;
@@ -88,9 +96,13 @@ static void the_socket_maker_makes_two_kinds_and_refuses_the_rest(void **state)
 					   sizeof(loopback) };
 		auto_msg struct msg answer = { 0 };
 
+		if (listens && !may_filter_tcp()) {
+			print_message("this kernel filters a listener only for CAP_NET_ADMIN\n");
+			skip();
+		}
 		expect_answer(call, NULL, CALL_DONE, &answer);
 		assert_int_equal(is_listening(answer.fds[0]), listens);
-		expect_variants_refused(call, listens ? CALL_SOCKET : CALL_LISTEN);
+		expect_variants_refused(call, 1 << CALL_SOCKET | 1 << CALL_LISTEN | 1 << CALL_SENDER);
 	}
 }
 
@@ -104,8 +116,8 @@ static void the_gateway_takes_no_unknown_call_for_a_route(void **state)
 	struct err err;
 
 	(void)state;
-	expect_variants_refused(listen, CALL_ROUTE);
-	expect_variants_refused(route, CALL_LISTEN);
+	expect_variants_refused(listen, 1 << CALL_ROUTE);
+	expect_variants_refused(route, 1 << CALL_LISTEN);
 	if (gateway_create(&works.gateway, &err) < 0) {
 		print_message("no control: %s\n", err.cause);
 		skip();
@@ -127,7 +139,7 @@ static void the_resolver_takes_one_host_and_refuses_the_rest(void **state)
 	expect_answer(call, &no_pins, EVENT_RESOLVED, &answer);
 	assert_int_equal(resolution->count, 1);
 	assert_true(address_equal(&resolution->items[0].address, &literal.address));
-	expect_variants_refused(call, EVENT_RESOLVE);
+	expect_variants_refused(call, 0);
 }
 
 static void a_sandbox_is_attached_only_with_both_descriptors(void **state)
@@ -140,7 +152,7 @@ static void a_sandbox_is_attached_only_with_both_descriptors(void **state)
 	(void)state;
 	assert_true(calls_receive(SERVICE_START, callee, &received) >= 0);
 	assert_int_equal(received.fd_count, 2);
-	expect_variants_refused(call, NETWORK_ATTACH);
+	expect_variants_refused(call, 0);
 }
 
 int main(void)

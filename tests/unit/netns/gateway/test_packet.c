@@ -1,5 +1,8 @@
 #include "tests/unit/unit.h"
 
+#include <errno.h>
+
+#include "netns/gateway/link.h"
 #include "netns/gateway/packet.h"
 
 /* 198.18.0.2:40000 to 198.18.1.0:443, with one option, no checksums, and two bytes of data. */
@@ -36,9 +39,9 @@ static void test_a_replay_keeps_the_header_and_drops_the_data(void **state)
 		memcpy(in, syn, sizeof(in));
 		rng_bytes(&rng, in + 17, 11);
 		assert_true(packet_parse(in, sizeof(in), &packet));
-		assert_false(packet.replayed);
 		assert_int_equal(packet_build_replay(&packet, out), sizeof(in) - 2);
 		assert_memory_equal(out + 12, in + 12, 24);
+		assert_int_equal(out[8], OWN_HOP_LIMIT);
 		assert_tcp_checksums(out, sizeof(in) - 2);
 	}
 }
@@ -51,7 +54,7 @@ static void test_a_reset_acknowledges_the_syn(void **state)
 	(void)state;
 	assert_true(packet_parse(syn, sizeof(syn), &packet));
 	assert_int_equal(packet.to.port, 443);
-	assert_int_equal(packet_build_refusal(&packet, out), 40);
+	assert_int_equal(packet_build_refusal(&packet, ECONNREFUSED, out), 40);
 	assert_memory_equal(out + 12, "\xc6\x12\1\0\xc6\x12\0\2\1\xbb\x9c\x40\0\0\0\0\0\0\0\x08\x50\x14", 22);
 	assert_tcp_checksums(out, 40);
 }

@@ -67,6 +67,11 @@ static const struct sample {
 	{ of_socks, BYTES("\5\1\0\3\3::1\0\x50"), "10 fault 0 [::1]:80" },
 	{ of_socks, BYTES("\5\1\0\3\3a\0b\0\x50"), "10 fault 2 -" },
 	{ of_socks, BYTES("\5\3\0\1\0\0\0\0\0\0"), "10 fault 7 -" },
+	{ of_socks_answer, BYTES("\5\0\0\1\0\0\0\0\0\0banner"), "10 0" },
+	{ of_socks_answer, BYTES("\5\0\0\3\2me\0\1banner"), "9 0" },
+	{ of_socks_answer, BYTES("\5\5"), "2 5" },
+	{ of_socks_answer, BYTES("\5\0\0\2"), NULL },
+	{ of_socks_answer, BYTES("HTTP/1.1 400"), NULL },
 	{ of_socks, BYTES("\5\1\0\x09"), "4 fault 8 -" },
 };
 

@@ -55,6 +55,9 @@ static void test_proxy_urls(void **state)
 		{ "proxy.test:8080", "http://proxy.test:8080", "" },
 		{ "http://me:p%40ss%zz@[::1]:3128/", "http://[::1]:3128", "me:p@ss%zz" },
 		{ "http://me:a@b/c@10.0.0.1:1", "http://10.0.0.1:1", "me:a@b/c" },
+		{ "HTTPS://me:pw@proxy.test", "https://proxy.test:443", "me:pw" },
+		{ "socks5h://proxy.test/", "socks5h://proxy.test:1080", "" },
+		{ "socks5://me:pw@[::1]:9", "socks5://[::1]:9", "me:pw" },
 		{ "http://token@[::1]", "http://[::1]:80", "token:" },
 	};
 	struct upstream got;
@@ -70,8 +73,8 @@ static void test_proxy_urls(void **state)
 static void test_a_bad_proxy_url_is_not_quoted(void **state)
 {
 	static const char *const urls[] = {
-		"socks5://me:hunter2@proxy.test",
-		"https://me:hunter2@proxy.test",
+		"socks4://me:hunter2@proxy.test",
+		"ftp://me:hunter2@proxy.test",
 		"http://me:hunter2",
 		"http://me:hunter2@",
 		"http://me:hunter2%00@a.test",
