@@ -141,7 +141,8 @@ int keyring_update(struct keyring **keyring, struct destination *destination, st
 		return 0;
 	if (!*keyring || stamp != (*keyring)->stamp) {
 		keyring_drop(keyring);
-		*keyring = keyring_share(heap_zeroed(sizeof(**keyring)));
+		*keyring = heap_zeroed(sizeof(**keyring));
+		(*keyring)->users = 1;
 		TRY(fill(*keyring, destination, err));
 		(*keyring)->stamp = stamp;
 	}

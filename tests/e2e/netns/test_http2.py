@@ -217,7 +217,8 @@ def test_a_bad_request_ends_its_stream_alone(runner, web2):
 for more, options in [([("a", "b\\r\\nc: d")], {}), ([("transfer-encoding", "chunked")], {}),
                       ([("content-length", "5")], {}), ([("host", "ok.test"), ("host", "no.test")], {}),
                       ([], {"path": "/in/a HTTP/1.1"}), ([], {"path": "https://no.test/in/a"}),
-                      ([], {"authority": "me@ok.test"}), ([("a", "b" * 4000)] * 17, {}), ([("a", "b" * 4000)] * 15, {})]:
+                      ([], {"authority": "me@ok.test"}),
+                      ([("a", "b" * 4000)] * 17, {}), ([("a", "b" * 4000)] * 15, {})]:
     print(outcome(start(*more, **options)))
 """)
     *refused, control = result.stdout.split()

@@ -62,7 +62,8 @@ def test_a_pipelined_request_is_checked(box, web, first):
 
 @pytest.mark.parametrize("entrance", [
     "sock = dial('ok.test', 80)",
-    f"sock = dial('{GATEWAY}', 3128)\nsock.sendall(head('ok.test', 'ok.test:80', 'CONNECT'))\nuntil(sock, b'\\n\\r\\n')",
+    f"sock = dial('{GATEWAY}', 3128)\nsock.sendall(head('ok.test', 'ok.test:80', 'CONNECT'))\n"
+    "until(sock, b'\\n\\r\\n')",
     f"sock = dial('{GATEWAY}', 3128)\nsock.sendall(head('ok.test', 'http://ok.test/', more=UPGRADE))\n"
     "until(sock, b'from ok.test')",
 ], ids=["direct", "by CONNECT", "by a whole URL"])
