@@ -22,7 +22,7 @@ netns_sources = files(
 
   'ssh_agent/config.c',
 
-  'wire/dns.c', 'wire/http.c', 'wire/http_body.c', 'wire/http_flow.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
+  'wire/dns.c', 'wire/git_push.c', 'wire/http.c', 'wire/http_body.c', 'wire/http_flow.c', 'wire/http_build.c', 'wire/opening.c', 'wire/socks.c', 'wire/tls.c',
 )
 
 netns_needs = [spec_dep, dependency('libmnl'), dependency('threads')]

@@ -58,8 +58,8 @@ runtime_sources = files(
   'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 
   'survey/paths/accounts.c', 'survey/paths/aliases.c', 'survey/paths/arguments.c', 'survey/paths/borrowed.c',
-  'survey/paths/carried.c', 'survey/paths/ceiling.c', 'survey/paths/checks.c', 'survey/paths/etc.c',
-  'survey/paths/home.c', 'survey/paths/lesson.c', 'survey/paths/notes.c', 'survey/paths/own.c',
+  'survey/paths/browser.c', 'survey/paths/carried.c', 'survey/paths/ceiling.c', 'survey/paths/checks.c',
+  'survey/paths/etc.c', 'survey/paths/home.c', 'survey/paths/lesson.c', 'survey/paths/notes.c', 'survey/paths/own.c',
   'survey/paths/paths.c', 'survey/paths/policy.c', 'survey/paths/projects.c', 'survey/paths/root.c',
   'survey/paths/roots.c', 'survey/paths/showing.c', 'survey/paths/sockets.c', 'survey/paths/ssh_agent.c',
   'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',

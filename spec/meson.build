@@ -18,8 +18,8 @@ spec_sources = files(
   'login/body.c', 'login/call.c', 'login/derive.c', 'login/grant.c', 'login/slot.c', 'login/template.c',
 
   'net/address.c', 'net/decision_text.c', 'net/endpoint.c', 'net/host_match.c', 'net/host_rule.c', 'net/hostname.c',
-  'net/idna.c', 'net/net_config.c', 'net/publish.c', 'net/request_rule.c', 'net/rule_set.c', 'net/rule_table.c',
-  'net/synthetic_range.c', 'net/token_url.c', 'net/upstream.c',
+  'net/idna.c', 'net/net_config.c', 'net/publish.c', 'net/push_rule.c', 'net/request_rule.c', 'net/rule_set.c',
+  'net/rule_table.c', 'net/synthetic_range.c', 'net/token_url.c', 'net/upstream.c',
 
   'oci/bundle.c', 'oci/capability.c', 'oci/check.c', 'oci/codec.c', 'oci/example.c', 'oci/shapes.c',
 

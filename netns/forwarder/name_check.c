@@ -51,6 +51,13 @@ bool name_check_bars_http2(const struct connection *connection)
 	return connection->target.port == 80 && !is_by_address(connection);
 }
 
+static bool is_intercepted(const struct connection *connection)
+{
+	struct question question = question_about(&connection->target);
+
+	return rules_decide(&question).intercept;
+}
+
 /* An address rule opens whatever is at that address, unless the name has rules of its own against it. */
 bool name_check_host(const struct connection *connection, struct endpoint host, bool news)
 {
@@ -65,7 +72,8 @@ bool name_check_host(const struct connection *connection, struct endpoint host, 
 	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS ||
 			   (decision.reason == REASON_CEILING && !decision.restricted)))
 		return true;
-	if (decision.restricted)
+	/* By way of another host at the same address, a stranger's login would reach this one unseen. */
+	if (decision.restricted || (decision.intercept && !is_intercepted(connection)))
 		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };
 	if ((news && !by_address) || !decision.allow)
 		report_decision(AUDIT_CONNECT, &decision, &question);

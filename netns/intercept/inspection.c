@@ -244,6 +244,8 @@ void inspect_body(struct inspection *inspection, enum toward toward, struct byte
 {
 	if (piece.len == 0)
 		return;
+	if (toward == TO_SERVER)
+		judge_sent(&inspection->trial, piece);
 	if (toward == TO_CLIENT ? inspection->call.sent : inspection->stage == INSPECTION_GATHERING) {
 		held_gather(inspection, toward, piece);
 	} else if (toward == TO_CLIENT) {

@@ -67,7 +67,9 @@ struct setup {
 	VEC(struct kept_login) logins;
 	VEC(struct login_route) routes;
 	const char *project;
-	struct host_rules hosts; /* all for which TLS may be terminated */
+	struct host_rules hosts;      /* all for which TLS may be terminated */
+	struct host_rules open_hosts; /* those that take other logins than ours */
+	struct strlist git_users;
 	VEC(struct trust_text) trust;
 };
 

@@ -5,7 +5,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "netns/intercept/exclusive/exclusive.h"
 #include "netns/intercept/login_call.h"
+#include "netns/intercept/push.h"
 #include "spec/net/request_rule.h"
 
 /* Frameworks let these override the request line. */
@@ -36,27 +38,15 @@ void verdict_refuse(struct verdict *verdict, unsigned status, const char *format
 	verdict->refusal = status;
 }
 
-/* CGI and its heirs read '_' in a field's name as '-'. */
-static bool reads_as(struct bytes name, const char *word)
-{
-	if (name.len != strlen(word))
-		return false;
-	for (size_t at = 0; at < name.len; at++)
-		if (tolower(name.data[at] == '_' ? '-' : (unsigned char)name.data[at]) !=
-		    tolower((unsigned char)word[at]))
-			return false;
-	return true;
-}
-
 static void check_field(struct trial *trial, const struct field *field)
 {
 	array_each(name, framing_fields)
-		if (reads_as(field->name, *name) ||
+		if (field_reads_as(field, *name) ||
 		    (http_is(field->name, "Connection") && http_lists(field->value, *name)))
 			verdict_refuse(&trial->verdict, 400,
 				       "ambiguous framing: a disguised or hop-by-hop %s", *name);
 	array_each(name, overriding_fields)
-		if (reads_as(field->name, *name) &&
+		if (field_reads_as(field, *name) &&
 		    (trial->destination.restricted || destination_has_routes(&trial->destination)))
 			verdict_refuse(&trial->verdict, 403, "%s would get around the method and path rules",
 				       *name);
@@ -142,17 +132,23 @@ void judge_head(struct trial *trial)
 	text_escape(record->method, sizeof(record->method), request->method.data, request->method.len);
 	check_form(trial);
 	check_host(trial);
+	exclusive_judge_head(trial);
 	if (trial->destination.restricted && !trial->verdict.refusal)
 		check_rules(trial);
+	if (trial->destination.restricted && !trial->verdict.refusal)
+		push_judge_head(trial);
 	check_route(trial);
 	text_escape(record->path, sizeof(record->path), request->path.data, request->path.len);
 }
 
 void judge_body(struct trial *trial, struct bytes start, bool end)
 {
-	(void)start;
-	(void)end;
-	trial->verdict.hold = false;
+	push_judge_body(trial, start, end);
+}
+
+void judge_sent(struct trial *trial, struct bytes piece)
+{
+	exclusive_note_body(trial, piece);
 }
 
 static void ask_for_plain_answer(struct trial *trial)
@@ -195,19 +191,19 @@ static bool tells_of_compression(const struct field *field)
 	       http_is(field->name, "Sec-WebSocket-Extensions");
 }
 
-const char *judge_answer_head(struct trial *trial, const struct response *response)
+const char *judge_answer_head(struct trial *trial, struct response *response)
 {
 	vec_each(field, &response->fields)
 		if (trial->verdict.carries_secret && response->has_body && tells_of_compression(field))
 			return "it is compressed against our request, so it cannot be searched for the "
 			       "credential; turn compression off";
+	exclusive_answer_head(trial, response);
 	return NULL;
 }
 
 const char *judge_answer_body(struct trial *trial, struct bytes piece, bool end)
 {
-	(void)trial;
-	(void)piece;
 	(void)end;
+	exclusive_answer_body(trial, piece);
 	return NULL;
 }

@@ -31,6 +31,8 @@ struct trial {
 	struct destination destination;
 	struct request request;
 	struct verdict verdict;
+	struct exclusive_trial *exclusive; /* NULL where any login passes */
+	struct push_trial *push;
 };
 
 /* The fields still hold stand-ins. It may change the request: the server gets what is left there. */
@@ -43,12 +45,14 @@ void judge_head(struct trial *trial);
 void judge_body(struct trial *trial, struct bytes start, bool end);
 /* For an allowed request: puts the real values in. */
 void judge_release(struct trial *trial);
+/* Each piece of the request's body, held or not. */
+void judge_sent(struct trial *trial, struct bytes piece);
 
 /*
  * These see the answer before it is scrubbed, unless it is a token endpoint's body. Each returns NULL, or
  * why the answer is withheld. Interim heads come too. The body comes in pieces, each once.
  */
-const char *judge_answer_head(struct trial *trial, const struct response *response);
+const char *judge_answer_head(struct trial *trial, struct response *response);
 const char *judge_answer_body(struct trial *trial, struct bytes piece, bool end);
 
 /* The first refusal stands. */

@@ -1,6 +1,6 @@
 /*
  * How the launcher starts the interceptor. The helper reads its set-up from one memory file, confines itself,
- * writes the sandbox's trust files to three others, and sends INTERCEPT_READY. The channel then passes to the
+ * writes the sandbox's trust files to four others, and sends INTERCEPT_READY. The channel then passes to the
  * forwarder.
  */
 #pragma once
@@ -15,6 +15,7 @@ enum {
 	INTERCEPT_FD_BUNDLE,  /* PEM: the run's CA, and every certificate of the set-up */
 	INTERCEPT_FD_EXTRA,   /* PEM: the run's CA, and those of SETUP_TRUST_EXTRA */
 	INTERCEPT_FD_JAVA,    /* the bundle as a Java key store */
+	INTERCEPT_FD_NSS,     /* the run's CA as NSS's cert9.db */
 	INTERCEPT_FD_RENEWER, /* a channel, if some credential has a lifetime */
 	INTERCEPT_FD_LOGINS,  /* and up: the logins' stores */
 };
@@ -38,9 +39,12 @@ enum setup_item {
 	SETUP_ORIGIN = 'o',
 	SETUP_METHOD = 'm',
 	SETUP_PATH = 'p',
-	SETUP_STAND_IN = 's', /* starts a secret */
+	SETUP_PUSH = 'b',
+	SETUP_OPEN_HOST = 'O', /* one with exclusive: false */
+	SETUP_STAND_IN = 's',  /* starts a secret */
 	SETUP_VALUE = 'v',
 	SETUP_HOST = 'h',
+	SETUP_GIT_USER = 'g',
 	SETUP_LIFETIME = 't', /* in milliseconds */
 	SETUP_PROJECT = 'P',
 	SETUP_LOGIN = 'L', /* starts a login, with its name */

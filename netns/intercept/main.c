@@ -35,11 +35,13 @@ static int read_certificates(struct arena *arena, struct trust_text *text, struc
 
 static int export_trust(struct err *err)
 {
-	auto_buffer struct buffer bundle = { 0 }, extra = { 0 }, java = { 0 };
-	const struct buffer *files[] = { &bundle, &extra, &java };
+	auto_buffer struct buffer bundle = { 0 }, extra = { 0 }, java = { 0 }, nss = { 0 };
+	const struct buffer *files[] = { &bundle, &extra, &java, &nss };
 	int fd = INTERCEPT_FD_BUNDLE;
 
 	tls_export_trust(&bundle, &extra, &java);
+	if (!tls_export_nss(&nss))
+		return err_msg(err, ENOMEM, "cannot put the run's CA into a database for Chromium");
 	array_each(file, files) {
 		int result = fd_write_all(fd, (*file)->data, (*file)->len);
 

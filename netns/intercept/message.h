@@ -49,6 +49,20 @@ static inline void fields_add(struct arena *arena, struct fields *fields, struct
 	vec_push(arena, fields, { bytes_copy(arena, name), bytes_copy(arena, value) });
 }
 
+/* CGI and its heirs read '_' in a field's name as '-'. */
+static inline bool field_reads_as(const struct field *field, const char *word)
+{
+	struct bytes name = field->name;
+
+	if (name.len != strlen(word))
+		return false;
+	for (size_t at = 0; at < name.len; at++)
+		if (tolower(name.data[at] == '_' ? '-' : (unsigned char)name.data[at]) !=
+		    tolower((unsigned char)word[at]))
+			return false;
+	return true;
+}
+
 /* The first value of that name; its `data` is NULL if there is none. */
 static inline struct bytes fields_get(const struct fields *fields, const char *name)
 {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "netns/wire/base64.h"
 #include "spec/secrets/spellings.h"
 
 enum {
@@ -32,10 +33,26 @@ static void add_needle(struct arena *arena, struct needles *needles, const char 
 	vec_push(arena, needles, needle);
 }
 
+/* The end of a Basic login whose password is VALUE, after a user's name of USER_LEN bytes, modulo three. */
+static const char *basic_end(struct arena *arena, size_t user_len, const char *value)
+{
+	const char *login = arena_printf(arena, "%.*s:%s", (int)user_len, "uu", value);
+	size_t size = 2 * strlen(login) + 4;
+	struct writer writer = writer_of(arena_alloc(arena, size + 1), size);
+
+	put_base64(&writer, login, strlen(login));
+	return (const char *)writer.bytes + (user_len * 8 + 8) / 6;
+}
+
+/* git-lfs sends back the login that a server echoes, so there even the shared digits must be the stand-in's.
+ */
 void needles_add(struct arena *arena, struct needles *needles, const char *value, const char *stand_in)
 {
 	if (strlen(value) < NEEDLE_MIN)
 		return;
+	for (size_t user_len = 0; user_len < 3 && strlen(value) == strlen(stand_in); user_len++)
+		add_needle(arena, needles, basic_end(arena, user_len, value),
+			   basic_end(arena, user_len, stand_in));
 	struct pairlist spellings = spellings_of(arena, value, stand_in);
 
 	vec_each(spelling, &spellings)

@@ -5,11 +5,13 @@
 
 #include "base/units.h"
 #include "netns/confine/helper.h"
+#include "netns/intercept/exclusive/exclusive.h"
 #include "netns/intercept/session.h"
 
 enum {
 	SESSIONS_MAX = 1024,
 	READ_SIZE = 16 * 1024, /* a TLS record */
+	OPENING_MS = 30000,
 	LINGER_MS = 5000,
 	TLS_FIRST_BYTE = 22,
 };
@@ -35,7 +37,30 @@ bool session_await(const struct session *session, const struct peer *peer, short
 	       watch[0].revents;
 }
 
-/* Whoever speaks first shows the protocol. Where only a credential is at stake, all but TLS passes untouched.
+/* Reads until the client's bytes tell. No web server speaks first. */
+static bool is_other_protocol(struct session *session)
+{
+	struct exchange *exchange = &session->exchange;
+	struct buffer *in = &exchange->request.in;
+	struct pollfd watch[] = { { session->client.stream.fd, POLLIN },
+				  { session->server.stream.fd, POLLIN } };
+	enum parse result = exclusive_applies(&exchange->destination) ? PARSE_MORE : PARSE_DONE;
+
+	while (result == PARSE_MORE && poll(watch, 2, in->len ? OPENING_MS : -1) > 0) {
+		if (!watch[0].revents)
+			return in->len == 0;
+		ssize_t got = read(watch[0].fd, buffer_room(in, READ_SIZE), READ_SIZE);
+
+		if (got <= 0)
+			return got == 0;
+		in->len += (size_t)got;
+		result = exclusive_is_other_protocol(&exchange->destination, buffer_bytes(in));
+	}
+	return result == PARSE_DONE;
+}
+
+/* Whoever speaks first shows the protocol. Where only a credential is at stake, all but TLS and HTTP passes
+ * untouched.
  */
 static void begin(struct session *session)
 {
@@ -50,13 +75,14 @@ static void begin(struct session *session)
 		return;
 	}
 	session->server_ready = true;
-	http1_open(exchange);
-	if (!exchange->destination.restricted)
-		exchange->tunnel = true;
-	else if (!first && recv(watch[1].fd, &first, 1, MSG_PEEK) == 1)
+	exchange->tunnel = !exchange->destination.restricted && is_other_protocol(session);
+	(http_starts(buffer_bytes(&exchange->request.in), "PRI * HTTP/2") ? http2_open
+									  : http1_open)(exchange);
+	if (exchange->destination.restricted && !first && recv(watch[1].fd, &first, 1, MSG_PEEK) == 1)
 		exchange_fail(exchange,
 			      "the server does not speak HTTP, which alone reaches a host with method or "
-			      "path rules");
+			      "path rules, or push");
+	exchange_advance(exchange);
 }
 
 /* Each of these returns whether something changed, and otherwise notes what it waits for. */

@@ -36,9 +36,13 @@ static int read_rule_item(struct reading *reading, int kind, const char *text)
 		rule->origin = text;
 		return 0;
 	}
-	if (!rule->methods.len && !rule->paths.len)
+	if (!net_rule_is_narrow(rule))
 		TRY(add_host(reading, &reading->setup->hosts, rule->text));
-	vec_push(reading->arena, kind == SETUP_METHOD ? &rule->methods : &rule->paths, text);
+	vec_push(reading->arena,
+		 kind == SETUP_METHOD ? &rule->methods
+		 : kind == SETUP_PATH ? &rule->paths
+				      : &rule->push,
+		 text);
 	return 0;
 }
 
@@ -125,7 +129,13 @@ static int read_item(struct reading *reading, int kind, const char *text)
 	case SETUP_ORIGIN:
 	case SETUP_METHOD:
 	case SETUP_PATH:
+	case SETUP_PUSH:
 		return read_rule_item(reading, kind, text);
+	case SETUP_OPEN_HOST:
+		return add_host(reading, &reading->setup->open_hosts, text);
+	case SETUP_GIT_USER:
+		vec_push(reading->arena, &reading->setup->git_users, text);
+		return 0;
 	case SETUP_STAND_IN:
 		reading->secret = vec_add(reading->arena, &reading->setup->secrets.list);
 		reading->secret->stand_in = text;

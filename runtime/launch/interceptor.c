@@ -42,6 +42,7 @@ static void add_rules(struct arena *arena, struct setup_entries *setup, enum set
 			vec_push(arena, setup, { SETUP_ORIGIN, rule->origin });
 		add_texts(arena, setup, SETUP_METHOD, &rule->methods);
 		add_texts(arena, setup, SETUP_PATH, &rule->paths);
+		add_texts(arena, setup, SETUP_PUSH, &rule->push);
 	}
 }
 
@@ -58,6 +59,17 @@ static void add_login(struct arena *arena, struct setup_entries *setup, const st
 		vec_push(arena, setup, { SETUP_MAY_SHARE, "" });
 }
 
+/* Of absent credentials too: a preset names several for one host, and any of them may say so. */
+static void add_open_hosts(struct arena *arena, struct setup_entries *setup, const struct policy *policy)
+{
+	vec_each(credential, &policy->credentials)
+		if (credential->open)
+			add_texts(arena, setup, SETUP_OPEN_HOST, &credential->hosts);
+	vec_each(login, &policy->logins)
+		if (login->open)
+			add_texts(arena, setup, SETUP_OPEN_HOST, &login->hosts);
+}
+
 static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts, struct setup_entries *setup)
 {
 	const struct network_policy *network = &surveyor->request->policy.network;
@@ -65,10 +77,13 @@ static int gather_setup(struct surveyor *surveyor, struct intercept_facts *facts
 
 	add_rules(arena, setup, SETUP_ALLOW, &network->allow);
 	add_rules(arena, setup, SETUP_DENY, &network->deny);
+	add_open_hosts(arena, setup, &surveyor->request->policy);
 	vec_each(stand_in, &facts->stand_ins) {
 		vec_push(arena, setup, { SETUP_STAND_IN, stand_in->text });
 		vec_push(arena, setup, { SETUP_VALUE, stand_in->value });
 		add_texts(arena, setup, SETUP_HOST, &stand_in->credential->hosts);
+		if (stand_in->credential->git_user)
+			vec_push(arena, setup, { SETUP_GIT_USER, stand_in->credential->git_user });
 		if (stand_in_is_renewed(stand_in))
 			vec_push(arena, setup,
 				 { SETUP_LIFETIME,
@@ -106,7 +121,7 @@ static int open_fds(struct helper_fds *fds, struct err *err)
 	TRY(msg_channel(ends, err));
 	fds->ours = ends[0];
 	fds->at[INTERCEPT_FD_CHANNEL] = ends[1];
-	for (int at = INTERCEPT_FD_SETUP; at <= INTERCEPT_FD_JAVA; at++)
+	for (int at = INTERCEPT_FD_SETUP; at <= INTERCEPT_FD_NSS; at++)
 		if ((fds->at[at] = memfd_create("interceptor", MFD_CLOEXEC)) < 0)
 			return err_set(err, errno, "create a memory file");
 	return 0;
@@ -145,6 +160,7 @@ static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_BUNDLE], &facts->bundle));
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_EXTRA], &facts->extra));
 	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_JAVA], &facts->java));
+	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_NSS], &facts->nss));
 	return fd_take(&fds.ours);
 }
 

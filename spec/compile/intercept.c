@@ -1,8 +1,10 @@
 /* Puts the stand-ins and the run's CA into the sandbox. */
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "spec/compile/variables.h"
+#include "spec/net/rule_set.h"
 #include "spec/request/intercept_facts.h"
 #include "spec/secrets/in_file.h"
 #include "spec/secrets/names.h"
@@ -69,6 +71,17 @@ static void hide_value(struct compiler *compiler, const struct stand_in *stand_i
 	vec_push(compiler->arena, &compiler->plan->secrets, stand_in->value);
 }
 
+/* A server that takes https often takes plain HTTP too, and a stranger's login could go there. */
+static void intercept_host(struct compiler *compiler, const char *host, const char *origin)
+{
+	struct net_rules *hosts = &compiler->plan->network.secret_hosts;
+
+	vec_push(compiler->arena, hosts, { host, origin });
+	if (text_ends_with(host, ":443"))
+		vec_push(compiler->arena, hosts,
+			 { arena_printf(compiler->arena, "%.*s80", (int)strlen(host) - 3, host), origin });
+}
+
 static void place_stand_in(struct compiler *compiler, const struct stand_in *stand_in)
 {
 	const struct credential *credential = stand_in->credential;
@@ -80,8 +93,7 @@ static void place_stand_in(struct compiler *compiler, const struct stand_in *sta
 	else if (stand_in->path)
 		show(compiler, stand_in->path, 0400, (struct bytes){ content, strlen(content) });
 	vec_each(host, &credential->hosts)
-		vec_push(compiler->arena, &compiler->plan->network.secret_hosts,
-			 { *host, credential->origin });
+		intercept_host(compiler, *host, credential->origin);
 }
 
 /* A JVM takes the last of repeated options. */
@@ -92,6 +104,28 @@ static void point_java(struct compiler *compiler, const char *store)
 	set_variable(compiler, "JAVA_TOOL_OPTIONS",
 		     arena_printf(compiler->arena, "%s%s-Djavax.net.ssl.trustStore=%s",
 				  old ? strchr(*old, '=') + 1 : "", old ? " " : "", store));
+}
+
+/* The home's own database stays in use, and never holds the CA. The run's stands beside it. */
+static void point_nss(struct compiler *compiler, const struct intercept_facts *facts)
+{
+	show(compiler, TRUST_DIR "/cert9.db", 0444, facts->nss);
+	if (!facts->nss_folder || strpbrk(facts->nss_folder, "'\\\n"))
+		return;
+	const char *list = arena_printf(compiler->arena,
+					"library=\nname=NSS Internal PKCS #11 Module\n"
+					"parameters=configdir='sql:%s' flags=forceOpen\n"
+					"NSS=Flags=internal,critical trustOrder=75 cipherOrder=100 "
+					"slotParams=(1={slotFlags=[ECC,RSA,DSA,DH,RC2,RC4,DES,RANDOM,SHA1,"
+					"MD5,MD2,SSL,TLS,AES,Camellia,SEED,"
+					"SHA256,SHA512] askpw=any timeout=30})\n\n"
+					"library=libsoftokn3.so\nname=hedgerow\n"
+					"parameters=configdir='sql:" TRUST_DIR
+					"' tokenDescription='hedgerow' flags=readOnly,noKeyDB\n\n",
+					facts->nss_folder);
+
+	show(compiler, path_join(compiler->arena, facts->nss_folder, NSS_LIST), 0444,
+	     (struct bytes){ list, strlen(list) });
 }
 
 /*
@@ -121,6 +155,47 @@ static void place_trust(struct compiler *compiler, const struct intercept_facts 
 	if (facts->of_settings.len)
 		set_variable(compiler, "npm_config_cafile", bundle);
 	point_java(compiler, java);
+	point_nss(compiler, facts);
+}
+
+/* The big forges also serve ssh under these names, which a rule for their own does not cover. */
+static void warn_of_ssh(struct compiler *compiler, const struct rule_set *rules, const struct net_rule *limit)
+{
+	static const char *const labels[] = { "ssh", "altssh" };
+	struct host_rule host;
+	struct hostname name;
+
+	if (!limit->push.len || host_rule_parse_ascii(limit->text, &host, compiler->err) < 0 ||
+	    host.kind != HOST_EXACT)
+		return;
+	array_each(label, labels) {
+		const char *text = arena_printf(compiler->arena, "%s.%s", *label, host.name.text);
+		struct decision decision = hostname_parse(text, strlen(text), &name)
+						   ? rule_set_decide(rules, &(struct question){ &name })
+						   : (struct decision){ 0 };
+
+		if (decision.allow && !decision.restricted)
+			vec_push(compiler->arena, &compiler->plan->warnings,
+				 arena_printf(compiler->arena,
+					      "push (%s) does not limit ssh to %s; add --deny %s",
+					      limit->origin, text, text));
+	}
+}
+
+static int check_push_limits(struct compiler *compiler)
+{
+	const struct policy *policy = &compiler->request->policy;
+	auto_arena struct arena scratch = { 0 };
+
+	if (!policy->ssh_agent)
+		return 0;
+	struct rule_set *rules = rule_set_new(&scratch, false);
+
+	TRY(rule_set_add_all(rules, RULES_ALLOW, &policy->network.allow, compiler->err));
+	TRY(rule_set_add_all(rules, RULES_DENY, &policy->network.deny, compiler->err));
+	vec_each(rule, &policy->network.allow)
+		warn_of_ssh(compiler, rules, rule);
+	return 0;
 }
 
 int compile_intercept(struct compiler *compiler)
@@ -134,8 +209,8 @@ int compile_intercept(struct compiler *compiler)
 	vec_each(stand_in, &facts->stand_ins)
 		place_stand_in(compiler, stand_in);
 	vec_each(host, &facts->login_hosts)
-		vec_push(compiler->arena, &compiler->plan->network.secret_hosts, { *host, "a login" });
+		intercept_host(compiler, *host, "a login");
 	if (facts->bundle.data)
 		place_trust(compiler, facts);
-	return 0;
+	return check_push_limits(compiler);
 }

@@ -9,7 +9,6 @@
 #define BASE64URL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 
 enum {
-	TAG_DIGITS = 24,
 	SIGNATURE_MIN = 16,
 	FACTS_MAX = 96,
 	FACT_MAX = 1024, /* bytes of path and value */

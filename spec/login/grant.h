@@ -11,6 +11,10 @@
 
 #define TAG_MARK "hedgerow"
 
+enum {
+	TAG_DIGITS = 24 /* after the mark; one more character ends a tag */
+};
+
 enum token_kind {
 	TOKEN_ACCESS,
 	TOKEN_REFRESH,

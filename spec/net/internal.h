@@ -21,6 +21,7 @@ struct port_rules {
 struct pattern {
 	bool exact;			    /* one name, as opposed to a wildcard or a range */
 	const struct net_rule *restriction; /* an allow rule with methods or paths, on any port */
+	struct rule_link *pushes;	    /* the allow rules with push, on any port */
 	struct rule_link *allows;	    /* an allow rule for each port that has one */
 	struct port_rules every_port;
 };

@@ -55,7 +55,7 @@ static int read_range(const struct annotation_use *use)
 
 static int refuse_requests(const struct annotation_use *use)
 {
-	err_msg(use->err, ENOTSUP, "a bundle cannot carry rules with methods or paths");
+	err_msg(use->err, ENOTSUP, "a bundle cannot carry rules with methods or paths, or with push");
 	return err_remedy(use->err, "start the policy with 'hedgerow run'");
 }
 
@@ -108,7 +108,7 @@ static struct strlist rule_texts(struct arena *arena, const struct net_rules *ru
 	struct strlist whole = { 0 };
 
 	vec_each(rule, rules)
-		vec_push(arena, rule->methods.len || rule->paths.len ? narrow : &whole, rule->text);
+		vec_push(arena, net_rule_is_narrow(rule) ? narrow : &whole, rule->text);
 	return whole;
 }
 
@@ -150,7 +150,8 @@ static void copy_rules(struct arena *arena, struct net_rules *rules)
 		vec_push(arena, &copy,
 			 { arena_strdup(arena, rule->text),
 			   rule->origin ? arena_strdup(arena, rule->origin) : NULL,
-			   strlist_copy(arena, &rule->methods), strlist_copy(arena, &rule->paths) });
+			   strlist_copy(arena, &rule->methods), strlist_copy(arena, &rule->paths),
+			   strlist_copy(arena, &rule->push) });
 	*rules = copy;
 }
 

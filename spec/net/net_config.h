@@ -8,10 +8,24 @@
 struct net_rule {
 	const char *text; /* in host_rule_format's spelling */
 	const char *origin;
-	struct strlist methods, paths;
+	struct strlist methods, paths, push;
 };
 
+/* Whether it is about requests, and not about whole connections. */
+static inline bool net_rule_is_narrow(const struct net_rule *rule)
+{
+	return rule->methods.len || rule->paths.len || rule->push.len;
+}
+
 struct net_rules VEC_OF(struct net_rule);
+
+static inline bool net_rules_have_narrow(const struct net_rules *rules)
+{
+	vec_each(rule, rules)
+		if (net_rule_is_narrow(rule))
+			return true;
+	return false;
+}
 
 /* The operator's bound on all other rules. Its denials are among the run's own. */
 struct net_ceiling {

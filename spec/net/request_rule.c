@@ -89,6 +89,12 @@ static bool decode(char *path)
 	return used < len;
 }
 
+void request_unescape(char *text)
+{
+	if (decode(text))
+		decode(text);
+}
+
 /* Servers variously decode %2F, decode twice, and drop ";parameters" or trailing spaces from a segment. */
 static const char *find_hidden_dots(const char *path)
 {
@@ -144,8 +150,7 @@ static void loosen(char *path)
 {
 	size_t used = 0;
 
-	if (decode(path))
-		decode(path);
+	request_unescape(path);
 	for (const char *in = path; *in; in++) {
 		char byte = (char)(*in == '\\' ? '/' : tolower((unsigned char)*in));
 
@@ -234,9 +239,9 @@ static const char *format_list(struct arena *arena, const char *key, const struc
 
 const char *request_rule_format(struct arena *arena, const struct net_rule *rule)
 {
-	if (!rule->methods.len && !rule->paths.len)
+	if (!net_rule_is_narrow(rule))
 		return rule->text;
-	return arena_printf(arena, "{host: %s%s%s}", rule->text,
-			    format_list(arena, "methods", &rule->methods),
-			    format_list(arena, "paths", &rule->paths));
+	return arena_printf(
+		arena, "{host: %s%s%s%s}", rule->text, format_list(arena, "methods", &rule->methods),
+		format_list(arena, "paths", &rule->paths), format_list(arena, "push", &rule->push));
 }

@@ -17,6 +17,9 @@ int request_path_check(const char *pattern, struct err *err);
  */
 const char *request_path_normalise(const char *path, size_t len, char out[REQUEST_PATH_MAX]);
 
+/* Decodes escapes in place, twice, as the most lenient server would. */
+void request_unescape(char *text);
+
 /*
  * PATH is normalised. In a pattern '*' stands for any text, slashes included. Servers differ over letter
  * case, escapes and a trailing slash, so a DENYING rule disregards them; an allowing one does not.

@@ -4,6 +4,10 @@
 #include "spec/net/internal.h"
 #include "spec/net/request_rule.h"
 
+enum {
+	SSH_PORT = 22
+};
+
 /* What the patterns that cover a host say about one port. */
 struct finding {
 	struct decision decision;
@@ -37,6 +41,14 @@ static bool has_request_denial(const struct rule_set *set, const struct patterns
 	return false;
 }
 
+static const struct net_rule *push_limit(const struct patterns *patterns)
+{
+	for (size_t at = 0; at < patterns->len; at++)
+		if (patterns->items[at]->pushes)
+			return patterns->items[at]->pushes->rule;
+	return NULL;
+}
+
 /* Beside methods and paths, a plain rule counts only for a port that it names and they do not cover. */
 static struct finding find_allow(const struct rule_set *set, const struct pattern *pattern, uint16_t port)
 {
@@ -60,17 +72,21 @@ static struct finding find_allow(const struct rule_set *set, const struct patter
 
 static struct finding find(const struct rule_set *set, const struct patterns *patterns, uint16_t port)
 {
-	const struct net_rule *denial = whole_rule(set, patterns, RULES_DENY, port);
+	const struct net_rule *denial = whole_rule(set, patterns, RULES_DENY, port),
+			      *limit = push_limit(patterns);
 	struct finding found = { 0 };
 
 	if (denial)
 		return (struct finding){ refusal(REASON_DENY_RULE, denial) };
+	if (limit && port == SSH_PORT)
+		return (struct finding){ refusal(REASON_AROUND_RULE, limit) };
 	for (size_t at = 0; at < patterns->len && found.decision.reason == REASON_NO_RULE; at++)
 		found = find_allow(set, patterns->items[at], port);
 	if (found.decision.reason == REASON_NO_RULE && rule_table_learning(set))
 		found.decision = (struct decision){ .allow = true, .reason = REASON_LEARNING };
 	if (found.decision.allow) {
-		found.decision.restricted = found.by_requests || has_request_denial(set, patterns, port);
+		found.decision.restricted =
+			found.by_requests || limit || has_request_denial(set, patterns, port);
 		found.decision.intercept =
 			found.decision.restricted || whole_rule(set, patterns, RULES_SECRET, port);
 	}
@@ -238,6 +254,21 @@ struct decision rule_set_decide_request(const struct rule_set *set, const struct
 		return refusal(REASON_REQUEST, found.decision.rule);
 	found.decision.rule = rule;
 	return found.decision;
+}
+
+bool rule_set_limits_push(struct arena *arena, const struct rule_set *set, const struct question *question,
+			  const char *method, const char *path, struct strlist *branches)
+{
+	struct question asked = without_localhost(question);
+	struct patterns patterns;
+
+	patterns_for(set, &asked, &patterns);
+	for (size_t at = 0; at < patterns.len; at++)
+		for (const struct rule_link *link = patterns.items[at]->pushes; link; link = link->next)
+			if ((!link->port || link->port == asked.port) &&
+			    request_rule_matches(link->rule, false, method, path))
+				strlist_extend(arena, branches, &link->rule->push);
+	return push_limit(&patterns);
 }
 
 struct question question_about(const struct endpoint *endpoint)

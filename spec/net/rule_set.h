@@ -2,7 +2,8 @@
  * A run's host rules, and the one function that decides. DNS, the relay, the proxy and `explain` all ask it.
  *
  * Deny always wins. Among allow rules the most specific host pattern decides; once a pattern has a rule with
- * methods or paths, wider patterns no longer open its hosts, on any port.
+ * methods or paths, wider patterns no longer open its hosts, on any port. A rule with push binds its hosts
+ * as a denial does: on every port, whichever rule opens it. Only HTTP can be judged, so it closes the rest.
  */
 #pragma once
 
@@ -75,6 +76,10 @@ int rule_set_check_ceiling(const struct net_config *config, const char *what, co
 /* Applies methods and paths to one request on a connection that was allowed. PATH is normalised. */
 struct decision rule_set_decide_request(const struct rule_set *set, const struct question *question,
 					const char *method, const char *path);
+
+/* Whether the host's pushes are limited. If so, BRANCHES gets those that this request may move, if any. */
+bool rule_set_limits_push(struct arena *arena, const struct rule_set *set, const struct question *question,
+			  const char *method, const char *path, struct strlist *branches);
 
 struct decision_text {
 	char reason[512]; /* "no rule", "denied by ok.test:22 (policy.yaml:7)", "127.0.0.1 is a loopback

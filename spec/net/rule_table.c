@@ -100,7 +100,9 @@ static void pattern_add(struct rule_set *set, struct pattern *pattern, enum rule
 
 	if (list == RULES_ALLOW && !rules->whole[list] && !rules->requests[list])
 		link_rule(set, &pattern->allows, link);
-	if (link.rule->methods.len || link.rule->paths.len) {
+	if (link.rule->push.len)
+		link_rule(set, &pattern->pushes, link);
+	if (net_rule_is_narrow(link.rule)) {
 		link_rule(set, &rules->requests[list], link);
 		if (list == RULES_ALLOW)
 			pattern->restriction = link.rule;

@@ -28,6 +28,7 @@ struct files_facts {
 	struct pairlist unseen; /* paths that the command needs and lacks, each with its line */
 	bool etc_overlay;	/* /etc can be the lower layer of an overlay */
 	bool landlock;		/* it is to refuse the host's sockets, so the view hides none */
+	const char *nss_folder; /* Chromium's, if its list of databases can be replaced; or NULL */
 	VEC(struct copied_file) copies;
 	struct strlist checkouts; /* writable folders in which the host's git may later run */
 	struct strlist git_dirs;  /* writable git folders */

@@ -126,13 +126,14 @@ static bool same_text(const char *a, const char *b)
 
 /* A secret named twice keeps the hosts of both entries, and is optional only if both say so. */
 static void merge_credential(struct arena *arena, struct credentials *credentials,
-			     const struct credential *new)
+			     const struct credential *new, const struct doc *item)
 {
 	vec_each(old, credentials) {
 		if (!same_text(old->env, new->env) && !same_text(old->file, new->file))
 			continue;
 		strlist_extend(arena, &old->hosts, &new->hosts);
 		old->optional &= new->optional;
+		old->open = doc_get(item, "exclusive") ? new->open : old->open;
 		old->git_user = new->git_user ?: old->git_user;
 		old->command = new->command.len ? new->command : old->command;
 		old->lifetime_ms = new->command.len ? new->lifetime_ms : old->lifetime_ms;
@@ -158,7 +159,7 @@ int decode_credentials(const struct decoder *decoder, const struct field *field,
 		if (credential.command.len ? !credential.env : credential.lifetime_ms > 0)
 			return decode_refuse(decoder, *item,
 					     "'command' needs 'env', and 'lifetime' needs 'command'");
-		merge_credential(decoder->arena, credentials, &credential);
+		merge_credential(decoder->arena, credentials, &credential, *item);
 		if (credentials->len > CREDENTIALS_MAX)
 			return decode_refuse(decoder, *item, "more than the limit of %d", CREDENTIALS_MAX);
 	}

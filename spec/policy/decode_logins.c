@@ -61,7 +61,8 @@ static void add_new(struct arena *arena, struct strlist *list, const struct strl
 }
 
 /* A login named twice has what both entries give. */
-static struct login *merge_login(struct arena *arena, struct logins *logins, const struct login *new)
+static struct login *merge_login(struct arena *arena, struct logins *logins, const struct login *new,
+				 const struct doc *item)
 {
 	struct login *login = NULL;
 
@@ -70,6 +71,7 @@ static struct login *merge_login(struct arena *arena, struct logins *logins, con
 	login = login ?: vec_add(arena, logins);
 	login->name = new->name;
 	login->origin = new->origin;
+	login->open = doc_get(item, "exclusive") ? new->open : login->open;
 	login->callback_port = new->callback_port ?: login->callback_port;
 	add_new(arena, &login->token_urls, &new->token_urls);
 	add_new(arena, &login->key_urls, &new->key_urls);
@@ -121,7 +123,7 @@ int decode_logins(const struct decoder *decoder, const struct field *field, cons
 		TRY(decode_map(decoder, field->fields, *item, &login));
 		if (!login.name)
 			return decode_refuse(decoder, *item, "the login has no 'name'");
-		TRY(check_login(decoder, *item, slot, merge_login(decoder->arena, slot, &login)));
+		TRY(check_login(decoder, *item, slot, merge_login(decoder->arena, slot, &login, *item)));
 	}
 	return 0;
 }

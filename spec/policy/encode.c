@@ -96,7 +96,7 @@ static void encode_items(const struct encoder *encoder, const struct field *fiel
 	if (field->kind != FIELD_RULES)
 		return;
 	vec_each(rule, (const struct net_rules *)slot) {
-		if (rule->methods.len || rule->paths.len)
+		if (net_rule_is_narrow(rule))
 			encode_item(encoder, field, rule, list);
 		else
 			doc_add_string(encoder->arena, list, NULL, rule->text);

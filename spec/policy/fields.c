@@ -17,20 +17,27 @@ static const char *const homes[] = { "project", "read-only", "scratch", "empty",
 static const char *const changes[] = { "live", "checkpoint", "review", NULL };
 static const char *const inherits[] = { "", "filtered", "all", "minimal", "none", NULL };
 
-static const struct field rule_fields[] = {
-	FIELD_AS("host", net_rule, text, FIELD_TEXT, "The host rule", .check = check_host_rule),
-	FIELD(net_rule, methods, FIELD_TEXTS, "The HTTP methods that the rule is for", FIELD_NOT_EMPTY,
-	      check_method),
-	FIELD(net_rule, paths, FIELD_TEXTS, "The request paths that the rule is for", FIELD_NOT_EMPTY,
-	      check_request_path),
+#define RULE_FIELDS                                                                              \
+	FIELD_AS("host", net_rule, text, FIELD_TEXT, "The host rule", .check = check_host_rule), \
+		FIELD(net_rule, methods, FIELD_TEXTS, "The HTTP methods that the rule is for",   \
+		      FIELD_NOT_EMPTY, check_method),                                            \
+		FIELD(net_rule, paths, FIELD_TEXTS, "The request paths that the rule is for",    \
+		      FIELD_NOT_EMPTY, check_request_path)
+
+static const struct field allow_fields[] = {
+	RULE_FIELDS,
+	FIELD(net_rule, push, FIELD_TEXTS, "The only branches that git may push to", FIELD_NOT_EMPTY,
+	      check_push),
 	{ 0 },
 };
 
+static const struct field deny_fields[] = { RULE_FIELDS, { 0 } };
+
 const struct field network_fields[] = {
 	FIELD(network_policy, allow, FIELD_RULES, "Hosts that may be reached", .check = check_host_rule,
-	      .fields = rule_fields),
+	      .fields = allow_fields),
 	FIELD(network_policy, deny, FIELD_RULES, "Hosts refused, even if allowed", .check = check_host_rule,
-	      .fields = rule_fields),
+	      .fields = deny_fields),
 	FIELD(network_policy, ask, FIELD_BOOL, "A host with no rule waits up to 60 s for your answer"),
 	FIELD(network_policy, publish, FIELD_ENTRIES, "Ports inside that the host can reach",
 	      .check = check_publish),
@@ -87,6 +94,7 @@ static const struct field credential_fields[] = {
 	FIELD(credential, git_user, FIELD_TEXT, "git logs in to the hosts over https, under this name",
 	      .check = check_git_user),
 	FIELD(credential, optional, FIELD_BOOL, "Run without it if it is absent"),
+	FIELD_AS("exclusive", credential, open, FIELD_BOOL_NOT, "Refuse every other login at the hosts"),
 	FIELD(credential, command, FIELD_WORDS, "The command on the host that prints the secret",
 	      FIELD_NOT_EMPTY),
 	FIELD_AS("lifetime", credential, lifetime_ms, FIELD_DURATION,
@@ -106,6 +114,7 @@ static const struct field login_fields[] = {
 	FIELD(login, files, FIELD_TEMPLATES,
 	      "The files in which the program keeps its login, each with its JSON"),
 	FIELD(login, callback_port, FIELD_COUNT, "The port on which the program waits for the browser"),
+	FIELD_AS("exclusive", login, open, FIELD_BOOL_NOT, "Refuse every other login at the hosts"),
 	{ 0 },
 };
 

@@ -74,6 +74,7 @@ struct credential {
 	const char *git_user;	/* git sends the stand-in as this user's password; or NULL */
 	struct strlist command; /* on the host; it prints the value */
 	uint64_t lifetime_ms;	/* of that value; 0: the whole run */
+	bool open;		/* exclusive: false */
 };
 
 enum {
@@ -86,6 +87,7 @@ struct login {
 	struct strlist token_urls, key_urls, hosts, account;
 	struct pairlist files; /* a path that starts with ~/, and its template as JSON */
 	uint64_t callback_port;
+	bool open; /* exclusive: false */
 };
 
 struct logins VEC_OF(struct login);

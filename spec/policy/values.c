@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "spec/net/host_rule.h"
 #include "spec/net/publish.h"
+#include "spec/net/push_rule.h"
 #include "spec/net/request_rule.h"
 #include "spec/net/synthetic_range.h"
 #include "spec/net/upstream.h"
@@ -31,6 +32,12 @@ int check_request_path(struct arena *arena, const char **text, struct err *err)
 {
 	(void)arena;
 	return request_path_check(*text, err);
+}
+
+int check_push(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	return push_pattern_check(*text, err);
 }
 
 int check_publish(struct arena *arena, const char **text, struct err *err)

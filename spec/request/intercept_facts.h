@@ -37,10 +37,14 @@ struct intercept_facts {
 	struct strlist of_settings; /* the host's files of certificates that the user's settings name */
 
 	/* Filled in by the interceptor, so not in a dry run. */
-	struct bytes bundle, extra, java; /* as netns/intercept/launch.h describes them */
-	struct strlist system_bundles;	  /* the sandbox's own trust stores, which the first replaces */
-	struct strlist system_java;	  /* ... and those that `java` replaces */
+	struct bytes bundle, extra, java, nss; /* as netns/intercept/launch.h describes them */
+	struct strlist system_bundles;	       /* the sandbox's own trust stores, which the first replaces */
+	struct strlist system_java;	       /* ... and those that `java` replaces */
+	const char *nss_folder;		       /* where Chromium looks for its list of databases; or NULL */
 };
+
+#define NSS_FOLDER ".pki/nssdb" /* in the home */
+#define NSS_LIST "pkcs11.txt"
 
 /* The variables that name a whole trust store, and then node's, which names an addition. NULL ends the list.
  */

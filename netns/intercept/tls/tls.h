@@ -9,6 +9,7 @@ int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
 /* The sandbox's trust files, as launch.h describes them. Only certificates are copied from the set-up's PEM.
  */
 void tls_export_trust(struct buffer *bundle, struct buffer *extra, struct buffer *java);
+bool tls_export_nss(struct buffer *out);
 
 /* A non-blocking socket, plain until a handshake starts on it. Start from { .fd = FD }. */
 struct tls_stream {

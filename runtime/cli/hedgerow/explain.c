@@ -87,7 +87,7 @@ static void show_request_rules(struct arena *arena, const struct net_rules *rule
 			       const struct endpoint *endpoint)
 {
 	vec_each(rule, rules)
-		if ((rule->methods.len || rule->paths.len) && rule_covers(rule->text, endpoint))
+		if (net_rule_is_narrow(rule) && rule_covers(rule->text, endpoint))
 			show("  requests are %s %s (%s)", verb, request_rule_format(arena, rule),
 			     rule->origin);
 }
@@ -102,14 +102,15 @@ static void show_conditions(struct arena *arena, const struct policy *policy, co
 		vec_each(host, &credential->hosts)
 			receives |= rule_covers(*host, endpoint);
 		if (receives)
-			show("  it receives the real %s (%s)",
-			     credential->env ? credential->env : credential->file, credential->origin);
+			show("  it receives the real %s (%s)%s",
+			     credential->env ? credential->env : credential->file, credential->origin,
+			     credential->open ? ", and any other login" : "");
 	}
 	vec_each(login, &policy->logins)
 		vec_each(host, &login->hosts)
 			if (rule_covers(*host, endpoint))
-				show("  it receives the token of the login %s (%s)", login->name,
-				     login->origin);
+				show("  it receives the token of the login %s (%s)%s", login->name,
+				     login->origin, login->open ? ", and any other login" : "");
 }
 
 static int explain_host(const struct invocation *call, const struct policy *policy,

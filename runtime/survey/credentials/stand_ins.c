@@ -166,14 +166,6 @@ static void add_login(struct arena *arena, struct intercept_facts *facts, const 
 	add_endpoints(arena, &login->key_urls, &facts->login_hosts);
 }
 
-static bool has_request_rule(const struct net_rules *rules)
-{
-	vec_each(rule, rules)
-		if (rule->methods.len || rule->paths.len)
-			return true;
-	return false;
-}
-
 int survey_intercept(struct surveyor *surveyor)
 {
 	struct intercept_facts *facts = arena_new(surveyor->arena, struct intercept_facts);
@@ -194,8 +186,8 @@ int survey_intercept(struct surveyor *surveyor)
 	}
 	vec_each(login, &policy->logins)
 		add_login(surveyor->arena, facts, login);
-	if (facts->stand_ins.len || facts->logins.len || has_request_rule(&policy->network.allow) ||
-	    has_request_rule(&policy->network.deny))
+	if (facts->stand_ins.len || facts->logins.len || net_rules_have_narrow(&policy->network.allow) ||
+	    net_rules_have_narrow(&policy->network.deny))
 		surveyor->facts->intercept = facts;
 	return 0;
 }

@@ -14,6 +14,7 @@
 #include "runtime/survey/image/image.h"
 #include "runtime/trust/inputs.h"
 #include "spec/env/env.h"
+#include "spec/paths/facts.h"
 
 static const char *const bundle_paths[] = {
 	"/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Alpine, Arch */
@@ -89,6 +90,18 @@ static void find_upstream_trust(struct search *search)
 		vec_push(search->surveyor->arena, &search->seen, path);
 }
 
+/* As node does, it passes over a file that cannot be read. */
+static void find_upstream_extra(struct search *search)
+{
+	const char *path = env_launcher_value(search->surveyor->facts, TRUST_EXTRA_VARIABLE);
+	struct stat about;
+
+	if (!path || stat(path, &about) < 0 || !S_ISREG(about.st_mode) || access(path, R_OK) < 0)
+		return;
+	add_host_file(search, SETUP_TRUST_UPSTREAM, path);
+	vec_push(search->surveyor->arena, &search->chosen, path);
+}
+
 /* As OpenSSL does, it takes only the names that "openssl rehash" makes, and passes over what is missing. */
 static void add_upstream_folder(struct search *search, const char *path)
 {
@@ -140,6 +153,35 @@ static void keep_variables_trust(struct search *search)
 								variable->value));
 }
 
+/* 1 for a folder, 0 if it is absent, and -1 for anything else. */
+static int image_folder(const struct search *search, const char *folder, const char *name)
+{
+	struct arena *arena = search->surveyor->arena;
+	struct layer_file file;
+
+	if (image_files_find(arena, search->image, path_join(arena, folder, name), &file,
+			     &(struct err){ 0 }) < 0)
+		return -1;
+	return !file.layer ? 0 : S_ISDIR(file.about.st_mode) ? 1 : -1;
+}
+
+/* A mount point is made only where it stays out of the user's own files. */
+static const char *find_image_nss_folder(const struct search *search)
+{
+	const struct facts *facts = search->surveyor->facts;
+	const char *home = path_absolute(search->surveyor->arena, "/", facts->image->account.home);
+	const char *folder = path_join(search->surveyor->arena, home, NSS_FOLDER);
+
+	vec_each(volume, &facts->files->volumes)
+		if (path_within(folder, volume->target) || path_within(volume->target, folder))
+			return NULL;
+	if (facts->image->direct || image_folder(search, home, ".") < 1 ||
+	    image_folder(search, home, ".pki") < 0 || image_folder(search, home, NSS_FOLDER) < 0 ||
+	    image_folder(search, home, ".local/share/pki") != 0)
+		return NULL;
+	return folder;
+}
+
 int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *facts,
 			   struct setup_entries *setup)
 {
@@ -148,8 +190,11 @@ int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *fa
 
 	if (search.image)
 		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
+	facts->nss_folder =
+		search.image ? find_image_nss_folder(&search) : surveyor->facts->files->nss_folder;
 	find_upstream_trust(&search);
 	find_upstream_folders(&search);
+	find_upstream_extra(&search);
 	array_each(path, bundle_paths)
 		find_store(&search, *path, &facts->system_bundles);
 	array_each(path, java_paths)

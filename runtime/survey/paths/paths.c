@@ -38,7 +38,8 @@ static const struct {
 	{ files_survey_tools, true },  /* what PATH leads to */
 	{ files_update_view },	       /* with those, and the grants of a repository */
 	{ files_survey_caches, true }, /* none that links into what is denied */
-	{ files_survey_own },	       /* state, policy files and the audit log */
+	{ files_survey_browser, true },
+	{ files_survey_own }, /* state, policy files and the audit log */
 	{ files_survey_name_cache, true },
 	{ files_survey_aliases },     /* of all that is denied by now */
 	{ files_survey_sockets },     /* those in sight */

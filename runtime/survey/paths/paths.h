@@ -129,6 +129,7 @@ int files_survey_shown_settings(struct files_survey *survey);
 int files_survey_tools(struct files_survey *survey);
 int files_survey_dotfiles(struct files_survey *survey);
 int files_survey_caches(struct files_survey *survey);
+int files_survey_browser(struct files_survey *survey);
 int files_survey_own(struct files_survey *survey);
 int files_survey_name_cache(struct files_survey *survey);
 int files_survey_aliases(struct files_survey *survey);

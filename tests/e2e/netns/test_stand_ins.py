@@ -211,6 +211,29 @@ def test_a_hashed_folder_verifies_servers_too(runner, web, ca):
     assert runner.sh(WITH_CREDENTIAL, script, env=env).stdout == "hello from ok.test\n"
 
 
+def test_the_launchers_additions_for_node_verify_servers_too(runner, web, ca):
+    def fetch(extra):
+        env = {"SSL_CERT_FILE": None, "NODE_EXTRA_CA_CERTS": extra}
+        return runner.sh(WITH_CREDENTIAL, f"{CURL} https://ok.test/", env=env).stdout
+    assert "not trusted" in fetch("/absent.pem") and not web.requests
+    assert fetch(ca.path) == "hello from ok.test\n"
+
+
+def test_nss_trusts_the_runs_authority_and_the_home_keeps_only_its_own(runner, web, ca):
+    nss = "certutil -d sql:$HOME/.pki/nssdb"
+    runner.user.write("own.pem", ca.path.read_bytes())
+    runner.sh(WITH_CREDENTIAL, f"{nss} -A -t C,, -n own -i own.pem", check=True)
+    serve = "openssl s_client -connect ok.test:443 </dev/null | openssl x509 > /tmp/leaf.pem"
+    check = f"{serve} && vfychain -d sql:$HOME/.pki/nssdb -pp -u 1 -a /tmp/leaf.pem"
+    with runner.popen(WITH_CREDENTIAL, "--", "sh", "-c", f"echo up; read _; {check}", stdin=PIPE, stdout=PIPE) as first:
+        first.stdout.readline()
+        runner.sh(WITH_CREDENTIAL, check, check=True)
+        first.communicate("\n", timeout=60)
+    assert first.returncode == 0
+    kept = runner.user.sandbox(f"{nss} -L -h all", check=True).stdout
+    assert "own" in kept and "hedgerow" not in kept
+
+
 def test_a_clients_own_authorities_stay_trusted_and_its_keys_stay_out(runner, web, ca):
     other = Authority()
     mixed = runner.user.write("~/mixed.pem", ca.path.read_bytes() + ca.issue("me.test").read_bytes())

@@ -61,7 +61,8 @@ def test_so_does_every_other_file_that_decides(user, script, flags):
     assert "hunter2" not in shown and "theirs" not in shown
 
 
-@pytest.mark.parametrize("variable, path", [("SSL_CERT_FILE", "certs/0123abcd.0"), ("SSL_CERT_DIR", "certs")])
+@pytest.mark.parametrize("variable, path", [("SSL_CERT_FILE", "certs/0123abcd.0"), ("SSL_CERT_DIR", "certs"),
+                                            ("NODE_EXTRA_CA_CERTS", "certs/0123abcd.0")])
 def test_certificates_that_a_run_added_to_stop_the_next(user, variable, path):
     user.write("certs/0123abcd.0", Path("/etc/ssl/certs/ca-certificates.crt").read_bytes())
     user.write("~/key.yaml", "network: [ok.test]\ncredentials: [{env: API_KEY, hosts: [ok.test]}]\n")
