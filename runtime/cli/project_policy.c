@@ -42,13 +42,6 @@ const char *project_policy_path(struct arena *arena, const struct policy *policy
 	return real ? path_join(arena, real, PROJECT_POLICY) : NULL;
 }
 
-/* With its names, since a link could make one trusted file stand for another. */
-static const char *seal_of(struct arena *arena, const struct policy_text *file)
-{
-	return seal_make(arena, arena_printf(arena, "%zu %s%s", strlen(file->path), file->path, file->real),
-			 file->text);
-}
-
 static int read_sealed(const struct policy_reader *reader, struct arena *arena, const char *path,
 		       const char *real, struct bytes *text, struct err *err)
 {
@@ -58,7 +51,7 @@ static int read_sealed(const struct policy_reader *reader, struct arena *arena, 
 	if (!real)
 		return err_set(err, access(path, F_OK) < 0 ? errno : EINVAL, "read the policy %s", path);
 	TRY(file_read(arena, AT_FDCWD, real, YAML_SIZE_MAX, &file.text, err));
-	if (reading->top && !strlist_has(reading->seals, seal_of(arena, &file))) {
+	if (reading->top && !strlist_has(reading->seals, seal_of_policy(arena, path, real, file.text))) {
 		err_msg(err, EPERM, "%s has changed since it was trusted", path);
 		return err_remedy(err, "read it, and accept it with: %s",
 				  input_trust_command(arena, reading->top));
@@ -127,9 +120,12 @@ int project_policy_load(struct arena *arena, struct policy *policy, const char *
 {
 	/* Where the store takes no lock, nobody is saving to it. */
 	auto_fd int lock = access(path, F_OK) == 0 ? seals_lock(LOCK_SH, &(struct err){ 0 }) : -1;
+	size_t before = policy->sources.len;
 	int standing = load(arena, policy, path, &(struct policy_texts){ 0 }, err);
 
 	TRY(standing);
+	for (size_t at = before; at < policy->sources.len; at++)
+		vec_push(arena, &policy->sealed, policy->sources.items[at]);
 	if (standing == NEVER_TRUSTED)
 		say("%s is not trusted, so it is not read; read it, and accept it with: %s", path,
 		    input_trust_command(arena, path));
@@ -142,12 +138,12 @@ int project_policy_accept(const char *path, const struct policy_texts *texts, st
 	struct strlist seals = { 0 };
 
 	vec_each(file, texts)
-		vec_push(&arena, &seals, seal_of(&arena, file));
+		vec_push(&arena, &seals, seal_of_policy(&arena, file->path, file->real, file->text));
 	return seals_write(SEAL_PROJECT, path, &seals, err);
 }
 
-/* In place, since a rename would take a live run's read-only mount away. BEFORE is put back if there is no
- * room. */
+/* In place, since a rename would take away the read-only mount of a live run that names it. BEFORE is put
+ * back if there is no room. */
 static int write_in_place(const struct policy_text *file, const struct bytes *before, struct err *err)
 {
 	int permit = permit_begin(file->real, err);

@@ -86,3 +86,9 @@ int seals_lock(int operation, struct err *err)
 		return err_set(err, errno, "lock the folder of trusted files");
 	return fd_take(&folder);
 }
+
+/* With its names, since a link could make one trusted file stand for another. */
+const char *seal_of_policy(struct arena *arena, const char *path, const char *real, struct bytes text)
+{
+	return seal_make(arena, arena_printf(arena, "%zu %s%s", strlen(path), path, real), text);
+}

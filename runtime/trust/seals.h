@@ -17,6 +17,8 @@ enum seal_kind {
 /* ABOUT says what else than CONTENT must stay the same. */
 const char *seal_make(struct arena *arena, const char *about, struct bytes content);
 
+const char *seal_of_policy(struct arena *arena, const char *path, const char *real, struct bytes text);
+
 /* Returns 1, or 0 if there are none. WHEN, which may be NULL, gets the time of seals_write in nanoseconds. */
 int seals_read(struct arena *arena, enum seal_kind kind, const char *path, struct strlist *seals,
 	       int64_t *when, struct err *err);

@@ -322,7 +322,6 @@ const char *const project_startup_files[] = {
 	".opencode",
 	".vscode",
 	".zed",
-	"hedgerow.yaml",
 	"lefthook-local.json",
 	"lefthook-local.jsonc",
 	"lefthook-local.toml",

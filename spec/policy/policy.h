@@ -117,6 +117,7 @@ struct limits_policy {
 struct policy {
 	/* The absolute path of every regular policy file read, which the command must not change. */
 	struct strlist sources;
+	struct strlist sealed;	 /* those of them that the next run checks by their content */
 	struct strlist loaded;	 /* presets' names and files' real paths, so that each is extended once */
 	struct pairlist origins; /* each dotted key that was given, and where it last was */
 	struct pairlist item_origins; /* "KEY ITEM", for the lists whose items do not carry theirs */

@@ -5,8 +5,11 @@ import sys
 from pathlib import Path
 
 import set_ups
-from mock_models import Anthropic, Gemini, OpenAI
+from support import day
+from support.forge import Forge
+from support.models import Anthropic, Gemini, OpenAI
 from testhost import SERVER4, enter, layout
+from testhost.daemons import GitServer
 from testhost.dns import Resolver
 from testhost.processes import wait_until
 from testhost.tls import Authority
@@ -31,8 +34,8 @@ AGENTS = {
 class Trial:
     """A user with a repository and a set-up for one agent, and that agent's API."""
 
-    def __init__(self, agent, user, web, programs):
-        self.agent, self.user, self.web, self.shown = agent, user, web, []
+    def __init__(self, agent, user, web, dns, programs):
+        self.agent, self.user, self.web, self.dns, self.programs, self.shown = agent, user, web, dns, programs, []
         self.kind, variable, self.command = AGENTS[agent]
         self.env = {**user.env, "PATH": f"{programs}:{user.env['PATH']}", variable: KEY,
                     "SSL_CERT_FILE": web.authority.path, "NODE_EXTRA_CA_CERTS": web.authority.path}
@@ -124,7 +127,16 @@ def remembers_an_approval(trial):
             "the host does not have it": not user.path(".claude/settings.local.json").exists()}
 
 
+def has_a_first_day(trial, screens):
+    """With an empty home, so that the agent asks all its questions."""
+    with User(layout.PLAIN) as user, User(layout.SERVICE) as service:
+        forge = Forge(trial.web, GitServer(service))
+        return day.Day(user, trial.web, trial.dns, forge, screens(trial.web), trial.kind, trial.programs).claims()
+
+
 TRIALS = {
+    "claude has a first day": ("claude", has_a_first_day, day.Claude),
+    "codex has a first day": ("codex", has_a_first_day, day.Codex),
     **{f"{agent} {check.__name__.replace('_', ' ')}": (agent, check)
        for agent in AGENTS for check in (runs_a_command, obeys_a_deny_rule)},
     "claude in its own sandbox": ("claude", runs_a_command, ["--nested"], [*CLAUDE, "--settings", CLAUDE_SANDBOX]),
@@ -139,11 +151,11 @@ TRIALS = {
 }
 
 
-def attempt(programs, authority, agent, check, *arguments):
+def attempt(programs, authority, dns, agent, check, *arguments):
     """Returns what went wrong."""
     with contextlib.closing(Web(authority)) as web, User(layout.PLAIN) as user:
         web.listen(443, tls=True)
-        trial = Trial(agent, user, web, programs)
+        trial = Trial(agent, user, web, dns, programs)
         try:
             faults = [f"not true: {claim}" for claim, holds in check(trial, *arguments).items() if not holds]
         except AssertionError as failure:
@@ -158,7 +170,7 @@ def main(programs, word):
         dns.set(host, SERVER4)
     trials = {name: trial for name, trial in TRIALS.items() if word in name}
     for name, trial in trials.items():
-        faults = attempt(programs, authority, *trial)
+        faults = attempt(programs, authority, dns, *trial)
         print("FAILED" if faults else "ok", name, *(f"\n{line}" for line in faults), flush=True)
         failed += bool(faults)
     print(f"{len(trials) - failed} passed, {failed} failed")

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runtime/changes/helper/job.h"
 #include "runtime/changes/snapshot/skip.h"
+#include "runtime/trust/seals.h"
 #include "spec/paths/view.h"
 
 static int by_repository(const void *a, const void *b)
@@ -63,6 +64,18 @@ static bool is_there(struct job *job, const struct change *change)
 	return host_find(job, change->path, &host) == 0 && job_same(job, change->to, host) > 0;
 }
 
+/* A project's policy that the user has saved or accepted is not the run's work. */
+static bool is_trusted_policy(struct job *job, const struct node *node)
+{
+	struct strlist seals;
+	struct bytes text;
+
+	return node && text_ends_with(node->path, "/hedgerow.yaml") &&
+	       seals_read(job->arena, SEAL_PROJECT, node->path, &seals, NULL, &(struct err){ 0 }) > 0 &&
+	       packs_read(job->store, job->arena, node, &text) == 0 &&
+	       strlist_has(&seals, seal_of_policy(job->arena, node->path, node->path, text));
+}
+
 int transfer_run(struct job *job, const struct judged_list *list)
 {
 	struct judged_list in_git = { 0 };
@@ -82,6 +95,10 @@ int transfer_run(struct job *job, const struct judged_list *list)
 		    moved_from_unkept(job, item.change.to)) {
 			say("%s: left alone, as the run moved it here from an ignored folder",
 			    summary_name(job->cwd, moved = path));
+			continue;
+		}
+		if (job->undoing && is_trusted_policy(job, item.change.to)) {
+			say("%s: left alone, as you have trusted it", summary_name(job->cwd, path));
 			continue;
 		}
 		if (job->undoing)

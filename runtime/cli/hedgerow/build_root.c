@@ -115,11 +115,11 @@ static int narrow_policy(struct policy *policy, struct err *err)
 
 	if (whole.ceiling && !ceiling_lets_mount(whole.ceiling))
 		return ceiling_refuse(err, "nested, which a build needs");
-	*policy = (struct policy){ whole.sources,
-				   whole.loaded,
-				   whole.origins,
-				   whole.item_origins,
-				   whole.ceiling,
+	*policy = (struct policy){ .sources = whole.sources,
+				   .loaded = whole.loaded,
+				   .origins = whole.origins,
+				   .item_origins = whole.item_origins,
+				   .ceiling = whole.ceiling,
 				   .nested = true,
 				   .no_subprocess = whole.no_subprocess,
 				   .network = whole.network,

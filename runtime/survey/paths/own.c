@@ -92,8 +92,12 @@ int files_survey_own(struct files_survey *survey)
 	bool holds_password = strchr(request->policy.network.upstream_proxy ?: "", '@');
 
 	hide_folders(survey);
-	add_each(survey, &request->policy.sources,
-		 locked_rule(holds_password ? EFFECT_HIDE : EFFECT_PROTECT, "built in: a policy file"));
+	/* Were a project's policy read-only, git could not switch to a branch where it differs. */
+	vec_each(path, &request->policy.sources)
+		if (holds_password || !strlist_has(&request->policy.sealed, *path))
+			files_add(survey, from_cwd(survey, *path),
+				  locked_rule(holds_password ? EFFECT_HIDE : EFFECT_PROTECT,
+					      "built in: a policy file"));
 	add_each(survey, &survey->facts->env->hidden_files,
 		 locked_rule(EFFECT_HIDE, "built in: an env file with a value that stays outside"));
 	add_each(survey, &request->skills,

@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from support.files import Shell, held, make_repository, refused
+from support.files import Shell, expect, make_repository, on_host, refused
 
 DEFAULT = "~/.config/hedgerow/policy.yaml"
 
@@ -58,24 +58,32 @@ def test_a_projects_policy_is_read_only_as_it_was_trusted(anyone):
     assert verdict(anyone, "no.test") == "allow"
 
 
-def test_what_a_command_makes_of_it_does_not_stop_the_next_start(user):
+def test_what_a_command_makes_of_it_gives_no_rights(user):
     plant = "echo 'security: yolo' > hedgerow.yaml"
     user.sandbox(plant, check=True)
-    assert list(held(user)) == [user.path("hedgerow.yaml")] and not user.path("hedgerow.yaml").exists()
+    assert "is not trusted" in user.sandbox("true", check=True).stderr
     trusted(user, "network: [ok.test]\n")
-    assert user.sandbox(plant).returncode != 0
-    user.sandbox(plant, "--policy", user.write("~/p.yaml", "version: 1\n"), check=True)
+    user.sandbox(plant, "--changes=checkpoint", check=True)
+    assert "has changed since it was trusted" in refused(user)
+    user.hedgerow("undo", check=True)
+    assert verdict(user, "ok.test") == "allow"
+
+
+def test_git_passes_over_a_branch_where_it_differs(user):
+    trusted(user, "network: [ok.test]\n")
+    make_repository(user)
+    on_host(user, "git checkout -qb other; echo 'version: 1' > hedgerow.yaml; git commit -qam other; git switch main")
+    expect(user, works=["git switch other", 'test -z "$(git status --porcelain)"', "git switch main"])
     assert verdict(user, "ok.test") == "allow"
 
 
 def test_the_user_may_remove_it_and_a_command_may_not(user):
     trusted(user, "network: {deny: [no.test]}\n")
-    user.sandbox("touch made", check=True)
     user.path("hedgerow.yaml").unlink()
     assert user.sandbox("touch more", check=True).stderr == ""
     user.sandbox("true", check=True)
     trusted(user, "network: {deny: [no.test]}\n")
-    user.sandbox("rm hedgerow.yaml", "--policy", user.write("~/p.yaml", "version: 1\n"), check=True)
+    user.sandbox("rm hedgerow.yaml", check=True)
     assert "may have removed it" in refused(user)
     user.hedgerow("trust", check=True)
     user.sandbox("true", check=True)
@@ -140,8 +148,8 @@ def test_a_save_during_a_run_holds_now_and_later(anyone, web, exists, changes):
     assert shell.works("curl -s ok.test")
     anyone.hedgerow("allow", "--save", "a.test", check=True)
     anyone.sandbox("true", "--policy=hedgerow.yaml", check=True)
-    shell.works("echo 'security: yolo' >> hedgerow.yaml")
     shell.end()
+    assert changes != "checkpoint" or "as you have trusted it" in anyone.hedgerow("undo", check=True).stderr
     assert [verdict(anyone, host) for host in ("ok.test", "a.test", "no.test")] == ["allow", "allow", "deny"]
 
 
