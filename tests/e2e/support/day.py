@@ -1,6 +1,7 @@
 """An agent's first day in tmux: first start, login, second start, a question, a commit, a push, and undo."""
 import json
 import re
+import time
 
 from support.files import on_host
 from testhost import SERVER4, wait_until
@@ -41,19 +42,19 @@ class Pane:
     def expect(self, pattern):
         return self.wait(lambda: re.search(pattern, self.screen()), repr(pattern))
 
-    def press(self, keys, done):
+    def press(self, keys, done, seconds=1):
         """Programs drop the keys that come just after a question."""
         def attempt():
             self.tmux("send-keys", *keys)
             try:
-                return wait_until(done, 1)
+                return wait_until(done, seconds)
             except AssertionError:
                 return False
         self.wait(attempt, f"the effect of {keys}")
 
-    def answer(self, pattern, *keys):
-        self.expect(pattern)
-        self.press(keys or ["Enter"], lambda: not re.search(pattern, self.screen()))
+    def enter(self, question, then):
+        self.expect(question)
+        self.press(["Enter"], lambda: re.search(then, self.screen()), 5)
 
     def quit(self):
         self.press(["C-c", "C-c"], lambda: self.tmux("display-message", "-p", "#{pane_dead}") == "1\n")
@@ -61,7 +62,7 @@ class Pane:
 
 class Claude:
     """Claude Code's screens and endpoints. It takes a pasted code."""
-    preset, working = "claude", ["claude", "go", "--allowedTools", "Bash"]
+    preset, working = "claude", ["claude", "go", "--permission-mode", "default", "--allowedTools", "Bash"]
     api_path = "/v1/messages"
 
     def __init__(self, web):
@@ -73,22 +74,24 @@ class Claude:
                                            "organization": {"uuid": "of-alice", "organization_type": "claude_max"}})})
 
     def log_in(self, pane):
-        pane.answer("text style")
-        pane.answer("login method")
+        pane.enter("text style", "login method")
+        pane.enter("login method", "Paste code")
         state = pane.expect(r"(?s)authorize\S*([\w-]{43})\s.*Paste code")[1]
         code = self.oauth.code(scope="user:profile user:inference user:sessions:claude_code user:mcp_servers")
         pane.tmux("send-keys", "-l", f"{code}#{state}")
-        for question in ("Paste code", "Login successful", "Security notes"):
-            pane.answer(question)
-        pane.expect("trust this folder")
-        pane.press(["Down"], lambda: re.search("❯.*Yes", pane.screen()))
-        pane.answer("trust this folder")
+        pane.enter("Paste code", "Login successful")
+        pane.enter("Login successful", "Security notes|trust this folder")
+        if "trust this folder" not in pane.screen():
+            pane.enter("Security notes", "trust this folder")
+        # The question is drawn anew, with "No" chosen, once the login has been looked up.
+        pane.wait(lambda: pane.tmux("send-keys", "Down") or time.sleep(2) or re.search("❯.*Yes", pane.screen()), "Yes")
+        pane.enter("trust this folder", "(?s)^(?!.*trust this folder)")
 
 
 class Codex:
     """Codex's screens and endpoints. The browser calls it back."""
     preset, api_path = "codex", "/backend-api/codex/responses"
-    working = ["codex", "go", "--sandbox", "danger-full-access", "--disable", "enable_request_compression"]
+    working = ["codex", "go", "--sandbox", "danger-full-access"]
 
     def __init__(self, web):
         self.oauth = OAuth(signed=True)
@@ -100,11 +103,12 @@ class Codex:
             "account_ordering": [team], "default_account_id": team})})
 
     def log_in(self, pane):
-        pane.answer("Sign in with Device Code")
+        pane.user.write("~/.codex/config.toml", "[features]\nenable_request_compression = false\n")  # for the mock
+        pane.enter("Sign in with ChatGPT", "oauth/authorize")
         back = self.oauth.consent(pane.expect(r"https://auth.openai.com/oauth/authorize\S+")[0])
         pane.user.run("curl", "-fsSL", "--retry", "5", "--retry-connrefused", back, check=True)
-        pane.answer("Signed in")
-        pane.answer("(?i)trust")
+        pane.enter("Signed in", "(?i)trust")
+        pane.enter("(?i)trust", "(?si)^(?!.*trust)")
 
 
 class Day:
@@ -154,6 +158,8 @@ class Day:
             first.quit()
             claims = self.work()
         finally:
+            user.hedgerow("kill", "--all")
+            user.hedgerow("wait", "--all")
             user.run("tmux", "kill-server")
         inside = user.run("grep", "-rlF", *(f"-e{secret[-24:]}" for secret in [*self.agent.oauth.issued, TOKEN]),
                           user.path("~/.local/share/hedgerow/projects"), user.workspace)
