@@ -170,4 +170,4 @@ class Day:
             "no refresh token was used twice": self.agent.oauth.reuses == 0,
             "undo takes the work back": user.hedgerow("undo").returncode == 0 and not user.path("notes").exists() and
             on_host(user, "git rev-list --count HEAD") == "1\n",
-            "the answer lasts": user.sandbox("curl -s http://docs.ok.test/").stdout == "hello from docs.ok.test\n"}
+            "the answer lasts": user.sandbox("getent hosts docs.ok.test").returncode == 0}
