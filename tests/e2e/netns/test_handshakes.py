@@ -58,9 +58,13 @@ def test_a_port_is_open_just_while_its_server_is_up(anyone, tcp_server):
 @pytest.mark.parametrize("host", ["ok.test", "localhost"])
 def test_nc_and_bash_agree_with_the_outside(user, tcp_server, host):
     script = f"nc -z {host} {PORT}; echo $?; bash -c ': </dev/tcp/{host}/{PORT}'; echo $?"
-    for expected in ("1\n1\n", "0\n0\n"):
-        assert user.sandbox(script, *allow(f"{host}:{PORT}")).stdout == user.run("sh", "-c", script).stdout == expected
-        tcp_server(PORT if "1" in expected else 0, on_host=host == "localhost")
+
+    def statuses():
+        return {user.sandbox(script, *allow(f"{host}:{PORT}")).stdout, user.run("sh", "-c", script).stdout}
+
+    assert statuses() == {"1\n1\n"}
+    tcp_server(PORT, on_host=host == "localhost")
+    assert statuses() == {"0\n0\n"}
 
 
 @pytest.mark.parametrize("address", [SERVER4, SERVER6])

@@ -31,6 +31,14 @@ def test_the_forwarder_lives_as_long_as_the_container(container, web, dns, leaks
     leaks.assert_none()
 
 
+def test_a_port_with_no_server_is_refused(container, tcp_server):
+    for on_host in (False, True):
+        tcp_server(7001, lambda sock: sock.sendall(b"open\n"), on_host=on_host)
+    box = container("for host in ok.test 127.0.0.1; do nc $host 7001; nc $host 7002 2>&1 | grep -o refused; done")
+    box.config["annotations"] = {ALLOW: "ok.test,localhost:7001,localhost:7002"}
+    assert box.run().stdout == "open\nrefused\n" * 2
+
+
 def test_rules_replace_the_hosts_network(rootful, web):
     box = rootful(f"wget -qO- http://{OTHER4}/ || echo refused")
     box.namespace("network", None)
