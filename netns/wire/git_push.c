@@ -151,7 +151,8 @@ static const char *packet_of(struct arena *arena, const char *text)
 static void add_band(struct arena *arena, struct strlist *packets, char band, const char *text)
 {
 	for (size_t at = 0, len = strlen(text); at < len; at += BAND_MAX)
-		vec_push(arena, packets, packet_of(arena, arena_printf(arena, "%c%.*s", band, BAND_MAX, text + at)));
+		vec_push(arena, packets,
+			 packet_of(arena, arena_printf(arena, "%c%.*s", band, BAND_MAX, text + at)));
 }
 
 struct bytes git_push_refusal(struct arena *arena, const struct git_push *push, const char *reason,
@@ -161,7 +162,8 @@ struct bytes git_push_refusal(struct arena *arena, const struct git_push *push, 
 
 	vec_push(arena, &report, packet_of(arena, "unpack ok\n"));
 	vec_each(command, &push->commands)
-		vec_push(arena, &report, packet_of(arena, arena_printf(arena, "ng %s %s\n", command->ref, reason)));
+		vec_push(arena, &report,
+			 packet_of(arena, arena_printf(arena, "ng %s %s\n", command->ref, reason)));
 	vec_push(arena, &report, FLUSH);
 	const char *text = strlist_join(arena, &report, "");
 

@@ -1,7 +1,7 @@
 /*
- * The start of a push in git's packet lines: shallow lines, the commands or a certificate that holds them, and
- * any options. The pack follows. It takes only what git itself writes, so that no server can find a command
- * in it that we did not.
+ * The start of a push in git's packet lines: shallow lines, the commands or a certificate that holds them,
+ * and any options. The pack follows. It takes only what git itself writes, so that no server can find a
+ * command in it that we did not.
  */
 #pragma once
 

@@ -112,9 +112,12 @@ static void point_nss(struct compiler *compiler, const struct intercept_facts *f
 	show(compiler, TRUST_DIR "/cert9.db", 0444, facts->nss);
 	if (!facts->nss_folder || strpbrk(facts->nss_folder, "'\\\n"))
 		return;
+	if (facts->nss_folder_is_new)
+		bundle_mount(compiler->arena, &compiler->plan->bundle, "tmpfs", "tmpfs", facts->nss_folder,
+			     "nosuid,nodev,size=16m,mode=777");
 	const char *list = arena_printf(compiler->arena,
 					"library=\nname=NSS Internal PKCS #11 Module\n"
-					"parameters=configdir='sql:%s' flags=forceOpen\n"
+					"parameters=configdir='sql:%s'\n"
 					"NSS=Flags=internal,critical trustOrder=75 cipherOrder=100 "
 					"slotParams=(1={slotFlags=[ECC,RSA,DSA,DH,RC2,RC4,DES,RANDOM,SHA1,"
 					"MD5,MD2,SSL,TLS,AES,Camellia,SEED,"

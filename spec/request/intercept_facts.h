@@ -41,6 +41,7 @@ struct intercept_facts {
 	struct strlist system_bundles;	       /* the sandbox's own trust stores, which the first replaces */
 	struct strlist system_java;	       /* ... and those that `java` replaces */
 	const char *nss_folder;		       /* where Chromium looks for its list of databases; or NULL */
+	bool nss_folder_is_new; /* the image lacks it, and Chromium must write there under any user */
 };
 
 #define NSS_FOLDER ".pki/nssdb" /* in the home */

@@ -192,6 +192,8 @@ int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *fa
 		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
 	facts->nss_folder =
 		search.image ? find_image_nss_folder(&search) : surveyor->facts->files->nss_folder;
+	facts->nss_folder_is_new =
+		search.image && facts->nss_folder && image_folder(&search, facts->nss_folder, ".") == 0;
 	find_upstream_trust(&search);
 	find_upstream_folders(&search);
 	find_upstream_extra(&search);

@@ -98,8 +98,8 @@ def test_neither_plain_http_nor_a_neighbours_address_is_a_way_round(runner, web)
                     f"-k {theirs} --connect-to ::no.test: {URL}": "000",
                     f"{theirs} --connect-to ::no.test: http://ok.test": "000"}, policy=policy)
     assert runner.python(policy, f"""
-for start in (b"GET / HTTP/1.1\\r\\nHost: ok.test\\r\\n\\r\\nGET /?key={THEIRS} HTTP/1.1\\r\\nHost: ok.test\\r\\n\\r\\n",
-              b"GET /?key={THEIRS}\\r\\n\\r\\n"):
+rest = b" HTTP/1.1\\r\\nHost: ok.test\\r\\n\\r\\n"
+for start in (b"GET /" + rest + b"GET /?key={THEIRS}" + rest, b"GET /?key={THEIRS}\\r\\n\\r\\n"):
     sock = socket.create_connection(("ok.test", 80))
     sock.sendall(start)
     print(b"hedgerow: refused" in until(sock, b"hedgerow: refused"))

@@ -278,3 +278,13 @@ def test_a_refresh_is_kept_although_its_stream_was_cancelled(runner, web2):
         await new Promise(done => stream.close(8, done));
         await ask("/cancelled", {{authorization: undefined}});
         show(await who(await grant(again)))""", policy=LOGIN) == "alice"
+
+
+def test_other_logins_and_pushes_are_judged_on_each_stream(runner, web2):
+    policy = {"network": [{"host": "ok.test", "push": ["docs"]}], "credentials": [CREDENTIAL]}
+    result = runner.run(policy, "--", "node", "-e", NODE + """
+const push = name => post("/a.git/git-receive-pack", `0065${"0".repeat(40)} ${"1".repeat(40)} refs/heads/${name}0000`);
+Promise.all([ask("/", {"x-api-key": "theirs"}), ask("/", {cookie: ["a=" + TOKEN, "b=theirs"]}), push("main"),
+             push("docs"), ask("/")]).then(all => { show(all.map(got => got.status)); session.close(); });
+""", check=True)
+    assert json.loads(result.stdout) == [403, 403, 403, 200, 200] and len(web2.requests) == 2

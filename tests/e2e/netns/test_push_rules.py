@@ -1,6 +1,7 @@
 """A rule's push: real git against git http-backend."""
 import gzip
 import json
+from subprocess import PIPE
 
 import pytest
 from support.intercepted import TOKEN, Runner
@@ -121,6 +122,16 @@ def test_the_presets_plain_rule_does_not_undo_it(runner, forge, dns, rules):
                       "--allow=github.com", policy={"network": rules}, clone="https://github.com/app.git")
     assert "only the branches docs" in result.stderr and refs(forge) == ["docs", "main"]
     assert forge.git("app", "log", "--format=%s", "main").split() == ["first"]
+
+
+def test_nor_does_a_live_rule(runner, forge):
+    script = """echo up; read _; cd /tmp; git clone -q https://ok.test/app.git; cd app
+        git push origin HEAD:refs/heads/other HEAD:refs/heads/docs 2>&1"""
+    with runner.popen(POLICY, "--name=agent", "--", "sh", "-c", script, stdin=PIPE, stdout=PIPE) as run:
+        run.stdout.readline()
+        runner.user.hedgerow("allow", "agent", "ok.test", "ok.test:443", check=True)
+        assert "open only through" in runner.user.hedgerow("allow", "agent", "ok.test:22").stderr
+        assert ALLOWED in run.communicate("\n", timeout=60)[0] and refs(forge) == ["main"]
 
 
 def test_a_repository_that_no_rule_with_push_covers_takes_none(runner, forge):

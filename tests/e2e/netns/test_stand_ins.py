@@ -284,6 +284,16 @@ def test_clients_in_an_image_trust_the_run(runner, web, client):
     assert authorizations(web) == [f"Bearer {TOKEN}"], result
 
 
+@pytest.mark.parametrize("flags", [[], ["--user=1234", "--read-only"]])
+def test_nss_in_an_image_trusts_the_run(runner, web, flags):
+    links = [link(name, f"usr/{name}") for name in ("lib", "lib64")]
+    image = busybox(runner.user, tar(*links))
+    runner.run(WITH_CREDENTIAL, "--rm", "--volume=/usr:/usr:ro", *flags, image, "sh", "-c",
+               "openssl s_client -connect ok.test:443 </dev/null 2>&1 | openssl x509 > /tmp/leaf.pem && "
+               "certutil -d sql:$HOME/.pki/nssdb -N --empty-password && "
+               "vfychain -d sql:$HOME/.pki/nssdb -pp -u 1 -a /tmp/leaf.pem", check=True)
+
+
 @pytest.mark.parametrize("network, value, cause", [
     (["no.test"], TOKEN, "is for ok.test, which is not allowed"),
     ({"allow": ["*"], "deny": ["ok.test"]}, TOKEN, "not allowed"),

@@ -122,6 +122,7 @@ def test_a_nested_run_starts_under_it(user, ceiling):
     ("", "the policy is empty"), ("network: [", "ceiling.yaml:"), ("security: yolo", "security: this cannot"),
     ("filesystem: {allow_read: [/srv]}", "filesystem.allow_read: this cannot"), ("env: minimal", "env: this cannot"),
     ("network: [{host: ok.test, methods: [GET]}]", "methods: this cannot"), ("extends: gitlab", "this cannot"),
+    ("network: [{host: ok.test, push: [docs]}]", "push: this cannot"),
 ])
 def test_one_that_cannot_be_enforced_stops_the_run(user, ceiling, text, cause):
     ceiling(text)
