@@ -8,7 +8,7 @@ from testhost import SERVER4, wait_until
 from testhost.oauth import OAuth
 
 TOKEN = "ghp_dummyForAMock0123456789abcdefghijklm"
-WORK = "curl -sS https://docs.ok.test/ > notes && git add notes && git commit -qm notes && git push -q origin HEAD:agent"
+WORK = "curl -sS https://docs.ok.test/ > notes && git add notes && git commit -qm a && git push -q origin HEAD:agent"
 HOSTS = ("api.anthropic.com", "claude.ai", "claude.com", "platform.claude.com", "api.openai.com", "auth.openai.com",
          "chatgpt.com", "github.com")
 PATIENCE = 30
@@ -148,7 +148,8 @@ class Day:
         second.wait(lambda: self.model.results, "the command's end")
         screen = second.expect(r"(?s).*\bdone\b.*")[0]
         second.quit()
-        return {"the run is in ps": self.agent.preset in listed, "no line garbles the screen": "hedgerow:" not in screen}
+        return {"the run is in ps": self.agent.preset in listed,
+                "no line garbles the screen": "hedgerow:" not in screen}
 
     def claims(self):
         user = self.user
