@@ -101,6 +101,7 @@ static int decode_short_env(const struct decoder *decoder, const struct doc *nod
 		if (credential->file)
 			vec_push(decoder->arena, &files, *credential);
 	decoder->policy->credentials = files;
+	decoder->policy->logins = (struct logins){ 0 };
 	if (decode_field(decoder, field_find(env_fields, "inherit"), node, env) == 0 &&
 	    (env->inherit == INHERIT_MINIMAL || env->inherit == INHERIT_NONE))
 		return 0;
