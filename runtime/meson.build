@@ -22,10 +22,10 @@ runtime_sources = files(
   'cli/format/expression.c', 'cli/format/moment.c', 'cli/format/output.c', 'cli/format/table.c',
   'cli/format/template.c',
 
-  'container/again.c', 'container/callback.c', 'container/claim.c', 'container/container.c', 'container/detach.c',
-  'container/events.c', 'container/exec_context.c', 'container/health.c', 'container/processes.c',
-  'container/recall.c', 'container/record.c', 'container/remember.c', 'container/run.c', 'container/stop.c',
-  'container/store.c', 'container/summary.c',
+  'container/again.c', 'container/bound.c', 'container/callback.c', 'container/claim.c', 'container/container.c',
+  'container/detach.c', 'container/events.c', 'container/exec_context.c', 'container/health.c', 'container/ports.c',
+  'container/processes.c', 'container/recall.c', 'container/record.c', 'container/remember.c', 'container/run.c',
+  'container/stop.c', 'container/store.c', 'container/summary.c',
 
   'hostfs/git_files.c', 'hostfs/project.c', 'hostfs/resolve.c', 'hostfs/unread.c', 'hostfs/walk.c',
 

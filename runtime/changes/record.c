@@ -18,14 +18,16 @@ const char *records_folder(struct arena *arena, const char *workspace)
 			    strrchr(project_folder(arena, workspace), '/'));
 }
 
-int record_plan(struct arena *arena, const char *workspace, const char *id, const char *program,
-		struct record *record, struct err *err)
+int record_plan(struct arena *arena, const char *workspace, const char *id, int64_t start,
+		const char *program, struct record *record, struct err *err)
 {
 	uint64_t noise = 0;
 
 	if (!id && getrandom(&noise, sizeof(noise), 0) != sizeof(noise))
 		return err_set(err, errno, "make up an id");
 	id = id ? arena_printf(arena, "%.12s", id) : arena_printf(arena, "%012" PRIx64, noise >> 16);
+	if (start > 1)
+		id = arena_printf(arena, "%s.%" PRId64, id, start);
 	*record = (struct record){ id, path_join(arena, records_folder(arena, workspace), id), workspace,
 				   arena_strdup(arena, program), state_now() };
 	return 0;

@@ -11,7 +11,8 @@
 #include "base/vec.h"
 
 enum {
-	RECORD_VERSION = 1
+	RECORD_VERSION = 1,
+	RECORD_ID_LEN = 12, /* what the starts of one container have in common */
 };
 
 struct record {
@@ -22,9 +23,10 @@ struct record {
 /* The folder that holds the records of WORKSPACE's runs. Touches nothing. */
 const char *records_folder(struct arena *arena, const char *workspace);
 
-/* For a run that begins now. Touches nothing. ID, a container's, may be NULL. */
-int record_plan(struct arena *arena, const char *workspace, const char *id, const char *program,
-		struct record *record, struct err *err);
+/* For a run that begins now. Touches nothing. ID, a container's, may be NULL; a later START is named
+ * ID.START. */
+int record_plan(struct arena *arena, const char *workspace, const char *id, int64_t start,
+		const char *program, struct record *record, struct err *err);
 
 /* Returns a descriptor of its folder, which it first creates if need be. */
 int record_open(const struct record *record, struct err *err);

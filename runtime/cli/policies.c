@@ -8,7 +8,6 @@
 #include "base/user.h"
 #include "runtime/cli/project_policy.h"
 #include "runtime/hostfs/unread.h"
-#include "runtime/trust/ceiling.h"
 #include "runtime/trust/inputs.h"
 #include "spec/doc/yaml.h"
 
@@ -87,32 +86,4 @@ void policies_protect_default(struct arena *arena, struct policy *policy)
 
 	if (path && access(path, F_OK) == 0)
 		vec_push(arena, &policy->sources, path);
-}
-
-static const char *flag_beyond(const struct podman_options *options, const struct policy *ceiling)
-{
-	if (options->host_network)
-		return "--network=host";
-	if (options->no_seccomp && !ceiling_lets_mount(ceiling))
-		return "seccomp=unconfined";
-	/* No path rule applies to a root. */
-	return options->rootfs && ceiling_denies_paths(ceiling) ? "--rootfs" : NULL;
-}
-
-int policies_finish(struct arena *arena, struct request *request, struct err *err)
-{
-	const struct policy *ceiling;
-	struct strlist notes = { 0 };
-
-	TRY(ceiling_read(arena, &ceiling, err));
-	if (!ceiling)
-		return policy_check(&request->policy, err);
-	if (flag_beyond(&request->podman, ceiling))
-		return ceiling_refuse(err, flag_beyond(&request->podman, ceiling));
-	TRY(ceiling_apply(arena, &request->policy, ceiling, &notes, err));
-	vec_each(note, &notes)
-		say("%s", *note);
-	if (geteuid() == 0)
-		strlist_extend(arena, &request->policy.sources, &ceiling->sources);
-	return policy_check(&request->policy, err);
 }

@@ -16,6 +16,3 @@ int policies_load_standing(struct arena *arena, struct policy *policy, struct st
 
 /* For a run that does not read the default policy, and must not be able to remove it either. */
 void policies_protect_default(struct arena *arena, struct policy *policy);
-
-/* Once every policy and flag is in: applies the ceiling, and checks the whole. */
-int policies_finish(struct arena *arena, struct request *request, struct err *err);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/cli/policies.h"
 #include "runtime/cli/run_checks.h"
+#include "runtime/container/bound.h"
 
 #define AT(member) offsetof(struct request, member)
 
@@ -88,7 +89,7 @@ static int load(struct arena *arena, struct request_options *options, struct err
 int request_finish(struct arena *arena, struct request_options *options, struct err *err)
 {
 	TRY(load(arena, options, err));
-	return policies_finish(arena, &options->request, err);
+	return request_bound(arena, &options->request, err);
 }
 
 int request_from_call(const struct invocation *call)
@@ -103,7 +104,7 @@ int request_from_call(const struct invocation *call)
 		request->policy.image = words->items[first++];
 	for (; first < words->len; first++)
 		vec_push(call->arena, &request->command, words->items[first]);
-	TRY(policies_finish(call->arena, request, call->err));
+	TRY(request_bound(call->arena, request, call->err));
 	TRY(podman_flags_finish(call->arena, &call->arguments, request, call->err));
 	if (request->command.len || request_has_image(request) || request->policy.security == SECURITY_CUSTOM)
 		return 0;

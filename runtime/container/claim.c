@@ -1,5 +1,6 @@
 /* A supervisor's hold on its container, and on its name. */
 #include <sys/file.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/path.h"
@@ -91,6 +92,7 @@ static int reclaim(struct state *state, struct err *err)
 	state->status = STATE_CREATING;
 	state->process = (struct state_process){ 0 };
 	state->restarts = 0;
+	state->starts = MAX(state->starts, state->started_ns != 0) + 1;
 	TRY(state_save(state, err));
 	return fd_take(&claim);
 }

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/container/again.h"
+#include "runtime/container/bound.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/events.h"
 #include "runtime/container/internal.h"
@@ -42,6 +43,7 @@ static int describe(struct arena *arena, const struct request *request, bool onl
 	state->name = podman->name ? podman->name : arena_copy(arena, state->id, CONTAINER_SHORT_ID_LEN);
 	state->image = podman->rootfs ? podman->rootfs : request->policy.image;
 	state->detached = podman->detach || only_create;
+	state->starts = !only_create;
 	state->tty = podman->tty;
 	state->interactive = podman->interactive;
 	/* A run on the host's files, in the foreground, has neither a layer nor a log to keep. */
@@ -112,8 +114,8 @@ static struct container_store *new_store(struct arena *arena, const struct reque
 static int hand_out(struct container_store *store, int result, struct container *container,
 		    const struct err *err)
 {
-	*container = (struct container){ store->state.id, store->state.name, store->state.path, store->again,
-					 store };
+	*container = (struct container){ store->state.id, store->state.name,  store->state.path, store->again,
+					 store,		  store->state.starts };
 	if (result < 0)
 		container_finish(container, EXIT_HEDGEROW, err);
 	return result;
@@ -215,6 +217,7 @@ int container_again(struct arena *arena, struct container *container, int status
 		return 0;
 	state->status = STATE_CREATING;
 	state->finished_ns = state_now();
+	container->start = ++state->starts;
 	events_post(state, "died", NULL);
 	TRY(container_save(state, err));
 	TRY(container_renew_claim(state, &store->claim, err));
@@ -225,6 +228,7 @@ int container_again(struct arena *arena, struct container *container, int status
 	state->restarts += unlinkat(state->dir, ORDER_AGAIN, 0) < 0;
 	store->again = container->again = true;
 	*next = *store->request;
+	TRY(request_bound(arena, next, err));
 	TRY(recall_again(arena, store->memory, next, err));
 	TRY(again_adjust(arena, state, next, err));
 	return 1;

@@ -11,6 +11,7 @@ struct container {
 	const char *dir; /* on disk, for the writable layer and the log; NULL for a plain run */
 	bool again;	 /* it was made earlier */
 	struct container_store *store;
+	int64_t start; /* which one this is, from 1; 0 for a visit */
 };
 
 struct stored_start {

@@ -13,7 +13,7 @@
 
 const char *events_path(struct arena *arena)
 {
-	return path_join(arena, user_dir_path(arena, USER_DIR_DATA), "events");
+	return path_join(arena, user_dir_path(arena, USER_DIR_DATA), "container-events");
 }
 
 static struct bytes event_line(struct arena *arena, const struct state *state, const char *what,

@@ -1,6 +1,6 @@
 /*
- * What happened to containers: DATA/events, and before it DATA/events.old. Each line is a state, with `event`
- * and perhaps `health` added, and with the time in `created_ns`.
+ * What happened to containers: DATA/container-events, and before it the same with .old. Each line is a state,
+ * with `event` and perhaps `health` added, and with the time in `created_ns`.
  */
 #pragma once
 

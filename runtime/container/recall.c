@@ -101,13 +101,29 @@ static bool is_lasting_file(struct arena *arena, const char *path)
 	       S_ISREG(about.st_mode);
 }
 
+static const char *carried(struct arena *arena, const char *name)
+{
+	return getenv(arena_printf(arena, NAME_CARRIER "%s", name));
+}
+
+/* Our own variable of that name is no stand-in: it may be PATH, or another program's PORT. */
+static int refuse_unfiled(struct arena *arena, const struct memory *memory, const char *name, struct err *err)
+{
+	struct strlist paths = { 0 };
+
+	vec_each(item, &memory->recipe)
+		if (item->kind == RECIPE_FLAG && text_after(item->text, "--env-file="))
+			vec_push(arena, &paths, strchr(item->text, '=') + 1);
+	err_msg(err, ENOKEY, "the value of %s was not stored, and its env file no longer gives it", name);
+	return err_remedy(err, "put it back in %s, or export " NAME_CARRIER "%s",
+			  strlist_join(arena, &paths, " or "), name);
+}
+
 static int read_filed(struct arena *arena, struct memory *memory, struct err *err)
 {
-	struct pairlist read = { 0 }, secrets = { 0 };
+	struct pairlist read = { 0 }, filed = { 0 };
 	struct bytes text;
 
-	vec_each(secret, &memory->secrets)
-		vec_push(arena, &secrets, *secret);
 	items_of(item, memory, RECIPE_FLAG)
 	{
 		const char *path = text_after(item->text, "--env-file=");
@@ -117,24 +133,26 @@ static int read_filed(struct arena *arena, struct memory *memory, struct err *er
 		TRY(input_read(arena, path, ENV_FILE_SIZE_MAX, &text, err));
 		TRY(env_file_parse(arena, path, text, &read, err));
 	}
-	items_of(item, memory, RECIPE_FILED) if (pairlist_get(&read, item->text))
-		vec_push(arena, &secrets, { item->text, pairlist_get(&read, item->text) });
-	memory->secrets = secrets;
+	items_of(item, memory, RECIPE_FILED)
+	{
+		const char *value = pairlist_get(&read, item->text) ?: pairlist_get(&memory->filed, item->text) ?: carried(arena, item->text);
+
+		if (!value)
+			return refuse_unfiled(arena, memory, item->text, err);
+		vec_push(arena, &filed, { item->text, value });
+	}
+	memory->filed = filed;
 	return 0;
 }
 
 static int find_secret(struct arena *arena, const struct memory *memory, const char *name, const char **value,
 		       struct err *err)
 {
-	bool filed = false;
-
-	*value = pairlist_get(&memory->secrets, name) ?: getenv(arena_printf(arena, NAME_CARRIER "%s", name)) ?: getenv(name);
+	*value = pairlist_get(&memory->filed, name) ?: pairlist_get(&memory->secrets, name) ?: carried(arena, name) ?: getenv(name);
 	if (*value)
 		return 0;
-	items_of(item, memory, RECIPE_FILED) filed |= streq(item->text, name);
-	err_msg(err, ENOKEY, "the value of %s was not stored, and %s", name,
-		filed ? "its env file no longer gives it" : "it is not set");
-	return err_remedy(err, "%sexport %s", filed ? "put it back, or " : "", name);
+	err_msg(err, ENOKEY, "the value of %s was not stored, and it is not set", name);
+	return err_remedy(err, "export %s", name);
 }
 
 static int add_revealed(struct arena *arena, const struct memory *memory, const char *text,

@@ -11,6 +11,7 @@
 #include "runtime/container/detach.h"
 #include "runtime/container/events.h"
 #include "runtime/container/internal.h"
+#include "runtime/container/ports.h"
 #include "runtime/container/stop.h"
 #include "runtime/container/summary.h"
 #include "spec/request/intercept_facts.h"
@@ -34,12 +35,14 @@ static int enlist(struct container_store *store, const struct started *started, 
 
 static int open_sockets(struct container_store *store, bool networked, int *control, struct err *err)
 {
+	static const char *const of_last_start[] = { CONTAINER_CONTROL_SOCKET, PORTS_FILE };
 	const struct state *state = &store->state;
 
 	if (!state->unconfined)
 		TRY(exec_context_listen(&store->server, state->dir, store->again, err));
-	if (store->again)
-		unlinkat(state->dir, CONTAINER_CONTROL_SOCKET, 0);
+	array_each(name, of_last_start)
+		if (store->again)
+			unlinkat(state->dir, *name, 0);
 	*control = networked
 			   ? unix_listen(state->dir, CONTAINER_CONTROL_SOCKET, SOCK_SEQPACKET | SOCK_NONBLOCK)
 			   : -1;

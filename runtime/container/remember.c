@@ -103,29 +103,55 @@ static void add_concealed(struct writer *writer, enum recipe_kind kind, const ch
 	add(writer, safe ? kind : RECIPE_LOST, safe ?: what);
 }
 
-static void add_variable(struct writer *writer, const struct pair *variable, enum recipe_kind if_secret)
+static void add_variable(struct writer *writer, const struct pair *variable)
 {
 	const char *value = is_secret(writer, variable) ? NULL : concealed(writer, variable->value);
 
-	add(writer, value ? RECIPE_PLAIN : if_secret,
+	add(writer, value ? RECIPE_PLAIN : RECIPE_PASSED,
 	    value ? arena_printf(writer->arena, "%s=%s", variable->key, value) : variable->key);
 	if (!value && !is_secret(writer, variable))
 		vec_push(writer->arena, &writer->memory->secrets,
 			 { variable->key, arena_strdup(writer->arena, variable->value) });
 }
 
+static bool passes(const char *pattern, const char *name)
+{
+	return name_matches(pattern, name) && !(strchr(pattern, '*') && name_is_proxy(name));
+}
+
 /* A user names a variable, and not its value, to keep that out of sight, so it counts as a secret. */
 static void add_matching(struct writer *writer, const char *pattern, enum recipe_kind kind)
 {
 	vec_each(variable, &writer->launcher) {
-		if (!name_matches(pattern, variable->key) ||
-		    (strchr(pattern, '*') && name_is_proxy(variable->key)))
+		if (!passes(pattern, variable->key))
 			continue;
 		if (!name_is_minimal(variable->key))
 			add(writer, kind, variable->key);
 		else if (kind == RECIPE_PASSED)
-			add_variable(writer, variable, kind);
+			add_variable(writer, variable);
 	}
+}
+
+static bool is_overridden(const struct writer *writer, const struct pair *variable)
+{
+	const struct pairlist *given = &writer->facts->env->given;
+
+	for (const struct pair *later = variable + 1; later < given->items + given->len; later++)
+		if (later->value ? streq(later->key, variable->key)
+				 : passes(later->key, variable->key) &&
+					   pairlist_get(&writer->launcher, variable->key))
+			return true;
+	return false;
+}
+
+static void add_filed(struct writer *writer, const struct pair *variable)
+{
+	if (is_overridden(writer, variable))
+		return;
+	add(writer, RECIPE_FILED, variable->key);
+	vec_push(
+		writer->arena, &writer->memory->filed,
+		{ arena_strdup(writer->arena, variable->key), arena_strdup(writer->arena, variable->value) });
 }
 
 static void add_variables(struct writer *writer)
@@ -137,10 +163,12 @@ static void add_variables(struct writer *writer)
 	for (size_t i = 0; i < given->len; i++)
 		if (!given->items[i].value)
 			add_matching(writer, given->items[i].key, RECIPE_PASSED);
-		else if (i >= filed && !strchr(request->podman.env.items[i - filed], '='))
+		else if (i < filed)
+			add_filed(writer, &given->items[i]);
+		else if (!strchr(request->podman.env.items[i - filed], '='))
 			add(writer, RECIPE_PASSED, given->items[i].key);
 		else
-			add_variable(writer, &given->items[i], i < filed ? RECIPE_FILED : RECIPE_PASSED);
+			add_variable(writer, &given->items[i]);
 	vec_each(pattern, &request->policy.env.pass)
 		add_matching(writer, *pattern, RECIPE_NEEDED);
 	vec_each(credential, &request->policy.credentials)
@@ -199,11 +227,12 @@ static void add_paths(struct writer *writer)
 
 static void add_policy(struct writer *writer)
 {
-	struct policy policy = writer->request->policy;
+	const struct policy *own = writer->request->own_policy ?: &writer->request->policy;
+	struct policy policy = *own;
 	const char *login_end = strrchr(policy.network.upstream_proxy ?: "", '@');
 
 	policy.env.set = (struct pairlist){ 0 };
-	vec_each(variable, &writer->request->policy.env.set)
+	vec_each(variable, &own->env.set)
 		if (is_secret(writer, variable) || shows_secret(writer, variable->value))
 			add(writer, RECIPE_SET, variable->key);
 		else
@@ -214,7 +243,7 @@ static void add_policy(struct writer *writer)
 	}
 	vec_each(path, &policy.sources) {
 		add(writer, RECIPE_SOURCE, *path);
-		if (login_end || policy.env.set.len < writer->request->policy.env.set.len)
+		if (login_end || policy.env.set.len < own->env.set.len)
 			add_path(writer, *path);
 	}
 	add(writer, RECIPE_POLICY,

@@ -1,7 +1,7 @@
 /*
- * From a request to the recipe for later starts, and back. A later start has the policy and the plain
- * variables of the first, whatever their files hold by then. It takes from files and the environment only the
- * secrets that the first took, and refuses a path that has come to lead elsewhere.
+ * From a request to the recipe for later starts, and back. A later start has the policy and the plain -e
+ * values of the first. It takes from files and the environment only the variables that the first took, and
+ * refuses a path that has come to lead elsewhere.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 struct memory {
 	struct recipe recipe;
 	struct pairlist secrets; /* those that are at hand; never stored */
+	struct pairlist filed;	 /* likewise, what the env files gave, since any of it may be a secret */
 };
 
 /* remember.c */

@@ -101,6 +101,7 @@ static int run_in(struct arenas arenas, const struct request *request, struct co
 							      .facts = { .container_dir = container->dir,
 									 .container_id = container->id,
 									 .again = container->again,
+									 .start = container->start,
 									 .secret_arena = arenas.secrets } };
 	const struct plan *plan = &planner.plan;
 	struct cgroup cgroup = { 0 };

@@ -30,8 +30,8 @@ static int plan_record(struct planner *planner)
 
 	planner->record = arena_new(planner->arena, struct record);
 	return record_plan(planner->arena, planner->facts.files->workspace,
-			   planner->facts.again ? NULL : planner->facts.container_id, program ?: "",
-			   planner->record, planner->err);
+			   planner->facts.start ? planner->facts.container_id : NULL, planner->facts.start,
+			   program ?: "", planner->record, planner->err);
 }
 
 static int make(struct planner *planner)

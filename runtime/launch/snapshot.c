@@ -124,7 +124,7 @@ static int resume(struct planner *planner, struct snapshot *self)
 	struct run *earlier;
 
 	TRY(runs_list(arena, NULL, &runs, planner->err));
-	TRY(runs_pick(&runs, planner->request->from, &earlier, planner->err));
+	TRY(runs_pick(&runs, planner->request->from, false, &earlier, planner->err));
 	if (!run_is_open(earlier) || !same_texts(arena, &earlier->notes.roots, &notes->roots)) {
 		err_msg(planner->err, EINVAL, "run %s is not an open review of these folders",
 			earlier->record.id);

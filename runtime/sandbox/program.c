@@ -36,9 +36,10 @@ static int cannot_run(struct child *child, int code)
 	if (code == ENOENT && !strchr(name, '/') && !child->program)
 		err_msg(child->err, code, "%s: executable file not found in $PATH", name);
 	else
-		err_msg(child->err, code, "cannot run %s: %s", name,
-			child->launch->native ? strerror(code)
-					      : text_lower(arena_strdup(&child->arena, strerror(code))));
+		err_msg(child->err, code, "cannot %s %s: %s", err_as_engine ? "execute" : "run", name,
+			child->launch->native && !err_as_engine
+				? strerror(code)
+				: text_lower(arena_strdup(&child->arena, strerror(code))));
 	if (code == ENOENT && child->program)
 		err_remedy(child->err, "its interpreter or loader is missing");
 	else if (code == ENOENT && child->launch->native && !child->launch->bare && strchr(name, '/'))

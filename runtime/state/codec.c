@@ -24,7 +24,8 @@ RECORD(state_shape, struct state, FIELD(id), FIELD(boot_id), FIELD(created_ns),
        FIELD(detached), FIELD(tty), FIELD(interactive), FIELD(unconfined), FIELD(startable),
        FIELD(kept_unstarted), FIELD(keep_id), FIELD(checked), FIELD(out_of_memory), FIELD(restart),
        FIELD(network_mode), FIELD(log_driver), FIELD(log_size), FIELD(review), FIELD(restart_limit),
-       FIELD(restarts), FIELD(stop_timeout), FIELD(details), FIELD(workspace), FIELD(mount_points));
+       FIELD(restarts), FIELD(starts), FIELD(stop_timeout), FIELD(details), FIELD(workspace),
+       FIELD(mount_points));
 
 const char *state_status_name(enum state_status status)
 {

@@ -57,6 +57,7 @@ struct state {
 	const char *review; /* the folder of the last start's record, if that was a review */
 	uint64_t log_size;
 	int64_t restart_limit, restarts;
+	int64_t starts; /* all that were tried, the present one too */
 	struct opt_int stop_timeout;
 	const struct doc *details; /* more members for inspect, under Top, Config and HostConfig */
 

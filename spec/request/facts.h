@@ -23,6 +23,7 @@ struct facts {
 	const char *container_dir;  /* a container's own folder on disk, for its writable layer; or NULL */
 	const char *container_id;   /* or NULL */
 	bool again;		    /* that container was made earlier, and may have run */
+	int64_t start;		    /* which of its starts this is, from 1; or 0 */
 
 	/* For the values of variables and credentials. The guard keeps the other arena, and no child this
 	 * one. */

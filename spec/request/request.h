@@ -5,9 +5,10 @@
 #include "spec/request/run_options.h"
 
 struct request {
-	struct policy policy;	      /* policy.image is set for an IMAGE argument too */
-	struct podman_options podman; /* podman's flags that have no policy key */
-	struct strlist command;	      /* may be empty, for an image's own */
+	struct policy policy;		 /* policy.image is set for an IMAGE argument too */
+	const struct policy *own_policy; /* as it was before the ceiling; NULL if there is none */
+	struct podman_options podman;	 /* podman's flags that have no policy key */
+	struct strlist command;		 /* may be empty, for an image's own */
 	struct strlist untrusted_env_files, skills;
 	struct pairlist flags; /* those that a later start reads again: each name and value */
 	const char *audit_log;

@@ -90,7 +90,10 @@ static int choose(struct call *call, const struct runs *all, const struct runs *
 	struct job *job = &call->job;
 
 	if (*call->id)
-		TRY(runs_pick(all, call->id, &job->run, job->err));
+		TRY(runs_pick(all, call->id,
+			      !streq(call->verb, "apply") && !streq(call->verb, "undo") &&
+				      !streq(call->verb, "discard"),
+			      &job->run, job->err));
 	vec_each(run, here)
 		if (!job->run && (run->notes.roots.len || !streq(call->verb, "undo")))
 			job->run = run;

@@ -128,17 +128,41 @@ struct runs runs_here(struct arena *arena, const struct runs *runs, const char *
 	return found;
 }
 
-int runs_pick(const struct runs *runs, const char *text, struct run **run, struct err *err)
+static const char *start_name(struct arena *arena, const struct run *run)
 {
+	return strchr(run->record.id, '.') ? run->record.id : arena_printf(arena, "%s.1", run->record.id);
+}
+
+static bool is_named(struct arena *arena, const struct run *run, const char *text)
+{
+	if (!*text || (!run->held.len && !run->notes.roots.len))
+		return false;
+	if (strchr(text, '.'))
+		return streq(text, start_name(arena, run));
+	return strncmp(run->record.id, text, strnlen(text, RECORD_ID_LEN)) == 0;
+}
+
+int runs_pick(const struct runs *runs, const char *text, bool only_look, struct run **run, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct strlist starts = { 0 };
+
 	*run = NULL;
 	vec_each(each, runs) {
-		if (!*text || (!text_after(each->record.id, text) && !text_after(text, each->record.id)) ||
-		    (!each->held.len && !each->notes.roots.len))
+		if (!is_named(&arena, each, text))
 			continue;
-		if (*run)
+		*run = *run ?: each;
+		if (strncmp((*run)->record.id, each->record.id, RECORD_ID_LEN) != 0)
 			return err_msg(err, EINVAL, "'%s' starts the id of more than one run", text);
-		*run = each;
+		vec_push(&arena, &starts, start_name(&arena, each));
 	}
+	if (starts.len > 1 && !only_look) {
+		err_msg(err, EINVAL, "%zu starts of container %.12s have changes", starts.len, text);
+		return err_remedy(err, "name one of %s", strlist_join(&arena, &starts, ", "));
+	}
+	if (starts.len > 1)
+		say("this is the last of the starts that have changes: %s",
+		    strlist_join(&arena, &starts, ", "));
 	if (*run)
 		return 0;
 	err_msg(err, ENOENT, "no changes are kept of a run '%s'", text);

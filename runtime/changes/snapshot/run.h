@@ -65,5 +65,6 @@ int runs_list(struct arena *arena, const char *folder, struct runs *runs, struct
 
 /* Those that concern the folder CWD. */
 struct runs runs_here(struct arena *arena, const struct runs *runs, const char *cwd);
-/* The one whose id starts with TEXT. */
-int runs_pick(const struct runs *runs, const char *text, struct run **run, struct err *err);
+/* The one whose id starts with TEXT, or ID.N for a container's Nth start. Among several starts, ONLY_LOOK
+ * takes the last. */
+int runs_pick(const struct runs *runs, const char *text, bool only_look, struct run **run, struct err *err);

@@ -4,6 +4,7 @@
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/check_trial.h"
 #include "runtime/cli/policies.h"
+#include "runtime/container/bound.h"
 #include "spec/doc/json.h"
 
 struct subject {
@@ -42,7 +43,7 @@ static int load(struct arena *arena, const struct subject *subject, struct reque
 	if (r == 0 && subject->load)
 		r = subject->load(arena, policy, subject->name, err);
 	if (r == 0)
-		r = policies_finish(arena, request, err);
+		r = request_bound(arena, request, err);
 	return r < 0 && !err->remedy[0] ? err_remedy(err, "correct the policy") : r;
 }
 

@@ -41,7 +41,8 @@ static bool print_ports(struct arena *arena, const struct state *state, const ch
 			continue;
 		doc_each(bound, port)
 			printf("%s%s%s%s:%s\n", prefix, wanted ? "" : port->key, wanted ? "" : " -> ",
-			       doc_get_string(bound, "HostIp"), doc_get_string(bound, "HostPort"));
+			       view_address(arena, doc_get_string(bound, "HostIp")),
+			       doc_get_string(bound, "HostPort"));
 		found = true;
 	}
 	return found;

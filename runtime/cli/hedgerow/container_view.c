@@ -1,6 +1,7 @@
 #include "runtime/cli/hedgerow/container_view.h"
 
 #include "base/text.h"
+#include "runtime/container/ports.h"
 #include "runtime/container/stop.h"
 #include "spec/net/publish.h"
 
@@ -15,10 +16,11 @@ struct doc *view_add_ports(struct arena *arena, struct doc *parent, const char *
 			   const struct state *state)
 {
 	struct doc *map = doc_add(arena, parent, key, DOC_MAP);
+	struct strlist ports = container_ports(arena, state);
 	struct publish publish;
 	struct err ignored;
 
-	vec_each(text, &state->publish)
+	vec_each(text, &ports)
 		for (unsigned i = 0; publish_parse(*text, &publish, &ignored) == 0 && i < publish.count;
 		     i++) {
 			const char *port = arena_printf(arena, "%u/tcp", publish.port + i);
@@ -34,6 +36,11 @@ struct doc *view_add_ports(struct arena *arena, struct doc *parent, const char *
 				arena_printf(arena, "%u", publish.host_port ? publish.host_port + i : 0));
 		}
 	return map;
+}
+
+const char *view_address(struct arena *arena, const char *address)
+{
+	return strchr(address, ':') ? arena_printf(arena, "[%s]", address) : address;
 }
 
 int64_t view_pid(const struct state *state)

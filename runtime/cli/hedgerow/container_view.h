@@ -17,3 +17,5 @@ void view_add_pairs(struct arena *arena, struct doc *parent, const char *key, co
 
 /* Whether --format asks for JSON. */
 bool view_wants_json(const char *format);
+/* As it stands before a port. */
+const char *view_address(struct arena *arena, const char *address);

@@ -22,11 +22,31 @@ static int set_no_output(const struct flag_use *use)
 	return dup2(null, STDOUT_FILENO) < 0 ? err_set(use->err, errno, "discard the output") : 0;
 }
 
+static int set_as_engine(const struct flag_use *use)
+{
+	err_as_engine = streq(use->value, "true");
+	return 0;
+}
+
+/* The sealed copy is not called by our name, so a flag tells it. */
+static int seal(char **argv, struct err *err)
+{
+	auto_arena struct arena arena = { 0 };
+	struct strlist words = { 0 };
+
+	if (!err_as_engine)
+		return self_exe_seal(argv, err);
+	strlist_add_all(&arena, &words, (const char *[]){ argv[0], "--as-engine", NULL });
+	strlist_add_all(&arena, &words, (const char *const *)argv + 1);
+	return self_exe_seal((char **)words.items, err);
+}
+
 /* Those of podman's flags that come before the command. */
 static int take_global_flags(char ***words, struct err *err)
 {
 	static const struct flag flags[] = {
 		{ "noout", 0, NULL, set_no_output },
+		{ "as-engine", 0, NULL, set_as_engine },
 		{ "log-level", 0, "LEVEL", flag_holds,
 		  .data = "trace|debug|info|warn|warning|error|fatal|panic" },
 		{ "events-backend", 0, "NAME", flag_holds, .data = "file" },
@@ -59,7 +79,7 @@ int main(int argc, char **argv)
 	if (take_global_flags(&words, &err) < 0)
 		return err_report(&err);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */
-	if (enters_container(words) && self_exe_seal(argv, &err) < 0)
+	if (enters_container(words) && seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
 	int status = command_dispatch(process_secrets(), "hedgerow", words, &err);

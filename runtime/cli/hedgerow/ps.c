@@ -9,6 +9,7 @@
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
 #include "runtime/container/health.h"
+#include "runtime/container/ports.h"
 #include "spec/net/publish.h"
 
 #define DEFAULT_FORMAT \
@@ -96,11 +97,11 @@ static const char *port_range(struct arena *arena, unsigned first, unsigned coun
 /* Also returns them as one line. */
 static const char *add_ports(struct arena *arena, struct doc *list, const struct state *state)
 {
-	struct strlist texts = { 0 };
+	struct strlist ports = container_ports(arena, state), texts = { 0 };
 	struct publish publish;
 	struct err ignored;
 
-	vec_each(text, &state->publish) {
+	vec_each(text, &ports) {
 		if (publish_parse(*text, &publish, &ignored) < 0)
 			continue;
 		struct doc *map = doc_add(arena, list, NULL, DOC_MAP);
@@ -112,7 +113,7 @@ static const char *add_ports(struct arena *arena, struct doc *list, const struct
 		doc_add_int(arena, map, "range", publish.count);
 		doc_add_string(arena, map, "protocol", "tcp");
 		vec_push(arena, &texts,
-			 arena_printf(arena, "%s:%s->%s/tcp", address,
+			 arena_printf(arena, "%s:%s->%s/tcp", view_address(arena, address),
 				      port_range(arena, publish.host_port, publish.count),
 				      port_range(arena, publish.port, publish.count)));
 	}

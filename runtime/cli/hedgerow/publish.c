@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "netns/broker/published.h"
 #include "runtime/cli/live_rules.h"
+#include "runtime/container/ports.h"
 
 static int run(const struct invocation *call)
 {
@@ -19,6 +20,9 @@ static int run(const struct invocation *call)
 
 		TRY(live_rules_publish(&live, port->listener, port->inner, call->err));
 		printf("%u/tcp -> %s\n", port->inner, endpoint_format(&outer).text);
+		TRY(container_note_port(
+			&live, arena_printf(call->arena, "%s:%u", endpoint_format(&outer).text, port->inner),
+			call->err));
 	}
 	return 0;
 }

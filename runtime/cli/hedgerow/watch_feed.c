@@ -61,7 +61,7 @@ int watch_feed_read(struct arena *arena, struct watch_feed *feed, struct journal
 static bool is_live(const struct states *states, const char *run)
 {
 	vec_each(state, states)
-		if (state->status != STATE_STOPPED && text_after(state->id, run))
+		if (state->status != STATE_STOPPED && strncmp(state->id, run, RECORD_ID_LEN) == 0)
 			return true;
 	return false;
 }

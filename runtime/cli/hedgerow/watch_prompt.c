@@ -155,7 +155,7 @@ static int answer_host(struct arena *arena, const struct journal_entry *entry, c
 
 	if (!strchr("oan", key))
 		return 0;
-	int r = container_find_live(arena, entry->run, &run, err);
+	int r = container_find_live(arena, arena_printf(arena, "%.12s", entry->run), &run, err);
 
 	if (r == 0)
 		TRY(live_rules_send(&run, key != 'n', entry->event.rule, err));

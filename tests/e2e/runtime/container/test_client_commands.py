@@ -2,6 +2,8 @@
 import json
 import signal
 
+import pytest
+
 from testhost import wait_until
 from testhost.images import busybox
 from testhost.layout import PREFIX
@@ -152,3 +154,26 @@ def test_a_time_zone_and_a_smaller_log(user):
     out(user, "run", "--name", "box", "-a", "stderr", "--log-opt", "max-size=1m", image, "seq", "400000")
     log = out(user, "logs", "box")
     assert log.endswith("\n400000\n") and 500_000 < len(log) <= 1 << 20
+
+
+def test_a_port_that_is_published_live_is_listed_until_the_command_ends(user):
+    out(user, "run", "-d", "--name", "box", "-p", "8080:80", busybox(user), "sleep", "500")
+    first = out(user, "port", "box")
+    live = out(user, "publish", "box", "[::1]:8081:81")
+    assert out(user, "port", "box") == first + live
+    assert out(user, "ps", "--format", "{{.Ports}}") == "127.0.0.1:8080->80/tcp, [::1]:8081->81/tcp\n"
+    out(user, "restart", "-t", "0", "box")
+    assert out(user, "port", "box") == first
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
+@pytest.mark.parametrize("name", ["docker", "podman"])
+def test_a_program_that_cannot_run_is_reported_in_an_engine_s_words(user, name):
+    link = user.mkdir("~/bin") / name
+    link.symlink_to(PREFIX / "bin/hedgerow")
+    out(user, "run", "-d", "--name", "box", busybox(user), "sleep", "500")
+    for command in (["exec", "box"], ["run", "--rm", busybox(user)]):
+        result = user.run(link, *command, "/etc")
+        assert (result.returncode, result.stderr) == (126, "Error: cannot execute /etc: permission denied\n")
+    assert user.hedgerow("exec", "box", "/etc").stderr == "hedgerow: cannot run /etc: Permission denied\n"
+    out(user, "rm", "-f", "-t", "0", "box")

@@ -87,7 +87,30 @@ def test_secrets_are_taken_anew_from_where_they_came(user):
     user.write("~/env", "FILE_TOKEN=f\nPLAIN=second\nMORE\n")
     user.write("~/policy.yaml", "env: {set: {SET_TOKEN: s, MORE: set}}\n")
     out(user, "start", "-a", "box", env=env)
-    assert user.path("got").read_text() == "n f s first none\n"
+    assert user.path("got").read_text() == "n f s second none\n"
+
+
+def test_no_value_of_an_env_file_is_stored_and_a_start_needs_the_file(user):
+    file = user.write("~/env", f"COLOUR={SECRET}\nUSER=app\nBOTH=filed\n")
+    create(user, "echo $COLOUR $USER $BOTH >/w/got", "--env-file", file, "-e", "BOTH", "-v", ".:/w", env={"BOTH": "a"})
+    out(user, "start", "-a", "box", env={"BOTH": "b"})
+    assert user.path("got").read_text() == f"{SECRET} app b\n"
+    assert_not_stored(user)
+    file.unlink()
+    env = {"HEDGEROW_ENV_COLOUR": "red", "BOTH": "c", "USER": "the host's"}
+    refused(user, f"put it back in {file}, or export HEDGEROW_ENV_USER", "start", "box", env=env)
+    out(user, "start", "-a", "box", env={**env, "HEDGEROW_ENV_USER": "other"})
+    assert user.path("got").read_text() == "red other c\n"
+
+
+def test_a_restart_outlasts_its_env_file(user):
+    file = user.write("~/env", "COLOUR=red\n")
+    out(user, "run", "-d", "--name", "box", "--env-file", file, busybox(user), "sh", "-c", "echo $COLOUR; sleep 500")
+    wait_until(lambda: out(user, "logs", "box") == "red\n")
+    file.unlink()
+    out(user, "restart", "-t", "0", "box")
+    wait_until(lambda: out(user, "logs", "box") == "red\nred\n")
+    out(user, "rm", "-f", "-t", "0", "box")
 
 
 def test_a_command_that_holds_a_secret_runs_once_and_is_not_stored(user):
@@ -157,6 +180,25 @@ def test_protections_follow_a_volume_whose_target_the_container_has_moved(user):
 def test_a_review_goes_on_at_the_next_start(user):
     create(user, "echo x >> /w/runs; wc -l < /w/runs", "-v", ".:/w", "--changes", "review")
     assert [out(user, "start", "-a", "box") for _ in range(2)] == ["1\n", "2\n"] and not user.path("runs").exists()
+
+
+def test_the_id_finds_the_changes_of_each_start(user):
+    id = create(user, f"touch /w/made-$({COUNT})", "-v", ".:/w", "--changes", "checkpoint")
+    for start in (1, 2, 3):
+        out(user, "start", "-a", "box")
+        assert out(user, "diff", "--stat", id).count("made-") == 1 and f"made-{start}" in out(user, "diff", id[:12])
+    assert "made-1" in out(user, "diff", f"{id[:12]}.1")
+    refused(user, f"name one of {id[:12]}.3, {id[:12]}.2, {id[:12]}.1", "undo", id)
+    out(user, "undo", f"{id[:12]}.2")
+    assert sorted(path.name for path in user.workspace.glob("made-*")) == ["made-1", "made-3"]
+
+
+def test_watch_follows_a_later_start(user, web):
+    create(user, f"test $({COUNT}) = 1 || wget -qO- http://no.test/; true", "--allow", "ok.test")
+    for _ in range(2):
+        out(user, "start", "-a", "box")
+    assert "no.test" in out(user, "watch", "box")
+    assert out(user, "events", "--stream=false", "--since", "1h").count(" start ") == 2
 
 
 def test_only_one_of_many_starts_runs_it(user):

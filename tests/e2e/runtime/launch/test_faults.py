@@ -142,7 +142,8 @@ def leftovers(user):
     """Once ps has cleared what a killed launcher had stored. The log of refusals is meant to stay."""
     user.hedgerow("ps", check=True)
     files = [path for folder in (user.runtime_dir, user.home, Path("/tmp"), Path("/run/hedgerow"),
-                                 Path("/var/lib/hedgerow")) for path in folder.rglob("*") if "events" not in path.parts]
+                                 Path("/var/lib/hedgerow")) for path in folder.rglob("*")
+                                 if not {"events", "container-events"} & set(path.parts)]
     return sorted(files), Path("/proc/self/mountinfo").read_text()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.files import expect, policy, read, refused, write
 from support.inside import Inside
-from testhost import OTHER4, SERVER4
+from testhost import OTHER4, SERVER4, wait_until
 from testhost.images import busybox
 
 FILE = Path("/etc/hedgerow/ceiling.yaml")
@@ -140,3 +140,20 @@ def test_so_does_one_that_is_unreadable_or_not_roots_alone(user, ceiling):
     FILE.unlink()
     os.chown(FILE.parent, user.uid, -1)
     assert "others than root can change /etc/hedgerow" in refused(user)
+
+
+def test_each_restart_has_the_present_one(user, web, ceiling):
+    def tries():
+        return user.hedgerow("logs", "box").stdout.split("tried\n")[:-1]
+
+    ceiling("network: {allow: ['*'], deny: [ok.test]}\n")
+    user.sandbox("curl -s ok.test; echo tried; sleep 500", "-d", "--name=box", "--allow=ok.test", check=True)
+    for count, (text, commands) in enumerate([("network: [ok.test]", ["restart"]), ("network: [no.test]", ["restart"]),
+                                              ("network: [ok.test]", ["stop", "start"])], 1):
+        wait_until(lambda: len(tries()) == count)
+        ceiling(text)
+        for command in commands:
+            user.hedgerow(command, "box", check=True)
+    wait_until(lambda: len(tries()) == 4)
+    assert ["hello" in said for said in tries()] == [False, True, False, True] and len(web.requests) == 2
+    user.hedgerow("rm", "-f", "box", check=True)

@@ -1,0 +1,11 @@
+/* The ports that `hedgerow publish` has opened. They close when the command ends. */
+#pragma once
+
+#include "runtime/state/state.h"
+
+#define PORTS_FILE "published"
+
+/* SPEC is as for -p. */
+int container_note_port(const struct state *state, const char *spec, struct err *err);
+/* Those of its creation, and then these. */
+struct strlist container_ports(struct arena *arena, const struct state *state);
