@@ -64,7 +64,7 @@ runtime_sources = files(
   'survey/paths/roots.c', 'survey/paths/showing.c', 'survey/paths/sockets.c', 'survey/paths/ssh_agent.c',
   'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 
-  'trust/ceiling.c', 'trust/inputs.c', 'trust/seals.c', 'trust/spans.c',
+  'trust/ceiling.c', 'trust/inputs.c', 'trust/nodes.c', 'trust/seals.c', 'trust/spans.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',

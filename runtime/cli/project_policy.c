@@ -110,10 +110,26 @@ static int load(struct arena *arena, struct policy *policy, const char *path, st
 	TRY(policy_load_with(arena, policy, path, &(struct policy_reader){ read_sealed, &reading, "project" },
 			     err));
 	if (seals.len && streq(seals.items[seals.len - 1], REMOVED)) {
+		/* Its grants went with it, and only the user brings them back. */
+		TRY(input_check(path, err));
 		seals.items[--seals.len] = NULL;
 		TRY(seals_write(SEAL_PROJECT, path, &seals, err));
 	}
 	return LOADED;
+}
+
+/* Trust goes by the link-free path, so a link in the project's place would shed the policy. */
+static int check_displacement(struct arena *arena, const char *path, struct err *err)
+{
+	const char *folder = getenv("PWD"), *real;
+	struct strlist seals;
+
+	if (!folder || *folder != '/' || streq(folder, path_parent(arena, path)))
+		return 0;
+	int trusted =
+		seals_read(arena, SEAL_PROJECT, path_join(arena, folder, PROJECT_POLICY), &seals, NULL, err);
+
+	return trusted > 0 ? input_resolve(arena, folder, &real, err) : trusted;
 }
 
 int project_policy_load(struct arena *arena, struct policy *policy, const char *path, struct err *err)
@@ -126,6 +142,7 @@ int project_policy_load(struct arena *arena, struct policy *policy, const char *
 	TRY(standing);
 	for (size_t at = before; at < policy->sources.len; at++)
 		vec_push(arena, &policy->sealed, policy->sources.items[at]);
+	TRY(check_displacement(arena, path, err));
 	if (standing == NEVER_TRUSTED)
 		say("%s is not trusted, so it is not read; read it, and accept it with: %s", path,
 		    input_trust_command(arena, path));

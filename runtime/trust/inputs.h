@@ -18,6 +18,16 @@ int input_check(const char *path, struct err *err);
 /* Where the absolute PATH leads or would lead, unless a command may have put a link on the way. */
 int input_resolve(struct arena *arena, const char *path, const char **real, struct err *err);
 
+/*
+ * For a PATH that leads to the link-free TARGET, or names it. Fails if a command that could not write to
+ * TARGET may have written PATH or a link on the way.
+ */
+int input_check_reach(const char *path, const char *target, struct err *err);
+
+/* Whether a command may have written the absolute PATH, a link on the way or a file below; or that is
+ * unknown. */
+bool input_may_hold_written(const char *path);
+
 /* Whether a command may have removed the link-free PATH since the time SINCE: 1, 0 or a negative errno. */
 int input_maybe_removed(const char *path, int64_t since, struct err *err);
 

@@ -38,8 +38,8 @@ int seals_read(struct arena *arena, enum seal_kind kind, const char *path, struc
 	int r = inode_look(file, &inode);
 
 	*seals = (struct strlist){ 0 };
-	if (r == -ENOENT || r == -ENOTDIR || r == -EACCES)
-		return 0;
+	if (r < 0)
+		return record_unopened(arena, -r, file, err);
 	auto_fd int data = user_dir_open(USER_DIR_DATA, err);
 
 	TRY(data);

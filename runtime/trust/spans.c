@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/user.h"
+#include "runtime/hostfs/resolve.h"
 #include "spec/git/hash.h"
 
 enum {
@@ -159,6 +160,21 @@ static int read_header(int fd, const char *file, short lock, struct header *head
 	return err_remedy(err, "upgrade hedgerow, or remove that file");
 }
 
+/* No run of ours has left a file in another's closed folder. One of our own, a command could have closed. */
+int record_unopened(struct arena *arena, int code, const char *file, struct err *err)
+{
+	struct stat about;
+
+	if (code == ENOENT || code == ENOTDIR)
+		return 0;
+	struct resolved way = resolve_path(&(struct resolver){ arena }, file);
+
+	if (code == EACCES && way.blocked && lstat(way.path, &about) == 0 && about.st_uid != geteuid())
+		return 0;
+	err_set(err, code, "read %s, which says what may be trusted", file);
+	return code == EACCES ? err_remedy(err, "open %s with chmod u+rwX", way.path) : -code;
+}
+
 static int read_file(struct arena *arena, const char *file, struct spans *spans, struct err *err)
 {
 	auto_fd int fd = open(file, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -167,11 +183,8 @@ static int read_file(struct arena *arena, const char *file, struct spans *spans,
 
 	if (fd < 0 && errno != ENOENT)
 		fd = open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	/* No run of ours has left a file in a folder that is closed to us. */
-	if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || (errno == EACCES && access(file, F_OK) < 0)))
-		return 0;
 	if (fd < 0)
-		return err_set(err, errno, "read %s", file);
+		return record_unopened(arena, errno, file, err);
 	TRY(read_header(fd, file, F_RDLCK, &header, err));
 	TRY(file_read_fd(arena, fd, file, FILE_SIZE_MAX, &all, err));
 	if (header.end)

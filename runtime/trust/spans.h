@@ -27,6 +27,9 @@ struct inode {
 /* Follows no last link. Returns 0 or a negative errno. */
 int inode_look(const char *path, struct inode *inode);
 
+/* FILE, of spans or seals, gave the errno CODE. Returns 0 if that proves that there is none. */
+int record_unopened(struct arena *arena, int code, const char *file, struct err *err);
+
 /* A file that was read-only in a run: hashes of its path, and of its inode. */
 struct spared {
 	uint64_t path, inode;

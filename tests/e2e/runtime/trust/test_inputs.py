@@ -185,3 +185,12 @@ def test_the_record_of_many_runs_stays_small_and_forgets_no_change(user):
     assert [file.stat().st_size < 40000 for file in user.path("~/.local/share/hedgerow/spans").iterdir()] == [True]
     user.sandbox("true", "--policy=mine.yaml", check=True)
     refused(user, *POLICY)
+
+
+def test_records_that_a_command_has_closed_are_not_taken_for_none(user):
+    user.write("policy.yaml", PLAIN)
+    share = user.mkdir("~/.local/share")
+    user.sandbox(f"{YOLO} policy.yaml; chmod 0 {share}", "--allow-write", share.parent, check=True)
+    assert "chmod u+rwX" in refused(user, *POLICY)
+    share.chmod(0o700)
+    assert "hedgerow trust policy.yaml" in refused(user, *POLICY)

@@ -158,3 +158,29 @@ def test_a_run_with_no_network_does_not_keep_a_rule_from_being_saved(user):
     assert "for later runs" in user.hedgerow("allow", "--save", "ok.test", check=True).stderr
     shell.end()
     assert verdict(user, "ok.test") == "allow"
+
+
+def test_a_policy_that_the_user_removed_is_not_brought_back_by_a_command(user):
+    trusted(user, "network: [ok.test]\n")
+    user.run("sh", "-ec", "git init -q; git add -A; git -c user.name=a -c user.email=a@b commit -qm x; "
+             "rm hedgerow.yaml", check=True)
+    user.sandbox("git checkout -q hedgerow.yaml", check=True)
+    assert "hedgerow trust" in refused(user)
+    user.run("sh", "-c", "rm hedgerow.yaml; git checkout -q hedgerow.yaml", check=True)
+    assert verdict(user, "ok.test") == "allow"
+
+
+def test_trust_that_cannot_be_looked_up_stops_the_run(user):
+    trusted(user, "network: {deny: [no.test]}\n")
+    user.path("~/.local/share/hedgerow/trust").chmod(0)
+    assert "chmod u+rwX" in refused(user)
+    user.path("~/.local/share/hedgerow/trust").chmod(0o700)
+    assert verdict(user, "no.test", "--allow=*.test") == "deny"
+
+
+def test_a_link_in_the_projects_place_does_not_shed_its_policy(user):
+    app = user.write("app/hedgerow.yaml", "network: {deny: [no.test]}\n").parent
+    user.hedgerow("trust", cwd=app, check=True)
+    user.sandbox("mv app old; mkdir new; ln -s new app", check=True)
+    assert f"the link {app}" in refused(user, cwd=app, env={"PWD": app})
+    user.sandbox("true", cwd=app, env={"PWD": app.resolve()}, check=True)
