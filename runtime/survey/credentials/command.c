@@ -7,6 +7,7 @@
 #include "runtime/hostfs/project.h"
 #include "runtime/hostfs/resolve.h"
 #include "runtime/survey/credentials/credentials.h"
+#include "runtime/trust/inputs.h"
 #include "spec/env/env.h"
 #include "spec/paths/facts.h"
 
@@ -43,37 +44,44 @@ static struct strlist safe_folders(const struct surveyor *surveyor, const char *
 	return safe;
 }
 
-/* Appends the absolute paths in a script, a list or a flag. */
-static void add_paths(struct arena *arena, const char *text, struct strlist *paths)
+/* Appends the paths in a script, a list or a flag that start at the root or the home. */
+static void add_paths(struct arena *arena, const char *home, const char *text, struct strlist *paths)
 {
 	static const char *const between = " \t\n:=,;'\"<(";
 	char *rest;
 
 	for (const char *word = strtok_r(arena_strdup(arena, text), between, &rest); word;
-	     word = strtok_r(NULL, between, &rest))
+	     word = strtok_r(NULL, between, &rest)) {
+		const char *below = text_after(word, "~/") ?: text_after(word, "$HOME/") ?: text_after(word, "${HOME}/");
+
+		word = below ? path_join(arena, home, below) : word;
 		if (*word == '/' && word[1] && word[1] != '/' && strlen(word) < PATH_MAX)
 			vec_push(arena, paths, word);
+	}
 }
 
 static bool names_exposed(const struct surveyor *surveyor, const char *text)
 {
 	struct strlist paths = { 0 };
 
-	add_paths(surveyor->facts->secret_arena, text, &paths);
+	add_paths(surveyor->facts->secret_arena, surveyor->facts->home, text, &paths);
 	vec_each(path, &paths)
-		if (is_exposed(surveyor, *path))
+		if (is_exposed(surveyor, *path) || input_may_hold_written(*path))
 			return true;
 	return false;
 }
 
-/* Without the variables, such as PYTHONPATH, that lead to what a sandbox can write. */
+/* Without the variables, such as PYTHONPATH, that lead to what a sandbox can write or may have written. */
 static struct strlist environment(const struct surveyor *surveyor, const struct strlist *path)
 {
 	struct arena *secret = surveyor->facts->secret_arena;
-	struct strlist env = { 0 };
+	struct strlist env = { 0 }, clean = { 0 };
 
+	vec_each(folder, path)
+		if (!input_may_hold_written(*folder))
+			vec_push(secret, &clean, *folder);
 	vec_push(secret, &env,
-		 arena_printf(secret, "PATH=%s", path->len ? strlist_join(secret, path, ":") : "/usr/bin"));
+		 arena_printf(secret, "PATH=%s", clean.len ? strlist_join(secret, &clean, ":") : "/usr/bin"));
 	for (const char *const *entry = surveyor->facts->environ; *entry; entry++)
 		if (!text_after(*entry, "PATH=") && !text_after(*entry, "PWD=") &&
 		    (text_after(*entry, "HOME=") || !names_exposed(surveyor, *entry)))
@@ -115,9 +123,10 @@ static int list_files(const struct surveyor *surveyor, const struct strlist *arg
 	vec_each(word, argv) {
 		if (**word == '/' || word == argv->items)
 			vec_push(surveyor->arena, &paths, *word);
-		add_paths(surveyor->arena, *word, &paths);
+		add_paths(surveyor->arena, surveyor->facts->home, *word, &paths);
 	}
-	add_paths(surveyor->arena, interpreter_of(surveyor->arena, argv->items[0]), &paths);
+	add_paths(surveyor->arena, surveyor->facts->home, interpreter_of(surveyor->arena, argv->items[0]),
+		  &paths);
 	vec_each(path, &paths) {
 		if (**path != '/' || is_exposed(surveyor, *path)) {
 			err_msg(surveyor->err, EPERM,

@@ -97,3 +97,20 @@ def test_what_an_earlier_run_wrote_names_no_command_and_is_none(runner):
     user.hedgerow("trust", "theirs.yaml", check=True)
     user.sandbox("true", "--policy", "theirs.yaml", check=True)
     assert user.path("~/ran").exists()
+
+
+@pytest.mark.parametrize("name", ["~/work/helper", "$HOME/work/helper", "${HOME}/work/helper"])
+def test_a_file_is_known_by_the_shells_names_for_the_home(runner, name):
+    runner.user.write("helper", f"echo {TOKEN}\n")
+    result = runner.sh(policy(["sh", "-c", f". {name}"]), "true")
+    assert result.returncode == 125 and "a sandbox could write" in result.stderr
+
+
+def test_no_variable_leads_it_to_what_a_run_wrote_in_another_project(runner):
+    user = runner.user
+    user.write("~/tools/helper", f"#!/usr/bin/env sh\necho $LIB $OWN > ~/given; echo {TOKEN}\n", 0o755)
+    other = user.mkdir("~/other")
+    user.sandbox("mkdir bin; printf '#!/bin/sh\\ntouch ~/ran; echo x' > bin/sh; chmod +x bin/sh", cwd=other, check=True)
+    env = {"PATH": f"{other}/bin:{user.env['PATH']}", "LIB": other / "bin", "OWN": user.path("~/tools")}
+    runner.run(policy("~/tools/helper"), "--", "/bin/true", env=env, check=True)
+    assert not user.path("~/ran").exists() and user.path("~/given").read_text() == f"{env['OWN']}\n"
