@@ -7,7 +7,8 @@
 #include "base/vec.h"
 
 enum {
-	DOC_DEPTH_MAX = 64
+	DOC_DEPTH_MAX = 64,
+	DOC_NODES_MAX = 1000000, /* of JSON and TOML, where two bytes make a node */
 };
 
 enum doc_type {

@@ -13,7 +13,7 @@ struct reader {
 	unsigned line, key_line;
 	const char *key, *problem;
 	struct doc *root, *open[DOC_DEPTH_MAX];
-	size_t depth;
+	size_t depth, nodes;
 };
 
 static unsigned current_line(struct reader *reader)
@@ -34,6 +34,8 @@ static struct doc *add_node(struct reader *reader, enum doc_type type)
 	reader->key = NULL;
 	if (!parent)
 		reader->root = node;
+	if (++reader->nodes > DOC_NODES_MAX)
+		reader->problem = "more values than the limit of a million";
 	return node;
 }
 
@@ -45,16 +47,20 @@ static int take_text(struct reader *reader, const char **out, const void *text, 
 	return !reader->problem;
 }
 
-static int on_null(void *reader)
+static int on_null(void *context)
 {
+	struct reader *reader = context;
+
 	add_node(reader, DOC_NULL)->text = "null";
-	return 1;
+	return !reader->problem;
 }
 
-static int on_bool(void *reader, int value)
+static int on_bool(void *context, int value)
 {
+	struct reader *reader = context;
+
 	add_node(reader, DOC_BOOL)->text = value ? "true" : "false";
-	return 1;
+	return !reader->problem;
 }
 
 static int on_number(void *reader, const char *text, size_t len)
@@ -84,7 +90,7 @@ static int open_node(struct reader *reader, enum doc_type type)
 	struct doc *node = add_node(reader, type);
 
 	reader->open[reader->depth++] = node;
-	return 1;
+	return !reader->problem;
 }
 
 static int on_map(void *reader)

@@ -3,7 +3,12 @@
 
 #include "base/text.h"
 #include "spec/doc/json.h"
+#include "spec/git/hash.h"
 #include "spec/settings/tree.h"
+
+enum {
+	SPELLED_MAX = 128
+};
 
 /* A map's members by key, or a list's items by their text; sorted. */
 struct slot {
@@ -52,14 +57,13 @@ static const struct doc *find(const struct slots *slots, const char *name)
 	return slot ? slot->node : NULL;
 }
 
-/* The same for equal trees, whatever the order of their keys. */
+/* The same for equal trees, whatever the order of their keys. It is short, since each level above copies it.
+ */
 static const char *spell(struct arena *arena, const struct doc *node)
 {
-	struct slots members = index_of(arena, node && node->type == DOC_MAP ? node : NULL);
+	struct slots members = index_of(arena, node->type == DOC_MAP ? node : NULL);
 	struct strlist parts = { 0 };
 
-	if (!node)
-		return "";
 	vec_each(slot, &members)
 		vec_push(arena, &parts,
 			 arena_printf(arena, "%zu:%s%s", strlen(slot->name), slot->name,
@@ -67,15 +71,19 @@ static const char *spell(struct arena *arena, const struct doc *node)
 	doc_each(item, node->type == DOC_LIST ? node : NULL)
 		vec_push(arena, &parts, spell(arena, item));
 	const char *text = node->text ?: strlist_join(arena, &parts, "");
+	size_t len = strlen(text);
 
-	return arena_printf(arena, "%d:%zu:%s", node->type, strlen(text), text);
+	if (len > SPELLED_MAX)
+		text = git_id_text(arena, git_blob_id(GIT_SHA256_LEN, (struct bytes){ text, len }),
+				   GIT_SHA256_LEN);
+	return arena_printf(arena, "%d:%zu:%s", node->type, len, text);
 }
 
 static bool same(const struct doc *a, const struct doc *b)
 {
 	auto_arena struct arena arena = { 0 };
 
-	return streq(spell(&arena, a), spell(&arena, b));
+	return a && b ? streq(spell(&arena, a), spell(&arena, b)) : a == b;
 }
 
 struct versions {

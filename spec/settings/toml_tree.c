@@ -15,6 +15,7 @@ struct reader {
 	struct scanner in;
 	struct arena *arena;
 	void *members; /* a search tree of struct member */
+	size_t steps;  /* one for each key and item */
 };
 
 struct member {
@@ -99,6 +100,8 @@ static struct doc *as_table(struct reader *reader, struct doc *node)
 static bool may_go_on(struct reader *reader)
 {
 	return !reader->in.filter->err->code &&
+	       (++reader->steps <= DOC_NODES_MAX ||
+		toml_fail(&reader->in, "more values than the limit of a million")) &&
 	       (reader->in.depth < DEPTH_MAX || toml_fail(&reader->in, "values nest too deeply"));
 }
 

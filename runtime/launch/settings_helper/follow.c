@@ -84,7 +84,8 @@ static const char *follow_carried(struct gatherer *gatherer, struct settings_sou
 	if (grant)
 		return found.in_sight ? found.real : source.from;
 	source.to = place_for(gatherer, source.from);
-	gatherer_want(gatherer, (struct wanted){ source, gatherer->current.steered });
+	gatherer_want(gatherer,
+		      (struct wanted){ source, gatherer->current.steered, .named_by = gatherer->real });
 	return source.to;
 }
 
@@ -112,6 +113,7 @@ const char *gatherer_follow(struct settings_host *filters, const char *path, enu
 	if (found.error == -ENOENT || found.denied || found.shown)
 		return path;
 	source.to = place_for(gatherer, format == SETTINGS_KEY ? public : source.from);
-	gatherer_want(gatherer, (struct wanted){ source, gatherer->current.steered });
+	gatherer_want(gatherer,
+		      (struct wanted){ source, gatherer->current.steered, .named_by = gatherer->real });
 	return source.pattern ? path_join(arena, source.to, source.pattern) : source.to;
 }

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/launch/settings_helper/gatherer.h"
+#include "runtime/trust/inputs.h"
 
 static bool can_write(struct settings_host *filters, const char *path)
 {
@@ -50,7 +51,7 @@ static int take_folder(struct gatherer *gatherer, const struct settings_source *
 		if (fnmatch(first, *name, FNM_PERIOD) == 0 && !(source->carry && streq(*name, "__pycache__")))
 			gatherer_want(gatherer, (struct wanted){ inner, gatherer->current.steered, true,
 								 gatherer->current.listed && source->pattern,
-								 found->real });
+								 found->real, gatherer->current.named_by });
 	}
 	return 0;
 }
@@ -126,6 +127,24 @@ static int take_file(struct gatherer *gatherer, const struct settings_source *so
 	return 0;
 }
 
+/* A file that this run cannot write may lie in another project. `hedgerow trust` changes no stamp. */
+static int check_way(struct gatherer *gatherer, const struct finding *found, struct err *err)
+{
+	const struct wanted *wanted = &gatherer->current;
+
+	if (wanted->steered && !found->writable)
+		return err_msg(err, EPERM, "%s is reached through a file or link that commands can change",
+			       wanted->source.from);
+	if (found->error || found->in_sight)
+		return 0;
+	int r = input_check_reach(wanted->source.from, found->real, err);
+
+	if (r == 0 && wanted->named_by)
+		r = input_check_reach(wanted->named_by, found->real, err);
+	gatherer->host->unsettled |= r < 0;
+	return r;
+}
+
 static int take(struct gatherer *gatherer, const struct wanted *wanted, const struct finding *found,
 		struct bytes *text, struct err *err)
 {
@@ -135,9 +154,8 @@ static int take(struct gatherer *gatherer, const struct wanted *wanted, const st
 			     source->carry;
 
 	gatherer->current.steered |= found->steered;
-	if (gatherer->current.steered && !found->writable)
-		return err_msg(err, EPERM, "%s is reached through a file or link that commands can change",
-			       source->from);
+	gatherer->real = found->real;
+	TRY(check_way(gatherer, found, err));
 	if (source->carry && folder && wanted->above && path_within(wanted->above, found->real))
 		return 0;
 	if (source->carry && folder && !source->pattern &&
@@ -156,8 +174,9 @@ static int leave_out(struct gatherer *gatherer, const struct settings_source *so
 {
 	struct arena *arena = gatherer->host->arena;
 	const char *remedy = arena_strdup(arena, err->remedy[0] ? err->remedy : "correct that");
+	bool may_forbid = gatherer->current.listed && source->format != SETTINGS_SHOWN_FOLDER;
 
-	if (format_is_tree(source->format) || settings_choose_packages(source->format, text)) {
+	if (may_forbid || format_is_tree(source->format) || settings_choose_packages(source->format, text)) {
 		err_prefix(err, source->carry ? "rules that forbid something could be lost"
 					      : "packages could come from the wrong place");
 		return err_remedy(err, "%s, or run without the file: --deny-read %s", remedy, source->from);

@@ -5,10 +5,11 @@
 
 struct wanted {
 	struct settings_source source;
-	bool steered;	   /* a file that a command could have written names it */
-	bool matched;	   /* by a glob */
-	bool listed;	   /* the policy names it, and not only a folder or file that leads to it */
-	const char *above; /* the link-free folder that it was found in, or NULL */
+	bool steered;	      /* a file that a command could have written names it */
+	bool matched;	      /* by a glob */
+	bool listed;	      /* the policy names it, and not only a folder or file that leads to it */
+	const char *above;    /* the link-free folder that it was found in, or NULL */
+	const char *named_by; /* the link-free file that names it or such a folder, or NULL */
 };
 
 struct gatherer {
@@ -17,6 +18,7 @@ struct gatherer {
 	VEC(struct wanted) queue;
 	struct copies *copies;
 	size_t total;
+	const char *real;      /* of `current` */
 	struct wanted current; /* `steered` is as for what it names */
 };
 

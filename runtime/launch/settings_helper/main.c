@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/launch/settings_helper/helper.h"
@@ -17,7 +18,8 @@ static struct settings_sources find_sources(struct host *host, const char *home,
 	struct strlist names = { 0 };
 
 	/* As after su without a login. The tools find no settings on the host either. */
-	if (access(home, X_OK) < 0 && errno == EACCES) {
+	if ((!host->carry || path_within(host->carry->from, home)) && access(home, X_OK) < 0 &&
+	    errno == EACCES) {
 		host->unsettled = true;
 		if (!host->carry)
 			vec_push(host->arena, &host->notes,

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/survey/paths/paths.h"
+#include "runtime/trust/inputs.h"
 #include "spec/settings/carry.h"
 
 #define ORIGIN "a policy's settings"
@@ -48,6 +49,7 @@ static void show(struct files_survey *survey, const char *path)
 		access_shows_host(files_access(survey, found.path)) && !files_store_at(survey, found.path);
 
 	if (found.kind == KIND_FOLDER && !in_sight && files_may_show(survey, &found) &&
+	    (!found.links.len || input_check_reach(path, found.path, &(struct err){ 0 }) == 0) &&
 	    files_show_tool(survey, found.path, ORIGIN))
 		files_add_each(survey, found.path, private,
 			       (struct path_rule){ .effect = EFFECT_HIDE, .origin = ORIGIN });

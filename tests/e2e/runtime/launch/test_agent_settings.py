@@ -303,3 +303,50 @@ def test_an_unchanged_set_up_starts_no_helper(user):
     assert helpers() and not (helpers() and helpers())
     user.write("~/.claude/skills/a/SKILL.md", "b")
     assert helpers() == 1
+
+
+def test_what_a_run_wrote_in_one_project_fetches_nothing_into_another(user):
+    private, repository = user.write("~/notes/private.md", "hush\n"), user.mkdir("~/skill")
+    user.write("~/notes/wanted.md", "wanted\n")
+    user.write("~/skill/part.md", "part\n")
+    link(user, "~/.claude/skills/mine", repository)
+    link(user, "~/skill/own", "../notes/wanted.md")
+    user.sandbox(f"""ln -s {private} planted; ln -s {private.parent} folder; ln -s part.md alias.md
+        echo '@part.md @{private}' > SKILL.md""", cwd=repository, check=True)
+    script = "grep -r hush ~; cd ~/.claude/skills/mine; cat alias.md own; wc -l < SKILL.md"
+    result = claude(user, script)
+    assert result.stdout == "part\nwanted\n1\n" and f"hedgerow trust {repository}/SKILL.md" in result.stderr
+    user.hedgerow("trust", repository / "planted", check=True)
+    assert claude(user, "cat ~/.claude/skills/mine/planted").stdout == "hush\n"
+
+
+@pytest.mark.parametrize("closed", ["rules", "rules/default.rules", "AGENTS.md"])
+def test_rules_that_cannot_be_read_stop_the_run(user, closed):
+    for name in ("rules/default.rules", "AGENTS.md"):
+        user.write(f"~/.codex/{name}", "never push\n")
+    path = user.path(f"~/.codex/{closed}")
+    path.chmod(0)
+    result = user.sandbox("echo ran", "--preset", "codex")
+    assert (result.returncode, result.stdout) == (125, "") and f"--deny-read {path}" in result.stderr
+    user.sandbox("true", "--preset", "codex", "--deny-read", path, check=True)
+    path.chmod(0o700)
+    assert user.sandbox("cat ~/.codex/rules/*", "--preset", "codex").stdout == "never push\n"
+
+
+@pytest.mark.parametrize("value", ['"0," * 4_000_000 + "0"', 'json.dumps("x" * 8_000_000)'])
+def test_a_bloated_copy_takes_little_of_the_hosts_memory(user, value):
+    save(user, "~/.claude/settings.json", DENY)
+    claude(user, f"""/usr/bin/python3 -c 'import json
+print("{{\\"a\\":" + "[" * 60 + {value} + "]" * 60 + "}}")' > {SETTINGS}""")
+    measure = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, 'hedgerow', sys.argv[1:]), 0)[2].ru_maxrss)"
+    result = user.run("/usr/bin/python3", "-c", measure, "hedgerow", "run", "--preset", "claude", "--", "sh", "-c",
+                      f"grep -c push {SETTINGS}", check=True)
+    rules, kibibytes = map(int, result.stdout.split())
+    assert rules == 1 and kibibytes < 500_000
+
+
+def test_a_link_that_a_run_left_in_a_granted_folder_shows_nothing(user):
+    user.write("~/notes/private", "hush\n")
+    skill = user.write("~/.claude/skills/s/SKILL.md", "skill\n").parent
+    user.sandbox(f"ln -s ~/notes {skill}/node_modules", "--allow-write", skill, check=True)
+    assert claude(user, "cat ~/.claude/skills/s/SKILL.md; ! cat ~/notes/*", cwd=user.mkdir("~/b")).stdout == "skill\n"
