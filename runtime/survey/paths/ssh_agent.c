@@ -1,5 +1,6 @@
 /* The user's agent, and the known hosts by which its logins are judged. No command may have shaped either. */
 #include <glob.h>
+#include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
@@ -75,6 +76,18 @@ static int read_each(struct reading *reading, const struct strlist *list, struct
 	return 0;
 }
 
+/* ssh accepts no host without such a list. One with a token is for some hosts only. */
+static int check_revoked(struct reading *reading, const char *written)
+{
+	const char *pattern = pattern_for(reading, written);
+
+	if (streq(written, "none") || (pattern && (strchr(pattern, '*') || access(pattern, R_OK) == 0)))
+		return 0;
+	return pattern ? err_set(reading->survey->err, errno, "read RevokedHostKeys %s", written)
+		       : err_msg(reading->survey->err, EINVAL,
+				 "RevokedHostKeys %s starts with neither / nor ~/", written);
+}
+
 static int read_all(struct reading *reading)
 {
 	const char *folders[] = { path_join(&reading->arena, reading->survey->facts->home, ".ssh"),
@@ -92,6 +105,8 @@ static int read_all(struct reading *reading)
 	strlist_add_all(&reading->arena, &config->known_files,
 			(const char *[]){ "~/.ssh/known_hosts", "~/.ssh/known_hosts2",
 					  "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2", NULL });
+	vec_each(written, &config->revoked_files)
+		TRY(check_revoked(reading, *written));
 	TRY(read_each(reading, &config->revoked_files, &reading->revoked));
 	return read_each(reading, &config->known_files, &reading->known);
 }

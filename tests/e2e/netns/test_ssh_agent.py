@@ -216,3 +216,13 @@ def test_the_agent_serves_any_user_of_an_image_and_exec(subuid_user, sshd):
     user.hedgerow("rm", "-f", "-t0", "box", check=True)
     assert result.stdout == "in\n", result.stderr
     wait_until(lambda: not list(user.runtime_dir.glob("hedgerow/ssh-*")), what="the socket's removal")
+
+
+@pytest.mark.parametrize("name", ["~/gone", "~/loop", "relative", "${LISTS}/revoked"])
+def test_a_list_of_revoked_keys_that_is_not_found_stops_the_run(agent, user, name):
+    user.path("~/loop").symlink_to("loop")
+    user.write("~/.ssh/config", f"RevokedHostKeys {name}\n", 0o600)
+    result = agent.sandbox("true")
+    assert result.returncode == 125 and f"RevokedHostKeys {name}" in result.stderr
+    user.write("~/.ssh/config", "RevokedHostKeys none\n", 0o600)
+    assert agent.sandbox("true").returncode == 0
