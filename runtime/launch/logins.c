@@ -171,25 +171,45 @@ static enum holding holding_of(const struct job *job, const struct login_file *f
 	return HOLDS_STALE;
 }
 
-/* Gives the generation in the file's note, or -1, and writes the present one there. */
-static int swap_note(const struct job *job, const char *path, int64_t *seen)
+struct note {
+	const char *path, *start;
+	int64_t seen; /* the generation, or -1 */
+};
+
+static int read_note(const struct job *job, const char *file, struct note *note)
 {
-	const char *note = arena_printf(job->arena, "%s/login-%s", path_parent(job->arena, job->root),
-					derive_hex(job->arena, job->login->name, path, 16));
-	const char *start = arena_printf(job->arena, "1 %s ", login_store_name(job->arena, job->login));
-	const struct grant *shared = grants_shared(&job->grants);
 	struct bytes text;
-	int r = file_read(job->arena, AT_FDCWD, note, 1024, &text, job->err);
-	const char *number = r == 0 ? text_after(text.data, start) : NULL;
 
-	TRY(r == -ENOENT ? 0 : r);
-	*seen = number ? strtoll(number, NULL, 10) : -1;
-	if (*seen >= (shared ? (int64_t)shared->shared : 0) && *seen <= (int64_t)job->grants.generation)
+	note->path = arena_printf(job->arena, "%s/login-%s", path_parent(job->arena, job->root),
+				  derive_hex(job->arena, job->login->name, file, 16));
+	note->start = arena_printf(job->arena, "1 %s ", login_store_name(job->arena, job->login));
+	int r = file_read(job->arena, AT_FDCWD, note->path, 1024, &text, job->err);
+	const char *number = r == 0 ? text_after(text.data, note->start) : NULL;
+	int64_t seen = number ? strtoll(number, NULL, 10) : -1;
+
+	note->seen = seen > (int64_t)job->grants.generation ? -1 : seen;
+	return r == -ENOENT ? 0 : r;
+}
+
+/* After the file, or a start that fails in between would pass for a logout. */
+static int write_note(const struct job *job, const struct note *note, const struct grant *shared)
+{
+	const char *line = arena_printf(job->arena, "%s%" PRIu64 "\n", note->start, job->grants.generation);
+
+	if (note->seen >= (shared ? (int64_t)shared->shared : 0))
 		return 0;
-	*seen = *seen > (int64_t)job->grants.generation ? -1 : *seen;
-	const char *line = arena_printf(job->arena, "%s%" PRIu64 "\n", start, job->grants.generation);
+	return file_replace(AT_FDCWD, note->path, (struct bytes){ line, strlen(line) }, 0600, job->err);
+}
 
-	return file_replace(AT_FDCWD, note, (struct bytes){ line, strlen(line) }, 0600, job->err);
+/* A command made it, and perhaps not at the user's wish. */
+static void tell_of_arrival(const struct job *job, const struct grant *shared)
+{
+	const char *name = job->login->name;
+
+	if (*shared->project && !streq(shared->project, job->planner->facts.files->workspace))
+		say("this project now has the %s login of %s, made in %s; if that is not yours, run "
+		    "'hedgerow logins --forget %s'",
+		    name, grant_account(shared) ?: "an unnamed account", shared->project, name);
 }
 
 /* Where below `root` the program looks for PATH, which starts with "~/"; or NULL if that place does not last.
@@ -222,24 +242,28 @@ static int place(const struct job *job, const struct pair *entry)
 	const struct grant *shared = grants_shared(&job->grants);
 	const struct doc *filled = shared ? template_fill(job->arena, file.template, shared) : NULL;
 	enum holding holding = holding_of(job, &file);
-	int64_t seen;
+	bool first = entry == job->login->files.items;
+	struct note note;
 
 	if (file.foreign && filled)
 		say("the %s login is left out, since %s is no plain JSON file; remove that", name, file.path);
 	if (file.foreign)
 		return 0;
-	TRY(swap_note(job, home == files->state ? file.path + strlen(home) : entry->key, &seen));
-	bool had_it = filled && seen >= 0 &&
-		      (seen >= (int64_t)shared->shared || streq(shared->project, files->workspace));
+	TRY(read_note(job, home == files->state ? file.path + strlen(home) : entry->key, &note));
+	bool had_it = filled && note.seen >= 0 &&
+		      (note.seen >= (int64_t)shared->shared || streq(shared->project, files->workspace));
 
-	if (holding == HOLDS_STALE || (holding == HOLDS_NOTHING && filled && !had_it))
-		return write_file(job, home, &file, filled);
-	if (holding == HOLDS_NOTHING && had_it && !job->facts->has_key && entry == job->login->files.items)
+	if (holding == HOLDS_STALE || (holding == HOLDS_NOTHING && filled && !had_it)) {
+		TRY(write_file(job, home, &file, filled));
+		if (filled && first)
+			tell_of_arrival(job, shared);
+	}
+	if (holding == HOLDS_NOTHING && had_it && !job->facts->has_key && first)
 		say("this project has logged out of %s, and the others have not; 'hedgerow logins --forget "
 		    "%s' ends the "
 		    "login for all, and --share brings it back here",
 		    name, name);
-	return 0;
+	return write_note(job, &note, shared);
 }
 
 /* See runtime/container/callback.h, which does without the watch if there is none. */

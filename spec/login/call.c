@@ -128,13 +128,15 @@ static bool may_replace(const struct token_call *call, const struct grant *new, 
 	return call->login->account.len && has_scopes_of(call->arena, new, old);
 }
 
+/* A key or a machine's token can be made again, so it gives way before a person's login. */
 static struct grant *add_grant(struct token_call *call, const struct grant *new)
 {
 	const struct grant *oldest = NULL;
 	size_t own = 0;
 
 	vec_each(grant, &call->grants.list)
-		if (!grant->shared && streq(grant->project, call->project) && own++ == 0)
+		if (!grant->shared && streq(grant->project, call->project) &&
+		    (own++ == 0 || (oldest->tokens[TOKEN_REFRESH] && !grant->tokens[TOKEN_REFRESH])))
 			oldest = grant;
 	if (own >= OWN_GRANTS_MAX)
 		grants_remove(&call->grants, oldest);

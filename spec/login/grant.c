@@ -165,6 +165,11 @@ const char *grant_fact(const struct grant *grant, const char *name)
 	return NULL;
 }
 
+const char *grant_account(const struct grant *grant)
+{
+	return grant_fact(grant, "email") ?: grant_fact(grant, "email_address");
+}
+
 bool token_is_valid(const char *text)
 {
 	for (const char *at = text; *at; at++)

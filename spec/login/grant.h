@@ -64,6 +64,8 @@ const char *grant_stand_in(struct arena *arena, const struct grant *grant, enum 
 void grant_learn(struct arena *arena, struct grant *grant, const struct doc *node);
 /* The first fact whose dotted path is NAME or ends in it; or NULL. */
 const char *grant_fact(const struct grant *grant, const char *name);
+/* For the user; or NULL. */
+const char *grant_account(const struct grant *grant);
 
 /* Whether TEXT could go into a header as a token. */
 bool token_is_valid(const char *text);

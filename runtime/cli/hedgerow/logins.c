@@ -36,7 +36,7 @@ static int list(struct store *store, struct strlist *lines)
 
 	TRY(login_store_read(arena, store->fd, store->name, &store->grants, store->err));
 	vec_each(grant, &store->grants.list) {
-		const char *account = grant_fact(grant, "email") ?: grant_fact(grant, "email_address");
+		const char *account = grant_account(grant);
 		int64_t age = time(NULL) - grant->made;
 
 		vec_push(arena, lines,

@@ -315,3 +315,20 @@ def test_a_variable_leads_to_the_login_where_the_home_does_not_last(anyone, ca, 
     script = "FILE = pathlib.Path(os.environ['AGENT_HOME'], 'auth.json'); refresh(); print(who())"
     assert [agent.session(project, script, policy).stdout for project in "aab"] == ["alice\n"] * 3
     assert "login is left out" in agent.session("b", "", {**policy, "settings": []}).stderr
+
+
+def test_a_login_that_could_not_be_written_arrives_later_and_says_whose_it_is(agent, oauth):
+    agent.session("b", "FILE.parent.mkdir(0o500)")
+    agent.session("a", f"login('{oauth.code()}')")
+    assert agent.run(POLICY, "--", "true", cwd="~/b").returncode == 125
+    (agent.home("b") / ".agent").chmod(0o700)
+    result = agent.session("b", "print(who())")
+    assert result.stdout == "alice\n" and f"alice@ok.test, made in {agent.user.home}/a;" in result.stderr
+    assert agent.session("b", "").stderr == ""
+
+
+def test_minted_keys_do_not_push_a_projects_own_login_out(agent, oauth):
+    agent.session("a", f"login('{oauth.code()}')")
+    agent.session("b", f"""login('{oauth.code('bob')}')
+for _ in range(6): ask("api", "/key", "", Authorization="Bearer " + held()["access_token"])""")
+    assert agent.who("b") == "bob"
