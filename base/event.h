@@ -7,11 +7,12 @@
 #include "base/msg.h"
 
 enum {
+	ANSWER_SECONDS = 60,
 	MSG_EVENT = 1000 /* on any channel that carries MSG_NOTICE */
 };
 
 #define EVENT_REFUSED "refused"
-#define EVENT_WAITING "waiting" /* a connection waits for an answer */
+#define EVENT_WAITING "waiting" /* a connection waits for an answer; it has no line beside it */
 #define EVENT_ALLOWED "allowed" /* a live rule has answered one of those two */
 #define EVENT_DENIED "denied"
 #define EVENT_HELD "held"

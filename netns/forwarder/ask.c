@@ -97,8 +97,6 @@ void ask_begin(const struct question *question)
 	asked->event = (struct event){ EVENT_WAITING, asked->rule.text, "no rule", asked->rule.text };
 	timer_start(&asked->timer, DELAY_ANSWER, on_unanswered);
 	open_count++;
-	report_notice("%s waits %d s for your answer: 'hedgerow watch', or 'hedgerow allow %s'", rule.text,
-		      ANSWER_SECONDS, rule.text);
 	report_event(&asked->event);
 }
 

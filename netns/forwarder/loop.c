@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/event.h"
 #include "base/units.h"
 
 enum {

@@ -51,7 +51,6 @@ enum {
 	BRIEF_MS = 250,
 	PATIENCE_MS = 3000,
 	HANDSHAKE_SECONDS = 30,
-	ANSWER_SECONDS = 60
 };
 
 /* The zero value is stopped. */

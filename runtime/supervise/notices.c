@@ -49,11 +49,25 @@ static bool needs_alert(const struct notices *notices, const struct event *event
 		(terminal_is_full_screen(notices->terminal) || (notices->held.len && isatty(STDERR_FILENO))));
 }
 
+/* Only now: once the screen is free again, the question is over. */
+static void put_question(struct notices *notices, const char *rule)
+{
+	if (can_show(notices))
+		notices_post(
+			notices,
+			arena_printf(
+				&notices->arena,
+				"%s waits %d s for your answer: 'hedgerow watch', or 'hedgerow allow %s'",
+				rule, ANSWER_SECONDS, rule));
+}
+
 static void note_event(struct notices *notices, const struct event *event, bool silent)
 {
 	const struct start_options *start = &notices->supervision->start;
 	struct err err;
 
+	if (streq(event->kind, EVENT_WAITING) && !silent)
+		put_question(notices, event->rule);
 	if (!start->record || !start->network.controlled)
 		return;
 	if (needs_alert(notices, event, silent))

@@ -68,3 +68,10 @@ def test_tmux_and_the_desktop_get_plain_text_by_the_systems_programs(user, notif
     terminal.send("\n")
     terminal.wait()
     assert not user.path("planted").exists() and not user.path("ran").exists()
+
+
+def test_a_question_is_not_put_after_its_answer(user, web):
+    terminal = user.terminal("hedgerow", "run", "--ask", "--", "sh", "-c", "stty raw -echo; curl -s ok.test")
+    terminal.expect("a connection waits for ok.test")
+    user.hedgerow("allow", "ok.test", check=True)
+    assert terminal.wait() == 0 and "hello" in terminal.output and "for your answer" not in terminal.output
