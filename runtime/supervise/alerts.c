@@ -41,7 +41,10 @@ static void start(pid_t *pid, const char **argv)
 	struct strlist env = { 0 };
 	struct err ignored;
 
-	if ((*pid > 0 && waitpid(*pid, NULL, WNOHANG) == 0) || !(argv[0] = find_program(&arena, argv[0])))
+	if (*pid > 0 && waitpid(*pid, NULL, WNOHANG) == 0)
+		return;
+	*pid = 0;
+	if (!(argv[0] = find_program(&arena, argv[0])))
 		return;
 	vec_push(&arena, &env, "PATH=/usr/bin:/bin");
 	array_each(name, passed)

@@ -71,8 +71,9 @@ static int share(struct store *store)
 	struct grant *old = grants_shared(&store->grants), *chosen = old;
 
 	vec_each(grant, &store->grants.list)
-		if (workspace && !grant->shared && streq(grant->project, workspace) &&
-		    grant->tokens[TOKEN_ACCESS])
+		if (workspace && !grant->shared && path_within(workspace, grant->project) &&
+		    grant->tokens[TOKEN_ACCESS] &&
+		    (chosen == old || path_within(grant->project, chosen->project)))
 			chosen = grant;
 	if (!chosen)
 		return 0;

@@ -162,7 +162,7 @@ login("{oauth.code('mallory')}"); print(who(), held()["access_token"])""")
     assert "evil" not in (agent.home("c") / ".agent/auth.json").read_text()
     assert agent.session("c", f"print(who('{hostile.stdout.split()[-1]}'))").stdout == "nobody\n"
 
-    agent.user.hedgerow("logins", "--share", "agent", cwd="~/b", check=True)
+    agent.user.hedgerow("logins", "--share", "agent", cwd=agent.user.mkdir("~/b/below"), check=True)
     assert [agent.who(project) for project in "abc"] == ["mallory"] * 3
 
 
