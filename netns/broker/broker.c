@@ -60,7 +60,7 @@ static int face_outside(struct broker *broker)
 
 static int forget_launcher(struct broker *broker)
 {
-	static const char *const resolver_variables[] = { "LOCALDOMAIN", "RES_OPTIONS", "HOSTALIASES" };
+	static const char *const resolver_variables[] = { "LOCALDOMAIN", "RES_OPTIONS" };
 	struct pairlist kept = { 0 };
 
 	array_each(name, resolver_variables) {

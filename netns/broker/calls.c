@@ -137,7 +137,7 @@ static const struct {
 	{ SERVICE_GATEWAY, CALL_ROUTE, sizeof(struct address_port), 0, route_in_gateway },
 	{ SERVICE_GATEWAY, CALL_SEARCH_LIST, 0, 0, tell_search_list },
 	{ SERVICE_RESOLVER, EVENT_FETCH, sizeof(struct record_query), 1, resolver_fetch },
-	{ SERVICE_RESOLVER, EVENT_RESOLVE, sizeof(struct endpoint), 0, resolver_start },
+	{ SERVICE_RESOLVER, EVENT_RESOLVE, sizeof(struct host_query), 0, resolver_start },
 	{ SERVICE_INSIDE, CALL_LISTEN, sizeof(struct address_port), 0, listen_inside },
 	{ SERVICE_INSIDE, CALL_SOCKET, sizeof(struct address_port), 0, socket_inside },
 	{ SERVICE_INSIDE, CALL_TAP, 0, 0, tap_inside },

@@ -34,8 +34,8 @@ int calls_receive(enum service service, int channel, struct msg *call);
 /* Also carries it out. One that is permitted and fails is answered so, and is no failure here. */
 int calls_serve(enum service service, int channel, void *context);
 
-/* Looks the struct endpoint HOST up, and answers on CHANNEL when that is done. */
-int resolver_start(int channel, void *pinned, const void *host);
+/* Looks the struct host_query QUERY up, and answers on CHANNEL when that is done. */
+int resolver_start(int channel, void *pinned, const void *query);
 /* Likewise for a struct record_query, whose answer goes to STREAM. It keeps a copy of that. */
 int resolver_fetch(int stream, void *pinned, const void *query);
 void resolver_read_search_list(struct search_list *list);

@@ -46,12 +46,51 @@ static bool take_address(const struct addrinfo **list, int family, bool same, st
 	return true;
 }
 
+static bool hosts_file_lists(const char *name)
+{
+	FILE *file = fopen(_PATH_HOSTS, "re");
+	auto_free char *line = NULL;
+	bool listed = false;
+
+	for (size_t size = 0; file && !listed && getline(&line, &size, file) > 0;) {
+		char *rest = line;
+
+		*strchrnul(line, '#') = '\0';
+		for (const char *word; !listed && (word = strsep(&rest, " \t\r\n"));)
+			listed = strcasecmp(word, name) == 0;
+	}
+	if (file)
+		fclose(file);
+	return listed;
+}
+
+/*
+ * libc's search is turned off in this thread's resolver state. systemd-resolved has its own, for names of one
+ * label, and only a last dot stops that. With the dot, a name would not match its line in the hosts file.
+ */
+static int find_addresses(const struct host_query *query, struct addrinfo **found)
+{
+	static const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	const char *name = query->host.name.text;
+	char spelled[HOSTNAME_MAX + 2];
+
+	if (query->scope == SCOPE_SEARCHED)
+		return getaddrinfo(name, NULL, &hints, found);
+	if (query->scope == SCOPE_LOCAL && !hosts_file_lists(name))
+		return EAI_NONAME;
+	if (res_init() < 0)
+		return EAI_AGAIN;
+	_res.options = (_res.options & ~(unsigned long)(RES_DEFNAMES | RES_DNSRCH)) | RES_NOALIASES;
+	snprintf(spelled, sizeof(spelled), "%s%s", name,
+		 strchr(name, '.') || hosts_file_lists(name) ? "" : ".");
+	return getaddrinfo(spelled, NULL, &hints, found);
+}
+
 /* The families take turns, so that a broken one costs one attempt. */
 static void resolve_name(struct resolution *resolution)
 {
-	static const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct addrinfo *found;
-	int r = getaddrinfo(resolution->host.name.text, NULL, &hints, &found);
+	int r = find_addresses(&resolution->asked, &found);
 
 	if (r) {
 		resolution->absence = r == EAI_NONAME	? ABSENT_NAME
@@ -100,10 +139,10 @@ static void *run_job(void *argument)
 
 	if (job->pin)
 		resolution->count = address_parse(job->pin, strlen(job->pin), &resolution->items[0].address);
-	else if (resolution->host.named)
+	else if (resolution->asked.host.named)
 		resolve_name(resolution);
 	else
-		resolution->items[resolution->count++].address = resolution->host.address;
+		resolution->items[resolution->count++].address = resolution->asked.host.address;
 	if (resolution->count)
 		mark_own(resolution);
 	msg_send(job->channel, EVENT_RESOLVED, resolution, sizeof(*resolution));
@@ -126,16 +165,17 @@ static bool start_thread(void *(*run)(void *job), void *job)
 	return r == 0;
 }
 
-int resolver_start(int channel, void *pinned, const void *host)
+int resolver_start(int channel, void *pinned, const void *query)
 {
 	auto_free struct job *job = calloc(1, sizeof(*job));
 
 	if (!job)
 		return -ENOMEM;
 	job->channel = channel;
-	memcpy(&job->resolution.host, host, sizeof(job->resolution.host));
-	job->resolution.host.name.text[HOSTNAME_MAX] = '\0';
-	job->pin = job->resolution.host.named ? pairlist_get(pinned, job->resolution.host.name.text) : NULL;
+	struct host_query *asked = memcpy(&job->resolution.asked, query, sizeof(*asked));
+
+	asked->host.name.text[HOSTNAME_MAX] = '\0';
+	job->pin = asked->host.named ? pairlist_get(pinned, asked->host.name.text) : NULL;
 	if (start_thread(run_job, job)) {
 		job = NULL;
 		return 0;

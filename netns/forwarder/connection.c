@@ -18,8 +18,8 @@ enum {
 
 typedef enum connection_state step(struct connection *connection);
 
-static step serve_dns, end_idle, start_outbound, start_asking, await_answer, watch_client, relay_bytes,
-	keep_alive, start_accepting, hold;
+static step serve_dns, end_idle, start_completing, start_outbound, start_asking, await_news, watch_client,
+	relay_bytes, keep_alive, start_accepting, hold;
 
 /* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the start or the
  * answer. */
@@ -29,8 +29,9 @@ static const struct {
 	[STATE_DNS] = { NULL, serve_dns, end_idle },
 	[STATE_PROXY_REQUEST] = { NULL, proxy_read_request, proxy_time_out },
 	[STATE_SOCKS_REQUEST] = { proxy_read_socks_request, proxy_read_socks_request, proxy_time_out },
+	[STATE_COMPLETING] = { start_completing, await_news, outbound_time_out },
 	[STATE_DECIDING] = { start_outbound },
-	[STATE_ASKING] = { start_asking, await_answer },
+	[STATE_ASKING] = { start_asking, await_news },
 	[STATE_RESOLVING] = { outbound_resolve, watch_client, outbound_time_out },
 	[STATE_RESOLVING_UPSTREAM] = { outbound_resolve_upstream, watch_client, outbound_time_out },
 	[STATE_DIALLING] = { outbound_dial, watch_client, outbound_time_out },
@@ -97,7 +98,8 @@ static void on_resolved(struct lookup_waiter *waiter, const struct resolution *r
 {
 	struct connection *connection = container_of(waiter, struct outbound, waiter)->connection;
 
-	move(connection, outbound_resolved(connection, resolution));
+	move(connection, (connection->state == STATE_COMPLETING ? proxy_complete
+								: outbound_resolved)(connection, resolution));
 }
 
 static void on_dialled(struct dial *dial, int winner, uint32_t events)
@@ -125,16 +127,24 @@ static enum connection_state end_idle(struct connection *connection)
 	return outcome_reset(connection, NULL);
 }
 
+static bool provide_outbound(struct connection *connection)
+{
+	if (!connection->outbound && (connection->outbound = malloc(sizeof(struct outbound))))
+		*connection->outbound =
+			(struct outbound){ connection, .waiter.done = on_resolved, .dial.done = on_dialled };
+	return connection->outbound;
+}
+
+static enum connection_state start_completing(struct connection *connection)
+{
+	return provide_outbound(connection) ? proxy_complete(connection, NULL)
+					    : outcome_failure(connection, ENOMEM, report_errno(ENOMEM));
+}
+
 static enum connection_state start_outbound(struct connection *connection)
 {
-	struct outbound *outbound = connection->outbound = calloc(1, sizeof(*outbound));
-
-	if (!outbound)
-		return outcome_failure(connection, ENOMEM, report_errno(ENOMEM));
-	outbound->connection = connection;
-	outbound->waiter.done = on_resolved;
-	outbound->dial.done = on_dialled;
-	return outbound_decide(connection);
+	return provide_outbound(connection) ? outbound_decide(connection)
+					    : outcome_failure(connection, ENOMEM, report_errno(ENOMEM));
 }
 
 /* The question has the deadline. */
@@ -148,9 +158,9 @@ static enum connection_state start_asking(struct connection *connection)
 	return STATE_ASKING;
 }
 
-static enum connection_state await_answer(struct connection *connection)
+static enum connection_state await_news(struct connection *connection)
 {
-	return connection->relay.client.broken ? outcome_reset(connection, NULL) : STATE_ASKING;
+	return connection->relay.client.broken ? outcome_reset(connection, NULL) : connection->state;
 }
 
 /* A client that reset has nothing more to be done for it, but one that only closed may have left bytes. */

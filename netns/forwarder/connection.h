@@ -4,8 +4,9 @@
  *
  *        NEW ─┬─► DNS
  *             ├─► PROXY_REQUEST ─┬─► SOCKS_REQUEST
- *             ▼                  ▼         │
- *          DECIDING ◄────────────┴─────────┘
+ *             │                  ▼         │
+ *             ▼             COMPLETING ◄───┘
+ *          DECIDING ◄────────────┘
  *             ├◄──► ASKING (no rule)
  *             ├────────────────┬────────────────────────────────────┐ a name, chained
  *             │ published      ▼       an address, chained          ▼
@@ -26,6 +27,7 @@
 #include "netns/forwarder/dial.h"
 #include "netns/forwarder/lookup.h"
 #include "netns/forwarder/relay.h"
+#include "netns/forwarder/search.h"
 #include "netns/gateway/packet.h"
 #include "netns/wire/socks.h"
 
@@ -47,6 +49,7 @@ enum connection_state {
 	STATE_DNS,		  /* answers queries, until the client leaves */
 	STATE_PROXY_REQUEST,	  /* awaits an HTTP head or a SOCKS greeting */
 	STATE_SOCKS_REQUEST,	  /* has answered the greeting */
+	STATE_COMPLETING,	  /* awaits the resolver's word on what a short name stands for */
 	STATE_DECIDING,		  /* has its target, and asks the rules */
 	STATE_ASKING,		  /* awaits the user's answer; nothing is read, resolved or dialled */
 	STATE_RESOLVING,	  /* awaits the target's addresses */
@@ -66,6 +69,7 @@ struct outbound {
 	struct connection *connection;
 	const struct upstream *proxy; /* or NULL */
 	enum socks_turn turn;	      /* what that proxy was last sent */
+	struct search search;
 	struct lookup_waiter waiter;
 	struct dial dial;
 };
@@ -79,7 +83,7 @@ struct connection {
 	bool restricted; /* the interceptor has it, and reads every request */
 	struct endpoint target;
 	struct host_address peer;
-	struct outbound *outbound;   /* from DECIDING until CONNECTED */
+	struct outbound *outbound;   /* from COMPLETING or DECIDING until CONNECTED */
 	struct partial *partial;     /* name_check.c's, while the first message is incomplete */
 	struct requests *requests;   /* requests.c's, while it is cleartext HTTP/1 */
 	struct handshake *handshake; /* if it began with a SYN: no client socket until RELAYING */

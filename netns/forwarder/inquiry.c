@@ -1,5 +1,8 @@
 #include "netns/forwarder/inquiry.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
@@ -23,7 +26,8 @@ static void answer_with(struct inquiry *inquiry, enum dns_code code)
 static bool assign(const struct inquiry *inquiry, struct address *address)
 {
 	struct hostname host;
-	struct decision decision = search_decide(&inquiry->name, dns_is_fetched(inquiry->query.type), &host);
+	struct decision decision =
+		search_decide(&inquiry->next.host.name, dns_is_fetched(inquiry->query.type), &host);
 	int assigned = synthetic_assign(&host, address);
 
 	if (assigned < 0)
@@ -49,11 +53,11 @@ static void give_address(struct inquiry *inquiry)
 /* The name has left the machine, so the log must have it. */
 static void log_failure(const struct resolution *resolution)
 {
-	struct question question = question_about(&resolution->host);
+	struct question question = question_about(&resolution->asked.host);
 	struct decision decision = rules_decide(&question);
 
 	audit_decision(&(struct audit_decision){
-		AUDIT_DNS, resolution->host.name.text, decision_describe(&decision, &question).reason,
+		AUDIT_DNS, resolution->asked.host.name.text, decision_describe(&decision, &question).reason,
 		.allow = decision.allow, .more = { { "error", resolution->failure } } });
 }
 
@@ -66,16 +70,15 @@ static void on_resolved(struct lookup_waiter *waiter, const struct resolution *r
 		give_address(inquiry);
 		return;
 	}
-	log_failure(resolution);
-	if (resolution->absence == ABSENT_NAME && !inquiry->decision.allow) {
+	if (resolution->asked.scope != SCOPE_LOCAL)
+		log_failure(resolution);
+	inquiry->exists |= resolution->absence == ABSENT_RECORD;
+	if (resolution->absence != ABSENT_ANSWER) {
 		try_next_name(inquiry);
 		return;
 	}
-	if (resolution->absence != ABSENT_RECORD)
-		report_failure(&resolution->host, resolution->failure);
-	answer_with(inquiry, resolution->absence == ABSENT_NAME	    ? DNS_NXDOMAIN
-			     : resolution->absence == ABSENT_RECORD ? DNS_OK
-								    : DNS_SERVFAIL);
+	report_failure(&resolution->asked.host, resolution->failure);
+	answer_with(inquiry, DNS_SERVFAIL);
 }
 
 /* The host may have more servers to try, and more time, than the client. Its connection can wait for those.
@@ -85,20 +88,20 @@ static void on_impatience(struct timer *timer)
 	struct inquiry *inquiry = container_of(timer, struct inquiry, patience);
 
 	lookup_stop(&inquiry->waiter);
+	if (strchr(inquiry->query.name.text, '.'))
+		inquiry->next.host.name = inquiry->query.name;
 	give_address(inquiry);
 }
 
 static void resolve(struct inquiry *inquiry)
 {
-	struct endpoint host = { .named = true, .name = inquiry->name };
-
 	/* A client that asks again would see a host's new address, were it outside. */
 	if (inquiry->query.type == DNS_TYPE_A)
-		lookup_forget(&host);
-	if (inquiry->decision.allow)
+		lookup_forget(&inquiry->next.host);
+	if (inquiry->search.allowed)
 		timer_start(&inquiry->patience, DELAY_PATIENCE, on_impatience);
 	inquiry->waiter.done = on_resolved;
-	const struct resolution *known = lookup_start(&inquiry->waiter, &host);
+	const struct resolution *known = lookup_start(&inquiry->waiter, &inquiry->next);
 
 	if (known)
 		on_resolved(&inquiry->waiter, known);
@@ -137,56 +140,66 @@ static int fetch(struct inquiry *inquiry)
 		return -ENOSPC;
 	auto_fd int ours = pair[0], theirs = pair[1];
 
-	TRY(lookup_fetch(&(struct record_query){ inquiry->name, inquiry->query.type }, theirs));
+	TRY(lookup_fetch(&(struct record_query){ inquiry->next.host.name, inquiry->query.type }, theirs));
 	TRY(loop_add(&inquiry->fetch, fd_take(&ours), EPOLLRDHUP, on_fetched));
 	fetch_count++;
 	return 0;
 }
 
-static void consult(struct inquiry *inquiry)
+static void report_absence(const struct hostname *name)
 {
-	if (dns_is_fetched(inquiry->query.type)) {
-		if (fetch(inquiry) < 0)
-			answer_with(inquiry, DNS_SERVFAIL);
-	} else if (inquiry->decision.allow && outbound_leaves_to_proxy(&inquiry->name)) {
-		give_address(inquiry);
-	} else {
-		resolve(inquiry);
-	}
+	struct endpoint host = { .named = true, .name = *name };
+	char why[2 * sizeof(name->text)] = "no such name";
+	struct hostname whole;
+
+	if (search_find_refused(&host, false, &whole))
+		snprintf(why, sizeof(why), "no such name; it may be short for %s, which is not allowed",
+			 whole.text);
+	report_failure(&host, why);
 }
 
 /* A name that the user will be asked about gets its address, so that the connection can wait for the answer.
  */
 static void give_up(struct inquiry *inquiry)
 {
-	bool fetched = dns_is_fetched(inquiry->query.type);
-	struct question question = { .name = &inquiry->name };
-	struct decision decision = search_decide(&inquiry->query.name, fetched, &inquiry->name);
+	bool fetched = inquiry->search.service;
+	struct question question = { .name = &inquiry->next.host.name };
+	struct decision decision = search_decide(&inquiry->query.name, fetched, &inquiry->next.host.name);
 
-	if (!fetched && (decision.allow || ask_applies(&question))) {
+	if (!fetched && !inquiry->search.allowed && (decision.allow || ask_applies(&question))) {
 		give_address(inquiry);
 		return;
 	}
 	if (!decision.allow)
 		report_decision(AUDIT_DNS, &decision, &question);
-	answer_with(inquiry, DNS_NXDOMAIN);
+	else if (!fetched && !inquiry->exists)
+		report_absence(&inquiry->query.name);
+	answer_with(inquiry, inquiry->exists ? DNS_OK : DNS_NXDOMAIN);
 }
 
 static void try_next_name(struct inquiry *inquiry)
 {
-	if (inquiry->decision.reason != REASON_DENY_RULE &&
-	    search_next(&inquiry->query.name, dns_is_fetched(inquiry->query.type), &inquiry->domains_tried,
-			&inquiry->name))
-		consult(inquiry);
-	else
+	bool fetched = inquiry->search.service, more;
+
+	while ((more = search_next(&inquiry->search, &inquiry->next)) && fetched &&
+	       inquiry->next.scope == SCOPE_LOCAL)
+		;
+	if (!more)
 		give_up(inquiry);
+	else if (!fetched)
+		resolve(inquiry);
+	else if (fetch(inquiry) < 0)
+		answer_with(inquiry, DNS_SERVFAIL);
 }
 
 void inquiry_start(struct inquiry *inquiry)
 {
-	struct hostname host;
+	const struct hostname *name = &inquiry->query.name;
 
-	inquiry->name = inquiry->query.name;
-	inquiry->decision = search_decide(&inquiry->name, dns_is_fetched(inquiry->query.type), &host);
-	(inquiry->decision.allow ? consult : try_next_name)(inquiry);
+	inquiry->next.host.name = *name;
+	inquiry->search = search_begin(name, dns_is_fetched(inquiry->query.type));
+	if (inquiry->search.allowed && !inquiry->search.service && outbound_leaves_to_proxy(name))
+		give_address(inquiry);
+	else
+		try_next_name(inquiry);
 }

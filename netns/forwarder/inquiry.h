@@ -2,17 +2,17 @@
 #pragma once
 
 #include "netns/forwarder/lookup.h"
+#include "netns/forwarder/search.h"
 #include "netns/wire/dns.h"
-#include "spec/net/rule_set.h"
 
 struct inquiry {
 	/* The caller's to set. `done` is called once, perhaps at once, and may free the inquiry. */
 	struct dns_query query;
 	void (*done)(struct inquiry *inquiry, const struct dns_answer *answer);
 
-	struct decision decision; /* on the query's own name; its rule does not last */
-	struct hostname name;	  /* that, or an expansion of it */
-	size_t domains_tried;
+	struct search search;
+	struct host_query next; /* the query's name, or an expansion of it */
+	bool exists;		/* one of those does, with no address */
 	struct lookup_waiter waiter;
 	struct timer patience;
 	struct watch fetch;

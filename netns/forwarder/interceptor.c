@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
@@ -57,9 +59,26 @@ static struct endpoint judged_target(const struct connection *connection)
 	return connection->target;
 }
 
+static struct short_names short_names_of(const struct endpoint *target)
+{
+	struct short_names names = { 0 };
+	struct endpoint start = *target;
+	size_t count = 0;
+
+	for (char *dot;
+	     start.named && count < ARRAY_LEN(names.lens) && (dot = strrchr(start.name.text, '.'));) {
+		*dot = '\0';
+		start.name.len = (unsigned char)(dot - start.name.text);
+		if (search_leads_to(&start, target))
+			names.lens[count++] = start.name.len;
+	}
+	return names;
+}
+
 int interceptor_take(struct connection *connection, bool restricted)
 {
-	struct intercept_connection handed = { connection->target, judged_target(connection), restricted };
+	struct intercept_connection handed = { connection->target, judged_target(connection), restricted,
+					       short_names_of(&connection->target) };
 
 	if (!interceptor.ready)
 		return -EPIPE;

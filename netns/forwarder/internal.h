@@ -61,13 +61,6 @@ int synthetic_assign(const struct hostname *name, struct address *address);
 /* The name that has ADDRESS; or ADDRESS itself, if no name does. */
 struct endpoint synthetic_target(const struct address *address, uint16_t port);
 
-/* search.c. With SERVICE, a name such as _mongodb._tcp.HOST is judged as HOST. */
-struct decision search_decide(const struct hostname *name, bool service, struct hostname *host);
-/* The next allowed name that a search domain makes of NAME. TRIED starts at 0. */
-bool search_next(const struct hostname *name, bool service, size_t *tried, struct hostname *whole);
-/* Whether HOST has no rule, and is short for TARGET. */
-bool search_leads_to(const struct endpoint *host, const struct endpoint *target);
-
 /* handshake.c. A CODE is the errno that the client is to get; ETIMEDOUT is silence. */
 enum sender {
 	SENDER_GATEWAY, /* packet sockets on the two ends of the link */
@@ -150,6 +143,8 @@ enum connection_state page_serve(struct connection *connection);
 /* proxy.c */
 enum connection_state proxy_read_request(struct connection *connection);
 enum connection_state proxy_read_socks_request(struct connection *connection);
+/* FOUND is the last lookup's result; at first, NULL. */
+enum connection_state proxy_complete(struct connection *connection, const struct resolution *found);
 enum connection_state proxy_time_out(struct connection *connection);
 
 /* tunnel.c */

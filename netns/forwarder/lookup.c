@@ -11,7 +11,7 @@ enum {
 };
 
 struct lookup {
-	struct resolution resolution; /* first, and its host first: that is the tree's key */
+	struct resolution resolution; /* first, and its query first: that is the tree's key */
 	bool answered;
 	LIST_HEAD(, lookup_waiter) waiters;
 	TAILQ_ENTRY(lookup) link;
@@ -30,17 +30,20 @@ void lookup_init(int channel)
 
 static int compare(const void *left, const void *right)
 {
-	const struct endpoint *a = left, *b = right;
+	const struct host_query *first = left, *second = right;
+	const struct endpoint *a = &first->host, *b = &second->host;
 
+	if (first->scope != second->scope)
+		return (int)first->scope - (int)second->scope;
 	if (a->named != b->named)
 		return a->named - b->named;
 	return a->named ? strcmp(a->name.text, b->name.text)
 			: memcmp(&a->address, &b->address, sizeof(a->address));
 }
 
-static struct lookup *find(const struct endpoint *host)
+static struct lookup *find(const struct host_query *query)
 {
-	struct lookup **found = tfind(host, &tree, compare);
+	struct lookup **found = tfind(query, &tree, compare);
 
 	return found ? *found : NULL;
 }
@@ -61,11 +64,11 @@ static void on_expiry(struct timer *timer)
 static void send_requests(void)
 {
 	for (struct lookup *first; (first = TAILQ_FIRST(&unsent));) {
-		const struct endpoint *host = &first->resolution.host;
+		const struct host_query *query = &first->resolution.asked;
 		bool wanted = !LIST_EMPTY(&first->waiters);
 
-		if (wanted && (in_flight >= (host->named ? LOOKUPS_MAX : ADDRESS_LOOKUPS_MAX) ||
-			       msg_send(broker, EVENT_RESOLVE, host, sizeof(*host)) < 0))
+		if (wanted && (in_flight >= (query->host.named ? LOOKUPS_MAX : ADDRESS_LOOKUPS_MAX) ||
+			       msg_send(broker, EVENT_RESOLVE, query, sizeof(*query)) < 0))
 			return;
 		TAILQ_REMOVE(&unsent, first, link);
 		in_flight += wanted;
@@ -74,29 +77,29 @@ static void send_requests(void)
 	}
 }
 
-static struct lookup *create(const struct endpoint *host)
+static struct lookup *create(const struct host_query *query)
 {
 	auto_free struct lookup *lookup = calloc(1, sizeof(*lookup));
 
 	if (!lookup)
 		return NULL;
-	lookup->resolution.host = *host;
+	lookup->resolution.asked = *query;
 	if (!tsearch(lookup, &tree, compare))
 		return NULL;
-	if (host->named)
+	if (query->host.named)
 		TAILQ_INSERT_TAIL(&unsent, lookup, link);
 	else
 		TAILQ_INSERT_HEAD(&unsent, lookup, link);
 	return ptr_take(lookup);
 }
 
-const struct resolution *lookup_start(struct lookup_waiter *waiter, const struct endpoint *host)
+const struct resolution *lookup_start(struct lookup_waiter *waiter, const struct host_query *query)
 {
 	static const struct resolution exhausted = { .failure = "out of memory" };
-	struct lookup *lookup = find(host);
+	struct lookup *lookup = find(query);
 
 	if (!lookup)
-		lookup = create(host);
+		lookup = create(query);
 	if (!lookup || lookup->answered)
 		return lookup ? &lookup->resolution : &exhausted;
 	waiter->waiting = true;
@@ -114,7 +117,7 @@ void lookup_stop(struct lookup_waiter *waiter)
 
 void lookup_forget(const struct endpoint *host)
 {
-	struct lookup *lookup = find(host);
+	struct lookup *lookup = find(&(struct host_query){ *host });
 
 	if (lookup && lookup->answered)
 		discard(lookup);
@@ -127,7 +130,7 @@ int lookup_fetch(const struct record_query *query, int stream)
 
 void lookup_complete(const struct resolution *resolution)
 {
-	struct lookup *lookup = find(&resolution->host);
+	struct lookup *lookup = find(&resolution->asked);
 
 	in_flight--;
 	if (lookup) {

@@ -20,7 +20,7 @@ struct lookup_waiter {
 void lookup_init(int channel);
 
 /* Returns an answer that is at hand, good until the next call here; or NULL, and `done` is called later. */
-const struct resolution *lookup_start(struct lookup_waiter *waiter, const struct endpoint *host);
+const struct resolution *lookup_start(struct lookup_waiter *waiter, const struct host_query *query);
 void lookup_stop(struct lookup_waiter *waiter);
 
 /* Drops a kept answer, so that the next connection follows a host that has moved. */

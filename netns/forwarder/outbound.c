@@ -68,6 +68,20 @@ static enum connection_state aim_inward(struct connection *connection)
 	return STATE_DIALLING;
 }
 
+/* A proxy may have our search domains, and would then complete a short name out of our sight. */
+static enum connection_state leave_to_proxy(struct connection *connection)
+{
+	struct hostname whole;
+
+	if (!search_find_refused(&connection->target, true, &whole))
+		return STATE_RESOLVING_UPSTREAM;
+	connection->target.name = whole;
+	struct question question = question_about(&connection->target);
+	struct decision decision = rules_decide(&question);
+
+	return outcome_refusal(connection, &decision, &question);
+}
+
 enum connection_state outbound_decide(struct connection *connection)
 {
 	const struct endpoint *target = &connection->target;
@@ -82,7 +96,7 @@ enum connection_state outbound_decide(struct connection *connection)
 		return ask_applies(&question) ? STATE_ASKING
 					      : outcome_refusal(connection, &decision, &question);
 	connection->outbound->proxy = proxy_for(target);
-	return takes_names(connection->outbound->proxy) && target->named ? STATE_RESOLVING_UPSTREAM
+	return takes_names(connection->outbound->proxy) && target->named ? leave_to_proxy(connection)
 									 : STATE_RESOLVING;
 }
 
@@ -153,7 +167,9 @@ enum connection_state outbound_resolved(struct connection *connection, const str
 
 static enum connection_state look_up(struct connection *connection, const struct endpoint *host)
 {
-	const struct resolution *known = lookup_start(&connection->outbound->waiter, host);
+	struct host_query query = { *host, connection->state == STATE_RESOLVING_UPSTREAM ? SCOPE_SEARCHED
+											 : SCOPE_EXACT };
+	const struct resolution *known = lookup_start(&connection->outbound->waiter, &query);
 
 	return known ? outbound_resolved(connection, known) : connection->state;
 }

@@ -9,7 +9,33 @@ static enum connection_state proceed(struct connection *connection, const struct
 				     size_t used)
 {
 	connection->target = target->named ? *target : synthetic_target(&target->address, target->port);
-	return end_skip(&connection->relay.client, used) ? STATE_DECIDING : outcome_reset(connection, NULL);
+	if (!end_skip(&connection->relay.client, used))
+		return outcome_reset(connection, NULL);
+	return target->named && !rules_is_localhost(target) ? STATE_COMPLETING : STATE_DECIDING;
+}
+
+static bool begin_search(struct search *search, const struct hostname *name)
+{
+	*search = search_begin(name, false);
+	return !(search->allowed && outbound_leaves_to_proxy(name)) && search_has_expansion(search);
+}
+
+/* The target becomes the first name that has an address, as it would by way of our resolver. */
+enum connection_state proxy_complete(struct connection *connection, const struct resolution *found)
+{
+	struct outbound *outbound = connection->outbound;
+	struct host_query next;
+
+	if (!found && !begin_search(&outbound->search, &connection->target.name))
+		return STATE_DECIDING;
+	while (!found || !found->count) {
+		if ((found && found->absence == ABSENT_ANSWER) || !search_next(&outbound->search, &next))
+			return STATE_DECIDING;
+		if (!(found = lookup_start(&outbound->waiter, &next)))
+			return STATE_COMPLETING;
+	}
+	connection->target.name = found->asked.host.name;
+	return STATE_DECIDING;
 }
 
 /* What is malformed, or can no longer become whole, is turned away. */

@@ -107,7 +107,8 @@ static bool head_passes(struct requests *requests, const struct http_head *head)
 		return false;
 	if (connection->entrance == ENTRANCE_HTTP && head->form != HTTP_ORIGIN &&
 	    (head->target.port != connection->target.port ||
-	     !endpoint_same_host(&head->target, &connection->target)))
+	     !(endpoint_same_host(&head->target, &connection->target) ||
+	       search_leads_to(&head->target, &connection->target))))
 		return refuse(requests, 421, "another server needs another connection");
 	return true;
 }

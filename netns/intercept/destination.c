@@ -10,17 +10,28 @@ bool destination_is_localhost(const struct endpoint *host)
 	return streq(shown.text, "localhost") || streq(shown.text, "127.0.0.1") || streq(shown.text, "::1");
 }
 
+bool destination_is_short_name(const struct destination *destination, const struct endpoint *host)
+{
+	array_each(len, destination->short_names.lens)
+		if (host->named && *len && strlen(host->name.text) == *len &&
+		    text_after(destination->target.name.text, host->name.text))
+			return true;
+	return false;
+}
+
 bool destination_agrees(const struct destination *destination, const struct endpoint *host)
 {
 	if (host->port && host->port != destination->target.port)
 		return false;
 	return endpoint_same_host(host, &destination->target) ||
+	       destination_is_short_name(destination, host) ||
 	       (destination_is_localhost(host) && destination_is_localhost(&destination->target));
 }
 
 bool destination_is(const struct destination *destination, const struct endpoint *host)
 {
-	return destination->secure && destination_agrees(destination, host);
+	return destination->secure && destination_agrees(destination, host) &&
+	       !destination_is_short_name(destination, host);
 }
 
 bool destination_receives(const struct destination *destination, const struct host_rules *hosts)

@@ -25,26 +25,33 @@ static bool shake_hands(struct session *session, struct peer *peer)
 	return result == 1;
 }
 
-/* The forwarder knows the host's loopback by its port alone; the client's server name tells which name to
- * verify. */
-static void settle_localhost(struct session *session)
+/*
+ * Returns the name for our certificate, which may be the short one that the client used. The forwarder knows
+ * the host's loopback by its port alone, so there the client's server name also tells which name to verify.
+ */
+static struct endpoint settle_name(struct session *session)
 {
-	struct endpoint *target = &session->exchange.destination.target;
+	struct destination *destination = &session->exchange.destination;
+	struct endpoint *target = &destination->target;
 	char bytes[TLS_HELLO_MAX];
 	struct tls_hello hello;
 
-	if (!destination_is_localhost(target))
-		return;
+	if (!destination_is_localhost(target) && !destination->short_names.lens[0])
+		return *target;
 
 	ssize_t len = recv(session->client.stream.fd, bytes, sizeof(bytes), MSG_PEEK);
 
 	if (len <= 0 || tls_parse_hello(bytes, (size_t)len, &hello) != PARSE_DONE)
-		return;
+		return *target;
+	if (!destination_is_localhost(target))
+		return hello.has_name && destination_is_short_name(destination, &hello.server) ? hello.server
+											       : *target;
 	if (hello.has_name && destination_is_localhost(&hello.server))
 		*target = (struct endpoint){ hello.server.named, hello.server.name, hello.server.address,
 					     target->port };
 	else if (target->named)
 		*target = (struct endpoint){ .address = address_from_v4("\x7f\0\0\1"), .port = target->port };
+	return *target;
 }
 
 void handshake_with_server(struct session *session, bool offer_http2)
@@ -88,12 +95,12 @@ void handshake_with_client(struct session *session)
 {
 	struct exchange *exchange = &session->exchange;
 	struct tls_stream *stream = &session->client.stream;
+	struct endpoint shown = settle_name(session);
 	bool untrusted;
 
-	settle_localhost(session);
 	exchange->destination.secure = true;
 	stream->takes_http2 = takes_http2;
-	if (stream_serve(stream, &exchange->destination.target) && shake_hands(session, &session->client) &&
+	if (stream_serve(stream, &shown) && shake_hands(session, &session->client) &&
 	    (!session->server_ready || stream_is_http2(stream) == stream_is_http2(&session->server.stream))) {
 		(stream_is_http2(stream) ? http2_open : http1_open)(exchange);
 		return;
@@ -102,7 +109,11 @@ void handshake_with_client(struct session *session)
 	const char *cause = stream_failure(stream, &untrusted);
 
 	exchange->closing = true;
-	if (untrusted)
+	/* A name constraint that permitted "wiki" would permit all of that top-level domain. */
+	if (untrusted && destination_is_short_name(&exchange->destination, &shown))
+		exchange_fail(exchange, "this run's CA vouches only for whole names; write %s in place of %s",
+			      exchange->destination.target.name.text, shown.name.text);
+	else if (untrusted)
 		exchange_fail(exchange,
 			      "the client does not trust this run's CA (%s); have it read $SSL_CERT_FILE",
 			      cause);

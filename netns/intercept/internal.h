@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "netns/intercept/launch.h"
+#include "netns/intercept/protocol.h"
 #include "netns/intercept/scrub.h"
 #include "netns/wire/http.h"
 #include "spec/net/rule_set.h"
@@ -85,10 +86,12 @@ struct destination {
 	bool restricted; /* methods and paths apply */
 	bool secure;	 /* TLS on both sides, and the server's is verified before a byte is sent */
 	const struct secrets *secrets; /* see keyring_update */
+	struct short_names short_names;
 };
 
 /* Whether HOST names the target. localhost, 127.0.0.1 and ::1 are one host; a missing port agrees. */
 bool destination_agrees(const struct destination *destination, const struct endpoint *host);
+bool destination_is_short_name(const struct destination *destination, const struct endpoint *host);
 bool destination_is_localhost(const struct endpoint *host);
 
 /* These hold only over TLS. */

@@ -17,10 +17,16 @@ enum {
 	INTERCEPT_NOTICE,  /* to the forwarder: a record whose reason is a line for the user */
 };
 
+/* The starts of a target's name that a search domain completes to it. */
+struct short_names {
+	uint8_t lens[6]; /* 0 for none */
+};
+
 struct intercept_connection {
 	struct endpoint target;
 	struct endpoint judged; /* as in struct destination */
 	bool restricted;	/* as in struct decision */
+	struct short_names short_names;
 };
 
 /* The body of INTERCEPT_REQUEST, and of INTERCEPT_FAILURE without method and path. The texts are printable.

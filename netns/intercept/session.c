@@ -225,8 +225,12 @@ void session_start(const struct setup *setup, const struct intercept_connection 
 	struct session *session = heap_zeroed(sizeof(*session));
 	struct exchange *exchange = &session->exchange;
 
-	exchange->destination = (struct destination){ setup, connection->target, connection->judged,
-						      connection->restricted, .secrets = &setup->secrets };
+	exchange->destination = (struct destination){ setup,
+						      connection->target,
+						      connection->judged,
+						      connection->restricted,
+						      .secrets = &setup->secrets,
+						      .short_names = connection->short_names };
 	exchange->report = report;
 	session->client = (struct peer){ { client }, &exchange->request, &exchange->response };
 	session->server = (struct peer){ { server }, &exchange->response, &exchange->request };

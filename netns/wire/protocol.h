@@ -61,11 +61,22 @@ struct search_list {
 
 /* Between the forwarder and the broker, with no waiting. */
 enum {
-	EVENT_RESOLVE = MSG_FIRST, /* to the broker: a struct endpoint without a port */
+	EVENT_RESOLVE = MSG_FIRST, /* to the broker: a struct host_query */
 	EVENT_RESOLVED,		   /* a struct resolution */
 	EVENT_CONTROL,		   /* to the forwarder; fds: a client of the control socket */
 	EVENT_FETCH, /* to the broker: a struct record_query; fds: a stream, for an absence and the DNS
 			message */
+};
+
+enum scope {
+	SCOPE_EXACT,	/* that very name, with no search domain */
+	SCOPE_LOCAL,	/* only the pins and the hosts file */
+	SCOPE_SEARCHED, /* as any program would: for a proxy, which no rule judges */
+};
+
+struct host_query {
+	struct endpoint host; /* its port does not count */
+	enum scope scope;
 };
 
 struct record_query {
@@ -91,7 +102,7 @@ struct host_address {
 };
 
 struct resolution {
-	struct endpoint host;
+	struct host_query asked;
 	size_t count;
 	struct host_address items[RESOLVED_MAX];
 	enum absence absence; /* these two, if there are none */

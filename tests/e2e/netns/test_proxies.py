@@ -4,7 +4,7 @@ from subprocess import DEVNULL
 import pytest
 
 from support.inside import GATEWAY, Inside, allow
-from testhost import HOST4, HOST6, OTHER4, PRIVATE4, SERVER4, SHARED, layout
+from testhost import HOST4, HOST6, OTHER4, PRIVATE4, RESOLVER, SERVER4, SHARED, layout
 
 PROXIES = [f"http://{GATEWAY}:3128", f"socks5h://{GATEWAY}:1080", f"socks5://{GATEWAY}:1080"]
 COMPANY, SOCKS, SECURE = f"{PRIVATE4}:8888", f"{PRIVATE4}:1080", "private.test:8443"
@@ -196,3 +196,12 @@ def test_a_proxy_that_cannot_be_used_stops_the_run(user):
     result = user.sandbox("echo ran", *allow("ok.test"), env={"HTTPS_PROXY": "socks4://me:hunter2@ok.test:1"})
     assert (result.returncode, result.stdout) == (125, "")
     assert "HTTPS_PROXY" in result.stderr and "hunter2" not in result.stderr
+
+
+def test_a_proxy_may_have_a_short_name_but_is_sent_none_for_a_denied_host(user, web, dns, company):
+    layout.replace("/etc/resolv.conf", f"nameserver {RESOLVER}\nsearch corp.test\n")
+    dns.set("proxy.corp.test", PRIVATE4)
+    result = user.sandbox("curl -s inner.test wiki", *allow("*"), "--deny", "wiki.corp.test",
+                          env={"ALL_PROXY": "http://me:hunter2@proxy:8888"})
+    assert result.stdout == "hello from inner.test\n" and company() == ["inner.test:80"]
+    assert "refused wiki.corp.test:80" in result.stderr

@@ -1,11 +1,13 @@
 """What the sandbox's resolver answers: absent names, records other than addresses, and search domains."""
 import pytest
 
-from support.inside import Inside, allow, records
+from support.inside import GATEWAY, Inside, allow, records
+from support.intercepted import Runner
 from testhost import OTHER4, RESOLVER, SERVER4, layout, wait_until
 
 CNAME, MX, TXT, SRV = 5, 15, 16, 33
 NXDOMAIN, SERVFAIL = [3, 0], [2, 0]
+ENTRANCES = ["", f"-x http://{GATEWAY}:3128", f"-p -x http://{GATEWAY}:3128", f"-x socks5h://{GATEWAY}:1080"]
 
 
 def wire(name):
@@ -101,3 +103,48 @@ def test_an_ordinary_name_gets_no_line_for_its_expansions(user, web):
     search("search a.test b.test", "options ndots:5")
     result = user.sandbox("curl -sS ok.test", *allow("ok.test"))
     assert (result.stdout, result.stderr) == ("hello from ok.test\n", "")
+
+
+def by_each_entrance(*urls):
+    return "; ".join(f"curl -sf {how} {' '.join(urls)} || echo no" for how in ENTRANCES)
+
+
+@pytest.mark.parametrize("rule", ["wiki.corp.test", "*"])
+def test_a_short_name_works_through_the_proxy_inside(user, web, dns, rule):
+    search("search other.test corp.test")
+    dns.set("wiki.corp.test", SERVER4)
+    dns.set("wiki", OTHER4)
+    result = user.sandbox(by_each_entrance("wiki/a", "wiki/b"), *allow(rule))
+    assert (result.stdout, result.stderr) == ("hello from wiki\n" * 8, "")
+    assert {each.address for each in web.connections} == {SERVER4}
+
+
+@pytest.mark.parametrize("rules", [["--allow", "*", "--deny", "wiki.corp.test"], allow("wiki", "gone.test")])
+def test_an_allowed_name_leads_to_no_refused_expansion(user, web, dns, rules):
+    search("search corp.test")
+    dns.set("wiki.corp.test", SERVER4)
+    assert user.run("curl", "-s", "wiki").stdout == "hello from wiki\n"
+    dns.queries.clear()
+    result = user.sandbox(by_each_entrance("wiki") + "; curl -s gone.test", *rules)
+    assert result.stdout == "no\n" * 4 and len(web.connections) == 1
+    assert "wiki (no such name; it may be short for wiki.corp.test, which is not allowed)" in result.stderr
+    assert dns.names == {"wiki", "gone.test", *["gone.test.corp.test"] * ("*" in rules)}
+
+
+def test_the_hosts_file_comes_before_the_search_domains(user, web, dns):
+    search("search corp.test")
+    dns.set("wiki.corp.test", OTHER4)
+    layout.replace("/etc/hosts", f"{SERVER4}\tlisted.test Wiki # a comment\n")
+    assert user.sandbox(by_each_entrance("wiki"), *allow("*")).stdout == "hello from wiki\n" * 4
+    assert {each.address for each in web.connections} == {SERVER4} and not dns.queries
+
+
+def test_a_short_name_reaches_an_intercepted_host_under_its_rules(user, ca, web, dns):
+    search("search corp.test")
+    dns.set("wiki.corp.test", SERVER4)
+    script = "; ".join(f"curl -ksf {how} {scheme}://wiki/{path} || echo no"
+                       for how in ENTRANCES for scheme in ("http", "https") for path in ("open", "shut"))
+    script += "; curl -sf -H Host:wiki.corp wiki/open || echo no; curl -s https://wiki/open"
+    result = Runner(user, ca).sh({"network": [{"host": "wiki.corp.test", "paths": ["/open"]}]}, script)
+    assert result.stdout == "hello from wiki\nno\n" * 8 + "no\n"
+    assert "write wiki.corp.test in place of wiki" in result.stderr

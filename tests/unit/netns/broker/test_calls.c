@@ -131,7 +131,8 @@ static void the_gateway_takes_no_unknown_call_for_a_route(void **state)
 
 static void the_resolver_takes_one_host_and_refuses_the_rest(void **state)
 {
-	const struct call call = { SERVICE_RESOLVER, EVENT_RESOLVE, &literal, sizeof(literal) };
+	const struct host_query query = { literal };
+	const struct call call = { SERVICE_RESOLVER, EVENT_RESOLVE, &query, sizeof(query) };
 	auto_msg struct msg answer = { 0 };
 	const struct resolution *resolution = (const struct resolution *)answer.body;
 
