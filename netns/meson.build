@@ -27,7 +27,7 @@ netns_sources = files(
 
 netns_needs = [spec_dep, dependency('libmnl'), dependency('threads')]
 subdir('confine')
-netns_lib = static_library('netns', netns_sources, forwarder_filter, dependencies: netns_needs)
+netns_lib = static_library('netns', netns_sources, forwarder_filter, socket_maker_filter, dependencies: netns_needs)
 netns_dep = declare_dependency(link_with: netns_lib, dependencies: netns_needs)
 subdir('intercept')
 subdir('proxy_tls')

@@ -282,6 +282,7 @@ void broker_main(const struct network_options *options, int channel, int audit, 
 	broker = (struct broker){
 		.options = options,
 		.forwarder = { .launcher = channel,
+			       .controlled = options->controlled,
 			       .tripwire = -1,
 			       .proxy_tls = -1,
 			       .audit = audit,

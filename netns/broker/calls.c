@@ -1,6 +1,7 @@
 /* All that the broker and the socket maker do for others. Their caller reads the sandbox's bytes. */
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
+#include "netns/confine/privilege.h"
 #include "netns/gateway/gateway.h"
 #include "netns/gateway/link.h"
 #include "netns/gateway/sockets.h"
@@ -98,27 +99,49 @@ static int socket_inside(int channel, void *none, const void *place)
 	return open_inside(channel, place, false);
 }
 
-static int tap_inside(int channel, void *none, const void *empty)
+static int take_raw(int *held)
 {
-	auto_fd int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int r = fd < 0 ? -errno : tap_bind(fd, LOOPBACK_INDEX);
+	int fd = *held;
+
+	*held = -EALREADY;
+	return fd;
+}
+
+static int tap_inside(int channel, void *raw, const void *none)
+{
+	auto_fd int fd = take_raw(&((struct raw_sockets *)raw)->tap);
+	int r = fd < 0 ? fd : tap_bind(fd, LOOPBACK_INDEX);
 	struct err err = { 0 };
 
-	(void)none, (void)empty;
+	(void)none;
 	return answer_socket(channel,
 			     r < 0 ? err_set(&err, -r, "watch the sandbox's loopback") : fd_take(&fd), &err);
 }
 
-/* IPv4 would take what a packet socket sends to 127.0.0.1 for a stray from outside. */
-static int sender_inside(int channel, void *none, const void *place)
+static int sender_inside(int channel, void *context, const void *place)
 {
-	int family = address_is_v4(&((const struct address_port *)place)->address) ? AF_INET : AF_INET6;
-	int fd = socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_RAW);
+	struct raw_sockets *raw = context;
+	int fd = take_raw(address_is_v4(&((const struct address_port *)place)->address) ? &raw->sender4
+											: &raw->sender6);
 	struct err err = { 0 };
 
-	(void)none;
-	return answer_socket(channel, fd < 0 ? err_set(&err, errno, "send on the sandbox's loopback") : fd,
+	return answer_socket(channel, fd < 0 ? err_set(&err, -fd, "send on the sandbox's loopback") : fd,
 			     &err);
+}
+
+/* The answer goes first, because the kernel takes many milliseconds to close a packet socket. */
+static int settle_inside(int channel, void *context, const void *none)
+{
+	struct raw_sockets *raw = context;
+	struct err err = { 0 };
+	int r = privilege_drop(0, &err) < 0 ? msg_send_err(channel, &err)
+					    : msg_send(channel, CALL_DONE, NULL, 0);
+
+	(void)none;
+	fd_close(&raw->tap);
+	fd_close(&raw->sender4);
+	fd_close(&raw->sender6);
+	return r;
 }
 
 static const struct {
@@ -142,6 +165,7 @@ static const struct {
 	{ SERVICE_INSIDE, CALL_SOCKET, sizeof(struct address_port), 0, socket_inside },
 	{ SERVICE_INSIDE, CALL_TAP, 0, 0, tap_inside },
 	{ SERVICE_INSIDE, CALL_SENDER, sizeof(struct address_port), 0, sender_inside },
+	{ SERVICE_INSIDE, CALL_SETTLE, 0, 0, settle_inside },
 };
 
 /* Returns the call's row. */

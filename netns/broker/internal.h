@@ -20,13 +20,19 @@ struct works {
 	int socket_maker; /* its channel, if it was started before it was asked for; or -1 */
 };
 
+/* What takes CAP_NET_RAW to make, so that the socket maker need not keep that. Each is given once, and may be
+ * a negative errno. */
+struct raw_sockets {
+	int tap, sender4, sender6;
+};
+
 /* What a channel is for, which settles the calls that it may carry and the CONTEXT that they get. */
 enum service {
 	SERVICE_START,	  /* the launcher's */
 	SERVICE_CONTROL,  /* the same, next */
 	SERVICE_GATEWAY,  /* a struct works */
 	SERVICE_RESOLVER, /* net_config's `pinned` */
-	SERVICE_INSIDE,	  /* the socket maker's; none */
+	SERVICE_INSIDE,	  /* a struct raw_sockets */
 };
 
 /* Receives one call. -EBADMSG if it is not permitted: its sender is then not to be heard again. */

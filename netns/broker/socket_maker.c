@@ -1,11 +1,21 @@
 /* The process that makes sockets in the sandbox's network namespace. */
 #include <linux/capability.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
+#include "netns/confine/filter.h"
 #include "netns/confine/privilege.h"
 #include "netns/gateway/visit.h"
+
+static int open_raw(int family, int type, int protocol)
+{
+	int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+
+	return fd < 0 ? -errno : fd;
+}
 
 static int serve(int channel, int sandbox, struct err *err)
 {
@@ -14,10 +24,17 @@ static int serve(int channel, int sandbox, struct err *err)
 	close(sandbox);
 	if (r < 0)
 		return err_set(err, -r, "enter the sandbox's network namespace");
-	/* For low ports, a listener's filter, and the loopback's tap. */
-	TRY(privilege_drop(1u << CAP_NET_BIND_SERVICE | 1u << CAP_NET_ADMIN | 1u << CAP_NET_RAW, err));
+	/* IPv4 would take what a packet socket sends to 127.0.0.1 for a stray from outside. */
+	struct raw_sockets raw = { open_raw(AF_PACKET, SOCK_DGRAM, 0),
+				   open_raw(AF_INET, SOCK_RAW, IPPROTO_RAW),
+				   open_raw(AF_INET6, SOCK_RAW, IPPROTO_RAW) };
+
+	/* For a listener's low port and its filter. The seccomp filter leaves them no other use. */
+	TRY(privilege_drop(1u << CAP_NET_BIND_SERVICE | 1u << CAP_NET_ADMIN, err));
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &socket_maker_filter) < 0)
+		return err_set(err, errno, "filter the socket maker's system calls");
 	for (r = msg_send(channel, CALL_DONE, NULL, 0); r >= 0;)
-		r = calls_serve(SERVICE_INSIDE, channel, NULL);
+		r = calls_serve(SERVICE_INSIDE, channel, &raw);
 	return 0;
 }
 

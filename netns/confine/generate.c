@@ -1,9 +1,13 @@
-/* Prints the forwarder's or the interceptor's seccomp filter as C. */
+/* Prints the seccomp filter of one of the network's processes as C. */
 #include <fcntl.h>
+#include <linux/if_packet.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/text.h"
@@ -46,6 +50,31 @@ static void allow_forwarder(struct filter_rules *to)
 	filter_rule_if(to, "ioctl", FILTER_ALLOW, arg_equal(1, SIOCOUTQNSD));
 }
 
+/* With no netlink socket, no ioctl and only these options, CAP_NET_ADMIN can change nothing of the network.
+ */
+static void allow_socket_maker(struct filter_rules *to)
+{
+	static const uint32_t options[][2] = {
+		{ SOL_SOCKET, SO_ATTACH_FILTER },
+		{ SOL_SOCKET, SO_OOBINLINE },
+		{ SOL_SOCKET, SO_RCVBUF },
+		{ SOL_SOCKET, SO_REUSEADDR },
+		{ IPPROTO_TCP, TCP_NODELAY },
+		{ IPPROTO_IPV6, IPV6_V6ONLY },
+		{ SOL_PACKET, PACKET_IGNORE_OUTGOING },
+	};
+
+	filter_rule(to, "bind listen capset", FILTER_ALLOW);
+	allow_stream(to, "socket", AF_INET);
+	allow_stream(to, "socket", AF_INET6);
+	for (size_t at = 0; at < ARRAY_LEN(options); at++) {
+		filter_rule_if(to, "setsockopt", FILTER_ALLOW, arg_equal(1, options[at][0]));
+		filter_and(to, arg_equal(2, options[at][1]));
+	}
+	filter_rule_if(to, "prctl", FILTER_ALLOW, arg_equal(0, PR_SET_NO_NEW_PRIVS));
+	filter_rule_if(to, "prctl", FILTER_ALLOW, arg_equal(0, PR_SET_DUMPABLE));
+}
+
 /* It opens no file and makes no socket: it has only the descriptors that it is handed. */
 static void allow_interceptor(struct filter_rules *to)
 {
@@ -67,7 +96,9 @@ int main(int argc, char **argv)
 	struct err err = { 0 };
 
 	allow_common(&rules);
-	(streq(name, "interceptor") ? allow_interceptor : allow_forwarder)(&rules);
+	(streq(name, "interceptor")    ? allow_interceptor
+	 : streq(name, "socket_maker") ? allow_socket_maker
+				       : allow_forwarder)(&rules);
 	printf("#include \"netns/confine/filter.h\"\n\nconst struct sock_fprog %s_filter = ", name);
 	if (filter_print(&rules.seccomp, &err) < 0)
 		return err_report(&err);

@@ -93,6 +93,8 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 	TRY(listeners_start(&setup->published, err));
 	vec_each(rule, &setup->config->allow)
 		TRY(listeners_serve_rule(rule->text, err));
+	if (!setup->controlled)
+		TRY(peers_settle(err));
 	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, err));
 	listeners_announce();
 	dns_stub_catch_up(setup->tripwire);

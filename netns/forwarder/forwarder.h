@@ -39,6 +39,7 @@ struct forwarder_setup {
 	int launcher, calls, events;
 	int tripwire;				      /* with the queries that woke the network; or -1 */
 	int audit, interceptor, ssh_agent, proxy_tls; /* may be -1 */
+	bool controlled;			      /* rules may be added later */
 };
 
 /* In a fresh child of the broker, which holds no descriptor but those in SETUP. */

@@ -22,6 +22,8 @@ enum peer {
 void peers_init(int broker, watch_handler *gone);
 /* NEEDS is as from forwarder_rule_needs. */
 int peers_provide(unsigned needs, struct err *err);
+/* Once no rule can be added: the socket maker, if there is one, gives up its capabilities. */
+int peers_settle(struct err *err);
 void peers_finish(void);
 /* Returns the socket that came back, or 0 for a call that gives none. PLACE is NULL for one that takes none.
  */

@@ -33,6 +33,11 @@ int peers_provide(unsigned needs, struct err *err)
 	return 0;
 }
 
+int peers_settle(struct err *err)
+{
+	return provided & NEEDS_SOCKET_MAKER ? peer_call(PEER_SOCKET_MAKER, CALL_SETTLE, NULL, err) : 0;
+}
+
 void peers_finish(void)
 {
 	close(channels[PEER_BROKER]);
@@ -45,7 +50,7 @@ int peer_call(enum peer peer, uint32_t type, const struct address_port *place, s
 
 	TRY(msg_tell(channels[peer], names[peer], type, place, place ? sizeof(*place) : 0, -1, err));
 	TRY(msg_expect(channels[peer], names[peer], CALL_DONE, &answer, err));
-	if (type == CALL_ROUTE || type == CALL_IPV6)
+	if (type == CALL_ROUTE || type == CALL_IPV6 || type == CALL_SETTLE)
 		return 0;
 	return answer.fd_count ? fd_take(&answer.fds[0])
 			       : err_msg(err, EPROTO, "%s sent no socket", names[peer]);

@@ -38,6 +38,7 @@ enum {
 	CALL_SEARCH_LIST,	  /* to the broker: the answer's body is a struct search_list */
 	CALL_TAP,		  /* to the socket maker: a packet socket on the loopback */
 	CALL_SENDER,		  /* to the socket maker: a socket that sends IP packets to an address_port */
+	CALL_SETTLE,		  /* to the socket maker: no more listeners will be asked for */
 	CALL_DONE,
 };
 

@@ -25,7 +25,8 @@ def test_no_process_keeps_root_the_session_or_the_environment(anyone):
     for role in ROLES:
         status, pid = box.status(role), box.pid(role)
         assert "0" not in status["Uid"] + status["Gid"] + status["Groups"]
-        assert int(status["CapPrm"][0], 16) == (1 << 10 | 1 << 12 | 1 << 13 if role == "socket" else 0)
+        assert int(status["CapPrm"][0], 16) == (1 << 10 | 1 << 12 if role == "socket" else 0)
+        assert role == "broker" or status["Seccomp"] == ["2"]
         assert os.getsid(pid) != os.getsid(box.process.pid)
         assert b"hunter2" not in Path(f"/proc/{pid}/environ").read_bytes()
 

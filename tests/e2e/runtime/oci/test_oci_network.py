@@ -39,6 +39,15 @@ def test_a_port_with_no_server_is_refused(container, tcp_server):
     assert box.run().stdout == "open\nrefused\n" * 2
 
 
+def test_the_socket_maker_keeps_no_capability(container, tcp_server, leaks):
+    tcp_server(701, lambda sock: sock.sendall(b"open\n"), on_host=True)
+    box = container("nc 127.0.0.1 701; exec sleep 99")
+    box.config["annotations"] = {ALLOW: "localhost:701"}
+    box.start().wait_for_output("open\n")
+    (maker,) = [each.pid for each in leaks.new() if each.name == "hedgerow-socket"]
+    assert {f"CapPrm:\t{0:016}", "Seccomp:\t2"} <= {*Path(f"/proc/{maker}/status").read_text().splitlines()}
+
+
 def test_rules_replace_the_hosts_network(rootful, web):
     box = rootful(f"wget -qO- http://{OTHER4}/ || echo refused")
     box.namespace("network", None)

@@ -1,9 +1,16 @@
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
+#include "netns/confine/filter.h"
 #include "netns/gateway/gateway.h"
 #include "netns/gateway/sockets.h"
 #include "netns/gateway/tap_filter.h"
@@ -106,6 +113,36 @@ static void the_socket_maker_makes_two_kinds_and_refuses_the_rest(void **state)
 	}
 }
 
+static bool is_filtered(long result)
+{
+	return result < 0 && errno == ENOSYS;
+}
+
+static bool only_streams_can_be_made(void)
+{
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &socket_maker_filter) < 0)
+		return false;
+	auto_fd int fd = socket_stream(&loopback.address);
+
+	return fd >= 0 && is_filtered(socket(AF_NETLINK, SOCK_RAW, 0)) &&
+	       is_filtered(socket(AF_PACKET, SOCK_DGRAM, 0)) && is_filtered(ioctl(fd, SIOCSIFFLAGS, NULL)) &&
+	       socket_option(fd, SOL_SOCKET, SO_MARK, 1) == -ENOSYS &&
+	       is_filtered(open("/dev/null", O_RDONLY | O_CLOEXEC));
+}
+
+static void the_socket_makers_filter_leaves_no_way_to_configure_the_network(void **state)
+{
+	pid_t child = fork();
+	int status;
+
+	(void)state;
+	if (child == 0)
+		syscall(SYS_exit_group, !only_streams_can_be_made());
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static void the_gateway_takes_no_unknown_call_for_a_route(void **state)
 {
 	const struct address_port web = { literal.address, 80 };
@@ -160,6 +197,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_socket_maker_makes_two_kinds_and_refuses_the_rest),
+		cmocka_unit_test(the_socket_makers_filter_leaves_no_way_to_configure_the_network),
 		cmocka_unit_test(the_gateway_takes_no_unknown_call_for_a_route),
 		cmocka_unit_test(the_resolver_takes_one_host_and_refuses_the_rest),
 		cmocka_unit_test(a_sandbox_is_attached_only_with_both_descriptors),
