@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "runtime/container/inherit.h"
 
 #define ZONES "/usr/share/zoneinfo/"
 
@@ -12,7 +13,7 @@ static bool is_read_again(struct arena *arena, const struct flag *flag)
 {
 	static const char once[] =
 		" policy preset env label annotation cidfile detach rm replace attach sig-proxy pull "
-		"kernel-memory preserve-fds authfile cert-dir tls-verify from ";
+		"kernel-memory preserve-fds authfile cert-dir tls-verify from volumes-from ";
 
 	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
 }
@@ -49,6 +50,7 @@ static int check_together(const struct request *request, struct err *err)
 			      options->pidfile || options->supervisor_pidfile),
 		  "--restart, --health-cmd, --sig-proxy=false and the pid files need an image or --detach" },
 		{ options->preserve_fds && options->restart, "--preserve-fds cannot go with --restart" },
+		{ options->host_users.len && !request_has_image(request), "--hostuser needs an image" },
 		{ options->stop_timeout.value < 0, "--stop-timeout cannot be negative" },
 	};
 
@@ -83,6 +85,7 @@ int podman_flags_finish(struct arena *arena, const struct arguments *arguments, 
 	vec_each(use, &arguments->uses)
 		if (is_read_again(arena, use->flag))
 			vec_push(arena, &request->flags, { use->flag->name, use->value });
+	TRY(volumes_inherit(arena, request, err));
 	options->keep_id |=
 		!options->has_userns && request_has_image(request) && shares_own_files(arena, options);
 	options->interactive |= options->attached & 1;

@@ -106,8 +106,13 @@ static struct container_store *new_store(struct arena *arena, const struct reque
 {
 	struct container_store *store = arena_new(arena, struct container_store);
 
-	*store = (struct container_store){ arena,	 request,	 .state = STATE_INIT,  .claim = -1,
-					   .caller = -1, .log.file = -1, .server.listener = -1 };
+	*store = (struct container_store){ arena,
+					   request,
+					   .state = STATE_INIT,
+					   .claim = -1,
+					   .caller = -1,
+					   .log.file = -1,
+					   .server = { .listener = -1, .input = -1, .terminal = -1 } };
 	return store;
 }
 

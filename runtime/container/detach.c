@@ -53,19 +53,24 @@ int detach_from_signals(struct err *err)
 	_exit(status < 0 ? EXIT_HEDGEROW : status);
 }
 
-int detach_leave(bool open_stdin, struct err *err)
+int detach_leave(struct err *err)
 {
-	int r = setsid() < 0 ? -errno : fd_silence_stdio(), ends[2];
+	int r = setsid() < 0 ? -errno : fd_silence_stdio();
 
-	if (r < 0)
-		return err_set(err, -r, "move to the background");
-	if (!open_stdin)
-		return 0;
-	/* The writing end stays open for as long as we live. */
-	if (pipe2(ends, O_CLOEXEC) < 0 || dup2(ends[0], STDIN_FILENO) < 0)
+	return r < 0 ? err_set(err, -r, "move to the background") : 0;
+}
+
+int detach_open_stdin(struct err *err)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
 		return err_set(err, errno, "create a pipe");
-	close(ends[0]);
-	return 0;
+	auto_fd int reading = ends[0], writing = ends[1];
+
+	if (dup2(reading, STDIN_FILENO) < 0 || fcntl(writing, F_SETFL, O_NONBLOCK) < 0)
+		return err_set(err, errno, "set up the standard input");
+	return fd_take(&writing);
 }
 
 int detach_succeeded(int *channel, const char *word, struct err *err)

@@ -1,8 +1,6 @@
 /* -d: the work goes on in a background process, and the caller's own ends once it has started. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/err.h"
 
 /*
@@ -16,8 +14,10 @@ int detach_begin(struct err *err);
  * reach. */
 int detach_from_signals(struct err *err);
 
-/* Leaves the session and the caller's stdio. With OPEN_STDIN, stdin never ends. */
-int detach_leave(bool open_stdin, struct err *err);
+/* Leaves the session and the caller's stdio. */
+int detach_leave(struct err *err);
+/* Makes stdin a pipe, and returns its other end, which does not block. */
+int detach_open_stdin(struct err *err);
 
 /* Each closes *CHANNEL, and does nothing if it is closed. */
 int detach_succeeded(int *channel, const char *word, struct err *err);

@@ -20,6 +20,8 @@
 enum {
 	MSG_ASK = MSG_FIRST, /* with the asker's user namespace */
 	MSG_ANSWER, /* with files in memory: config, settings, secrets, cwd and env, stand-ins; any ruleset */
+	MSG_ASK_INPUT, /* as MSG_ASK; the answer has the input and any terminal */
+	MSG_END_INPUT, /* likewise; the answer is empty */
 };
 
 enum {
@@ -40,9 +42,8 @@ static bool may_join(int peer, const struct msg *ask)
 {
 	struct stat ours, theirs;
 
-	return unix_peer_is_outside(peer, geteuid()) && ask->type == MSG_ASK &&
-	       fstat(ask->fds[0], &theirs) == 0 && stat(OWN_USER_NAMESPACE, &ours) == 0 &&
-	       same_file(&ours, &theirs);
+	return unix_peer_is_outside(peer, geteuid()) && fstat(ask->fds[0], &theirs) == 0 &&
+	       stat(OWN_USER_NAMESPACE, &ours) == 0 && same_file(&ours, &theirs);
 }
 
 /* Each with its NUL. JSON cannot hold every byte, and its library leaves copies in freed memory. */
@@ -99,7 +100,31 @@ static int send_answer(int peer, const struct exec_context *exec)
 	return msg_send_fds(peer, MSG_ANSWER, NULL, 0, answer.fds, answer.fd_count);
 }
 
-static void answer(int peer, const struct exec_context *exec)
+static int send_input(int peer, const struct exec_context_server *server)
+{
+	struct err err;
+
+	if (server->input >= 0)
+		return msg_send_fds(peer, MSG_ANSWER, NULL, 0,
+				    (const int[]){ server->input, server->terminal },
+				    1 + (server->terminal >= 0));
+	err_msg(&err, EBUSY,
+		"the container's standard input has ended, or belongs to the command that started it");
+	err_remedy(&err, "use 'hedgerow attach --no-stdin', or 'hedgerow exec -i'");
+	return msg_send_err(peer, &err);
+}
+
+static int reply_to(int peer, uint32_t type, struct exec_context_server *server)
+{
+	if (type != MSG_END_INPUT)
+		return type == MSG_ASK	       ? send_answer(peer, &server->exec)
+		       : type == MSG_ASK_INPUT ? send_input(peer, server)
+					       : -EPROTO;
+	fd_close(&server->input);
+	return msg_send(peer, MSG_ANSWER, NULL, 0);
+}
+
+static void answer(int peer, struct exec_context_server *server)
 {
 	auto_msg struct msg ask = { 0 };
 	struct err err;
@@ -107,7 +132,7 @@ static void answer(int peer, const struct exec_context *exec)
 	if (poll(&(struct pollfd){ peer, POLLIN }, 1, ASKER_WAIT_MS) <= 0 || msg_receive(peer, &ask) < 0)
 		return;
 	if (may_join(peer, &ask)) {
-		int r = send_answer(peer, exec);
+		int r = reply_to(peer, ask.type, server);
 
 		if (r == 0)
 			return;
@@ -122,13 +147,13 @@ static void answer(int peer, const struct exec_context *exec)
 
 static void *serve(void *context)
 {
-	const struct exec_context_server *server = context;
+	struct exec_context_server *server = context;
 
 	for (;;) {
 		auto_fd int peer = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
 
 		if (peer >= 0)
-			answer(peer, &server->exec);
+			answer(peer, server);
 		else if (poll(&(struct pollfd){ server->listener, POLLRDHUP }, 1, RETRY_MS) != 0)
 			return NULL;
 	}
@@ -161,13 +186,15 @@ void exec_context_stop(struct exec_context_server *server)
 		server->serving = false;
 	}
 	fd_close(&server->listener);
+	fd_close(&server->input);
+	fd_close(&server->terminal);
 }
 
-static int ask(int dir, struct msg *reply, struct err *err)
+static int ask(int dir, uint32_t type, struct msg *reply, struct err *err)
 {
 	auto_fd int own = open(OWN_USER_NAMESPACE, O_RDONLY | O_CLOEXEC);
 	auto_fd int channel = own < 0 ? -errno : unix_connect(dir, SOCKET_NAME, SOCK_SEQPACKET);
-	int r = channel < 0 ? channel : msg_send_fds(channel, MSG_ASK, NULL, 0, &own, 1);
+	int r = channel < 0 ? channel : msg_send_fds(channel, type, NULL, 0, &own, 1);
 
 	if (r < 0)
 		return err_set(err, -r, "reach " PEER);
@@ -192,7 +219,7 @@ int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, 
 	struct doc *root;
 
 	*exec = (struct exec_context){ 0 };
-	TRY(ask(dir, &reply, err));
+	TRY(ask(dir, MSG_ASK, &reply, err));
 	TRY(read_doc(arena, reply.fds[0], &root, err));
 	TRY(oci_config_from_doc(arena, PEER, root, &exec->config, err));
 	TRY(read_doc(arena, reply.fds[1], &root, err));
@@ -206,4 +233,19 @@ int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, 
 	exec->config.process.cwd = place.items[0];
 	strlist_add_all(arena, &exec->config.process.env, place.items + 1);
 	return 0;
+}
+
+int exec_context_fetch_input(int dir, int *input, int *terminal, struct err *err)
+{
+	auto_msg struct msg reply = { 0 };
+
+	TRY(ask(dir, MSG_ASK_INPUT, &reply, err));
+	*input = fd_take(&reply.fds[0]);
+	*terminal = fd_take(&reply.fds[1]);
+	return 0;
+}
+
+int exec_context_end_input(int dir, struct err *err)
+{
+	return ask(dir, MSG_END_INPUT, NULL, err);
 }

@@ -23,6 +23,8 @@ struct exec_context {
 struct exec_context_server {
 	struct exec_context exec;
 	int listener; /* or -1 */
+	int input,
+		terminal; /* for attach: the way to a detached command's stdin, and its pty; owned, or -1 */
 	bool serving;
 	pthread_t thread;
 };
@@ -35,3 +37,8 @@ void exec_context_stop(struct exec_context_server *server);
 
 /* The secrets and the stand-ins go in process_secrets. */
 int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, struct err *err);
+
+/* Gives the server's `input` and `terminal`; the second may be -1. */
+int exec_context_fetch_input(int dir, int *input, int *terminal, struct err *err);
+/* Has the supervisor close its own `input`, so that the command sees the end once ours is closed. */
+int exec_context_end_input(int dir, struct err *err);

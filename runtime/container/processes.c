@@ -59,10 +59,13 @@ static bool read_process(int pid, uint64_t up_ms, struct host_process *process)
 		return false;
 	for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
 		numbers[i] = strtoull(fields.items[i + 1], NULL, 10);
-	*process = (struct host_process){ pid, (int)numbers[STAT_PARENT], *fields.items[STAT_STATE + 1],
+	*process = (struct host_process){ pid,
+					  (int)numbers[STAT_PARENT],
+					  *fields.items[STAT_STATE + 1],
 					  .age_ms = up_ms > numbers[STAT_START] * tick_ms
 							    ? up_ms - numbers[STAT_START] * tick_ms
 							    : 0,
+					  .start_time = numbers[STAT_START],
 					  .rss = numbers[STAT_RSS] * (uint64_t)getpagesize() };
 	for (int i = 0; i < 4; i++)
 		process->cpu_ms += numbers[STAT_TIMES + i] * tick_ms;
@@ -96,7 +99,7 @@ int processes_list(struct arena *arena, struct host_processes *all, struct err *
 	return 0;
 }
 
-static const struct host_process *find(const struct host_processes *all, int pid)
+const struct host_process *processes_find(const struct host_processes *all, int pid)
 {
 	return bsearch(&(struct host_process){ pid }, all->items, all->len, sizeof(*all->items), by_pid);
 }
@@ -104,7 +107,7 @@ static const struct host_process *find(const struct host_processes *all, int pid
 struct host_processes processes_of(struct arena *arena, const struct host_processes *all,
 				   const struct state *state)
 {
-	const struct host_process *first = find(all, (int)state->process.pid);
+	const struct host_process *first = processes_find(all, (int)state->process.pid);
 	struct host_processes inside = { 0 };
 	uint64_t namespace = first && !state->unconfined ? first->namespace : 0;
 
@@ -116,7 +119,7 @@ struct host_processes processes_of(struct arena *arena, const struct host_proces
 		const struct host_process *above = process;
 
 		for (int i = 0; above && above != first && (!namespace || above->namespace != namespace); i++)
-			above = i < ANCESTORS_MAX ? find(all, above->parent) : NULL;
+			above = i < ANCESTORS_MAX ? processes_find(all, above->parent) : NULL;
 		if (above)
 			vec_push(arena, &inside, *process);
 	}

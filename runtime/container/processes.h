@@ -8,6 +8,7 @@ struct host_process {
 	int pid, parent;
 	char state;
 	uint64_t cpu_ms, age_ms, rss; /* the time includes that of the children that it has reaped */
+	uint64_t start_time;	      /* for process_find */
 	uint64_t namespace;	      /* the inode of its pid namespace; 0 if it is closed to us */
 };
 
@@ -15,6 +16,8 @@ struct host_processes VEC_OF(struct host_process);
 
 /* All of the machine's, by pid. */
 int processes_list(struct arena *arena, struct host_processes *all, struct err *err);
+/* In a list that is by pid; or NULL. */
+const struct host_process *processes_find(const struct host_processes *all, int pid);
 /* The container's first process, its descendants, and what exec has put beside them. */
 struct host_processes processes_of(struct arena *arena, const struct host_processes *all,
 				   const struct state *state);

@@ -11,6 +11,7 @@
 #include "runtime/container/detach.h"
 #include "runtime/container/events.h"
 #include "runtime/container/internal.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/ports.h"
 #include "runtime/container/stop.h"
 #include "runtime/container/summary.h"
@@ -35,7 +36,7 @@ static int enlist(struct container_store *store, const struct started *started, 
 
 static int open_sockets(struct container_store *store, bool networked, int *control, struct err *err)
 {
-	static const char *const of_last_start[] = { CONTAINER_CONTROL_SOCKET, PORTS_FILE };
+	static const char *const of_last_start[] = { CONTAINER_CONTROL_SOCKET, PORTS_FILE, PAUSED_FILE };
 	const struct state *state = &store->state;
 
 	if (!state->unconfined)
@@ -99,6 +100,8 @@ static int on_running(void *context, const struct started *started, struct err *
 	struct state *state = &store->state;
 
 	store->server.exec.ruleset = started->sandbox.ruleset;
+	if (store->server.input >= 0 && started->sandbox.terminal >= 0)
+		store->server.terminal = fcntl(started->sandbox.terminal, F_DUPFD_CLOEXEC, 3);
 	TRY(callbacks_start(store->request, store->facts, started, state->dir, err));
 	TRY(exec_context_serve(&store->server, err));
 	if (store->unreachable && !store->request->quiet)
@@ -155,10 +158,12 @@ static int prepare_stored(struct container_store *store, const struct planner *p
 	}
 	supervision->keep_stdio |=
 		podman->detach || (state->startable && !supervision->log) || podman->restart;
-	bool leave = podman->detach && !store->left;
-
+	if (podman->detach && !store->left)
+		TRY(detach_leave(err));
 	store->left = true;
-	return leave ? detach_leave(state->interactive, err) : 0;
+	if (podman->detach && state->interactive)
+		TRY(store->server.input = detach_open_stdin(err));
+	return 0;
 }
 
 int container_record(struct container *container, const struct planner *planner, const struct cgroup *cgroup,

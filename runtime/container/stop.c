@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/container/events.h"
+#include "runtime/container/pause.h"
 
 enum {
 	/* For the supervisor to deliver the last output and to remove a writable layer. */
@@ -84,6 +85,16 @@ void container_pass_signal(const struct state *state, int signal)
 	signal_process(state, &state->process, signal);
 }
 
+/* A paused process could not act on its stop signal. */
+static void wake(const struct state *state)
+{
+	struct err err;
+
+	if (container_is_paused(state) && container_unpause(state, &err) < 0 && err.code != ESRCH &&
+	    err.code != ENOENT)
+		err_report(&err);
+}
+
 int container_signal(const struct state *state, int signal, struct err *err)
 {
 	bool between = state->status == STATE_CREATING && state->started_ns && signal == SIGKILL;
@@ -115,8 +126,10 @@ void container_ask_to_stop(struct arena *arena, struct state *state, struct opt_
 	}
 	if (!container_is_idle(state))
 		events_post(state, "stop", NULL);
-	if (state->status == STATE_RUNNING && container_stop_seconds(state, seconds))
+	if (state->status == STATE_RUNNING && container_stop_seconds(state, seconds)) {
+		wake(state);
 		container_pass_signal(state, (int)state->stop_signal);
+	}
 }
 
 static void kill_late(const struct state *state, struct opt_int seconds)
@@ -143,8 +156,10 @@ static void end_process(const struct state *state, const char *order, struct opt
 	auto_fd int process = state_find_process(state, &state->process);
 
 	give_order(state, order);
-	if (process >= 0 && container_stop_seconds(state, seconds))
+	if (process >= 0 && container_stop_seconds(state, seconds)) {
+		wake(state);
 		process_signal(process, (int)state->stop_signal);
+	}
 	if (process >= 0 && !process_ended(process, time_left(state, now_ms(), seconds)))
 		kill_late(state, seconds);
 }

@@ -23,13 +23,19 @@ const char *container_root(struct arena *arena)
 	return path_join(arena, user_dir_path(arena, USER_DIR_DATA), "containers");
 }
 
+bool container_watch_is_over(int watch)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return watch < 0 || fcntl(watch, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK;
+}
+
 static bool supervised(const struct state *state)
 {
 	auto_fd int owner = state_find_process(state, &state->owner);
 	auto_fd int file = owner == -ESRCH ? container_watch(state) : -1;
-	struct flock lock = { .l_type = F_RDLCK };
 
-	return owner != -ESRCH || (file >= 0 && fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK);
+	return owner != -ESRCH || !container_watch_is_over(file);
 }
 
 /* Without its recipe, what a kill leaves of it cannot be started. */

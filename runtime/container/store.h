@@ -55,6 +55,8 @@ int container_rename(struct arena *arena, const char *word, const char *name, st
 /* A descriptor, or a negative errno, that keeps the exit status within reach even if the container is
  * removed. */
 int container_watch(const struct state *state);
+/* Whether the start that WATCH was taken in has ended. */
+bool container_watch_is_over(int watch);
 /* Waits until the supervisor is done, and returns the exit status. */
 int container_wait(const struct state *state, int watch, struct err *err);
 /* Whether the supervisor is done within TIMEOUT_MS. */

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "runtime/container/health.h"
+#include "runtime/container/remember.h"
 #include "runtime/redact/redact.h"
 #include "spec/doc/doc.h"
 #include "spec/paths/facts.h"
@@ -76,12 +77,19 @@ static void add_mounts(struct arena *arena, struct doc *list, const struct reque
 		if (volume->kind != VOLUME_BIND)
 			continue;
 		struct doc *map = doc_add(arena, list, NULL, DOC_MAP);
+		struct strlist options = strlist_split(
+			arena,
+			arena_printf(arena, "%s,%s,%s,%s", volume->no_exec ? "noexec" : "",
+				     volume->suid ? "suid" : "nosuid", volume->dev ? "dev" : "nodev",
+				     volume->shallow ? "bind" : "rbind"),
+			',');
 
 		doc_add_string(arena, map, "Type", volume->managed ? "volume" : "bind");
 		doc_add_string(arena, map, "Name", volume->name ?: "");
-		doc_add_string(arena, map, "Source", path_absolute(arena, facts->cwd, volume->source));
+		doc_add_string(arena, map, "Source", remember_path(arena, facts->cwd, volume->source));
 		doc_add_string(arena, map, "Destination", volume->target);
 		doc_add_bool(arena, map, "RW", !volume->read_only);
+		doc_add_strings(arena, map, "Options", &options);
 	}
 }
 
@@ -149,7 +157,8 @@ void container_detail(struct arena *arena, const struct request *request, const 
 {
 	const struct podman_options *options = &request->podman;
 	struct doc *details = doc_add(arena, NULL, NULL, DOC_MAP),
-		   *config = doc_add(arena, details, "Config", DOC_MAP);
+		   *config = doc_add(arena, details, "Config", DOC_MAP),
+		   *top = doc_add(arena, details, "Top", DOC_MAP);
 	struct strlist variables = shown_variables(arena, facts, plan, recipe);
 	struct health_check check = health_choose(arena, request, facts);
 
@@ -166,6 +175,8 @@ void container_detail(struct arena *arena, const struct request *request, const 
 	if (state->checked)
 		add_health(arena, doc_add(arena, config, "Healthcheck", DOC_MAP), &check, plan);
 	add_host_config(arena, doc_add(arena, details, "HostConfig", DOC_MAP), request);
-	add_mounts(arena, doc_add(arena, doc_add(arena, details, "Top", DOC_MAP), "Mounts", DOC_LIST),
-		   request, facts);
+	add_mounts(arena, doc_add(arena, top, "Mounts", DOC_LIST), request, facts);
+	if (facts->image && facts->image->digest)
+		doc_add_string(arena, top, "ImageDigest",
+			       arena_printf(arena, "sha256:%s", facts->image->digest));
 }

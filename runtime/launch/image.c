@@ -63,6 +63,7 @@ static int use_stored_image(const struct planner *planner, struct image_facts *i
 	TRY((planner->aim == PLAN_TO_SHOW ? store_peek : store_open)(planner->arena, &store, planner->err));
 	TRY(find_image(planner, &store, &match));
 	image->id = match.image->id;
+	image->digest = match.image->digest;
 	image->name = match.name ?: match.image->names.len ? match.image->names.items[0] : image->id;
 	id_space_parse(match.image->ids, &image->ids);
 	if (image->ids.unowned != planner->facts.real_root)

@@ -10,6 +10,7 @@
 
 struct image_facts {
 	const char *id, *name; /* of a stored image; NULL for --rootfs */
+	const char *digest;    /* hex, of its manifest; or NULL */
 	struct image_config config;
 	struct strlist layers; /* absolute folders, the top one first */
 	bool direct;	       /* the one layer is itself the root, with no overlay */

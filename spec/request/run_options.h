@@ -36,7 +36,9 @@ struct podman_options {
 	struct strlist add_hosts; /* NAME:ADDRESS */
 	struct pairlist labels, annotations;
 
-	struct volumes volumes; /* -v, --mount, --tmpfs and --device */
+	struct volumes volumes;	     /* -v, --mount, --tmpfs and --device */
+	struct strlist volumes_from; /* CONTAINER[:ro|rw] */
+	struct strlist host_users;
 	const char *user;
 	bool keep_id, read_only;
 	bool rootfs_overlay; /* --rootfs DIR:O */

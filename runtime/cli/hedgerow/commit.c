@@ -1,4 +1,5 @@
 /* What is made of a container's own files: an image, a tar file, or a list of changes. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -8,6 +9,7 @@
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/doorway.h"
 #include "runtime/cli/hedgerow/new_image.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/remember.h"
 #include "runtime/redact/redact.h"
 #include "spec/doc/json.h"
@@ -96,6 +98,29 @@ static int describe_settings(struct arena *arena, const struct state *state, con
 	return 0;
 }
 
+/* A Ctrl-C ends the helper at once, and us once the container goes on. */
+static int store_paused(const struct invocation *call, const struct state *state)
+{
+	const struct options *options = call->options;
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE };
+	sigset_t ending, before;
+	struct err err;
+
+	sigemptyset(&ending);
+	array_each(signal, signals)
+		sigaddset(&ending, *signal);
+	sigprocmask(SIG_BLOCK, &ending, &before);
+	int r = container_pause(state, call->err);
+
+	if (r == 0) {
+		r = new_image_store(call, &options->job, -1, options->iidfile);
+		if (container_unpause(state, &err) < 0)
+			err_report(&err);
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return r;
+}
+
 static int commit(const struct invocation *call)
 {
 	struct options *options = call->options;
@@ -103,19 +128,17 @@ static int commit(const struct invocation *call)
 	struct state state;
 
 	TRY(aim_at_container(call, "commit", &state));
-	if (options->pause && state.status == STATE_RUNNING) {
-		err_msg(call->err, ENOTSUP, "a running container cannot be paused for the commit");
-		return err_remedy(call->err, "stop it first, or leave out --pause");
-	}
 	TRY(describe_settings(call->arena, &state, &options->job.settings, call->err));
 	TRY(new_image_name(call, &(struct strlist){ words->items + 1, words->len - 1 }, &options->job));
+	if (options->pause && state.status == STATE_RUNNING && !container_is_paused(&state))
+		return store_paused(call, &state);
 	return new_image_store(call, &options->job, -1, options->iidfile);
 }
 
 static const struct flag commit_flags[] = {
 	{ "author", 'a', "NAME", flag_string, FIELD(job.author), "name the image's author" },
 	{ "iidfile", 0, "FILE", flag_string, FIELD(iidfile), "write the image's id to a file" },
-	{ "pause", 'p', NULL, flag_bool, FIELD(pause) },
+	{ "pause", 'p', NULL, flag_bool, FIELD(pause), "pause a running container meanwhile" },
 	/* The store keeps no manifest; save chooses its format. */
 	{ "format", 'f', "FORMAT", flag_holds, .data = "docker|oci" },
 	{ 0 },

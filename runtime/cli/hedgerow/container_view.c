@@ -1,12 +1,15 @@
 #include "runtime/cli/hedgerow/container_view.h"
 
 #include "base/text.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/ports.h"
 #include "runtime/container/stop.h"
 #include "spec/net/publish.h"
 
 const char *view_status(const struct state *state)
 {
+	if (container_is_paused(state))
+		return "paused";
 	if (state->status == STATE_RUNNING)
 		return container_has_order(state, ORDER_STOP) ? "stopping" : "running";
 	return state->status == STATE_STOPPED ? "exited" : state->started_ns ? "restarting" : "created";

@@ -9,6 +9,7 @@
 #include "runtime/container/container.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/health.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/stop.h"
 #include "runtime/container/store.h"
 
@@ -112,9 +113,10 @@ static int join_detached(struct arena *arena, struct session *session, struct er
 	TRY(container_new_id(arena, &session->id, err));
 	session->caller = detach_begin(err);
 	TRY(session->caller);
-	int r = detach_leave(session->options->interactive, err);
+	int r = detach_leave(err);
+	auto_fd int input = r == 0 &&session->options->interactive ? r = detach_open_stdin(err) : -1;
 
-	if (r == 0)
+	if (r >= 0)
 		r = join(session, err);
 	if (r < 0)
 		detach_failed(&session->caller, err);
@@ -137,6 +139,10 @@ static int prepare(struct arena *arena, const struct invocation *call, struct se
 	if (skip == words->len && !session->said)
 		return err_msg(err, EINVAL, "no command given");
 	TRY(container_must_run(state, err));
+	if (container_is_paused(state)) {
+		err_msg(err, EBUSY, "container %s is paused", state->name);
+		return err_remedy(err, "run 'hedgerow unpause %s'", state->name);
+	}
 	if (state->unconfined)
 		return err_msg(err, ENOTSUP, "container %s runs unconfined, so there is no sandbox to join",
 			       state->name);
@@ -205,11 +211,12 @@ static int check_health(const struct invocation *call)
 	if (!check->test.len)
 		return err_msg(call->err, EINVAL, "container %s has no health check", session.state.name);
 	TRY(run_check(&arena, &session, &result, call->err));
-	/* A check that ended with its container did not fail. */
+	/* A check that ended or was paused with its container did not fail. */
 	auto_fd int first = state_find_process(&session.state, &session.state.process);
 
-	if (first < 0 || container_has_order(&session.state, ORDER_STOP))
-		return err_msg(call->err, ESRCH, "container %s is stopping", session.state.name);
+	if (first < 0 || container_has_order(&session.state, ORDER_STOP) ||
+	    container_is_paused(&session.state))
+		return err_msg(call->err, ESRCH, "container %s is stopping, or paused", session.state.name);
 	TRY(health_note(&arena, &session.state, check, result, &health, call->err));
 	if (streq(health.status, "unhealthy") && check->on_failure)
 		container_act_on_illness(&session.state, check->on_failure);

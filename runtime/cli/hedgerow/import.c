@@ -1,3 +1,4 @@
+#include "runtime/cli/hedgerow/download.h"
 #include "runtime/cli/hedgerow/new_image.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
@@ -17,9 +18,9 @@ static int run(const struct invocation *call)
 	job->verb = "import";
 	job->source = words->items[0];
 	TRY(new_image_name(call, &(struct strlist){ words->items + 1, words->len - 1 }, job));
-	return helper_run(job, false, call->err);
+	return download_and_run(job, call->err);
 }
 
-COMMAND(import, .name = "import", .also = "image import", .usage = "[FLAGS] FILE|FOLDER|- [NAME]",
+COMMAND(import, .name = "import", .also = "image import", .usage = "[FLAGS] FILE|FOLDER|URL|- [NAME]",
 	.summary = "Make an image from a tar file or a folder", .flags = { new_image_flags, flags },
 	.options_size = sizeof(struct helper_job), .min_words = 1, .max_words = 2, .run = run);

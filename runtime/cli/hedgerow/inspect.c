@@ -6,6 +6,7 @@
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/image_view.h"
 #include "runtime/container/health.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/stop.h"
 
 struct options {
@@ -26,8 +27,8 @@ static void add_state(struct arena *arena, struct doc *map, const struct state *
 	struct health health = health_read(arena, state);
 
 	doc_add_string(arena, map, "Status", view_status(state));
-	doc_add_bool(arena, map, "Running", state->status == STATE_RUNNING);
-	doc_add_bool(arena, map, "Paused", false);
+	doc_add_bool(arena, map, "Running", state->status == STATE_RUNNING && !container_is_paused(state));
+	doc_add_bool(arena, map, "Paused", container_is_paused(state));
 	doc_add_bool(arena, map, "Restarting", streq(view_status(state), "restarting"));
 	doc_add_bool(arena, map, "OOMKilled", state->out_of_memory);
 	doc_add_bool(arena, map, "Dead", false);
@@ -112,6 +113,7 @@ static void add_container(struct arena *arena, struct doc *map, const struct sta
 	doc_add_strings(arena, map, "Args", &args);
 	add_state(arena, doc_add(arena, map, "State", DOC_MAP), state);
 	view_add_text(arena, map, "Image", state->image_id);
+	view_add_text(arena, map, "ImageDigest", NULL);
 	view_add_text(arena, map, "ImageName", state->image);
 	doc_add_string(arena, map, "Name", state->name);
 	add_config(arena, doc_add(arena, map, "Config", DOC_MAP), state);

@@ -1,8 +1,8 @@
-#include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/hedgerow/download.h"
 
 static const struct flag flags[] = {
-	{ "input", 'i', "FILE", flag_string, offsetof(struct helper_job, source),
+	{ "input", 'i', "FILE|URL", flag_string, offsetof(struct helper_job, source),
 	  "read this, not standard input" },
 	{ "quiet", 'q', NULL, flag_bool, offsetof(struct helper_job, quiet), "show no progress" },
 	{ 0 },
@@ -14,9 +14,9 @@ static int run(const struct invocation *call)
 
 	job->verb = "load";
 	job->source = job->source ?: "-";
-	return helper_run(job, false, call->err);
+	return download_and_run(job, call->err);
 }
 
-COMMAND(load, .name = "load", .also = "image load", .usage = "[-i FILE]",
+COMMAND(load, .name = "load", .also = "image load", .usage = "[-i FILE|URL]",
 	.summary = "Add the images in a docker or OCI archive", .flags = { flags },
 	.options_size = sizeof(struct helper_job), .run = run);

@@ -1,7 +1,5 @@
 #include "runtime/cli/hedgerow/logs.h"
 
-#include <signal.h>
-
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -132,26 +130,24 @@ static int print_news(struct source *source, bool follow, char *buffer, struct e
 	return records.len > 0;
 }
 
-/* Each of SIGNALS, which are blocked, goes to the container. */
-static int print_logs(struct sources *sources, bool follow, const sigset_t *signals, struct err *err)
+static int print_logs(struct sources *sources, bool follow, logs_pause *pause, void *context, struct err *err)
 {
 	auto_free char *buffer = malloc(LOG_READ_MAX);
 
 	if (!buffer)
 		return err_set(err, ENOMEM, "read the container's log");
 	for (const struct state *live; !ferror(stdout);) {
-		int news = 0, signal = signals ? sigtimedwait(signals, NULL, &(struct timespec){ 0 }) : 0;
+		int news = 0;
 
 		live = NULL;
 		vec_each(source, sources) {
 			TRY(news |= source->done ? 0 : print_news(source, follow, buffer, err));
 			live = source->done ? live : source->state;
 		}
-		if (!live)
+		if (!live || (pause && !pause(context, news ? 0 : FOLLOW_MS)))
 			break;
-		if (signal > 0)
-			container_pass_signal(live, signal);
-		container_ended(live, news ? 0 : FOLLOW_MS);
+		if (!pause)
+			container_ended(live, news ? 0 : FOLLOW_MS);
 	}
 	return 0;
 }
@@ -177,55 +173,20 @@ static int run(const struct invocation *call)
 						 : arena_printf(call->arena, "%.12s", chosen->state.id);
 		TRY(add_source(call->arena, &chosen->state, printer, &sources, call->err));
 	}
-	return print_logs(&sources, options->follow, NULL, call->err);
+	return print_logs(&sources, options->follow, NULL, NULL, call->err);
 }
 
 COMMAND(logs, .name = "logs", .also = "container logs", .usage = "[FLAGS] CONTAINER...",
 	.summary = "Print containers' output", .flags = { flags, latest_flags },
 	.options_size = sizeof(struct options), .max_words = ANY_WORDS, .run = run);
 
-int logs_attach(const struct invocation *call, const struct state *state,
-		const struct attach_options *options)
+int logs_follow(const struct invocation *call, const struct state *state, logs_pause *pause, void *context)
 {
-	static const int passed[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
-	auto_fd int watch = container_watch(state);
 	struct sources sources = { 0 };
-	sigset_t signals;
 
-	TRY(container_must_run(state, call->err));
-	if (state->interactive && !options->no_stdin) {
-		err_msg(call->err, ENOTSUP, "the standard input of a running container cannot be taken over");
-		return err_remedy(call->err, "use 'hedgerow attach --no-stdin', or 'hedgerow exec -i'");
-	}
-	sigemptyset(&signals);
-	array_each(signal, passed)
-		if (!options->no_sig_proxy)
-			sigaddset(&signals, *signal);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
 	TRY(add_source(
 		call->arena, state,
 		(struct printer){ .since_ns = state_now(), .until_ns = UINT64_MAX, .tail = UINT64_MAX },
 		&sources, call->err));
-	TRY(print_logs(&sources, true, &signals, call->err));
-	return container_wait(state, watch, call->err);
+	return print_logs(&sources, true, pause, context, call->err);
 }
-
-static int attach(const struct invocation *call)
-{
-	auto_state struct state state = STATE_INIT;
-
-	TRY(choose_first(call, &state));
-	return logs_attach(call, &state, call->options);
-}
-
-static const struct flag attach_flags[] = {
-	{ "no-stdin", 0, NULL, flag_bool, offsetof(struct attach_options, no_stdin),
-	  "needed for a container that was created with -i" },
-	{ "sig-proxy", 0, NULL, flag_not, offsetof(struct attach_options, no_sig_proxy),
-	  "with =false, pass no signal on" },
-	{ 0 },
-};
-
-COMMAND(attach, .name = "attach", .also = "container attach", .usage = "[FLAGS] CONTAINER",
-	.summary = "Follow a running container's output to its end", .flags = { attach_flags, latest_flags },
-	.options_size = sizeof(struct attach_options), .max_words = 1, .run = attach);

@@ -3,11 +3,8 @@
 
 #include "runtime/cli/hedgerow/container_choice.h"
 
-struct attach_options {
-	struct choice_options choice;
-	bool no_stdin, no_sig_proxy;
-};
+/* Waits for at most MS between two looks at the log. Returns whether to go on. */
+typedef bool logs_pause(void *context, int ms);
 
-/* Prints its output from now on, passes signals to it, and returns its exit status. */
-int logs_attach(const struct invocation *call, const struct state *state,
-		const struct attach_options *options);
+/* Prints its output from now on. */
+int logs_follow(const struct invocation *call, const struct state *state, logs_pause *pause, void *context);

@@ -9,6 +9,7 @@
 #include "runtime/cli/hedgerow/container_view.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
 #include "runtime/container/health.h"
+#include "runtime/container/pause.h"
 #include "runtime/container/ports.h"
 #include "spec/net/publish.h"
 
@@ -62,6 +63,8 @@ static const char *since(struct arena *arena, uint64_t ns)
 
 static const char *status_text(struct arena *arena, const struct state *state)
 {
+	if (container_is_paused(state))
+		return "Paused";
 	if (state->status == STATE_RUNNING)
 		return arena_printf(
 			arena, "Up %s%s", since(arena, state->started_ns),

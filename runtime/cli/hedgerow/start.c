@@ -5,20 +5,21 @@
 
 #include "base/child.h"
 #include "base/process.h"
-#include "runtime/cli/hedgerow/logs.h"
+#include "runtime/cli/hedgerow/attach.h"
 #include "runtime/cli/run_checks.h"
 #include "runtime/container/run.h"
 
 struct options {
 	struct choice_options choice;
-	bool attach, no_sig_proxy;
+	bool attach, interactive, no_sig_proxy;
+	const char *detach_keys;
 };
 
 #define AT(member) offsetof(struct options, member)
 
 static const struct flag flags[] = {
 	{ "attach", 'a', NULL, flag_bool, AT(attach), "run it in the foreground" },
-	{ "interactive", 'i', NULL, flag_bool, AT(attach),
+	{ "interactive", 'i', NULL, flag_bool, AT(interactive),
 	  "likewise; one created with -i gets our standard input" },
 	{ "sig-proxy", 0, NULL, flag_not, AT(no_sig_proxy),
 	  "with =false, the container outlives a signal to us" },
@@ -26,7 +27,7 @@ static const struct flag flags[] = {
 	{ "latest", 'l', NULL, flag_bool, AT(choice.latest), "start the newest container" },
 	{ "filter", 'f', "KEY=VALUE", flag_pairs, AT(choice.filters),
 	  "start only those that match, as in ps" },
-	{ "detach-keys", 0, "KEYS", flag_holds, .data = "" },
+	{ "detach-keys", 0, "KEYS", flag_choice, AT(detach_keys), .data = "" },
 	{ 0 },
 };
 
@@ -63,7 +64,7 @@ static int start(struct arena *arena, const struct chosen *chosen, const struct 
 
 	if (recall(arena, &chosen->state, &memory, options, err) < 0)
 		return err_prefix(err, "cannot start container %s", chosen->state.name);
-	options->request.podman.detach = !how->attach;
+	options->request.podman.detach = !how->attach && !how->interactive;
 	options->request.podman.no_sig_proxy = how->no_sig_proxy;
 	return run_stored(arena, &options->request,
 			  &(struct stored_start){ chosen->state, memory, chosen->word }, err);
@@ -94,8 +95,10 @@ static int start_attached(const struct invocation *call, const struct choice *ch
 		return err_msg(call->err, EINVAL, "--attach takes one container");
 	if (container_is_idle(&chosen->state))
 		return start(call->arena, chosen, options, call->err);
-	return logs_attach(call, &chosen->state,
-			   &(struct attach_options){ .no_sig_proxy = options->no_sig_proxy });
+	return attach_to(call, &chosen->state,
+			 &(struct attach_options){ .no_stdin = !options->interactive,
+						   .no_sig_proxy = options->no_sig_proxy,
+						   .detach_keys = options->detach_keys });
 }
 
 static int run(const struct invocation *call)
@@ -107,7 +110,7 @@ static int run(const struct invocation *call)
 		return err_msg(call->err, EINVAL,
 			       "either start all containers or the container(s) provided in the arguments");
 	TRY(choose_containers(call, &choice));
-	if (options->attach)
+	if (options->attach || options->interactive)
 		return start_attached(call, &choice);
 	int status = choice.missing ? EXIT_HEDGEROW : 0;
 

@@ -24,7 +24,7 @@ static int add_condition(const struct flag_use *use)
 static const struct flag flags[] = {
 	{ "condition", 0, "STATE", add_condition, offsetof(struct options, conditions),
 	  "wait for this in place of the end: running, healthy and so on",
-	  "created|running|stopping|stopped|exited|healthy|unhealthy" },
+	  "created|running|paused|stopping|stopped|exited|healthy|unhealthy" },
 	{ "interval", 0, "TIME", flag_duration, offsetof(struct options, interval_ms),
 	  "how often to look for that" },
 	{ 0 },

@@ -2,6 +2,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "base/units.h"
 #include "runtime/survey/image/image.h"
 #include "runtime/survey/survey.h"
 #include "spec/image/reference.h"
@@ -37,6 +38,27 @@ static void list_account(const struct surveyor *surveyor, struct image_facts *im
 						       user->uid, user->gid, home));
 }
 
+static int list_host_users(const struct surveyor *surveyor, struct image_facts *image, const char **passwd)
+{
+	struct arena *arena = surveyor->arena;
+	uint64_t uid;
+
+	vec_each(name, &surveyor->request->podman.host_users) {
+		const struct passwd *host =
+			parse_uint(*name, INT32_MAX, &uid) ? getpwuid((uid_t)uid) : getpwnam(*name);
+
+		if (!host) {
+			err_msg(surveyor->err, ENOENT, "--hostuser: the host has no user '%s'", *name);
+			surveyor->err->status = EXIT_CANNOT_EXECUTE;
+			return -ENOENT;
+		}
+		image->passwd = *passwd = with_line(arena, *passwd,
+						    arena_printf(arena, "%s:*:%u:%u::/:/bin/sh",
+								 host->pw_name, host->pw_uid, host->pw_gid));
+	}
+	return 0;
+}
+
 static int survey_account(const struct surveyor *surveyor, const struct image_files *files,
 			  struct image_facts *image)
 {
@@ -50,6 +72,7 @@ static int survey_account(const struct surveyor *surveyor, const struct image_fi
 		user = arena_printf(arena, "%u:%u", surveyor->facts->uid, surveyor->facts->gid);
 	TRY(image_files_read(arena, files, "/etc/passwd", &passwd, surveyor->err));
 	TRY(image_files_read(arena, files, "/etc/group", &group, surveyor->err));
+	TRY(list_host_users(surveyor, image, &passwd));
 	TRY(account_resolve(arena, user, passwd, group, &image->account, surveyor->err));
 	list_account(surveyor, image, passwd, group);
 	return 0;

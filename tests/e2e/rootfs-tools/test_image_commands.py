@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -168,3 +169,19 @@ def test_a_layer_that_expands_too_far_is_refused_and_leaves_room(user):
         out(user, "import", shared_file(tar(file("fits", bytes(12 << 20)))))
     finally:
         subprocess.run(["umount", disk], check=True)
+
+
+def test_load_and_import_take_a_url_and_only_the_whole_of_it(user, web):
+    def cut_short(handler):
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n" + tar(file("one", "1"))[:1024])
+        handler.close_connection = True
+
+    web.routes.update({"/image": Path(Image(busybox_layer()).docker("localhost/loaded:1")).read_bytes(),
+                       "/root": busybox_layer(), "/cut": cut_short, "/gone": lambda handler: handler.reply(status=404)})
+    out(user, "load", "-i", "http://ok.test/image")
+    out(user, "import", "http://ok.test/root", "imported:1")
+    for path in ("cut", "gone"):
+        result = user.hedgerow("import", f"http://ok.test/{path}", path)
+        assert result.returncode == 125 and "could not fetch" in result.stderr
+    assert sorted(listed(user)) == ["localhost/imported:1", "localhost/loaded:1"]
+    assert out(user, "run", "--rm", "imported:1", "echo", "hi") == "hi\n"

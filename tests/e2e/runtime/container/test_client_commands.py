@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from testhost import wait_until
-from testhost.images import busybox
+from testhost.images import Image, busybox, busybox_layer
 from testhost.layout import PREFIX
 
 UNTIL_GO = "until test -e /go; do sleep 0.02; done"
@@ -177,3 +177,18 @@ def test_a_program_that_cannot_run_is_reported_in_an_engine_s_words(user, name):
         assert (result.returncode, result.stderr) == (126, "Error: cannot execute /etc: permission denied\n")
     assert user.hedgerow("exec", "box", "/etc").stderr == "hedgerow: cannot run /etc: Permission denied\n"
     out(user, "rm", "-f", "-t", "0", "box")
+
+
+def test_a_user_of_the_host_can_be_listed_in_the_image(user):
+    name = user.run("id", "-un").stdout.strip()
+    command = ["-u", name, busybox(user), "id", "-u"]
+    assert out(user, "run", "--rm", "--hostuser", str(user.uid), *command) == f"{user.uid}\n"
+    assert "has no user" in user.hedgerow("run", "--rm", *command).stderr
+    assert "the host has no user 'absent'" in user.hedgerow("run", "--rm", "--hostuser", "absent", *command).stderr
+
+
+def test_a_container_shows_its_image_s_digest(user):
+    out(user, "load", "-i", Image(busybox_layer()).oci("localhost/app:1"))
+    out(user, "create", "--name", "box", "app:1", "true")
+    shown = out(user, "inspect", "-f", "{{.ImageDigest}}", "box")
+    assert shown.startswith("sha256:") and shown == out(user, "inspect", "-f", "{{.Digest}}", "app:1")

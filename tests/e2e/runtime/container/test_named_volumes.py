@@ -89,3 +89,30 @@ def test_a_kill_during_removal_leaves_a_whole_volume_or_none(user):
         assert names(user) == [] or len(list((store / "many/_data").iterdir())) == 300
     out(user, "volume", "prune", "-f")
     assert list(store.iterdir()) == []
+
+
+def test_volumes_from_another_container_outlast_it(user):
+    image = busybox(user)
+    for name in ("data", "locked", "own"):
+        user.write(f"{name}/x", f"{name}\n")
+    out(user, "run", "--name", "giver", "-v", "named:/n", "-v", "/a", "-v", "./data:/d:noexec", "-v", "./locked:/l:ro",
+        "-v", "./data:/o", image, "sh", "-c", "echo named >/n/x; echo anonymous >/a/x")
+    script = "cat /[adlno]/x; for d in a d l n; do touch /$d/y && echo $d; done; grep -c ' /d .*noexec' /proc/mounts"
+    read = "anonymous\ndata\nlocked\nnamed\nown\n"
+    flags = ["-v", "./own:/o", image, "sh", "-c", script]
+    assert out(user, "run", "--rm", "--volumes-from", "giver:ro", *flags) == f"{read}1\n"
+    out(user, "create", "--name", "box", "--volumes-from", "giver", *flags)
+    out(user, "rm", "-v", "giver")
+    assert out(user, "start", "-a", "box") == f"{read}a\nd\nn\n1\n"
+
+
+def test_volumes_from_refuses_a_path_that_leads_elsewhere_now(user):
+    user.write("data/x", "mine\n")
+    user.write("~/private/x", "private\n")
+    out(user, "create", "--name", "giver", "-v", "./data:/d", busybox(user))
+    command = [busybox(user), "cat", "/d/x"]
+    assert out(user, "run", "--rm", "--volumes-from", "giver", *command) == "mine\n"
+    user.sandbox(f"mv data old && ln -s {user.home}/private data", check=True)
+    for value, text in (("giver", "now leads to"), ("giver:rx", "only ro or rw"), ("absent", "no such container")):
+        result = user.hedgerow("run", "--rm", "--volumes-from", value, *command)
+        assert (result.returncode, result.stdout) == (125, "") and text in result.stderr
