@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/user.h"
 #include "runtime/container/again.h"
 #include "runtime/container/bound.h"
 #include "runtime/container/detach.h"
@@ -67,14 +68,21 @@ static int write_cidfile(struct container_store *store, struct err *err)
 	return r;
 }
 
-static int remove_namesake(struct arena *arena, const char *name, struct err *err)
+/* The old container stays unless the new one's image is at hand. */
+static int remove_namesake(struct arena *arena, const struct request *request, struct err *err)
 {
+	struct planner trial = { arena, request, PLAN_TO_CREATE, err,
+				 .facts = { .container_dir = container_root(arena),
+					    .again = true,
+					    .real_root = user_is_real_root() } };
 	struct states states;
 
 	TRY(container_list(arena, &states, err));
 	vec_each(state, &states)
-		if (streq(state->name, name))
+		if (streq(state->name, request->podman.name)) {
+			TRY(request_has_image(request) ? plan_fetch_image(&trial) : 0);
 			return container_remove_by_force(arena, state->id, err);
+		}
 	return 0;
 }
 
@@ -95,7 +103,7 @@ static int reserve(struct container_store *store, bool only_create, struct err *
 	if (store->plain)
 		return 0;
 	if (store->request->podman.replace)
-		TRY(remove_namesake(store->arena, store->state.name, err));
+		TRY(remove_namesake(store->arena, store->request, err));
 	if (!only_create)
 		TRY(leave_caller(store, err));
 	TRY(store->claim = container_claim(store->arena, &store->state, err));

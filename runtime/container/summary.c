@@ -49,6 +49,10 @@ void container_summarise(struct arena *arena, const struct request *request, con
 	}
 	state->command = redact_texts(arena, &plan->secrets, &process->args);
 	state->labels = redacted_pairs(arena, &plan->secrets, &request->podman.labels);
+	doc_each(label, facts->image ? facts->image->config.labels : NULL)
+		if (label->key && label->type == DOC_STRING &&
+		    !pairlist_get(&request->podman.labels, label->key))
+			vec_push(arena, &state->labels, { label->key, label->text });
 	state->annotations = redacted_pairs(arena, &plan->secrets, &request->podman.annotations);
 	vec_each(variable, &process->env)
 		vec_push(arena, &state->env_names, arena_copy(arena, *variable, strcspn(*variable, "=")));

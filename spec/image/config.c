@@ -89,6 +89,7 @@ static int read_process(struct arena *arena, const struct doc *map, struct image
 	TRY(read_strings(arena, map, "Cmd", &config->cmd, err));
 	TRY(read_strings(arena, map, "Env", &env, err));
 	config->volumes = member(map, "Volumes");
+	config->labels = member(map, "Labels");
 	config->healthcheck = member(map, "Healthcheck");
 	if (signal && !parse_signal(signal, &config->stop_signal))
 		return err_msg(err, EINVAL, "the image's StopSignal '%s' is not a signal", signal);

@@ -14,9 +14,9 @@ struct image_config {
 	const char *os, *architecture, *created;
 	const char *user, *workdir;
 	struct strlist entrypoint, cmd, env;
-	int stop_signal;			 /* or 0 */
-	const struct doc *volumes, *healthcheck; /* as they are written, or NULL */
-	struct strlist diff_ids;		 /* hex, the lowest layer first */
+	int stop_signal;				  /* or 0 */
+	const struct doc *volumes, *healthcheck, *labels; /* as they are written, or NULL */
+	struct strlist diff_ids;			  /* hex, the lowest layer first */
 };
 
 int image_config_parse(struct arena *arena, struct bytes text, struct image_config *config, struct err *err);

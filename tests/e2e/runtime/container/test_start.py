@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from testhost import wait_until
-from testhost.images import busybox
+from testhost.images import busybox, file, tar
 
 SECRET = "hunter2-only-a-test"
 COUNT = "echo x >> /runs; wc -l < /runs"
@@ -295,3 +295,33 @@ def test_a_recipe_that_was_cut_short_is_refused(user):
     recipe = user.home / ".local/share/hedgerow/containers" / id / "recipe"
     recipe.write_bytes(recipe.read_bytes()[:-1])
     refused(user, "damaged", "start", "box")
+
+
+@pytest.mark.parametrize("text", [SECRET, "--password=" + SECRET[::-1], f"postgres://me:{SECRET[::-1]}@db.test"])
+def test_what_the_recipe_leaves_out_is_stored_nowhere(user, text):
+    out(user, "run", "--name", "box", "-l", f"a={text}", "--health-cmd", f"true {text}", busybox(user), "true", text,
+        env={"DB_PASSWORD": SECRET})
+    out(user, "commit", "box", "next")
+    assert not [path for path in (user.home / ".local").rglob("*") if path.is_file()
+                and any(form.encode() in path.read_bytes() for form in (SECRET, SECRET[::-1]))]
+
+
+def test_replace_keeps_the_old_container_if_the_image_is_absent(user):
+    id = create(user, "true")
+    refused(user, "image not known", "run", "--replace", "--name", "box", "localhost/absent")
+    assert field(user, ".Id") == id
+    assert create(user, "true", "--replace") == field(user, ".Id") != id
+
+
+def test_a_container_has_its_image_s_labels_and_a_prune_heeds_them(user):
+    image = busybox(user, Labels={"keep": "yes", "team": "image"})
+    out(user, "create", "--name", "box", "-l", "team=mine", image, "true")
+    assert out(user, "container", "prune", "-f", "--filter", "label!=keep") == ""
+    assert json.loads(field(user, "json .Config.Labels")) == {"keep": "yes", "team": "mine"}
+    assert out(user, "container", "prune", "-f", "--filter", "label=keep")
+
+
+def test_a_container_cannot_choose_its_user_for_the_next_start(subuid_user):
+    image = busybox(subuid_user, tar(file("etc/passwd", "app:x:1000:1000::/:/bin/sh\n", mode=0o666)), User="app")
+    out(subuid_user, "create", "--name", "box", image, "sh", "-c", "id -u; echo app:x:0:0::/:/bin/sh > /etc/passwd")
+    assert [out(subuid_user, "start", "-a", "box") for _ in range(2)] == ["1000\n"] * 2
