@@ -13,7 +13,6 @@
 
 #define INDEX "index.json"
 #define SPARE "spare"
-#define PIN "image"
 
 enum {
 	INDEX_MAX = 64 << 20,
@@ -142,7 +141,7 @@ int store_pin(struct store *store, const struct stored_image *image, const char 
 	const char *text = arena_printf(store->arena, "%s\n%s\n", image->id,
 					strlist_join(store->arena, &image->layers, "\n"));
 
-	return file_create(AT_FDCWD, path_join(store->arena, container_dir, PIN),
+	return file_create(AT_FDCWD, path_join(store->arena, container_dir, STORE_PIN),
 			   (struct bytes){ text, strlen(text) }, 0600, store->err);
 }
 
@@ -150,7 +149,8 @@ static int read_pin(struct store *store, int containers, const char *container, 
 {
 	struct arena *arena = store->arena;
 	struct bytes text;
-	int r = file_read(arena, containers, path_join(arena, container, PIN), INDEX_MAX, &text, store->err);
+	int r = file_read(arena, containers, path_join(arena, container, STORE_PIN), INDEX_MAX, &text,
+			  store->err);
 
 	if (r < 0)
 		return r == -ENOENT || r == -ENOTDIR ? 0 : r;

@@ -7,6 +7,7 @@
 #include "spec/image/config.h"
 #include "spec/image/index.h"
 
+#define STORE_PIN "image" /* in a container's folder, from which it goes before the writable layer */
 #define STORE_LAYERS "layers"
 #define STORE_CONFIGS "configs"
 #define STORE_WORK "work"

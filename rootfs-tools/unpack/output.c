@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/inroot.h"
 #include "base/text.h"
+#include "spec/paths/view.h"
 
 int output_open(struct arena *arena, const char *path, struct output *output, struct err *err)
 {
@@ -16,15 +18,16 @@ int output_open(struct arena *arena, const char *path, struct output *output, st
 		return err_remedy(err, "redirect the output, or name a file with -o");
 	}
 	output->path = standard ? "the output" : path;
-	/* A link, such as /dev/stdout, is written through. */
 	if (!standard && (lstat(path, &about) < 0 || S_ISREG(about.st_mode)))
 		output->draft = arena_printf(arena, "%s.%d.part", path, getpid());
-	output->fd =
-		standard
-			? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-			: open(output->draft ?: path,
-			       O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (output->draft ? O_EXCL : O_TRUNC),
-			       about.st_mode & 0666);
+	int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | (output->draft ? O_EXCL : O_TRUNC);
+
+	if (standard)
+		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+	else if (path_is_kernels(path))
+		output->fd = open(output->draft ?: path, flags, about.st_mode & 0666);
+	else
+		output->fd = open_no_links(AT_FDCWD, output->draft ?: path, flags, about.st_mode & 0666);
 	if (output->fd >= 0)
 		return 0;
 	output->draft = NULL;

@@ -13,7 +13,8 @@ struct output {
 		.fd = -1 \
 	}
 
-/* PATH is NULL or "-" for standard output, which may not be a terminal. */
+/* PATH is NULL or "-" for standard output, which may not be a terminal. Only in /dev and /proc are links
+ * followed. */
 int output_open(struct arena *arena, const char *path, struct output *output, struct err *err);
 int output_finish(struct output *output, struct err *err);
 void output_close(struct output *output);

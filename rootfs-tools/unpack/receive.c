@@ -61,14 +61,14 @@ static bool is_mount(int folder, const char *name)
 	       about.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
-/* A file that is a volume cannot be replaced, only written. */
-static int rewrite(struct extractor *extractor, const char *name)
+/* A file that is a volume cannot be replaced, only written. It may be the source, so it keeps KEPT bytes till
+ * then. */
+static int rewrite(struct extractor *extractor, const char *name, uint64_t kept)
 {
-	auto_fd int fd =
-		open_no_links(extractor->folder, name, O_WRONLY | O_TRUNC | O_NONBLOCK | O_NOCTTY, 0);
+	auto_fd int fd = open_no_links(extractor->folder, name, O_WRONLY | O_NONBLOCK | O_NOCTTY, 0);
 
-	return fd < 0 ? err_set(extractor->err, -fd, "write it")
-		      : tar_save(extractor->tar, fd, 0, extractor->err);
+	return fd < 0 || ftruncate(fd, (off_t)kept) < 0 ? err_set(extractor->err, errno, "write it")
+							: tar_save(extractor->tar, fd, 0, extractor->err);
 }
 
 /* Returns 1 if the entry is dealt with, and 0 if its name is now free. */
@@ -94,7 +94,7 @@ static int clear_way(struct copier *copier, const char *path, const struct tar_e
 	else if (unlinkat(extractor->folder, name, 0) == 0)
 		return 0;
 	if (errno == EBUSY && S_ISREG(about.st_mode) && S_ISREG(entry->attributes.mode) && !entry->hard_link)
-		return rewrite(extractor, name) ?: 1;
+		return rewrite(extractor, name, copier->receiver->stream ? 0 : entry->size) ?: 1;
 	return err_set(extractor->err, errno, "replace it");
 }
 

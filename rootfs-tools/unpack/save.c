@@ -199,24 +199,22 @@ static int write_to_folder(struct ingest *ingest, const char *path, const struct
 	auto_output struct output output = OUTPUT_INIT;
 
 	TRY(dir_create(AT_FDCWD, path_parent(ingest->arena, path), 0777, ingest->err));
-	if (part->text)
-		return file_replace(AT_FDCWD, path, (struct bytes){ part->text, part->ref.size }, 0644,
-				    ingest->err);
-	TRY(open_layer(ingest, part, &layer));
 	TRY(output_open(ingest->arena, path, &output, ingest->err));
-	TRY(producer_pour(&layer.producer, output.fd, ingest->err));
+	if (!part->text)
+		TRY(open_layer(ingest, part, &layer)
+			    ?: producer_pour(&layer.producer, output.fd, ingest->err));
+	else if (fd_write_all(output.fd, part->text, part->ref.size) < 0)
+		return err_set(ingest->err, errno, "write %s", path);
 	return output_finish(&output, ingest->err);
 }
 
 static int write_folder(const struct saver *saver, const char *path)
 {
 	struct arena *arena = saver->ingest->arena;
-	auto_free char *cwd = getcwd(NULL, 0);
 
 	if (!path)
 		return err_msg(saver->ingest->err, EINVAL, "--format %s needs -o FOLDER",
 			       saver->layout->name);
-	path = path_from(arena, cwd ?: ".", path);
 	if (access(path_join(arena, path, "index.json"), F_OK) == 0)
 		return err_msg(saver->ingest->err, EEXIST, "%s holds saved images already", path);
 	vec_each(part, &saver->parts)

@@ -157,15 +157,25 @@ static int choose_change(void *context, const char *path, struct stat *about)
 	return S_ISDIR(about->st_mode) ? PACK_IF_NEEDED : PACK_NOTHING;
 }
 
+/* A file that has vanished is passed over, which is right only if the container itself deleted it. */
+static int check_kept(const struct upper *upper)
+{
+	if (faccessat(upper->dir, "../" STORE_PIN, F_OK, AT_EACCESS) == 0)
+		return 0;
+	return errno == ENOENT ? err_msg(upper->err, ENOENT, "the container was removed while it was read")
+			       : err_set(upper->err, errno, "look at the container");
+}
+
 static int pack_changes(const struct producer *producer, int out, struct err *err)
 {
 	struct upper upper = *(const struct upper *)producer->context;
 
 	upper.err = err;
 	resolve_mount_points(&upper);
-	return pack_file(
+	TRY(pack_file(
 		(struct packer){ .overlay = true, .choose = choose_change, .context = &upper, .err = err },
-		out, upper.dir, ".", "");
+		out, upper.dir, ".", ""));
+	return check_kept(&upper);
 }
 
 static struct producer producer_for(const struct upper *upper,
@@ -237,7 +247,7 @@ static int pack_everything(const struct producer *producer, int out, struct err 
 			&(struct packer){ writer, .choose = choose_visible, .context = &upper, .err = err },
 			layer->dir, layer->path, ""));
 	}
-	return tar_finish(writer, err);
+	return check_kept(&upper) ?: tar_finish(writer, err);
 }
 
 int verb_export(struct ingest *ingest, const struct helper_job *job)
@@ -313,7 +323,7 @@ static int list_changes(const struct producer *producer, int out, struct err *er
 					.context = &lister,
 					.err = err },
 		      lister.upper.dir, ".", ""));
-	return fflush(lister.out) == 0 ? 0 : err_set(err, errno, "list the changes");
+	return fflush(lister.out) == 0 ? check_kept(&lister.upper) : err_set(err, errno, "list the changes");
 }
 
 /* Writes A, C or D, the path and a NUL for each change. */

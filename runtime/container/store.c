@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/user.h"
+#include "rootfs-tools/store/store.h"
 #include "runtime/container/events.h"
 #include "runtime/container/internal.h"
 #include "runtime/state/recipe.h"
@@ -38,7 +39,7 @@ static bool supervised(const struct state *state)
 	return owner != -ESRCH || !container_watch_is_over(file);
 }
 
-/* Without its recipe, what a kill leaves of it cannot be started. */
+/* Without its recipe and its pin, what a kill leaves of it cannot be started or committed. */
 int container_erase(const struct state *state, bool volumes, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
@@ -47,6 +48,8 @@ int container_erase(const struct state *state, bool volumes, struct err *err)
 		unlinkat(state->dir, RECIPE_FILE, 0);
 	if (volumes && state->image)
 		TRY(volumes_remove_anonymous(state->id, err));
+	if (state->image)
+		unlinkat(state->dir, STORE_PIN, 0);
 	TRY(state_remove(container_root(&arena), state->id, err));
 	if (state->startable)
 		events_post(state, "remove", NULL);

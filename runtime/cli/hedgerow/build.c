@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "rootfs-tools/store/fetch.h"
 #include "runtime/cli/hedgerow/new_image.h"
+#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/container/remember.h"
 #include "runtime/container/run.h"
 #include "spec/image/dockerfile.h"
 #include "spec/request/flag_values.h"
@@ -45,6 +47,13 @@ static int add_argument(const struct flag_use *use)
 	if (!value && getenv(name))
 		vec_push(use->arena, &options->run.request.podman.env, name);
 	return value || getenv(name) ? pass_on(use) : 0;
+}
+
+static int add_variable(const struct flag_use *use)
+{
+	if (!strchr(use->value, '='))
+		vec_push(use->arena, &((struct options *)use->target)->run.request.podman.env, use->value);
+	return pass_on(use);
 }
 
 static int set_target(const struct flag_use *use)
@@ -96,7 +105,7 @@ static const struct flag flags[] = {
 	{ "memory", 'm', "SIZE", flag_policy_key, 0, "limit memory", "limits.memory" },
 	{ "platform", 0, "OS/ARCH", check_platform },
 	{ "layers", 0, NULL, pass_on },
-	{ "env", 0, "NAME=VALUE", pass_on },
+	{ "env", 0, "NAME[=VALUE]", add_variable },
 	{ "unsetenv", 0, "NAME", pass_on },
 	{ "ulimit", 0, "NAME=SOFT[:HARD]", pass_on },
 	{ "identity-label", 0, NULL, pass_on },
@@ -110,45 +119,78 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-/* The context may be a stranger's, so no link leads out of it. */
-static int open_dockerfile(struct arena *arena, const char *typed, const char *context, const char *suffix)
+/* Where the absolute PATH enters the context, however that is spelled, and the rest of it; or NULL. */
+static const char *in_context(struct arena *arena, const char *path, const char *context)
 {
-	auto_fd int folder = open(context, O_PATH | O_CLOEXEC);
-	auto_free char *cwd = getcwd(NULL, 0);
-	const char *path = arena_printf(arena, "%s%s", path_absolute(arena, cwd ?: "/", typed ?: ""), suffix);
-	struct stat about;
+	for (const char *at = path; at; at = strchr(at + 1, '/')) {
+		const char *real =
+			remember_path(arena, "/", arena_copy(arena, path, (size_t)(at - path) + 1));
 
-	if (!typed) {
-		int fd = open_dockerfile(arena, path_join(arena, context, "Containerfile"), context, suffix);
-
-		return fd == -ENOENT ? open_dockerfile(arena, path_join(arena, context, "Dockerfile"),
-						       context, suffix)
-				     : fd;
+		if (path_within(real, context))
+			return path_join(arena, path_move(arena, real, context, "/"), at + 1);
 	}
-	if (*typed != '/' && lstat(typed, &about) < 0)
-		path = arena_printf(arena, "%s%s", path_absolute(arena, context, typed), suffix);
-	if (path_within(path, context))
-		return inroot_open(folder, path_move(arena, path, context, "/"), O_RDONLY | O_NONBLOCK, 0);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
+	return NULL;
 }
 
-/* A missing file with a SUFFIX is no error, and gives no data. */
-static int read_dockerfile(const struct invocation *call, const char *context, const char *suffix,
-			   struct bytes *text)
+static bool is_absent(const char *path)
 {
-	const char *typed = ((const struct options *)call->options)->file, *name = typed ?: "the Dockerfile";
-	auto_fd int fd = !typed || !streq(typed, "-") ? open_dockerfile(call->arena, typed, context, suffix)
-			 : *suffix		      ? -ENOENT
-						      : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+	struct stat about;
 
-	*text = (struct bytes){ 0 };
-	if (fd == -ENOENT && *suffix)
-		return 0;
+	return lstat(path, &about) < 0 && errno == ENOENT;
+}
+
+static const char *find_dockerfile(struct arena *arena, const char *typed, const char *context)
+{
+	auto_free char *cwd = getcwd(NULL, 0);
+
+	if (typed)
+		return path_absolute(arena, is_absent(typed) || !cwd ? context : cwd, typed);
+	const char *path = path_join(arena, context, "Containerfile");
+
+	return is_absent(path) ? path_join(arena, context, "Dockerfile") : path;
+}
+
+/* The context may be a stranger's, so no link leads out of it. */
+static int read_for_build(const struct invocation *call, const char *path, const char *context,
+			  struct bytes *text)
+{
+	const char *inside = in_context(call->arena, path, context);
+	auto_fd int folder = open(context, O_PATH | O_CLOEXEC);
+
+	TRY(inside ? 0 : typed_path_check(call, path));
+	auto_fd int fd = inside ? inroot_open(folder, inside, O_RDONLY | O_NONBLOCK, 0)
+				: open(path, O_RDONLY | O_CLOEXEC);
+
 	if (fd < 0)
-		return err_set(call->err, -fd, "read %s%s for %s", name, suffix, context);
-	return file_read_fd(call->arena, fd, name, DOCKERFILE_MAX, text, call->err);
+		return err_set(call->err, errno, "read %s", path);
+	return file_read_fd(call->arena, fd, path, DOCKERFILE_MAX, text, call->err);
+}
+
+/* Left to itself, buildah takes one that it cannot read for none, and copies everything. */
+static int supply_ignored(const struct invocation *call, const struct build_root *root, const char *context,
+			  const char *dockerfile)
+{
+	struct options *options = call->options;
+	struct arena *arena = call->arena;
+	const char *paths[] = { arena_printf(arena, "%s.dockerignore", dockerfile),
+				arena_printf(arena, "%s.containerignore", dockerfile),
+				path_join(arena, context, ".containerignore"),
+				path_join(arena, context, ".dockerignore") };
+	struct bytes text;
+
+	array_each(path, paths) {
+		if (is_absent(*path))
+			continue;
+		const char *inside = in_context(arena, *path, context);
+
+		TRY(read_for_build(call, *path, context, &text));
+		/* In the context, it may lead to a file that the policy hides. */
+		vec_push(arena, &options->passed,
+			 arena_printf(arena, "--ignorefile=%s%s", inside ? BUILD_CONTEXT : "",
+				      inside ?: "/ignored"));
+		return inside ? 0 : build_root_write(root, "/ignored", text);
+	}
+	return 0;
 }
 
 static int pull_rules(const struct options *options, struct fetch_rules *rules, struct err *err)
@@ -183,7 +225,7 @@ static int supply_images(const struct invocation *call, const struct build_root 
 		const char *place = arena_printf(arena, "/from/%.12s", match.image->id);
 		struct helper_job save = { "save",
 					   "",
-					   path_join(arena, root->path, place + 1),
+					   remember_path(arena, root->path, place + 1),
 					   { &match.image->id, 1 },
 					   true,
 					   .format = "oci-dir" };
@@ -203,19 +245,18 @@ static int supply(const struct invocation *call, const struct build_root *root, 
 {
 	struct options *options = call->options;
 	struct strlist *command = &options->run.request.command;
-	struct bytes text, ignored;
+	const char *path = find_dockerfile(call->arena, options->file, context);
+	struct bytes text;
 
-	TRY(read_dockerfile(call, context, "", &text));
-	TRY(read_dockerfile(call, context, ".dockerignore", &ignored));
+	TRY(streq(options->file ?: "", "-") ? file_read_fd(call->arena, STDIN_FILENO, "the Dockerfile",
+							   DOCKERFILE_MAX, &text, call->err)
+					    : read_for_build(call, path, context, &text));
 	const char *given = root->one_id ? dockerfile_add_to_stages(call->arena, text.data,
 								    "ARG APT_CONFIG=" BUILD_APT_SETTINGS)
 					 : text.data;
 
 	TRY(build_root_write(root, BUILD_FILE, (struct bytes){ given, strlen(given) }));
-	if (ignored.data) {
-		TRY(build_root_write(root, "/ignored", ignored));
-		vec_push(call->arena, command, "--ignorefile=/ignored");
-	}
+	TRY(supply_ignored(call, root, context, path));
 	TRY(supply_images(call, root, text));
 	vec_push(call->arena, command, options->quiet ? "--quiet" : "--quiet=false");
 	vec_push(call->arena, command, "--layers");
@@ -261,6 +302,7 @@ static int run(const struct invocation *call)
 
 	if (!context)
 		return err_set(call->err, errno, "use %s as the folder to build from", typed);
+	TRY(typed_path_check(call, typed));
 	TRY(new_image_name(call, &options->tags, &job));
 	TRY(request_finish(call->arena, &options->run, call->err));
 	TRY(store_open(call->arena, &store, call->err));

@@ -9,6 +9,7 @@
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/doorway.h"
 #include "runtime/cli/hedgerow/new_image.h"
+#include "runtime/cli/hedgerow/typed_path.h"
 #include "runtime/container/pause.h"
 #include "runtime/container/remember.h"
 #include "runtime/redact/redact.h"
@@ -150,10 +151,12 @@ COMMAND(commit, .name = "commit", .also = "container commit", .usage = "[FLAGS] 
 
 static int export(const struct invocation *call)
 {
+	struct helper_job *job = call->options;
 	struct state state;
 
 	TRY(aim_at_container(call, "export", &state));
-	return helper_run(call->options, false, call->err);
+	TRY(typed_path_resolve(call, job->target, &job->target));
+	return helper_run(job, false, call->err);
 }
 
 static const struct flag export_flags[] = {

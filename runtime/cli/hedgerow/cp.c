@@ -3,8 +3,10 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rootfs-tools/store/store.h"
 #include "runtime/cli/hedgerow/doorway.h"
-#include "runtime/trust/inputs.h"
+#include "runtime/cli/hedgerow/typed_path.h"
+#include "spec/paths/view.h"
 
 struct options {
 	struct helper_job job;
@@ -47,16 +49,20 @@ static int read_end(const struct invocation *call, const struct states *states, 
 	return 0;
 }
 
-/* A container can plant a link in its volume, where the user then copies to or from. */
 static int pin_host_path(const struct invocation *call, const struct end *end)
 {
 	struct helper_job *job = call->options;
-	const char *path = path_from(call->arena, end->folder, end->path);
 
-	if (end->state.id || streq(end->path, "-") || text_after(path, "/dev/std") ||
-	    text_after(path, "/dev/fd/"))
+	if (end->state.id || streq(end->path, "-") || path_is_kernels(end->path))
 		return 0;
-	return input_resolve(call->arena, path, &job->real, call->err);
+	return typed_path_resolve(call, end->path, &job->real);
+}
+
+static int check_kept(const struct invocation *call, const struct state *state)
+{
+	if (!state->image_id || access(path_join(call->arena, state->path, STORE_PIN), F_OK) == 0)
+		return 0;
+	return err_msg(call->err, ENOENT, "container %s was removed during the copy", state->name);
 }
 
 static int copy(const struct invocation *call, const struct end *from, const struct end *to)
@@ -97,7 +103,7 @@ static int run(const struct invocation *call)
 		return err_msg(call->err, EINVAL, "one of the two paths must be CONTAINER:PATH");
 	TRY(pin_host_path(call, &from));
 	TRY(pin_host_path(call, &to));
-	return copy(call, &from, &to);
+	return copy(call, &from, &to) ?: check_kept(call, &from.state);
 }
 
 COMMAND(cp, .name = "cp", .also = "container cp", .usage = "[FLAGS] [CONTAINER:]SOURCE [CONTAINER:]TARGET",

@@ -3,7 +3,10 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/inroot.h"
+#include "runtime/cli/hedgerow/typed_path.h"
 #include "spec/image/reference.h"
+#include "spec/paths/view.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -27,13 +30,17 @@ int new_image_store(const struct invocation *call, const struct helper_job *job,
 {
 	struct bytes line;
 
+	TRY(typed_path_resolve(call, iidfile, &iidfile));
 	TRY(helper_capture(call->arena, job, input, DIGEST_HEX_LEN + 1, &line, call->err));
 	fputs(line.data, stdout);
 	if (!iidfile)
 		return 0;
-	auto_file FILE *file = fopen(iidfile, "we");
+	fflush(stdout);
+	int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	auto_fd int file = path_is_kernels(iidfile) ? open(iidfile, flags, 0666)
+						    : open_no_links(AT_FDCWD, iidfile, flags, 0666);
 
-	if (!file || fprintf(file, "sha256:%.64s", line.data) < 0 || fflush(file) != 0)
+	if (file < 0 || dprintf(file, "sha256:%.64s", line.data) < 0)
 		return err_set(call->err, errno, "write %s", iidfile);
 	return 0;
 }

@@ -1,5 +1,5 @@
 #include "rootfs-tools/store/helper.h"
-#include "runtime/cli/command.h"
+#include "runtime/cli/hedgerow/typed_path.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -21,6 +21,7 @@ static int run(const struct invocation *call)
 	job->verb = "save";
 	job->source = "";
 	job->names = call->arguments.words;
+	TRY(typed_path_resolve(call, job->target, &job->target));
 	return helper_run(job, false, call->err);
 }
 

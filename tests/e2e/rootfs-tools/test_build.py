@@ -78,3 +78,34 @@ def test_a_build_gets_nothing_else_of_the_host(user):
     assert "PATH=" in result.stdout and "from-the-host" not in result.stdout
     assert not [line for line in result.stdout.splitlines() if line.startswith("/proc") and "private" in line]
     assert "buildah package" in user.run("sh", "-c", "h=$(command -v hedgerow); PATH=/none $h build").stderr
+
+
+@pytest.mark.parametrize("ignore", ["Dockerfile.containerignore", "Dockerfile.dockerignore"])
+def test_the_ignore_file_is_that_of_the_dockerfile(user, ignore):
+    busybox(user)
+    for name, text in {"Dockerfile": "FROM busybox\nCOPY *.txt /src/\n", "kept.txt": "", "private.txt": "",
+                       ignore: "private.txt\n", "Containerfile.dockerignore": ""}.items():
+        user.write(name, text)
+    out(user, "build", "-t", "app", "--env", "WORD", env={"WORD": "word"})
+    assert out(user, "run", "--rm", "app", "sh", "-c", "ls /src; echo $WORD") == "kept.txt\nword\n"
+
+
+def test_no_link_leads_out_of_a_folder_that_is_named_through_a_link(user):
+    busybox(user)
+    user.mkdir("real")
+    user.run("ln", "-s", "real", "app", check=True)
+    user.run("ln", "-s", user.write("outside", "FROM busybox\n"), "real/Dockerfile", check=True)
+    assert user.hedgerow("build", "-f", "app/Dockerfile", "app").returncode == 125
+    out(user, "build", "-f", "outside", "app")
+
+
+def test_an_ignore_file_that_cannot_be_read_is_not_taken_for_none(user):
+    busybox(user)
+    for name, text in {"app/Dockerfile": "FROM busybox\nCOPY . /src/\n", "app/private": "", "list": "*\n!list"}.items():
+        user.write(name, text)
+    user.run("ln", "-s", "../list", "app/.dockerignore", check=True)
+    result = user.hedgerow("build", "-t", "app", "app")
+    assert result.returncode == 125 and ".dockerignore" in result.stderr
+    user.run("sh", "-ec", "mv list app; ln -sf list app/.dockerignore", check=True)
+    out(user, "build", "-t", "app", "app")
+    assert out(user, "run", "--rm", "app", "ls", "/src") == "list\n"

@@ -141,3 +141,13 @@ def test_volumes_keep_their_rules(user, make, state):
     for name in ("project/.env", "project/locked/.env", "fixed/file"):
         assert user.path(name).read_text() == "old"
     assert not user.path("project/.git/hooks/pre-commit").exists()
+
+
+def test_a_file_that_is_a_volume_survives_a_copy_onto_itself(user, make):
+    content = "line\n" * 1_000_000
+    user.write("big", content)
+    make(user, "c", "-v", "./big:/big")
+    out(user, "cp", "big", "c:/big")
+    assert user.path("big").read_text().count("line\n") == 1_000_000
+    out(user, "cp", user.write("small", "less"), "c:/big")
+    assert user.path("big").read_text() == "less"
