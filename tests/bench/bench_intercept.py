@@ -5,6 +5,8 @@ import statistics
 from pathlib import Path
 from subprocess import PIPE
 
+from testhost import SERVER4, wait_until
+from testhost.network import listening
 from testhost.processes import LeakCheck
 from testhost.tls import Authority
 from testhost.web import Web
@@ -15,6 +17,19 @@ INSPECTED = {"network": [{"host": "ok.test", "methods": ["GET"], "paths": ["/*"]
 SYSTEM_STORE = Path("/etc/ssl/certs/ca-certificates.crt")
 CURL = 'curl -sSf -H "Authorization: Bearer $TOKEN"'
 MIB = bytes(range(256)) * 4096
+HAPROXY_PORT = 8443
+HAPROXY = """
+global
+    nbthread 1
+    maxconn 400
+listen site
+    mode http
+    timeout connect 5s
+    timeout client 60s
+    timeout server 60s
+    bind 127.0.0.1:{port} ssl crt {certificate}
+    server site {site} ssl ca-file {authority} verifyhost ok.test sni str(ok.test)
+"""
 
 
 class Site:
@@ -30,6 +45,14 @@ class Site:
         handler.reply(headers={"Content-Length": self.mebibytes * len(MIB)})
         for _ in range(self.mebibytes):
             handler.wfile.write(MIB)
+
+    def serve_haproxy(self, authority):
+        """It ends TLS on both sides, as the interceptor does, but searches nothing."""
+        user = self.bench.user
+        config = HAPROXY.format(port=HAPROXY_PORT, site=f"{SERVER4}:{self.port}", authority=authority.path,
+                                certificate=user.write("~/haproxy.pem", authority.issue("ok.test").read_bytes()))
+        user.popen("/usr/sbin/haproxy", "-db", "-f", user.write("~/haproxy-tls.cfg", config))
+        wait_until(lambda: listening(HAPROXY_PORT))
 
     def launcher(self, policy):
         path = self.bench.user.write(f"~/inspect-{len(policy)}.yaml", json.dumps(policy))
@@ -47,12 +70,12 @@ class Site:
             return statistics.median(map(float, result.stdout.split())) * 1000
         return measure
 
-    def download(self, policy):
-        script = f"{CURL} -o /dev/null -w '%{{speed_download}}\n' https://ok.test:{self.port}/large; read line"
+    def download(self, *launcher, flags=""):
+        script = f"{CURL} {flags} -o /dev/null -w '%{{speed_download}}\n' https://ok.test:{self.port}/large; read line"
 
         def measure():
             started = LeakCheck()
-            process = self.bench.user.popen(*self.launcher(policy), "sh", "-c", script, env=self.env, stdin=PIPE)
+            process = self.bench.user.popen(*launcher, "sh", "-c", script, env=self.env, stdin=PIPE)
             speed = float(process.stdout.readline())
             self.peaks += [peak_mib(found.pid) for found in started.new() if found.name == "hedgerow-interc"]
             assert process.communicate("\n")[1] == ""
@@ -74,7 +97,10 @@ def run(bench):
                       target="at most 25 ms more")
         bench.compare("Inspection: a kept-alive HTTPS request", "ms", both(site.request), baseline="end to end",
                       rounds=3, target="under 1 ms more")
-        bench.compare(f"Inspection: a body of {site.mebibytes} MiB", "MiB/s", both(site.download),
-                      baseline="end to end", rounds=1)
+        site.serve_haproxy(web.authority)
+        bench.compare(f"Inspection: a body of {site.mebibytes} MiB", "MiB/s", {
+            "direct": site.download(), **both(lambda policy: site.download(*site.launcher(policy))),
+            "HAProxy": site.download(flags=f"--connect-to ::127.0.0.1:{HAPROXY_PORT}"),
+        }, baseline="direct", target="inspected is faster than HAProxy")
         bench.compare("Inspection: peak memory for that body", "MiB RSS", {"interceptor": site.peaks.pop},
                       rounds=1, target="under 20 MiB")
