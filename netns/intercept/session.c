@@ -99,7 +99,7 @@ static bool receive(struct exchange *exchange, struct peer *peer)
 	do {
 		got = stream_read(&peer->stream, buffer_room(&from->in, READ_SIZE), READ_SIZE);
 		from->in.len += got > 0 ? (size_t)got : 0;
-	} while (got == READ_SIZE && from->in.len < HTTP_HEAD_MAX);
+	} while (got == READ_SIZE && from->in.len < STREAM_BATCH);
 	if (got == STREAM_AGAIN && from->in.len == before) {
 		peer->waits |= peer->stream.read_waits;
 		return false;

@@ -8,7 +8,8 @@
 #define HTTP1 "\10http/1.1"
 
 enum {
-	READ_AHEAD = 64 * 1024
+	READ_AHEAD = 64 * 1024,
+	BATCH_BYTES = STREAM_BATCH + 2 * SSL3_RT_MAX_PLAIN_LENGTH, /* with room for the records' own bytes */
 };
 
 static SSL_CTX *serving, *connecting;
@@ -136,6 +137,13 @@ static ssize_t plain_outcome(ssize_t result, short event, short *waits)
 	return errno == EAGAIN || errno == EINTR ? STREAM_AGAIN : STREAM_FAILED;
 }
 
+/* Clearing an empty queue takes as long as clearing a full one. */
+static void clear_errors(void)
+{
+	if (ERR_peek_error())
+		ERR_clear_error();
+}
+
 int stream_handshake(struct tls_stream *stream)
 {
 	ERR_clear_error();
@@ -166,16 +174,60 @@ ssize_t stream_read(struct tls_stream *stream, void *bytes, size_t size)
 {
 	if (!stream->ssl)
 		return plain_outcome(read(stream->fd, bytes, size), POLLIN, &stream->read_waits);
-	ERR_clear_error();
+	clear_errors();
 	return tls_outcome(stream, SSL_read(stream->ssl, bytes, (int)size), &stream->read_waits);
+}
+
+/* OpenSSL writes each record by itself, and each write wakes the reader. Without memory it goes on so. */
+static void gather_records(struct tls_stream *stream)
+{
+	BIO *socket = SSL_get_wbio(stream->ssl);
+	BIO *buffer = BIO_next(socket) ? NULL : BIO_new(BIO_f_buffer());
+
+	if (buffer && BIO_set_write_buffer_size(buffer, BATCH_BYTES) == 1 && BIO_up_ref(socket))
+		SSL_set0_wbio(stream->ssl, BIO_push(buffer, socket));
+	else
+		BIO_free(buffer);
+}
+
+/* Returns 1 once nothing is left in that buffer. */
+static int flush_records(struct tls_stream *stream)
+{
+	BIO *out = SSL_get_wbio(stream->ssl);
+
+	stream->write_waits = POLLOUT;
+	return BIO_flush(out) == 1 ? 1 : BIO_should_retry(out) ? STREAM_AGAIN : STREAM_FAILED;
+}
+
+static int seal_records(struct tls_stream *stream, const char *bytes, size_t len)
+{
+	int r;
+
+	clear_errors();
+	if (len > SSL3_RT_MAX_PLAIN_LENGTH)
+		gather_records(stream);
+	do {
+		r = tls_outcome(stream,
+				SSL_write(stream->ssl, bytes + stream->sealed, (int)(len - stream->sealed)),
+				&stream->write_waits);
+		stream->sealed += r > 0 ? (size_t)r : 0;
+	} while (r > 0 && stream->sealed < len && stream->sealed < STREAM_BATCH);
+	return r;
 }
 
 ssize_t stream_write(struct tls_stream *stream, const void *bytes, size_t len)
 {
 	if (!stream->ssl)
 		return plain_outcome(write(stream->fd, bytes, len), POLLOUT, &stream->write_waits);
-	ERR_clear_error();
-	return tls_outcome(stream, SSL_write(stream->ssl, bytes, (int)len), &stream->write_waits);
+
+	int r = stream->sealed ? 1 : seal_records(stream, bytes, len);
+	size_t sealed = stream->sealed;
+
+	if (sealed)
+		r = flush_records(stream);
+	if (r != STREAM_AGAIN)
+		stream->sealed = 0;
+	return r > 0 ? (ssize_t)sealed : r;
 }
 
 int stream_shut(struct tls_stream *stream)
@@ -183,9 +235,13 @@ int stream_shut(struct tls_stream *stream)
 	if (stream->ssl && SSL_is_init_finished(stream->ssl)) {
 		ERR_clear_error();
 
-		int result = SSL_shutdown(stream->ssl);
+		int result = SSL_get_shutdown(stream->ssl) & SSL_SENT_SHUTDOWN &&
+					     BIO_wpending(SSL_get_wbio(stream->ssl))
+				     ? 0
+				     : SSL_shutdown(stream->ssl);
 
-		if (result < 0 && tls_outcome(stream, result, &stream->write_waits) == STREAM_AGAIN)
+		if ((result < 0 && tls_outcome(stream, result, &stream->write_waits) == STREAM_AGAIN) ||
+		    flush_records(stream) == STREAM_AGAIN)
 			return STREAM_AGAIN;
 	}
 	shutdown(stream->fd, SHUT_WR);

@@ -16,9 +16,14 @@ struct tls_stream {
 	int fd;
 	struct ssl_st *ssl;
 	short read_waits, write_waits; /* the poll events that the last STREAM_AGAIN waits for */
+	size_t sealed;		       /* of a write that waits: the bytes that are in records already */
 	/* For serving: asked during the handshake of a client that offers HTTP/2. ONLY: it offers no HTTP/1.
 	 */
 	bool (*takes_http2)(struct tls_stream *stream, bool only);
+};
+
+enum {
+	STREAM_BATCH = 128 * 1024 /* so much is best read, and written, at once */
 };
 
 enum {
@@ -37,7 +42,7 @@ bool stream_is_http2(const struct tls_stream *stream);
 /* Why the handshake failed, and whether that was over a certificate. */
 const char *stream_failure(const struct tls_stream *stream, bool *untrusted);
 
-/* These return a length or a STREAM_ value. */
+/* These return a length or a STREAM_ value. A write that must wait is repeated with the same bytes first. */
 ssize_t stream_read(struct tls_stream *stream, void *bytes, size_t size);
 ssize_t stream_write(struct tls_stream *stream, const void *bytes, size_t len);
 /* Ends the sending side. Returns STREAM_END or STREAM_AGAIN. */
