@@ -81,6 +81,11 @@ static void make_contexts(void)
 	connecting = new_context(TLS_client_method());
 	if (!serving || !connecting)
 		return;
+	/* These records never leave the machine, so the quickest cipher will do: ChaCha20 if the client says
+	 * so. */
+	SSL_CTX_set_ciphersuites(
+		serving, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
+	SSL_CTX_set_options(serving, SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_PRIORITIZE_CHACHA);
 	SSL_CTX_set_alpn_select_cb(serving, choose_protocol, NULL);
 	SSL_CTX_set_cert_verify_callback(connecting, trust_verify, NULL);
 }
