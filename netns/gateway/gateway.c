@@ -120,13 +120,15 @@ static int route_ipv4(struct netlink_batch *outer, struct netlink_batch *inner, 
 	struct address gateway = literal(GATEWAY_ADDRESS), sandbox = literal(SANDBOX_ADDRESS);
 
 	netlink_link_up(outer, GATEWAY_INDEX);
-	netlink_add_route(outer, &(struct netlink_route){ AF_INET, GATEWAY_INDEX, .to = &sandbox });
+	netlink_add_route(outer,
+			  &(struct netlink_route){ AF_INET, GATEWAY_INDEX, .to = &sandbox, .across = true });
 	netlink_add_route(outer, &(struct netlink_route){ AF_INET, GATEWAY_INDEX, DNS_TABLE, .local = true });
 	TRY(netlink_commit(outer, err));
 	netlink_link_up(inner, LOOPBACK_INDEX);
 	netlink_link_up(inner, SANDBOX_INDEX);
 	netlink_add_address(inner, SANDBOX_INDEX, &sandbox, 30);
-	netlink_add_route(inner, &(struct netlink_route){ AF_INET, SANDBOX_INDEX, .via = &gateway });
+	netlink_add_route(inner,
+			  &(struct netlink_route){ AF_INET, SANDBOX_INDEX, .via = &gateway, .across = true });
 	return netlink_commit(inner, err);
 }
 
@@ -138,11 +140,13 @@ static void route_ipv6(struct netlink_batch *outer, struct netlink_batch *inner)
 
 	netlink_link_up(outer, LOOPBACK_INDEX);
 	netlink_add_last_rule(outer, AF_INET6);
-	netlink_add_route(outer, &(struct netlink_route){ AF_INET6, GATEWAY_INDEX, .to = &sandbox });
+	netlink_add_route(outer,
+			  &(struct netlink_route){ AF_INET6, GATEWAY_INDEX, .to = &sandbox, .across = true });
 	if (netlink_commit(outer, &no_ipv6) < 0)
 		return;
 	netlink_add_address(inner, SANDBOX_INDEX, &sandbox, 126);
-	netlink_add_route(inner, &(struct netlink_route){ AF_INET6, SANDBOX_INDEX, .via = &gateway });
+	netlink_add_route(
+		inner, &(struct netlink_route){ AF_INET6, SANDBOX_INDEX, .via = &gateway, .across = true });
 	netlink_commit(inner, &no_ipv6);
 }
 

@@ -134,6 +134,12 @@ static void put_route(struct nlmsghdr *message, const struct netlink_route *rout
 		put_address(message, RTA_GATEWAY, route->via);
 	if (route->from)
 		put_address(message, RTA_PREFSRC, route->from);
+	if (route->across) {
+		struct nlattr *metrics = mnl_attr_nest_start(message, RTA_METRICS);
+
+		mnl_attr_put_strz(message, RTAX_CC_ALGO, "reno");
+		mnl_attr_nest_end(message, metrics);
+	}
 }
 
 void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route)

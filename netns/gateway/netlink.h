@@ -31,6 +31,8 @@ struct netlink_route {
 	const struct address *to;   /* NULL: everything */
 	const struct address *via;  /* or NULL */
 	const struct address *from; /* the source that a socket gets; or NULL */
+	bool across; /* the veth pair has no congestion, so TCP gets the cheapest control, which does not pace
+		      */
 };
 
 void netlink_add_route(struct netlink_batch *batch, const struct netlink_route *route);
