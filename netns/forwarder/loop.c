@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/event.h"
 #include "base/units.h"
+#include "base/vec.h"
 
 enum {
 	BATCH = 64
@@ -22,6 +23,8 @@ static TAILQ_HEAD(, timer) timers[DELAYS];
 static struct slot *slots;
 static size_t slot_count;
 static int epoll = -1;
+static int leaving[2 * BATCH];
+static size_t leaving_count;
 
 int loop_init(struct err *err)
 {
@@ -99,6 +102,24 @@ void loop_close(struct watch *watch)
 	close(watch->fd);
 }
 
+void loop_close_soon(struct watch *watch)
+{
+	if (leaving_count == ARRAY_LEN(leaving)) {
+		loop_close(watch);
+	} else if (watch->ready) {
+		vacate(watch);
+		leaving[leaving_count++] = watch->fd;
+	}
+}
+
+static void close_leaving(size_t count)
+{
+	for (size_t at = 0; at < count; at++)
+		close(leaving[at]);
+	leaving_count -= count;
+	memmove(leaving, leaving + count, leaving_count * sizeof(*leaving));
+}
+
 int loop_spare_descriptor(void)
 {
 	return dup(epoll);
@@ -156,7 +177,8 @@ static void run_timers(void)
 int loop_turn(int limit_ms)
 {
 	struct epoll_event events[BATCH];
-	int count = epoll_wait(epoll, events, BATCH, time_to_wait(limit_ms));
+	size_t due = leaving_count;
+	int count = epoll_wait(epoll, events, BATCH, due ? 0 : time_to_wait(limit_ms));
 
 	if (count < 0)
 		return errno == EINTR ? 0 : -errno;
@@ -166,6 +188,7 @@ int loop_turn(int limit_ms)
 		if (slot->watch && slot->serial == events[at].data.u64 >> 32)
 			slot->watch->ready(slot->watch, events[at].events);
 	}
+	close_leaving(due);
 	run_timers();
 	return count;
 }

@@ -34,6 +34,8 @@ void loop_requeue(const struct watch *watch);
 /* Stops watching, and leaves the descriptor open. */
 void loop_remove(struct watch *watch);
 void loop_close(struct watch *watch);
+/* Closing a socket is slow, so this lets the next turn's events go first. */
+void loop_close_soon(struct watch *watch);
 /* A descriptor that is good for nothing but holding a place in the table. */
 int loop_spare_descriptor(void);
 

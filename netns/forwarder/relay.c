@@ -125,25 +125,32 @@ static void half_splice(struct half *half, struct end *src)
 		half_release(half);
 }
 
+/* With MSG_MORE, the last bytes and the end that follows them are one packet. */
+static void half_send(struct half *half, struct end *dst, struct bytes out)
+{
+	int flags = MSG_NOSIGNAL | (half->src_eof ? MSG_MORE : 0);
+	size_t went = out.len ? note_write(half, dst, send(dst->watch.fd, out.data, out.len, flags)) : 0;
+
+	if (went < out.len && !half_queue(half, out.data + went, out.len - went))
+		dst->broken = dst->readable = dst->closing = true;
+}
+
 static void half_copy(struct half *half, struct end *src, struct end *dst)
 {
 	static char bytes[COPY_MAX];
 	size_t got = note_read(half, src, recv(src->watch.fd, bytes, sizeof(bytes), 0));
+	bool emptied = got < sizeof(bytes) && !src->urgent;
+	struct bytes out = { bytes, got };
 
 	if (got == 0)
 		return;
 	half->bulk = got == sizeof(bytes);
-	if (!half->bulk && !src->closing && !src->urgent)
+	if (emptied && !src->closing)
 		src->readable = false;
-	struct bytes out = { bytes, got };
-
 	if (half->screen)
 		out = half->screen->pass(half, out);
-	size_t went =
-		out.len ? note_write(half, dst, send(dst->watch.fd, out.data, out.len, MSG_NOSIGNAL)) : 0;
-
-	if (went < out.len && !half_queue(half, out.data + went, out.len - went))
-		dst->broken = dst->readable = dst->closing = true;
+	half->src_eof = emptied && src->closing && !src->broken && !half->paused;
+	half_send(half, dst, out);
 }
 
 static void half_pump(struct half *half, struct end *src, struct end *dst)
@@ -222,9 +229,11 @@ void socket_reset(int fd)
 
 static void end_close(struct end *end, bool reset)
 {
-	if (reset && end->watch.ready)
+	if (!end->watch.ready)
+		return;
+	if (reset)
 		socket_reset(end->watch.fd);
-	loop_close(&end->watch);
+	(reset ? loop_close : loop_close_soon)(&end->watch);
 }
 
 void relay_close(struct relay *relay, bool reset)
