@@ -17,7 +17,7 @@ runtime_sources = files(
   'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
-  'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c',
+  'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c', 'cli/typed_path.c',
 
   'cli/format/expression.c', 'cli/format/moment.c', 'cli/format/output.c', 'cli/format/table.c',
   'cli/format/template.c',
@@ -84,8 +84,8 @@ hedgerow_sources = files(
   'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/save.c', 'cli/hedgerow/schema.c',
   'cli/hedgerow/spec.c', 'cli/hedgerow/start.c', 'cli/hedgerow/stats.c', 'cli/hedgerow/stop.c',
   'cli/hedgerow/system.c', 'cli/hedgerow/tag.c', 'cli/hedgerow/top.c', 'cli/hedgerow/trust.c',
-  'cli/hedgerow/typed_path.c', 'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c', 'cli/hedgerow/watch.c',
-  'cli/hedgerow/watch_feed.c', 'cli/hedgerow/watch_prompt.c',
+  'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c', 'cli/hedgerow/watch.c', 'cli/hedgerow/watch_feed.c',
+  'cli/hedgerow/watch_prompt.c',
 )
 oci_sources = files(
   'cli/oci/create.c', 'cli/oci/delete.c', 'cli/oci/exec.c', 'cli/oci/features.c', 'cli/oci/globals.c',

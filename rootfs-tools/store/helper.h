@@ -20,7 +20,6 @@ struct helper_job {
 
 	/* import, commit */
 	struct strlist changes;
-	const char *settings; /* JSON: what the container had otherwise than its image's config says */
 	const char *author, *message;
 
 	const char *format; /* save, diff */

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
+#include "spec/image/reference.h"
 
 enum {
 	ATTEMPTS_MAX = 100
@@ -62,11 +63,28 @@ void sweep_work(struct store *store)
 	}
 }
 
+/* A power cut can empty a new pin, and its container then seems to use nothing. */
+static int check_pins(struct store *store)
+{
+	struct pins pins = { 0 };
+
+	TRY(store_list_pins(store, &pins));
+	vec_each(pin, &pins)
+		if (strlen(pin->image) != DIGEST_HEX_LEN) {
+			err_msg(store->err, EINVAL,
+				"the record of the image that container %.12s uses is damaged",
+				pin->container);
+			return err_remedy(store->err, "first remove it with 'hedgerow rm -f %s'",
+					  pin->container);
+		}
+	return 0;
+}
+
 int sweep_take_store(struct store *store, bool wait)
 {
 	if (TEMP_FAILURE_RETRY(flock(store->layers_lock, LOCK_EX | (wait ? 0 : LOCK_NB))) < 0)
 		return err_set(store->err, errno, "lock %s", store->path);
-	return store_refresh(store);
+	return store_refresh(store) ?: check_pins(store);
 }
 
 /* The ids of images and the names of layers, sorted. */

@@ -21,12 +21,15 @@ static const char *time_now(struct arena *arena)
 
 int ingest_configure(struct ingest *ingest, const struct helper_job *job, struct doc *config)
 {
+	const char *name = "the container's settings";
 	struct doc *settings;
+	struct bytes text;
 
-	if (job->settings) {
-		TRY(json_parse(ingest->arena, "the container's settings",
-			       (struct bytes){ job->settings, strlen(job->settings) }, &settings,
-			       ingest->err));
+	/* On standard input, since anyone can read a command line, and they may be too long for one. */
+	if (streq(job->verb, "commit")) {
+		TRY(file_read_fd(ingest->arena, STDIN_FILENO, name, 2 * (size_t)IMAGE_JSON_MAX, &text,
+				 ingest->err));
+		TRY(json_parse(ingest->arena, name, text, &settings, ingest->err));
 		image_config_merge(ingest->arena, config, settings);
 	}
 	vec_each(change, &job->changes)

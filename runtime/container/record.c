@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/inroot.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "base/unix.h"
@@ -66,11 +68,17 @@ static int on_building(void *context, const struct started *started, struct err 
 	return network_control(&started->network, control, err);
 }
 
+/* PATH had no link before the command started. */
 static int write_pid(struct arena *arena, const char *path, int64_t pid, struct err *err)
 {
-	const char *text = path ? arena_printf(arena, "%" PRId64, pid) : NULL;
+	if (!path)
+		return 0;
+	const char *text = arena_printf(arena, "%" PRId64, pid);
+	auto_fd int folder = open_no_links(AT_FDCWD, path_parent(arena, path), O_PATH | O_DIRECTORY, 0);
 
-	return path ? file_replace(AT_FDCWD, path, (struct bytes){ text, strlen(text) }, 0644, err) : 0;
+	if (folder < 0)
+		return err_set(err, -folder, "write %s", path);
+	return file_replace(folder, basename(path), (struct bytes){ text, strlen(text) }, 0644, err);
 }
 
 static int store_start(struct container_store *store, const struct started *started, struct err *err)

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "rootfs-tools/store/fetch.h"
 #include "runtime/cli/hedgerow/new_image.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 #include "runtime/container/remember.h"
 #include "runtime/container/run.h"
 #include "spec/image/dockerfile.h"
@@ -157,7 +157,7 @@ static int read_for_build(const struct invocation *call, const char *path, const
 	const char *inside = in_context(call->arena, path, context);
 	auto_fd int folder = open(context, O_PATH | O_CLOEXEC);
 
-	TRY(inside ? 0 : typed_path_check(call, path));
+	TRY(inside ? 0 : typed_path_check(call->arena, path, call->err));
 	auto_fd int fd = inside ? inroot_open(folder, inside, O_RDONLY | O_NONBLOCK, 0)
 				: open(path, O_RDONLY | O_CLOEXEC);
 
@@ -302,7 +302,7 @@ static int run(const struct invocation *call)
 
 	if (!context)
 		return err_set(call->err, errno, "use %s as the folder to build from", typed);
-	TRY(typed_path_check(call, typed));
+	TRY(typed_path_check(call->arena, typed, call->err));
 	TRY(new_image_name(call, &options->tags, &job));
 	TRY(request_finish(call->arena, &options->run, call->err));
 	TRY(store_open(call->arena, &store, call->err));

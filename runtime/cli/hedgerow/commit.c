@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
@@ -9,7 +10,7 @@
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/doorway.h"
 #include "runtime/cli/hedgerow/new_image.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 #include "runtime/container/pause.h"
 #include "runtime/container/remember.h"
 #include "runtime/redact/redact.h"
@@ -77,8 +78,8 @@ static void add_command(struct arena *arena, const struct state *state, struct d
 		}
 }
 
-static int describe_settings(struct arena *arena, const struct state *state, const char **text,
-			     struct err *err)
+/* Returns a file in memory. */
+static int describe_settings(struct arena *arena, const struct state *state, struct err *err)
 {
 	struct doc *settings = doc_add(arena, NULL, NULL, DOC_MAP),
 		   *labels = doc_add(arena, settings, "Labels", DOC_MAP);
@@ -95,12 +96,12 @@ static int describe_settings(struct arena *arena, const struct state *state, con
 	doc_add_string(arena, settings, "WorkingDir", state->workdir);
 	if (user)
 		doc_add_string(arena, settings, "User", user);
-	*text = json_format(arena, settings, false).data;
-	return 0;
+	r = file_in_memory(json_format(arena, settings, false));
+	return r < 0 ? err_set(err, -r, "describe the container") : r;
 }
 
 /* A Ctrl-C ends the helper at once, and us once the container goes on. */
-static int store_paused(const struct invocation *call, const struct state *state)
+static int store_paused(const struct invocation *call, const struct state *state, int settings)
 {
 	const struct options *options = call->options;
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGPIPE };
@@ -114,7 +115,7 @@ static int store_paused(const struct invocation *call, const struct state *state
 	int r = container_pause(state, call->err);
 
 	if (r == 0) {
-		r = new_image_store(call, &options->job, -1, options->iidfile);
+		r = new_image_store(call, &options->job, settings, options->iidfile);
 		if (container_unpause(state, &err) < 0)
 			err_report(&err);
 	}
@@ -129,11 +130,13 @@ static int commit(const struct invocation *call)
 	struct state state;
 
 	TRY(aim_at_container(call, "commit", &state));
-	TRY(describe_settings(call->arena, &state, &options->job.settings, call->err));
+	auto_fd int settings = describe_settings(call->arena, &state, call->err);
+
+	TRY(settings);
 	TRY(new_image_name(call, &(struct strlist){ words->items + 1, words->len - 1 }, &options->job));
 	if (options->pause && state.status == STATE_RUNNING && !container_is_paused(&state))
-		return store_paused(call, &state);
-	return new_image_store(call, &options->job, -1, options->iidfile);
+		return store_paused(call, &state, settings);
+	return new_image_store(call, &options->job, settings, options->iidfile);
 }
 
 static const struct flag commit_flags[] = {
@@ -155,7 +158,7 @@ static int export(const struct invocation *call)
 	struct state state;
 
 	TRY(aim_at_container(call, "export", &state));
-	TRY(typed_path_resolve(call, job->target, &job->target));
+	TRY(typed_path_resolve(call->arena, job->target, &job->target, call->err));
 	return helper_run(job, false, call->err);
 }
 

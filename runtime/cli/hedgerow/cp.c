@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/cli/hedgerow/doorway.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 #include "spec/paths/view.h"
 
 struct options {
@@ -55,7 +55,7 @@ static int pin_host_path(const struct invocation *call, const struct end *end)
 
 	if (end->state.id || streq(end->path, "-") || path_is_kernels(end->path))
 		return 0;
-	return typed_path_resolve(call, end->path, &job->real);
+	return typed_path_resolve(call->arena, end->path, &job->real, call->err);
 }
 
 static int check_kept(const struct invocation *call, const struct state *state)

@@ -1,5 +1,6 @@
+#include "runtime/cli/command.h"
 #include "runtime/cli/hedgerow/download.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 
 static const struct flag flags[] = {
 	{ "input", 'i', "FILE|URL", flag_string, offsetof(struct helper_job, source),
@@ -14,7 +15,7 @@ static int run(const struct invocation *call)
 
 	job->verb = "load";
 	job->source = job->source ?: "-";
-	TRY(typed_path_check(call, job->source));
+	TRY(typed_path_check(call->arena, job->source, call->err));
 	return download_and_run(job, call->err);
 }
 

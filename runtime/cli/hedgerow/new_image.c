@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/inroot.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 #include "spec/image/reference.h"
 #include "spec/paths/view.h"
 
@@ -30,7 +30,7 @@ int new_image_store(const struct invocation *call, const struct helper_job *job,
 {
 	struct bytes line;
 
-	TRY(typed_path_resolve(call, iidfile, &iidfile));
+	TRY(typed_path_resolve(call->arena, iidfile, &iidfile, call->err));
 	TRY(helper_capture(call->arena, job, input, DIGEST_HEX_LEN + 1, &line, call->err));
 	fputs(line.data, stdout);
 	if (!iidfile)

@@ -1,5 +1,6 @@
 #include "rootfs-tools/store/helper.h"
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/command.h"
+#include "runtime/cli/typed_path.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -21,7 +22,7 @@ static int run(const struct invocation *call)
 	job->verb = "save";
 	job->source = "";
 	job->names = call->arguments.words;
-	TRY(typed_path_resolve(call, job->target, &job->target));
+	TRY(typed_path_resolve(call->arena, job->target, &job->target, call->err));
 	return helper_run(job, false, call->err);
 }
 

@@ -165,8 +165,10 @@ static int remove_one(const struct invocation *call, const char *name)
 	struct stored_volume volume;
 	struct strlist users = { 0 };
 	struct states cleared;
+	int r = volumes_find(call->arena, name, &volume, call->err);
 
-	TRY(volumes_find(call->arena, name, &volume, call->err));
+	/* A damaged record does not say who uses it; users/ does. */
+	TRY(r == -EINVAL ? 0 : r);
 	TRY(container_list(call->arena, &cleared, call->err));
 	if (options->force)
 		TRY(volumes_users(call->arena, &volume, &users, call->err));

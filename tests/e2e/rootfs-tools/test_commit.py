@@ -146,3 +146,9 @@ def test_no_input_comes_through_a_link_that_a_container_planted(user):
         result = user.hedgerow(*argv, "project/in")
         assert result.returncode == 125 and "the link" in result.stderr
     out(user, "import", private)
+
+
+def test_settings_may_be_longer_than_a_command_line(user):
+    out(user, "create", "--name", "c", busybox(user, Labels={"long": "x" * 200_000}), "true")
+    out(user, "commit", "c", "next")
+    assert len(out(user, "inspect", "-f", "{{.Labels.long}}", "next").strip()) == 200_000

@@ -325,3 +325,24 @@ def test_a_container_cannot_choose_its_user_for_the_next_start(subuid_user):
     image = busybox(subuid_user, tar(file("etc/passwd", "app:x:1000:1000::/:/bin/sh\n", mode=0o666)), User="app")
     out(subuid_user, "create", "--name", "box", image, "sh", "-c", "id -u; echo app:x:0:0::/:/bin/sh > /etc/passwd")
     assert [out(subuid_user, "start", "-a", "box") for _ in range(2)] == ["1000\n"] * 2
+
+
+def test_records_that_a_power_cut_emptied_free_nothing_and_can_be_removed(user):
+    id = create(user, "true", "-v", "data:/data")
+    for name in (f"containers/{id}/image", "volumes/data/volume.json"):
+        user.path(f"~/.local/share/hedgerow/{name}").write_text("")
+    refused(user, f"hedgerow rm -f {id}", "image", "prune", "-af")
+    assert user.hedgerow("volume", "rm", "data").returncode == 2
+    out(user, "rm", "-f", id)
+    assert out(user, "image", "prune", "-af") and out(user, "volume", "rm", "data") == "data\n"
+
+
+@pytest.mark.parametrize("flag", ["--pidfile", "--conmon-pidfile", "--cidfile"])
+def test_no_id_is_written_through_a_link_that_a_container_planted(user, flag):
+    image = busybox(user)
+    user.mkdir("~/other")
+    user.mkdir("project")
+    out(user, "run", "--rm", "-v", "./project:/work", image, "ln", "-s", user.path("~/other"), "/work/run")
+    refused(user, "the link", "run", "--rm", flag, "project/run/id", image, "true")
+    out(user, "run", flag, "project/id", image, "true")
+    assert user.path("project/id").read_text() and not list(user.path("~/other").iterdir())

@@ -1,4 +1,4 @@
-#include "runtime/cli/hedgerow/typed_path.h"
+#include "runtime/cli/typed_path.h"
 
 #include "base/cleanup.h"
 #include "base/path.h"
@@ -6,7 +6,7 @@
 #include "runtime/trust/inputs.h"
 #include "spec/paths/view.h"
 
-int typed_path_resolve(const struct invocation *call, const char *typed, const char **real)
+int typed_path_resolve(struct arena *arena, const char *typed, const char **real, struct err *err)
 {
 	*real = typed;
 	if (!typed || streq(typed, "-") || path_is_kernels(typed))
@@ -14,6 +14,6 @@ int typed_path_resolve(const struct invocation *call, const char *typed, const c
 	auto_free char *cwd = *typed == '/' ? NULL : getcwd(NULL, 0);
 
 	if (!cwd && *typed != '/')
-		return err_set(call->err, errno, "find the current folder");
-	return input_resolve(call->arena, path_from(call->arena, cwd ?: "/", typed), real, call->err);
+		return err_set(err, errno, "find the current folder");
+	return input_resolve(arena, path_from(arena, cwd ?: "/", typed), real, err);
 }
