@@ -43,7 +43,7 @@ int process_capture(struct arena *arena, const char *const *argv, struct bytes *
 /* The path of one of our helper programs: in libexec/hedgerow beside bin/, as installed. */
 int process_helper_path(struct arena *arena, const char *name, const char **path, struct err *err);
 
-/* Where our program is, for a process whose /proc/self/exe has no path. */
+/* A path in our program's folder, for a process whose /proc/self/exe has no path. */
 void process_set_program(const char *path);
 
 /* Call first in main, so that process_forget_origin can find the kernel's copy of argv and environ. */

@@ -16,4 +16,9 @@ install_data('completions/hedgerow.zsh', rename: '_hedgerow', install_dir: data_
   (get_option('prefix') == '/usr' and import('fs').exists('/etc/debian_version') ? 'vendor-completions'
                                                                                  : 'site-functions'))
 
+# A folder to put on PATH, for programs that call an engine by its name.
+foreach name : ['docker', 'podman']
+  install_symlink(name, install_dir: helper_dir / 'bin', pointing_to: '../../../bin/hedgerow')
+endforeach
+
 install_subdir('bakers', install_dir: data_dir / 'hedgerow' / 'bakers-runtime-hedgerow', strip_directory: true)

@@ -105,6 +105,7 @@ int request_from_call(const struct invocation *call)
 	for (; first < words->len; first++)
 		vec_push(call->arena, &request->command, words->items[first]);
 	TRY(request_bound(call->arena, request, call->err));
+	podman_flags_follow_docker(call->arena, request);
 	TRY(podman_flags_finish(call->arena, &call->arguments, request, call->err));
 	if (request->command.len || request_has_image(request) || request->policy.security == SECURITY_CUSTOM)
 		return 0;

@@ -19,16 +19,31 @@ static bool is_read_again(struct arena *arena, const struct flag *flag)
 	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
 }
 
-/* Docker has no user namespace, so its clients give their own ids in order to write to their folders. */
-static bool shares_own_files(struct arena *arena, const struct podman_options *options)
+static bool names_user(const struct request *request, const char *name)
 {
-	const char *group = text_after(options->user ?: "", arena_printf(arena, "%u", geteuid()));
+	const char *group = text_after(request->podman.user ?: "", name);
 
-	if (group && (!*group || *group == ':') && geteuid())
+	return group && (!*group || *group == ':');
+}
+
+static bool may_keep_id(const struct request *request)
+{
+	const struct podman_options *options = &request->podman;
+
+	if (options->user && !options->has_userns && request_has_image(request) && geteuid())
 		vec_each(volume, &options->volumes)
 			if (volume->kind == VOLUME_BIND && volume->source && !volume->read_only)
 				return true;
 	return false;
+}
+
+void podman_flags_follow_docker(struct arena *arena, struct request *request)
+{
+	if (!streq(program_invocation_short_name, "docker") || !may_keep_id(request) ||
+	    !(names_user(request, "root") || names_user(request, "0")))
+		return;
+	request->podman.keep_id = true;
+	vec_push(arena, &request->flags, { "userns", "keep-id" });
 }
 
 static int check_together(const struct request *request, struct err *err)
@@ -96,8 +111,9 @@ int podman_flags_finish(struct arena *arena, const struct arguments *arguments, 
 		if (is_read_again(arena, use->flag))
 			vec_push(arena, &request->flags, { use->flag->name, use->value });
 	TRY(volumes_inherit(arena, request, err));
-	options->keep_id |=
-		!options->has_userns && request_has_image(request) && shares_own_files(arena, options);
+	/* Docker has no user namespace, so its clients give their own ids to write to their folders. */
+	options->may_keep_id = may_keep_id(request);
+	options->keep_id |= options->may_keep_id && names_user(request, arena_printf(arena, "%u", geteuid()));
 	options->interactive |= options->attached & 1;
 	TRY(check_together(request, err));
 	TRY(check_outputs(arena, request, err));

@@ -17,7 +17,8 @@ struct exec_context {
 	struct output_policy output;
 	struct health_check health;
 	bool quiet, native;
-	int ruleset; /* struct sandbox's */
+	bool renames_id; /* struct launch's; not sent */
+	int ruleset;	 /* struct sandbox's */
 };
 
 struct exec_context_server {

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "rootfs-tools/store/fetch.h"
 #include "rootfs-tools/store/owner.h"
+#include "runtime/survey/image/image.h"
 #include "spec/image/reference.h"
 #include "spec/request/image_facts.h"
 
@@ -40,6 +41,7 @@ static int list_layers(const struct planner *planner, const struct store *store,
 		       planner->aim != PLAN_TO_SHOW;
 	bool complete = true;
 
+	image->layers.len = 0;
 	vec_each(layer, &stored->layers) {
 		const char *path = arena_printf(planner->arena, "%s/" STORE_LAYERS "/%s%s", store->path,
 						*layer, shifted ? STORE_KEEP_ID : "");
@@ -55,7 +57,32 @@ static int list_layers(const struct planner *planner, const struct store *store,
 			  true, planner->err);
 }
 
-static int use_stored_image(const struct planner *planner, struct image_facts *image)
+/* --user NAME counts as the number that the image gives it. Returns 1 if `request` now keeps our id. */
+static int keep_id_for_name(struct planner *planner, const struct image_facts *image)
+{
+	const struct podman_options *options = &planner->request->podman;
+	auto_image_files struct image_files files = { .dir = -1 };
+	struct arena *arena = planner->arena;
+	struct account account;
+	const char *passwd, *group;
+
+	if (!options->may_keep_id || options->keep_id || !image->ids.count)
+		return 0;
+	TRY(image_files_open(arena, image, &files, planner->err));
+	TRY(image_files_read(arena, &files, "/etc/passwd", &passwd, planner->err));
+	TRY(image_files_read(arena, &files, "/etc/group", &group, planner->err));
+	TRY(account_resolve(arena, options->user, passwd, group, &account, planner->err));
+	if (account.user.uid != planner->facts.uid)
+		return 0;
+	struct request *request = arena_new(planner->facts.secret_arena, struct request);
+
+	*request = *planner->request;
+	request->podman.keep_id = true;
+	planner->request = request;
+	return 1;
+}
+
+static int use_stored_image(struct planner *planner, struct image_facts *image)
 {
 	auto_store struct store store = STORE_INIT;
 	struct image_match match = { 0 };
@@ -71,7 +98,9 @@ static int use_stored_image(const struct planner *planner, struct image_facts *i
 	TRY(store_read_config(&store, match.image, &image->config));
 	if (planner->facts.container_dir && !planner->facts.again)
 		TRY(store_pin(&store, match.image, planner->facts.container_dir));
-	return list_layers(planner, &store, match.image, image);
+	int r = list_layers(planner, &store, match.image, image) ?: keep_id_for_name(planner, image);
+
+	return r > 0 ? list_layers(planner, &store, match.image, image) : r;
 }
 
 static int use_folder(const struct planner *planner, struct image_facts *image)

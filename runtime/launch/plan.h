@@ -44,7 +44,7 @@ bool mode_is_foreign(const struct request *request);
 /* For a foreign mode, in place of the rest. It says that the command runs unconfined, and logs a trusted one.
  */
 int plan_foreign(struct planner *planner);
-/* Finds the image or pulls it, and fills in its config, layers and ids. */
+/* Finds the image or pulls it, and fills in its config, layers and ids. May replace `request`. */
 int plan_fetch_image(struct planner *planner);
 /* Replaces `request` with one in which named and anonymous volumes, and the image's, have their sources. */
 int plan_find_volumes(struct planner *planner);

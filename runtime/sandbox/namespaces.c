@@ -215,10 +215,25 @@ static int join_all(struct child *child, struct targets *targets)
 	return 0;
 }
 
+/* A user namespace below the container's has no power over the others, and gives the one id another number.
+ */
+static int rename_id(struct child *child)
+{
+	const char *uids = arena_printf(&child->arena, "%u %u 1", child->process.user.uid, geteuid());
+	const char *gids = arena_printf(&child->arena, "%u %u 1", child->process.user.gid, getegid());
+
+	if (unshare(CLONE_NEWUSER) < 0)
+		return err_set(child->err, errno, "create a user namespace for the user");
+	TRY(file_poke(child->host_proc, "self/uid_map", uids, child->err));
+	TRY(file_poke(child->host_proc, "self/setgroups", "deny", child->err));
+	return file_poke(child->host_proc, "self/gid_map", gids, child->err);
+}
+
 /* Only a child enters a joined pid namespace. Its neighbours there must never find it dumpable. */
 static _Noreturn void go_between(struct child *child, struct targets *targets)
 {
-	if (step_stdio(child) < 0 || join_all(child, targets) < 0)
+	if (step_stdio(child) < 0 || join_all(child, targets) < 0 ||
+	    (child->launch->renames_id && rename_id(child) < 0))
 		child_fail(child);
 	if (child->joined & CLONE_NEWPID)
 		prctl(PR_SET_DUMPABLE, 0);

@@ -27,6 +27,7 @@ struct launch {
 	 * is then in no withheld arena. Otherwise -1. */
 	int join;
 	int join_ruleset; /* that container's `ruleset` */
+	bool renames_id;  /* that container has one id, which the process is to see as its own user's */
 
 	int stdio[3];
 	unsigned tty_mask; /* bit N: descriptor N is the new terminal. process.terminal means all three */

@@ -1,5 +1,7 @@
 #include "runtime/sandbox/self_exe.h"
 
+#include <libgen.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
@@ -51,7 +53,8 @@ int self_exe_seal(char **argv, struct err *err)
 	if (program < 0)
 		return err_set(err, errno, "open our own program");
 	if (is_sealed(program)) {
-		/* The copy has no path, so the first run passed its own as argv[0]. */
+		/* The copy has no path, so the first run passed its folder, and the name that it was called
+		 * by. */
 		if (argv[0][0] == '/')
 			process_set_program(argv[0]);
 		return 0;
@@ -60,8 +63,10 @@ int self_exe_seal(char **argv, struct err *err)
 
 	if (sealed < 0)
 		sealed = sealed_copy(program);
-	argv[0] = realpath("/proc/self/exe", NULL);
-	if (sealed >= 0 && argv[0])
+	auto_free char *path = realpath("/proc/self/exe", NULL);
+
+	if (sealed >= 0 && path &&
+	    asprintf(&argv[0], "%s/%s", dirname(path), program_invocation_short_name) > 0)
 		fexecve(sealed, argv, environ);
 	return err_set(err, errno, "run from a sealed copy of our own program");
 }

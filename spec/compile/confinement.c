@@ -30,6 +30,21 @@ static unsigned choose_variant(const struct compiler *compiler)
 	       (gives_away && ids->len == 1 && ids->items[0].count == 1 ? PROFILE_ONE_ID : 0);
 }
 
+/*
+ * keep-id lets root become the user. With one id it is the user already, so that change has nothing to do.
+ * Any other still fails: a script that starts itself again until it is no longer root would never end.
+ */
+static struct oci_seccomp choose_profile(const struct compiler *compiler)
+{
+	const struct oci_process *process = &compiler->config->process;
+	const struct oci_user own = { compiler->facts->uid, compiler->facts->gid };
+	unsigned variant = choose_variant(compiler);
+	bool alias = variant & PROFILE_ONE_ID && compiler->request->podman.keep_id && own.uid &&
+		     strlist_has(&process->capabilities.effective, "CAP_SETUID");
+
+	return seccomp_profile_with_alias(compiler->arena, variant, alias ? &own : NULL);
+}
+
 /* To give an inner namespace the id 0, the kernel asks for the right to set file capabilities. */
 static int allow_nesting(struct compiler *compiler)
 {
@@ -159,7 +174,7 @@ int compile_confinement(struct compiler *compiler)
 
 	TRY(check_filter(compiler));
 	if (!options->no_seccomp)
-		os->seccomp = seccomp_profile(compiler->arena, choose_variant(compiler));
+		os->seccomp = choose_profile(compiler);
 	compiler->config->process.apparmor_profile = options->apparmor_profile;
 	/* One covered file in /proc, and the kernel refuses an inner sandbox a /proc of its own. */
 	if (compiler->request->policy.nested)

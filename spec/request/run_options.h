@@ -41,6 +41,7 @@ struct podman_options {
 	struct strlist host_users;
 	const char *user;
 	bool keep_id, read_only;
+	bool may_keep_id;    /* keep_id follows if `user` turns out to have our uid */
 	bool rootfs_overlay; /* --rootfs DIR:O */
 	bool own_rootfs;     /* that folder is a build's, among hedgerow's own files */
 	bool visit;	     /* for cp: no tmpfs takes writes, which would be lost */

@@ -33,8 +33,7 @@ static const char always[] =
 	"sched_get_priority_max sched_get_priority_min sched_getaffinity sched_getattr sched_getparam "
 	"sched_getscheduler sched_rr_get_interval sched_setaffinity sched_setattr sched_setparam "
 	"sched_setscheduler sched_yield seccomp set_robust_list set_tid_address setdomainname setfsgid "
-	"setfsuid setgid setgroups sethostname setpgid setpriority setregid setresgid setresuid setreuid "
-	"setrlimit setsid setuid sysinfo times uname wait4 waitid "
+	"setfsuid sethostname setpgid setpriority setrlimit setsid sysinfo times uname wait4 waitid "
 	/* signals, time and waiting */
 	"alarm clock_getres clock_gettime clock_nanosleep epoll_create epoll_create1 epoll_ctl epoll_pwait "
 	"epoll_pwait2 epoll_wait eventfd eventfd2 getitimer gettimeofday kill nanosleep pause "
@@ -58,7 +57,7 @@ static const char always_in_i386[] =
 	"mmap2 "
 	"mq_timedreceive_time64 mq_timedsend_time64 nice ppoll_time64 pselect6_time64 recvmmsg_time64 "
 	"rt_sigtimedwait_time64 sched_rr_get_interval_time64 semtimedop_time64 sendfile64 set_thread_area "
-	"setfsgid32 setfsuid32 setgid32 setgroups32 setregid32 setresgid32 setresuid32 setreuid32 setuid32 "
+	"setfsgid32 setfsuid32 "
 	"sigaction signal sigpending sigprocmask sigreturn sigsuspend stat64 statfs64 timer_gettime64 "
 	"timer_settime64 timerfd_gettime64 timerfd_settime64 truncate64 ugetrlimit utimensat_time64 waitpid";
 
@@ -177,6 +176,34 @@ static void limit_modes(struct filter_rules *to, bool no_setuid)
 		filter_rule(to, "openat2", FILTER_ALLOW);
 }
 
+static void limit_id_changes(struct filter_rules *to, const struct oci_user *alias)
+{
+	static const struct {
+		const char *names;
+		unsigned id_at;
+		bool group;
+	} calls[] = {
+		{ "setuid setuid32", 0 },
+		{ "setgid setgid32", 0, true },
+		{ "setreuid setreuid32 setresuid setresuid32", 1 },
+		{ "setregid setregid32 setresgid setresgid32", 1, true },
+	};
+
+	filter_rule(to, "setgroups setgroups32", alias ? 0 : FILTER_ALLOW);
+	array_each(call, calls) {
+		if (!alias) {
+			filter_rule(to, call->names, FILTER_ALLOW);
+			continue;
+		}
+		struct oci_syscall_arg test = { call->id_at, call->group ? alias->gid : alias->uid, 0,
+						"SCMP_CMP_EQ" };
+
+		filter_rule_if(to, call->names, 0, test);
+		test.op = "SCMP_CMP_NE";
+		filter_rule_if(to, call->names, FILTER_ALLOW, test);
+	}
+}
+
 /*
  * socketcall keeps the family where a filter cannot read it, and any 64-bit program can call it. libseccomp
  * opens it along with socket, unless a rule with no test stands in the way.
@@ -188,7 +215,8 @@ static void add_i386(struct filter_rules *to)
 	filter_rule(to, always_in_i386, FILTER_ALLOW);
 }
 
-struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
+struct oci_seccomp seccomp_profile_with_alias(struct arena *arena, unsigned variant,
+					      const struct oci_user *alias)
 {
 	struct filter_rules to = filter_begin(arena);
 
@@ -205,8 +233,14 @@ struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
 				  0));
 	filter_rule_if(&to, "personality", FILTER_ALLOW, arg_equal(0, UINT32_MAX));
 	allow_other_requests(&to, 0, 0);
+	limit_id_changes(&to, alias);
 	limit_sockets(&to);
 	limit_new_processes(&to, variant);
 	limit_modes(&to, variant & PROFILE_NO_SETUID);
 	return to.seccomp;
+}
+
+struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant)
+{
+	return seccomp_profile_with_alias(arena, variant, NULL);
 }

@@ -13,3 +13,6 @@ enum profile_variant {
 };
 
 struct oci_seccomp seccomp_profile(struct arena *arena, unsigned variant);
+/* A change to the ids of ALIAS, unless it is NULL, succeeds and does nothing. So does setgroups then. */
+struct oci_seccomp seccomp_profile_with_alias(struct arena *arena, unsigned variant,
+					      const struct oci_user *alias);

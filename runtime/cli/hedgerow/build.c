@@ -206,6 +206,21 @@ static int pull_rules(const struct options *options, struct fetch_rules *rules, 
 	return err_msg(err, EINVAL, "--pull takes missing, newer, always or never");
 }
 
+/* A client of podman takes every short name for that of an image made here, and puts "localhost/" before it.
+ */
+static int find_base(struct store *store, const char *typed, struct fetch_rules rules,
+		     struct image_match *match)
+{
+	const char *rest = err_as_engine ? text_after(typed, "localhost/") : NULL;
+	struct err ignored;
+
+	if (!rest || image_index_find(store->arena, &store->index, typed, match, &ignored) != -ENOENT ||
+	    image_index_find(store->arena, &store->index, rest, match, &ignored) < 0)
+		return fetch_image(store, typed, rules, match);
+	say("there is no %s, so the build starts from the stored %s", typed, match->name ?: rest);
+	return 0;
+}
+
 /* buildah pulls nothing, and has no login. It looks a name up as it was written, or with its arguments put
  * in. */
 static int supply_images(const struct invocation *call, const struct build_root *root,
@@ -221,7 +236,7 @@ static int supply_images(const struct invocation *call, const struct build_root 
 	if (dockerfile_images(arena, dockerfile, &options->query, &images, call->err) < 0)
 		return err_prefix(call->err, "%s", options->file ?: "the Dockerfile");
 	vec_each(image, &images) {
-		TRY(fetch_image(root->store, image->value, rules, &match));
+		TRY(find_base(root->store, image->value, rules, &match));
 		const char *place = arena_printf(arena, "/from/%.12s", match.image->id);
 		struct helper_job save = { "save",
 					   "",

@@ -95,6 +95,7 @@ static int join(struct session *session, struct err *err)
 	launch->bundle = &bundle;
 	launch->join = first;
 	launch->join_ruleset = exec->ruleset;
+	launch->renames_id = exec->renames_id;
 	launch->tied = true;
 	launch->native = exec->native;
 	launch->preserve_fds = options->preserve_fds;

@@ -148,6 +148,19 @@ static int find_account(struct arena *arena, const char *user, const struct stat
 	return account_resolve(arena, user, passwd.data, group.data, account, err);
 }
 
+/* As in run, the one id of a container without a range stands for whichever user is asked for. */
+static bool rename_one_id(struct oci_linux *os, const struct oci_user *user)
+{
+	struct id_range *uid = os->uid_mappings.items, *gid = os->gid_mappings.items;
+
+	if (os->uid_mappings.len != 1 || uid->count != 1 ||
+	    (uid->inside == user->uid && gid->inside == user->gid))
+		return false;
+	uid->inside = user->uid;
+	gid->inside = user->gid;
+	return true;
+}
+
 static int apply_user(struct arena *arena, const char *user, const struct state *state,
 		      struct exec_context *exec, struct err *err)
 {
@@ -160,11 +173,11 @@ static int apply_user(struct arena *arena, const char *user, const struct state 
 			       "--user needs an image, and container %s runs on the host's files",
 			       state->name);
 	TRY(find_account(arena, user, state, &account, err));
+	exec->renames_id = rename_one_id(&exec->config.os, &account.user);
 	if (!account_assume(arena, &account, &exec->config.os, &process->user)) {
 		err_msg(err, EINVAL, "container %s has no ids %u:%u", state->name, account.user.uid,
 			account.user.gid);
-		return err_remedy(
-			err, "give your account a range in /etc/subuid and /etc/subgid, and start it again");
+		return err_remedy(err, "choose another with -u");
 	}
 	if (account.user.uid != first_uid)
 		set_variable(arena, exec, "HOME", account.home ? account.home : "/");

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from support.clients import ENGINES
 from testhost.images import busybox, busybox_layer, shared_file
 
 STAGES = """ARG BASE=absent
@@ -109,3 +110,25 @@ def test_an_ignore_file_that_cannot_be_read_is_not_taken_for_none(user):
     user.run("sh", "-ec", "mv list app; ln -sf list app/.dockerignore", check=True)
     out(user, "build", "-t", "app", "app")
     assert out(user, "run", "--rm", "app", "ls", "/src") == "list\n"
+
+
+def test_method_and_path_rules_hold_in_a_build(user, web, ca):
+    busybox(user)
+    user.write("~/.config/hedgerow/policy.yaml", "network: {allow: [{host: ok.test, paths: [/open], methods: [GET]}]}")
+    user.write("Dockerfile", """FROM busybox
+RUN wget -q http://ok.test/open; wget -q http://ok.test/closed; wget -qO- --post-data a http://ok.test/open; true
+ADD https://ok.test/open /added
+ADD https://ok.test/secret /added
+""")
+    result = user.hedgerow("build", env={"SSL_CERT_FILE": ca.path})
+    assert [(request.method, request.path, request.port) for request in web.requests] == [
+        ("GET", "/open", 80), ("GET", "/open", 443)], result.stderr
+    assert result.returncode != 0 and all(f"refused {request}" in result.stderr for request in (
+        "GET ok.test/closed", "POST ok.test/open", "GET ok.test/secret"))
+
+
+def test_only_under_an_engine_s_name_does_localhost_stand_for_a_stored_short_name(user):
+    busybox(user, name="docker.io/library/base:1")
+    user.write("Dockerfile", "FROM localhost/base:1\n")
+    assert "image not known" in user.hedgerow("build").stderr
+    assert "the stored docker.io/library/base:1" in user.run(ENGINES / "podman", "build", check=True).stderr

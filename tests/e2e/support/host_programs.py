@@ -17,7 +17,7 @@ def layer_with(*programs):
     files = {path: path for path in (Path(shutil.which(name, path=SYSTEM_PATH)) for name in programs)}
     for folder in ("bin", "libexec"):
         files |= {"/usr/local" / path.relative_to(PREFIX): path
-                  for path in (PREFIX / folder).rglob("*") if path.is_file()}
+                  for path in (PREFIX / folder).rglob("*") if path.is_file() and not path.is_symlink()}
     needed = subprocess.run(["ldd", *files.values()], stdout=subprocess.PIPE, text=True).stdout
     files |= {Path(name): Path(name) for name in re.findall(r"(/\S+) \(0x", needed)}
     return tar(*(file(os.fspath(inside)[1:], source.read_bytes(), mode=0o755) for inside, source in files.items()))

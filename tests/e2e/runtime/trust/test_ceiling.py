@@ -157,3 +157,16 @@ def test_each_restart_has_the_present_one(user, web, ceiling):
     wait_until(lambda: len(tries()) == 4)
     assert ["hello" in said for said in tries()] == [False, True, False, True] and len(web.requests) == 2
     user.hedgerow("rm", "-f", "box", check=True)
+
+
+def test_a_build_needs_nested_and_stays_within_the_hosts(user, web, ceiling):
+    busybox(user)
+    user.write("Dockerfile", "FROM busybox\nRUN wget -q http://no.test || wget -q http://ok.test\n")
+    for text in ("nested: false", "filesystem: {deny_read: [/srv/payroll]}"):
+        ceiling(f"network: {{allow: [ok.test]}}\n{text}\n")
+        result = user.hedgerow("build", "--allow=*")
+        assert result.returncode == 125 and "forbids nested" in result.stderr and not web.connections
+    ceiling("network: {allow: [ok.test]}\n")
+    assert user.hedgerow("build", "--network=host").returncode == 125 and not web.connections
+    user.hedgerow("build", "--allow=*", check=True)
+    assert [request.host for request in web.requests] == ["ok.test"]
