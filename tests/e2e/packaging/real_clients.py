@@ -83,7 +83,8 @@ def test_devcontainer(client, engine, kind):
     settings = {**DEVCONTAINERS[kind], "postCreateCommand": "whoami >> created; touch ~/kept"}
     client.run("git", "init", "-q", check=True)
     client.write(".devcontainer/devcontainer.json", json.dumps(settings))
-    client.write(".devcontainer/Dockerfile", f'FROM system:1\nARG WORD\nSHELL ["bash", "-c"]\nRUN ({TRY_HOSTS}) >/$WORD')
+    client.write(".devcontainer/Dockerfile",
+                 f'FROM system:1\nARG WORD\nSHELL ["bash", "-c"]\nRUN ({TRY_HOSTS}) >/$WORD')
     client.write(".devcontainer/feature/devcontainer-feature.json", '{"id": "feature", "version": "1.0.0"}')
     client.write(".devcontainer/feature/install.sh", f"#!/bin/bash\n({TRY_HOSTS}) >/built\n", 0o755)
     client.hedgerow("load", "-i", system_archive(), check=True, timeout=180)

@@ -35,7 +35,8 @@ def test_hermes(client, network, answers):
         --cap-drop ALL --cap-add DAC_OVERRIDE --cap-add CHOWN --cap-add FOWNER --tmpfs /tmp:rw,nosuid,size=512m
         --tmpfs /var/tmp:rw,noexec,nosuid,size=256m --security-opt no-new-privileges
         --tmpfs /run:rw,noexec,nosuid,size=64m --cap-add SETUID --cap-add SETGID -v {home}:/root -v {work}:/workspace
-        {limits} --shm-size 1g {network} -v {client.home}/.hermes/skills:/root/.hermes/skills:ro {image} sleep 999""").strip()
+        {limits} --shm-size 1g {network} -v {client.home}/.hermes/skills:/root/.hermes/skills:ro
+        {image} sleep 999""").strip()
     assert docker(f"exec -i -e WORD {box} sh -c", f"cat > /workspace/made; touch /kept; echo $WORD; {HOSTS}",
                   input="text", env={"WORD": "word"}) == "word\n" + answers
     assert owned(client, work / "made") and (work / "made").read_text() == "text"
@@ -130,7 +131,7 @@ def test_with_one_id_exec_as_another_user_is_as_confined(user):
     user.write("~/shown/file", "")
     user.hedgerow("run", "-d", "--init", "--name", "box", "-u", "app", "-v", f"{user.home}/shown:/shown:ro",
                   "--cap-drop", "KILL", busybox(user), "sleep", "999", check=True)
-    script = "grep -E 'CapEff|Seccomp:|NoNewPrivs' /proc/self/status; id -u; touch /shown/a || unshare -U true || echo no"
+    script = "grep -E 'CapEff|Seccomp:|NoNew' /proc/self/status; id -u; touch /shown/a || unshare -U true || echo no"
     ran = user.hedgerow("run", "--rm", "--cap-drop", "KILL", "-v", f"{user.home}/shown:/shown:ro", "busybox",
                         "sh", "-c", script).stdout
     assert ran.endswith("\n0\nno\n") and user.hedgerow("exec", "-u", "root", "box", "sh", "-c", script).stdout == ran
@@ -138,7 +139,8 @@ def test_with_one_id_exec_as_another_user_is_as_confined(user):
     user.hedgerow("rm", "-f", "box", check=True)
 
 
-@pytest.mark.parametrize("creator, starter, owner", [("docker", "hedgerow", WITH_SUBIDS.uid), ("hedgerow", "docker", 0)])
+@pytest.mark.parametrize("creator, starter, owner", [("docker", "hedgerow", WITH_SUBIDS.uid),
+                                                     ("hedgerow", "docker", 0)])
 def test_the_name_at_creation_settles_who_you_are_inside(subuid_user, creator, starter, owner):
     user = subuid_user
     programs = {"docker": ENGINES / "docker", "hedgerow": "hedgerow"}
