@@ -1,9 +1,11 @@
 #include "runtime/sandbox/self_exe.h"
 
 #include <libgen.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/cleanup.h"
@@ -22,6 +24,22 @@ static bool is_sealed(int program)
 
 	return (seals >= 0 && (seals & SEALS) == SEALS) ||
 	       (fstatvfs(program, &fs) == 0 && fs.f_flag & ST_RDONLY);
+}
+
+/*
+ * An ordinary user's containers get that user's ids and the subordinate ones, and never root's. An ACL's mask
+ * shows in the group's bits, and a network file system may grant more than its modes say.
+ */
+bool self_exe_is_out_of_reach(void)
+{
+	struct stat about;
+	struct __user_cap_header_struct self = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3];
+
+	return getuid() && geteuid() && syscall(SYS_capget, &self, held) == 0 && !held[0].permitted &&
+	       stat("/proc/self/exe", &about) == 0 && about.st_uid == 0 &&
+	       !(about.st_mode & (S_IWGRP | S_IWOTH)) && access("/proc/self/exe", W_OK) < 0 &&
+	       errno == EACCES;
 }
 
 /* Nobody can make a detached mount writable again. Only a privileged caller can create one. */

@@ -1,6 +1,8 @@
 /* Keeps our program file out of a container's reach. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/err.h"
 
 /*
@@ -9,3 +11,7 @@
  * /proc/PID/exe.
  */
 int self_exe_seal(char **argv, struct err *err);
+
+/* Whether none of hedgerow's own containers can have such an id: we are not root, and only root can write it.
+ */
+bool self_exe_is_out_of_reach(void);

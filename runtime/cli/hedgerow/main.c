@@ -79,7 +79,7 @@ int main(int argc, char **argv)
 	if (take_global_flags(&words, &err) < 0)
 		return err_report(&err);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */
-	if (enters_container(words) && seal(argv, &err) < 0)
+	if (enters_container(words) && !self_exe_is_out_of_reach() && seal(argv, &err) < 0)
 		return err_report(&err);
 	process_note_origin(argc, argv);
 	int status = command_dispatch(process_secrets(), "hedgerow", words, &err);

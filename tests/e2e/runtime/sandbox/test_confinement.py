@@ -127,13 +127,20 @@ def test_an_images_shell_cannot_lead_to_our_binary(user):
     assert user.hedgerow("run", "--rm", "--rootfs", rootfs, "/script").returncode == 126
 
 
-def test_exec_runs_from_a_copy_that_cannot_be_written(anyone):
+@pytest.mark.parametrize("owned, mode", [(False, 0o755), (False, 0o775), (False, 0o757), (True, 0o555)])
+def test_exec_runs_from_a_file_that_the_container_cannot_write(anyone, owned, mode):
     start_waiting(anyone, "--name", "box")
-    visitor = anyone.popen("hedgerow", "exec", "-i", "box", "sh", "-c", "echo in; exec cat", stdin=subprocess.PIPE)
+    binary = Path(shutil.copy(PREFIX / "bin/hedgerow", anyone.home))
+    os.chown(binary, anyone.uid if owned else 0, anyone.gid)
+    binary.chmod(mode)
+    visitor = anyone.popen(binary, "exec", "-i", "box", "sh", "-c", "echo in; exec cat", stdin=subprocess.PIPE)
     assert visitor.stdout.readline() == "in\n"
     with open(f"/proc/{visitor.pid}/exe", "rb") as program:
-        assert (os.fstatvfs(program.fileno()).f_flag & os.ST_RDONLY
-                or fcntl.fcntl(program, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE)
+        if anyone.uid and mode == 0o755:
+            assert os.path.samestat(os.fstat(program.fileno()), binary.stat())
+        else:
+            assert (os.fstatvfs(program.fileno()).f_flag & os.ST_RDONLY
+                    or fcntl.fcntl(program, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE)
 
 
 def test_the_launchers_session_keyring_is_left_behind(user):
