@@ -41,9 +41,9 @@ static void *map_block(size_t size)
 /* A large block goes second in the list, so that the first one's free space stays in use. */
 static struct arena_block *add_block(struct arena *arena, size_t need)
 {
-	size_t usual = arena->withheld ? MAPPED_SIZE : BLOCK_SIZE, size = need > usual / 4 ? need : usual;
+	size_t usual = arena->mapped ? MAPPED_SIZE : BLOCK_SIZE, size = need > usual / 4 ? need : usual;
 	struct arena_block *block = checked(
-		size < SIZE_MAX / 4 ? (arena->withheld ? map_block : malloc)(sizeof(*block) + size) : NULL);
+		size < SIZE_MAX / 4 ? (arena->mapped ? map_block : malloc)(sizeof(*block) + size) : NULL);
 	struct arena_block **link = size == need && arena->blocks ? &arena->blocks->next : &arena->blocks;
 
 	*block = (struct arena_block){ .next = *link, .size = size };
@@ -52,9 +52,14 @@ static struct arena_block *add_block(struct arena *arena, size_t need)
 	return block;
 }
 
+static size_t padded(size_t size)
+{
+	return size < SIZE_MAX / 4 ? (size | (alignof(max_align_t) - 1)) + 1 : SIZE_MAX;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
-	size_t need = size < SIZE_MAX / 4 ? (size | (alignof(max_align_t) - 1)) + 1 : SIZE_MAX;
+	size_t need = padded(size);
 	struct arena_block *block = arena->blocks;
 
 	if (!block || block->size - block->used < need)
@@ -63,7 +68,17 @@ void *arena_alloc(struct arena *arena, size_t size)
 
 	block->used += need;
 	ASAN_UNPOISON_MEMORY_REGION(memory, size);
-	return memset(memory, 0, size);
+	return arena->mapped ? memory : memset(memory, 0, size);
+}
+
+void arena_trim(struct arena *arena, void *memory, size_t size, size_t kept)
+{
+	struct arena_block *block = arena->blocks;
+
+	if ((char *)memory + padded(size) != block->bytes + block->used)
+		return;
+	block->used -= padded(size) - padded(kept);
+	ASAN_POISON_MEMORY_REGION((char *)memory + kept, size - kept);
 }
 
 char *arena_copy(struct arena *arena, const void *bytes, size_t len)
@@ -80,11 +95,19 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
+	char usual[256];
 	va_list args;
 
 	va_start(args, format);
-	int len = vsnprintf(NULL, 0, format, args);
+	int len = vsnprintf(usual, sizeof(usual), format, args);
 	va_end(args);
+	if (len >= 0 && (size_t)len < sizeof(usual)) {
+		char *copy = arena_copy(arena, usual, (size_t)len);
+
+		explicit_bzero(usual, (size_t)len);
+		return copy;
+	}
+	explicit_bzero(usual, sizeof(usual));
 	size_t size = len < 0 ? SIZE_MAX : (size_t)len + 1;
 	char *text = arena_alloc(arena, size);
 
@@ -101,10 +124,10 @@ void arena_free(struct arena *arena)
 
 		arena->blocks = block->next;
 		ASAN_UNPOISON_MEMORY_REGION(block->bytes, block->size);
-		if (arena->withheld && munmap(block, sizeof(*block) + block->size) == 0)
+		if (arena->mapped && munmap(block, sizeof(*block) + block->size) == 0)
 			continue;
 		explicit_bzero(block->bytes, block->used);
-		if (!arena->withheld)
+		if (!arena->mapped)
 			free(block);
 	}
 }
@@ -113,7 +136,7 @@ struct arena *arena_withheld(void)
 {
 	struct arena *arena = checked(malloc(sizeof(*arena)));
 
-	*arena = (struct arena){ .withheld = true, .earlier = last_withheld };
+	*arena = (struct arena){ .mapped = true, .earlier = last_withheld };
 	return last_withheld = arena;
 }
 

@@ -12,7 +12,7 @@
 /* The zero value is an empty arena. */
 struct arena {
 	struct arena_block *blocks;
-	bool withheld;
+	bool mapped;	       /* it has mappings of its own, where a page costs nothing until it is used */
 	struct arena *earlier; /* the withheld one before it */
 };
 
@@ -23,6 +23,9 @@ char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns
 char *arena_copy(struct arena *arena, const void *bytes, size_t len) __attribute__((returns_nonnull));
 char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2)
 	__attribute__((returns_nonnull));
+/* Gives back all but KEPT of the SIZE bytes at MEMORY, if nothing was allocated since. The rest is still
+ * zero. */
+void arena_trim(struct arena *arena, void *memory, size_t size, size_t kept);
 /* No byte of what it held stays in the process. */
 void arena_free(struct arena *arena);
 

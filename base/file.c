@@ -31,6 +31,7 @@ int file_read_fd(struct arena *arena, int fd, const char *name, size_t limit, st
 			data = memcpy(arena_alloc(arena, cap + 1), data, len);
 		}
 	}
+	arena_trim(arena, data, cap + 1, len + 1);
 	*out = (struct bytes){ data, len };
 	return 0;
 }
