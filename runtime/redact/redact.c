@@ -126,7 +126,7 @@ struct strlist redact_texts(struct arena *arena, const struct strlist *secrets, 
 {
 	if (!texts->len)
 		return *texts;
-	auto_arena struct arena scratch = { 0 };
+	auto_arena struct arena scratch = { .mapped = true }; /* short texts touch little of a redactor */
 	struct collected collected = { &scratch };
 	struct redactor *redactor = redactor_new(&scratch, secrets, collect, &collected);
 	struct strlist results = { 0 };

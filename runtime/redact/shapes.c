@@ -5,10 +5,12 @@ enum {
 	/* A key whose last line never comes is looked for this long. One of 16384 bits takes 13 KiB. */
 	KEY_BYTES_MAX = 16384,
 	LEAP = 2 * SIEVE_BLOCK,
+	UNSIEVED_MAX = 1024, /* a short text is scanned sooner than the sieve is filled */
 };
 
 struct shapes {
 	struct sieve sieve; /* three bytes of each prefix, from its first and from its second */
+	bool sieved;
 	struct shape_index index;
 
 	uint64_t next, key_end;
@@ -22,10 +24,8 @@ struct shapes {
 /* These bits hide letter case and the fourth byte. */
 #define FOLD sieve_word("\x20\x20\x20\xff")
 
-struct shapes *shapes_new(struct arena *arena)
+static void fill_sieve(struct shapes *shapes)
 {
-	struct shapes *shapes = arena_new(arena, struct shapes);
-
 	for (unsigned row = 0; shape_table[row].prefix; row++) {
 		const char *prefix = shape_table[row].prefix;
 		bool open_ended = !prefix[3] || prefix[3] == '?';
@@ -36,6 +36,13 @@ struct shapes *shapes_new(struct arena *arena)
 				sieve_add(&shapes->sieve,
 					  sieve_word((char[4]){ prefix[1], prefix[2], (char)fourth }) | FOLD);
 	}
+	shapes->sieved = true;
+}
+
+struct shapes *shapes_new(struct arena *arena)
+{
+	struct shapes *shapes = arena_new(arena, struct shapes);
+
 	shape_index_fill(&shapes->index);
 	return shapes;
 }
@@ -88,7 +95,8 @@ static uint64_t skip_ordinary(const struct shapes *shapes, const struct window *
 			    *here = from;
 
 	for (;;) {
-		while (end - here >= LEAP + 3 && !sieve_has_any(&shapes->sieve, here + 1, 2, FOLD))
+		while (shapes->sieved && end - here >= LEAP + 3 &&
+		       !sieve_has_any(&shapes->sieve, here + 1, 2, FOLD))
 			here += LEAP;
 		for (unsigned i = 0; i < LEAP; i++, here++)
 			if (end - here < 4 || shape_rows_at(&shapes->index, here, end))
@@ -100,6 +108,8 @@ struct progress shapes_scan(struct shapes *shapes, struct window *window)
 {
 	struct progress progress = { .keep = window->end, .settled = window->end, .harmless = true };
 
+	if (!shapes->sieved && window->end > UNSIEVED_MAX)
+		fill_sieve(shapes);
 	for (enum byte_class kind = 0; kind < CLASS_COUNT; kind++)
 		if (shapes->tails[kind].open)
 			extend_tail(&shapes->tails[kind], kind, window);
