@@ -112,6 +112,9 @@ struct strlist mountinfo_aliases(struct arena *arena, const struct host_mounts *
 	vec_each(other, mounts) {
 		if (!holder || other == holder || other->device != holder->device)
 			continue;
+		/* Most mounts of one device show parts of it that have nothing in common. */
+		if (!path_within(holder->root, other->root) && !path_within(other->root, holder->root))
+			continue;
 		inner = inner ? inner : moved(arena, path, holder->path, holder->root);
 		const char *alias = path_within(inner, other->root)
 					    ? moved(arena, inner, other->root, other->path)
