@@ -39,11 +39,19 @@ spec_sources = files(
   'settings/carry.c', 'settings/sources.c',
 )
 
-# Loading one more library would cost each start more than its hashes do.
-libmd = cc.find_library('md', static: true, required: false)
-libmd = libmd.found() ? libmd : dependency('libmd')
-spec_needs = [base_dep, dependency('yaml-0.1'), dependency('yajl'), dependency('libseccomp'),
-  libmd]
+# Loading one of these would cost each start more than using it does, so an archive is taken where one links.
+spec_needs = [base_dep, dependency('libseccomp')]
+foreach name, library : {'yaml-0.1': ['yaml', 'yaml_parser_parse'], 'yajl': ['yajl_s', 'yajl_parse'],
+    'libmd': ['md', 'SHA256Init']}
+  shared = dependency(name)
+  archive = cc.find_library(library[0], static: true, required: false)
+  if get_option('archives') and archive.found() and cc.has_function(library[1], dependencies: archive,
+      args: ['-fPIE', '-pie'])
+    spec_needs += [shared.partial_dependency(compile_args: true, includes: true), archive]
+  else
+    spec_needs += shared
+  endif
+endforeach
 spec_generated = []
 subdir('presets')
 # These read every byte of redacted output and of the environment, so they stay optimized for speed.
