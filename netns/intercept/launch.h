@@ -29,6 +29,9 @@ enum {
 
 enum {
 	INTERCEPT_READY = INTERCEPT_NOTICE + 1,
+	/* The set-up is written. fds: the renewer's channel and the stores; the body has the number for each.
+	 */
+	INTERCEPT_BEGIN,
 	INTERCEPT_SETUP_MAX = 64 << 20,
 };
 

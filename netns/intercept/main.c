@@ -52,11 +52,25 @@ static int export_trust(struct err *err)
 	return 0;
 }
 
+/* Until now /dev/null has kept those numbers free. */
+static int await_setup(struct err *err)
+{
+	auto_msg struct msg msg = { 0 };
+
+	TRY(msg_expect(INTERCEPT_FD_CHANNEL, "the launcher", INTERCEPT_BEGIN, &msg, err));
+	for (size_t at = 0; at < msg.fd_count; at++)
+		if (dup2(msg.fds[at], ((const int *)msg.body)[at]) < 0)
+			return err_set(err, errno, "hand the interceptor its files");
+	return 0;
+}
+
 static int prepare(struct arena *arena, struct setup *setup, struct err *err)
 {
 	auto_fd int source = INTERCEPT_FD_SETUP;
 	struct bytes text;
 
+	TRY(tls_begin(err));
+	TRY(await_setup(err));
 	TRY(file_read_fd(arena, source, "the interceptor's set-up", INTERCEPT_SETUP_MAX, &text, err));
 	TRY(setup_parse(arena, text, setup, err));
 	/* A client would have got nothing from a file that cannot be read either, so that is no error. */

@@ -1,6 +1,6 @@
-/* Starts the interceptor, if the policy needs one, and takes the sandbox's trust files from it. */
-#include "runtime/launch/plan.h"
+#include "runtime/launch/interceptor.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -14,16 +14,11 @@
 #include "spec/paths/facts.h"
 #include "spec/secrets/stand_in.h"
 
-struct helper_fds {
-	int at[INTERCEPT_FD_LOGINS + LOGINS_MAX];
-	int ours;
-};
-
-static void helper_fds_close(struct helper_fds *fds)
+void interceptor_close(struct interceptor *helper)
 {
-	array_each(fd, fds->at)
-		fd_close(fd);
-	fd_close(&fds->ours);
+	for (int at = INTERCEPT_FD_CHANNEL; helper->program && at < INTERCEPT_FD_RENEWER; at++)
+		fd_close(&helper->fds[at]);
+	helper->program = NULL;
 }
 
 static void add_texts(struct arena *arena, struct setup_entries *setup, enum setup_item kind,
@@ -114,17 +109,41 @@ static int write_setup(const struct setup_entries *setup, int fd, struct err *er
 	return 0;
 }
 
-static int open_fds(struct helper_fds *fds, struct err *err)
+/* The helper gets no environment, so that no variable can load code into it or weaken OpenSSL. */
+static int spawn(const struct planner *planner, struct interceptor *helper, struct err *err)
 {
+	const char *argv[2] = { 0 };
 	int ends[2];
 
+	TRY(process_helper_path(planner->arena, INTERCEPT_HELPER, &argv[0], err));
 	TRY(msg_channel(ends, err));
-	fds->ours = ends[0];
-	fds->at[INTERCEPT_FD_CHANNEL] = ends[1];
+	auto_fd int ours = ends[0];
+
+	memset(helper->fds, -1, sizeof(helper->fds));
+	helper->program = argv[0];
+	helper->fds[INTERCEPT_FD_CHANNEL] = ends[1];
 	for (int at = INTERCEPT_FD_SETUP; at <= INTERCEPT_FD_NSS; at++)
-		if ((fds->at[at] = memfd_create("interceptor", MFD_CLOEXEC)) < 0)
+		if ((helper->fds[at] = memfd_create("interceptor", MFD_CLOEXEC)) < 0)
 			return err_set(err, errno, "create a memory file");
+	TRY(process_spawn(argv, argv + 1, helper->fds,
+			  INTERCEPT_FD_LOGINS + (int)planner->request->policy.logins.len, err));
+	close(ends[1]);
+	helper->fds[INTERCEPT_FD_CHANNEL] = fd_take(&ours);
 	return 0;
+}
+
+void plan_warm_interceptor(const struct planner *planner, struct interceptor *helper)
+{
+	const struct policy *policy = &planner->request->policy;
+	bool likely = policy->logins.len || net_rules_have_narrow(&policy->network.allow) ||
+		      net_rules_have_narrow(&policy->network.deny);
+
+	vec_each(credential, &policy->credentials)
+		likely |= credential->hosts.len &&
+			  (!credential->optional || (credential->env && getenv(credential->env)));
+	/* The later try reports a failure, if the survey does find a need. */
+	if (likely && spawn(planner, helper, &(struct err){ 0 }) < 0)
+		interceptor_close(helper);
 }
 
 static int read_result(const struct surveyor *surveyor, int fd, struct bytes *content)
@@ -138,30 +157,43 @@ static int read_result(const struct surveyor *surveyor, int fd, struct bytes *co
 	return 0;
 }
 
-/* The helper gets no environment, so that no variable can load code into it or weaken OpenSSL. Returns its
- * channel. */
-static int start_helper(struct surveyor *surveyor, struct intercept_facts *facts,
-			const struct setup_entries *setup)
+static int begin(struct intercept_facts *facts, int channel, struct err *err)
 {
-	__attribute__((cleanup(helper_fds_close))) struct helper_fds fds;
-	const char *argv[2] = { 0 };
+	auto_msg struct msg given = { 0 };
+	int numbers[MSG_FDS_MAX], renewer = -1;
 
-	memset(&fds, -1, sizeof(fds));
-	for (size_t at = 0; at < facts->logins.len; at++)
-		fds.at[INTERCEPT_FD_LOGINS + at] = fd_take(&facts->logins.items[at].store);
-	TRY(renewer_start(facts, &fds.at[INTERCEPT_FD_RENEWER], surveyor->err));
-	TRY(process_helper_path(surveyor->arena, INTERCEPT_HELPER, &argv[0], surveyor->err));
-	TRY(open_fds(&fds, surveyor->err));
-	TRY(write_setup(setup, fds.at[INTERCEPT_FD_SETUP], surveyor->err));
-	TRY(process_spawn(argv, argv + 1, fds.at, INTERCEPT_FD_LOGINS + (int)facts->logins.len,
-			  surveyor->err));
-	fd_close(&fds.at[INTERCEPT_FD_CHANNEL]);
-	TRY(msg_expect(fds.ours, argv[0], INTERCEPT_READY, NULL, surveyor->err));
-	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_BUNDLE], &facts->bundle));
-	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_EXTRA], &facts->extra));
-	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_JAVA], &facts->java));
-	TRY(read_result(surveyor, fds.at[INTERCEPT_FD_NSS], &facts->nss));
-	return fd_take(&fds.ours);
+	static_assert((int)LOGINS_MAX < MSG_FDS_MAX,
+		      "one message carries the stores and the renewer's channel");
+	for (size_t at = 0; at < facts->logins.len; at++) {
+		numbers[given.fd_count] = INTERCEPT_FD_LOGINS + (int)at;
+		if (facts->logins.items[at].store >= 0)
+			given.fds[given.fd_count++] = fd_take(&facts->logins.items[at].store);
+	}
+	TRY(renewer_start(facts, &renewer, err));
+	numbers[given.fd_count] = INTERCEPT_FD_RENEWER;
+	if (renewer >= 0)
+		given.fds[given.fd_count++] = renewer;
+	int r = msg_send_fds(channel, INTERCEPT_BEGIN, numbers, given.fd_count * sizeof(int), given.fds,
+			     given.fd_count);
+
+	/* A helper that has failed left its cause on the channel. */
+	return r < 0 && r != -EPIPE ? err_set(err, -r, "write to the interceptor") : 0;
+}
+
+/* Returns the helper's channel. */
+static int set_up(struct surveyor *surveyor, struct interceptor *helper, const struct setup_entries *setup)
+{
+	struct intercept_facts *facts = surveyor->facts->intercept;
+	int *fds = helper->fds;
+
+	TRY(write_setup(setup, fds[INTERCEPT_FD_SETUP], surveyor->err));
+	TRY(begin(facts, fds[INTERCEPT_FD_CHANNEL], surveyor->err));
+	TRY(msg_expect(fds[INTERCEPT_FD_CHANNEL], helper->program, INTERCEPT_READY, NULL, surveyor->err));
+	TRY(read_result(surveyor, fds[INTERCEPT_FD_BUNDLE], &facts->bundle));
+	TRY(read_result(surveyor, fds[INTERCEPT_FD_EXTRA], &facts->extra));
+	TRY(read_result(surveyor, fds[INTERCEPT_FD_JAVA], &facts->java));
+	TRY(read_result(surveyor, fds[INTERCEPT_FD_NSS], &facts->nss));
+	return fd_take(&fds[INTERCEPT_FD_CHANNEL]);
 }
 
 /* A bundle's stand-ins are never replaced, so they need not last. */
@@ -199,13 +231,16 @@ int plan_stand_ins(struct planner *planner)
 	return 0;
 }
 
-int plan_start_interceptor(struct planner *planner)
+int plan_start_interceptor(struct planner *planner, struct interceptor *helper)
 {
 	struct surveyor surveyor = plan_surveyor(planner);
 	struct setup_entries setup = { 0 };
 
 	TRY(plan_prepare_logins(planner));
 	TRY(gather_setup(&surveyor, planner->facts.intercept, &setup));
-	TRY(planner->interceptor = start_helper(&surveyor, planner->facts.intercept, &setup));
+	if (!helper->program)
+		TRY(spawn(planner, helper, planner->err));
+	TRY(planner->interceptor = set_up(&surveyor, helper, &setup));
+	interceptor_close(helper);
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "runtime/launch/plan.h"
 
 #include "base/process.h"
+#include "runtime/launch/interceptor.h"
 #include "spec/paths/facts.h"
 
 struct surveyor plan_surveyor(struct planner *planner)
@@ -36,10 +37,14 @@ static int plan_record(struct planner *planner)
 
 static int make(struct planner *planner)
 {
+	__attribute__((cleanup(interceptor_close))) struct interceptor interceptor = { 0 };
+
 	planner->interceptor = planner->ssh_notices = planner->ssh_questions = -1;
 	TRY(plan_check_changes(planner));
 	if (mode_is_foreign(planner->request))
 		return plan_foreign(planner);
+	if (planner->aim == PLAN_TO_RUN)
+		plan_warm_interceptor(planner, &interceptor);
 	TRY(plan_survey(planner));
 	if (planner->facts.intercept)
 		TRY(plan_stand_ins(planner));
@@ -47,7 +52,7 @@ static int make(struct planner *planner)
 	TRY(plan_prepare(planner));
 	TRY(plan_snapshot(planner));
 	if (planner->aim == PLAN_TO_RUN && planner->facts.intercept)
-		TRY(plan_start_interceptor(planner));
+		TRY(plan_start_interceptor(planner, &interceptor));
 	if (planner->aim == PLAN_TO_RUN && planner->facts.ssh_agent)
 		TRY(plan_start_ssh_agent(planner));
 	TRY(compile(planner->arena, planner->request, &planner->facts, &planner->plan, planner->err));

@@ -74,8 +74,6 @@ int plan_expose(struct planner *planner);
 int plan_stand_ins(struct planner *planner);
 /* Opens the logins' stores, and brings their files in the project's home up to date. */
 int plan_prepare_logins(struct planner *planner);
-/* Starts the interceptor, and takes the sandbox's trust files from it. */
-int plan_start_interceptor(struct planner *planner);
 /* Starts the filter for the user's ssh agent, and notes its socket in the facts. */
 int plan_start_ssh_agent(struct planner *planner);
 

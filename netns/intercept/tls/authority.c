@@ -51,15 +51,23 @@ static bool set_identity(X509 *certificate, const char *role)
 }
 
 /* Without an authority yet, the certificate is its own issuer. */
-static X509 *issue(EVP_PKEY *key, const struct pair *extensions, size_t count)
+static X509 *draft(EVP_PKEY *key)
 {
 	X509 *made = X509_new(), *issuer = authority ? authority : made;
 
 	if (made && key && set_identity(made, authority ? "host" : "run CA") &&
 	    X509_set_issuer_name(made, X509_get_subject_name(issuer)) &&
 	    X509_time_adj_ex(X509_getm_notBefore(made), -1, 0, NULL) &&
-	    X509_time_adj_ex(X509_getm_notAfter(made), VALID_DAYS, 0, NULL) && X509_set_pubkey(made, key) &&
-	    add_extensions(made, issuer, extensions, count) && X509_sign(made, authority_key, EVP_sha256()))
+	    X509_time_adj_ex(X509_getm_notAfter(made), VALID_DAYS, 0, NULL) && X509_set_pubkey(made, key))
+		return made;
+	X509_free(made);
+	return NULL;
+}
+
+static X509 *issue(X509 *made, const struct pair *extensions, size_t count)
+{
+	if (made && add_extensions(made, authority, extensions, count) &&
+	    X509_sign(made, authority_key, EVP_sha256()))
 		return made;
 	X509_free(made);
 	return NULL;
@@ -109,6 +117,13 @@ static const char *name_constraints(struct arena *arena, const struct host_rules
 	return strlist_join(arena, &parts, ",");
 }
 
+bool authority_begin(void)
+{
+	authority_key = EVP_EC_gen("P-256");
+	authority = draft(authority_key);
+	return authority;
+}
+
 bool authority_create(struct arena *arena, const struct host_rules *hosts)
 {
 	const char *constraints = name_constraints(arena, hosts);
@@ -119,8 +134,7 @@ bool authority_create(struct arena *arena, const struct host_rules *hosts)
 		{ "nameConstraints", constraints },
 	};
 
-	authority_key = EVP_EC_gen("P-256");
-	authority = issue(authority_key, extensions, ARRAY_LEN(extensions) - !constraints);
+	authority = issue(authority, extensions, ARRAY_LEN(extensions) - !constraints);
 	return authority;
 }
 
@@ -147,7 +161,7 @@ static X509 *issue_leaf(const struct endpoint *target)
 
 	if (!leaf_key)
 		leaf_key = EVP_EC_gen("P-256");
-	return issue(leaf_key, extensions, ARRAY_LEN(extensions));
+	return issue(draft(leaf_key), extensions, ARRAY_LEN(extensions));
 }
 
 static X509 *cached_leaf(const struct endpoint *target)

@@ -9,6 +9,7 @@
 
 #include "netns/intercept/tls/tls.h"
 
+bool authority_begin(void);
 bool authority_create(struct arena *arena, const struct host_rules *hosts);
 X509 *authority_certificate(void);
 /* Gives SSL a key and a certificate for TARGET. */

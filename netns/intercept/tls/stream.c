@@ -22,11 +22,23 @@ static const char *last_error(void)
 	return reason ? reason : "the connection ended";
 }
 
+static int no_authority(struct err *err)
+{
+	return err_msg(err, EIO, "cannot make the run's certificate authority: %s", last_error());
+}
+
+int tls_begin(struct err *err)
+{
+	return OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) &&
+			       authority_begin()
+		       ? 0
+		       : no_authority(err);
+}
+
 int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err)
 {
-	if (!OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) ||
-	    !authority_create(arena, &setup->hosts))
-		return err_msg(err, EIO, "cannot make the run's certificate authority: %s", last_error());
+	if (!authority_create(arena, &setup->hosts))
+		return no_authority(err);
 	if (trust_load(arena, setup) > 0)
 		return 0;
 	err_msg(err, ENOENT, "the host's trust store holds no certificate, so no server could be verified");

@@ -3,7 +3,10 @@
 
 #include "netns/intercept/internal.h"
 
-/* Reads OpenSSL's configuration and makes the run's CA, whose key stays in this process. Opens files. */
+/* Reads OpenSSL's configuration and makes the key of the run's CA, which stays in this process. Opens files.
+ */
+int tls_begin(struct err *err);
+/* Makes that CA. */
 int tls_prepare(struct arena *arena, const struct setup *setup, struct err *err);
 
 /* The sandbox's trust files, as launch.h describes them. Only certificates are copied from the set-up's PEM.
