@@ -65,7 +65,9 @@ static int on_building(void *context, const struct started *started, struct err 
 		return r;
 	store->unreachable = r < 0 ? arena_strdup(store->arena, err->cause) : NULL;
 	*err = (struct err){ 0 };
-	return network_control(&started->network, control, err);
+	TRY(network_control(&started->network, control, err));
+	plan_tidy_layers(store->facts);
+	return 0;
 }
 
 /* PATH had no link before the command started. */

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/dir.h"
 #include "base/fd.h"
 #include "base/idmap.h"
 #include "base/inroot.h"
@@ -11,6 +12,8 @@
 #include "runtime/hostfs/resolve.h"
 #include "runtime/launch/plan.h"
 #include "spec/paths/facts.h"
+
+#define SPENT "spent"
 
 enum {
 	LAYER_SETS_MAX = 4096
@@ -115,13 +118,32 @@ static int prepare_upper(const struct planner *planner, int home, const char *pa
 	return err_remedy(planner->err, "drop them with 'hedgerow home --reset'");
 }
 
-/* The kernel refuses a volatile overlay whose work folder still has the last one's mark. */
+/*
+ * The kernel refuses a volatile overlay whose work folder still has the last one's mark. Removing folders may
+ * wait for the disk, so that is left for plan_tidy_layers.
+ */
 static int prepare_work(const struct planner *planner, const char *path)
 {
 	const char *work = layer_work_folder(planner->arena, planner->facts.files, path);
 
 	TRY(make_folder(planner, work));
-	return tree_remove(AT_FDCWD, path_join(planner->arena, work, "work"), planner->err);
+	const char *last = path_join(planner->arena, work, "work");
+
+	return rename(last, path_join(planner->arena, work, SPENT)) == 0
+		       ? 0
+		       : tree_remove(AT_FDCWD, last, planner->err);
+}
+
+void plan_tidy_layers(const struct facts *facts)
+{
+	auto_arena struct arena arena = { 0 };
+	int r;
+
+	if (facts->files && facts->files->layers)
+		dir_each(entry, AT_FDCWD, facts->files->layers, 0, r)
+			if (text_after(entry.name, "work"))
+				tree_remove(entry.folder, path_join(&arena, entry.name, SPENT),
+					    &(struct err){ 0 });
 }
 
 int plan_prepare_layers(struct planner *planner, int home)

@@ -60,6 +60,8 @@ int plan_prepare_state(struct planner *planner);
 int plan_carry_settings(struct planner *planner, struct settings_job job);
 /* HOME is the project's, open; or -1 if another run is using it. */
 int plan_prepare_layers(struct planner *planner, int home);
+/* While the sandbox is being built: removes what the last overlays left. What stays harms no later run. */
+void plan_tidy_layers(const struct facts *facts);
 /* Makes NAME for the command's user. Returns 1, 0 if it was there, or a negative errno. */
 int plan_make_private(const struct planner *planner, int dir, const char *name, bool folder);
 /* Refuses a review whose writes would reach the host. */
