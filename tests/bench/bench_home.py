@@ -4,12 +4,13 @@ import peers
 CACHES = [".npm/_cacache", ".cache/pip", ".cache/uv", ".cache/yarn", ".cargo/registry", ".cargo/git",
           ".gradle/caches/modules-2", ".gradle/wrapper", ".m2/repository", ".local/share/pnpm/store",
           ".bun/install/cache", "go/pkg/mod"]
-STORES = [".aws/credentials", ".azure/config", ".bash_history", ".claude/settings.json", ".claude.json",
-          ".config/gcloud/logins", ".config/gh/hosts.yml", ".config/google-chrome/Local State", ".docker/config.json",
+STORES = [".aws/credentials", ".azure/config", ".bash_history", ".config/gcloud/logins",
+          ".config/gh/hosts.yml", ".config/google-chrome/Local State", ".docker/config.json",
           ".git-credentials", ".gnupg/trustdb.gpg", ".kube/config", ".mozilla/profiles.ini", ".netrc", ".ssh/key"]
 SETTINGS = {".bashrc": "", ".profile": "", ".gitconfig": "[user]\nname = Ann\n", ".npmrc": "fund=false\n",
             ".ssh/config": "Host work\n HostName ok.test\n", ".config/pip/pip.conf": "[global]\ntimeout = 9\n",
-            ".cargo/config.toml": "[net]\nretry = 1\n", ".m2/settings.xml": "<settings/>"}
+            ".cargo/config.toml": "[net]\nretry = 1\n", ".m2/settings.xml": "<settings/>",
+            ".claude/settings.json": '{"model": "opus"}', ".claude.json": '{"theme": "dark"}'}
 IN_HOME = ["bin", ".local/bin", ".cargo/bin", "go/bin", ".bun/bin", ".deno/bin", ".pyenv/bin", ".pyenv/shims",
            ".rbenv/bin", ".rbenv/shims", ".nvm/versions/node/v20/bin", ".sdkman/candidates/java/current/bin",
            ".sdkman/candidates/gradle/current/bin", ".local/share/pnpm", ".fzf/bin", ".krew/bin", "miniconda3/bin",

@@ -1,7 +1,26 @@
 """From start to exit of /bin/true. hedgerow has the default policy and an allowlist."""
 import peers
+from bench_home import furnish
 
 SLOW = {"runc", "pasta", "podman", "sandbox-runtime"}
+
+
+def as_an_agent(bench):
+    user = bench.user
+    env = {"PATH": furnish(user), "ANTHROPIC_API_KEY": "sk-ant-api03-" + "s3cR" * 20}
+    user.run("git", "init", "-q", check=True)
+    user.hedgerow("run", "-d", "--name", "box", "--allow", "ok.test", "--", "sleep", "600", check=True)
+    launchers = {
+        "bubblewrap": peers.BUBBLEWRAP,
+        "run --allow": peers.HEDGEROW,
+        "run --preset claude": ["hedgerow", "run", "--preset", "claude", "--changes", "live", "--"],
+        "exec": ["hedgerow", "exec", "box"],
+    }
+    bench.compare("Start to exit, in a repository with a well-used home", "ms",
+                  {name: bench.start_time(peers.installed(program), *flags, "/bin/true", env=env, count=10)
+                   for name, (program, *flags) in launchers.items()},
+                  baseline="bubblewrap", rounds=21, target="run --allow 1.0, run --preset claude 1.5, exec 0.5")
+    user.hedgerow("rm", "-f", "-t", "0", "box", check=True)
 
 
 def run(bench):
@@ -12,3 +31,4 @@ def run(bench):
                   {name: contender(name, *how) for name, how in peers.launchers(bench).items()},
                   baseline="bubblewrap", rounds=11, peers=peers.OPTIONAL, chart=True,
                   target="hedgerow no slower than bubblewrap")
+    as_an_agent(bench)
