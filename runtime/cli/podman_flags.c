@@ -83,6 +83,8 @@ static int refuse(const struct flag_use *use)
 
 const struct flag podman_flags[] = {
 	{ "rm", 0, NULL, flag_bool, FIELD(remove), "remove the container when it ends" },
+	{ "rmi", 0, NULL, flag_bool, FIELD(remove_image),
+	  "likewise, and then its image unless another uses that" },
 	{ "detach", 'd', NULL, flag_bool, FIELD(detach), "run in the background, and print the id" },
 	{ "interactive", 'i', NULL, flag_bool, FIELD(interactive),
 	  "give an image's command our standard input" },
@@ -202,7 +204,7 @@ const struct flag podman_flags[] = {
 	REFUSED("memory-swappiness"), REFUSED("network-alias"), REFUSED("no-hostname"), REFUSED("no-hosts"),
 	REFUSED("oom-kill-disable"), REFUSED("passwd-entry"), REFUSED("personality"), REFUSED("pod"),
 	REFUSED("pod-id-file"), REFUSED("preserve-fd"), REFUSED("rdt-class"), REFUSED("requires"),
-	REFUSED("retry"), REFUSED("retry-delay"), REFUSED("rmi"), REFUSED("seccomp-policy"),
+	REFUSED("retry"), REFUSED("retry-delay"), REFUSED("seccomp-policy"),
 	REFUSED("shm-size-systemd"), REFUSED("subgidname"), REFUSED("subuidname"), REFUSED("sysctl"),
 	REFUSED("uidmap"), REFUSED("unsetenv-all"), REFUSED("variant"),
 	/* clang-format on */

@@ -13,7 +13,7 @@
 static bool is_read_again(struct arena *arena, const struct flag *flag)
 {
 	static const char once[] =
-		" policy preset env label annotation cidfile detach rm replace attach sig-proxy pull "
+		" policy preset env label annotation cidfile detach rm rmi replace attach sig-proxy pull "
 		"kernel-memory preserve-fds authfile cert-dir tls-verify from volumes-from ";
 
 	return flag->set != flag_policy_key && !strstr(once, arena_printf(arena, " %s ", flag->name));
@@ -67,6 +67,7 @@ static int check_together(const struct request *request, struct err *err)
 		  "--restart, --health-cmd, --sig-proxy=false and the pid files need an image or --detach" },
 		{ options->preserve_fds && options->restart, "--preserve-fds cannot go with --restart" },
 		{ options->host_users.len && !request_has_image(request), "--hostuser needs an image" },
+		{ options->remove_image && !request->policy.image, "--rmi needs a stored image" },
 		{ options->stop_timeout.value < 0, "--stop-timeout cannot be negative" },
 	};
 
@@ -114,6 +115,7 @@ int podman_flags_finish(struct arena *arena, const struct arguments *arguments, 
 	/* Docker has no user namespace, so its clients give their own ids to write to their folders. */
 	options->may_keep_id = may_keep_id(request);
 	options->keep_id |= options->may_keep_id && names_user(request, arena_printf(arena, "%u", geteuid()));
+	options->remove |= options->remove_image;
 	options->interactive |= options->attached & 1;
 	TRY(check_together(request, err));
 	TRY(check_outputs(arena, request, err));

@@ -9,7 +9,9 @@
 #include "runtime/container/container.h"
 #include "runtime/launch/observer.h"
 #include "runtime/launch/plan.h"
+#include "spec/image/reference.h"
 #include "spec/paths/facts.h"
+#include "spec/request/image_facts.h"
 
 static enum terminal_use choose_terminal(const struct request *request, const struct plan *plan)
 {
@@ -109,6 +111,8 @@ static int run_in(struct arenas arenas, const struct request *request, struct co
 	struct err leftover;
 
 	TRY(plan_make(&planner));
+	if (request->image_used && planner.facts.image && planner.facts.image->id)
+		snprintf(request->image_used, DIGEST_HEX_LEN + 1, "%s", planner.facts.image->id);
 	vec_each(warning, &plan->warnings)
 		say("%s", *warning);
 	struct supervision supervision = supervision_for(request, plan, probe);

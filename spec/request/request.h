@@ -15,6 +15,7 @@ struct request {
 	const char *from; /* the open review to go on with, or NULL */
 	bool quiet, learn;
 	struct path_lesson *paths; /* if set, gets the paths that the command looked for and missed */
+	char *image_used;	   /* if set, gets the stored image's id */
 };
 
 static inline enum changes_mode request_changes(const struct request *request)

@@ -30,6 +30,7 @@ struct health_check {
 struct podman_options {
 	bool remove, detach, interactive, tty, init;
 	bool host_network, no_network;
+	bool remove_image;
 	const char *name, *cidfile, *rootfs, *workdir, *hostname;
 	struct strlist env;	  /* -e, as typed: NAME=VALUE, NAME or PREFIX* */
 	struct strlist env_files; /* --env-file */

@@ -1,3 +1,5 @@
+#include "runtime/cli/hedgerow/rmi.h"
+
 #include <stdio.h>
 
 #include "base/text.h"
@@ -114,6 +116,25 @@ static int remove_images(struct removal *removal)
 		TRY(store_commit(store));
 	TRY(sweep_layers(store));
 	return status;
+}
+
+int rmi_if_unused(struct arena *arena, const char *word, const char *id, struct err *err)
+{
+	auto_store struct store store = STORE_INIT;
+	struct removal removal = { &(struct options){ 0 }, &store };
+	struct image_match match;
+
+	TRY(store_open(arena, &store, err));
+	TRY(sweep_take_store(&store, true));
+	TRY(store_list_pins(&store, &removal.pins));
+	vec_each(pin, &removal.pins)
+		if (streq(pin->image, id))
+			return 0;
+	if (image_index_find(arena, &store.index, word, &match, err) < 0 || !streq(match.image->id, id))
+		return 0;
+	TRY(remove_image(&removal, word));
+	TRY(store_commit(&store));
+	return sweep_layers(&store);
 }
 
 static int run(const struct invocation *call)

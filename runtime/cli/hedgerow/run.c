@@ -1,13 +1,23 @@
 #include "runtime/container/run.h"
 
+#include "runtime/cli/hedgerow/rmi.h"
 #include "runtime/cli/request_flags.h"
+#include "spec/image/reference.h"
 
 static int run(const struct invocation *call)
 {
-	const struct request_options *options = call->options;
+	struct request *request = &((struct request_options *)call->options)->request;
+	struct err err;
 
 	TRY(request_from_call(call));
-	return run_request(call->arena, &options->request, NULL, call->err);
+	request->image_used =
+		request->podman.remove_image ? arena_alloc(call->arena, DIGEST_HEX_LEN + 1) : NULL;
+	int status = run_request(call->arena, request, NULL, call->err);
+
+	if (request->image_used && *request->image_used &&
+	    rmi_if_unused(call->arena, request->policy.image, request->image_used, &err) < 0)
+		err_report(&err);
+	return status;
 }
 
 COMMAND(run, .name = "run", .also = "container run",
@@ -21,8 +31,8 @@ static int create(const struct invocation *call)
 	struct request_options *options = call->options;
 	struct podman_options *podman = &options->request.podman;
 
-	if (podman->detach || podman->preserve_fds)
-		return err_msg(call->err, EINVAL, "--detach and --preserve-fds are for run");
+	if (podman->detach || podman->preserve_fds || podman->remove_image)
+		return err_msg(call->err, EINVAL, "--detach, --preserve-fds and --rmi are for run");
 	/* start chooses the streams. */
 	podman->interactive |= podman->attached & 1;
 	podman->attached = 0;

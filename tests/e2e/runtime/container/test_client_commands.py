@@ -192,3 +192,16 @@ def test_a_container_shows_its_image_s_digest(user):
     out(user, "create", "--name", "box", "app:1", "true")
     shown = out(user, "inspect", "-f", "{{.ImageDigest}}", "box")
     assert shown.startswith("sha256:") and shown == out(user, "inspect", "-f", "{{.Digest}}", "app:1")
+
+
+def test_rmi_removes_the_image_that_ran_once_nothing_uses_it(user):
+    image = busybox(user)
+    out(user, "create", "--name", "keeper", image)
+    result = user.hedgerow("run", "--rmi", image, "sh", "-c", "exit 3")
+    assert (result.returncode, result.stdout, result.stderr) == (3, "", "") and out(user, "images", "-q")
+    out(user, "rm", "keeper")
+    out(user, "run", "-d", "--rmi", "--name", "box", image, "sleep", "500")
+    busybox(user, Cmd=["true"])
+    out(user, "stop", "-t", "0", "box")
+    assert out(user, "run", "--rmi", "--pull=never", image) == ""
+    assert user.hedgerow("image", "exists", image).returncode == 1 and out(user, "ps", "-aq") == ""
