@@ -143,7 +143,7 @@ def leftovers(user):
     user.hedgerow("ps", check=True)
     files = [path for folder in (user.runtime_dir, user.home, Path("/tmp"), Path("/run/hedgerow"),
                                  Path("/var/lib/hedgerow")) for path in folder.rglob("*")
-                                 if not {"events", "container-events"} & set(path.parts)]
+             if not {"events", "container-events"} & set(path.parts)]
     return sorted(files), Path("/proc/self/mountinfo").read_text()
 
 
