@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "netns/forwarder/internal.h"
+#include "netns/gateway/sockets.h"
 
 static const char *const names[] = { "the network's broker", "the network's socket maker" };
 static int channels[2] = { -1, -1 };
@@ -76,6 +77,9 @@ int peer_interpose(int channel, uint32_t type, const void *body, size_t len, str
 	auto_fd int theirs = pair[1];
 	auto_fd int dialled = server->watch.fd;
 
+	/* Room for the helper to write while we send what it wrote before; net.core.wmem_max may allow less.
+	 */
+	socket_option(theirs, SOL_SOCKET, SO_SNDBUF, PIPE_BYTES / 2);
 	/* epoll would go on watching a socket that lives on in another process. */
 	loop_remove(&server->watch);
 	*server = (struct end){ .writable = true };

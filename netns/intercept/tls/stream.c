@@ -8,7 +8,7 @@
 #define HTTP1 "\10http/1.1"
 
 enum {
-	READ_AHEAD = 64 * 1024,
+	READ_AHEAD = 33 * 1024, /* two records: OpenSSL moves all that is left after each one */
 	BATCH_BYTES = STREAM_BATCH + 2 * SSL3_RT_MAX_PLAIN_LENGTH, /* with room for the records' own bytes */
 };
 
