@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "netns/intercept/sieve.h"
 #include "netns/wire/base64.h"
 #include "spec/secrets/spellings.h"
 
@@ -59,16 +60,49 @@ void needles_add(struct arena *arena, struct needles *needles, const char *value
 		add_needle(arena, needles, spelling->key, spelling->value);
 }
 
-void scrub_whole(const struct needles *needles, struct bytes bytes)
+/* A client can have guesses echoed, so past a harmless start the time must not tell how much matches. */
+static bool starts_with(const char *at, const char *end, const struct needle *needle)
+{
+	uint64_t differs = 0, ours, theirs;
+	size_t done = 0;
+
+	if ((size_t)(end - at) < needle->len || memcmp(at, needle->text, needle->harmless + 1) != 0)
+		return false;
+	for (; done + sizeof(ours) <= needle->len; done += sizeof(ours)) {
+		memcpy(&ours, needle->text + done, sizeof(ours));
+		memcpy(&theirs, at + done, sizeof(theirs));
+		differs |= ours ^ theirs;
+	}
+	for (; done < needle->len; done++)
+		differs |= (uint8_t)(at[done] ^ needle->text[done]);
+	return differs == 0;
+}
+
+static void scrub_group(const struct needle *group, size_t count, struct bytes bytes)
 {
 	const char *end = bytes.data + bytes.len;
+	struct sieve sieve = { 0 };
 
-	if (!needles || bytes.len < NEEDLE_MIN)
-		return;
-	vec_each(needle, needles)
-		for (char *at = (char *)bytes.data;
-		     (at = memmem(at, (size_t)(end - at), needle->text, needle->len));)
-			at = mempcpy(at, needle->cover, needle->len);
+	for (unsigned index = 0; index < count; index++)
+		sieve_add(&sieve, index, group[index].text);
+	for (const char *at = bytes.data; (at = sieve_find(&sieve, at, end));) {
+		const struct needle *longest = NULL;
+
+		for (unsigned pairs = sieve_test(&sieve, at); pairs; pairs &= pairs - 1) {
+			const struct needle *needle = &group[__builtin_ctz(pairs)];
+
+			if ((!longest || needle->len > longest->len) && starts_with(at, end, needle))
+				longest = needle;
+		}
+		at = longest ? mempcpy((char *)at, longest->cover, longest->len) : at + 1;
+	}
+}
+
+void scrub_whole(const struct needles *needles, struct bytes bytes)
+{
+	for (size_t at = 0; needles && bytes.len >= NEEDLE_MIN && at < needles->len; at += SIEVE_PAIRS)
+		scrub_group(needles->items + at,
+			    needles->len - at < SIEVE_PAIRS ? needles->len - at : SIEVE_PAIRS, bytes);
 }
 
 static bool may_be_in(const struct needle *needle, char byte)

@@ -164,6 +164,32 @@ static void an_echo_is_covered_wherever_it_is_split(void **state)
 	}
 }
 
+/* More spellings than one sieve has pairs, at each place in its steps, amid every byte and a near miss. */
+static void each_spelling_is_covered_at_every_offset_and_nothing_else(void **state)
+{
+	auto_arena struct arena arena = { 0 };
+	struct needles needles = { 0 };
+	char bytes[512], expected[sizeof(bytes)];
+
+	(void)state;
+	needles_add(&arena, &needles, REAL, STAND_IN);
+	needles_add(&arena, &needles, "p\xc3\xa4ssword \"two\"", "another cover!!");
+	assert_true(needles.len > 16);
+	vec_each(needle, &needles)
+		for (size_t offset = needle->len; offset + needle->len <= sizeof(bytes); offset++) {
+			for (size_t at = 0; at < sizeof(bytes); at++)
+				bytes[at] = (char)(at * 37);
+			memcpy(bytes, REAL, 8);
+			memcpy(expected, bytes, sizeof(bytes));
+			memcpy(bytes + offset, needle->text, needle->len);
+			scrub_whole(&needles, (struct bytes){ bytes, offset % 2 ? offset + needle->len
+										: sizeof(bytes) });
+			assert_null(memmem(bytes, sizeof(bytes), needle->text, needle->len));
+			memcpy(expected + offset, bytes + offset, needle->len);
+			assert_memory_equal(bytes, expected, sizeof(bytes));
+		}
+}
+
 static void an_echo_is_covered_across_chunks_and_encodings(void **state)
 {
 	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
@@ -294,6 +320,7 @@ int main(void)
 		cmocka_unit_test(an_early_answer_ends_the_connection),
 		cmocka_unit_test(only_an_accepted_websocket_becomes_a_tunnel),
 		cmocka_unit_test(an_echo_is_covered_wherever_it_is_split),
+		cmocka_unit_test(each_spelling_is_covered_at_every_offset_and_nothing_else),
 		cmocka_unit_test(an_echo_is_covered_across_chunks_and_encodings),
 		cmocka_unit_test(what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one),
 		cmocka_unit_test(an_echo_in_lower_case_is_covered),
