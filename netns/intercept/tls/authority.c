@@ -50,6 +50,20 @@ static bool set_identity(X509 *certificate, const char *role)
 					  (const unsigned char *)name, -1, -1, 0);
 }
 
+/* X509_set_pubkey would load every encoder and decoder, and only a leaf's key is read back. */
+static bool set_bare_key(X509 *certificate, EVP_PKEY *key)
+{
+	unsigned char *point = NULL;
+	size_t len = EVP_PKEY_get1_encoded_public_key(key, &point);
+
+	if (len &&
+	    X509_PUBKEY_set0_param(X509_get_X509_PUBKEY(certificate), OBJ_nid2obj(NID_X9_62_id_ecPublicKey),
+				   V_ASN1_OBJECT, OBJ_nid2obj(NID_X9_62_prime256v1), point, (int)len))
+		return true;
+	OPENSSL_free(point);
+	return false;
+}
+
 /* Without an authority yet, the certificate is its own issuer. */
 static X509 *draft(EVP_PKEY *key)
 {
@@ -58,7 +72,8 @@ static X509 *draft(EVP_PKEY *key)
 	if (made && key && set_identity(made, authority ? "host" : "run CA") &&
 	    X509_set_issuer_name(made, X509_get_subject_name(issuer)) &&
 	    X509_time_adj_ex(X509_getm_notBefore(made), -1, 0, NULL) &&
-	    X509_time_adj_ex(X509_getm_notAfter(made), VALID_DAYS, 0, NULL) && X509_set_pubkey(made, key))
+	    X509_time_adj_ex(X509_getm_notAfter(made), VALID_DAYS, 0, NULL) &&
+	    (authority ? X509_set_pubkey(made, key) : set_bare_key(made, key)))
 		return made;
 	X509_free(made);
 	return NULL;

@@ -29,6 +29,8 @@ static int no_authority(struct err *err)
 
 int tls_begin(struct err *err)
 {
+	/* The default generator would load every cipher. The configuration may still choose another. */
+	RAND_set_DRBG_type(NULL, "HASH-DRBG", NULL, NULL, "SHA256");
 	return OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, NULL) &&
 			       authority_begin()
 		       ? 0
