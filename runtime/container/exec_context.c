@@ -9,9 +9,11 @@
 #include "base/process.h"
 #include "base/unix.h"
 #include "runtime/redact/thread.h"
+#include "runtime/sandbox/filter.h"
 #include "spec/doc/json.h"
 #include "spec/doc/record.h"
 #include "spec/oci/codec.h"
+#include "spec/seccomp/profile.h"
 
 #define SOCKET_NAME "exec.sock"
 #define OWN_USER_NAMESPACE "/proc/self/ns/user"
@@ -33,8 +35,8 @@ enum {
 #define FIELD(member) RECORD_FIELD(struct exec_context, member, #member)
 
 RECORD(settings_shape, struct exec_context, FIELD(env_deny), FIELD(cap_add), FIELD(cap_drop),
-       FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native), FIELD(health.test),
-       FIELD(health.timeout_ms), FIELD(health.start_period_ms), FIELD(health.retries),
+       FIELD(output.redact), FIELD(output.max_bytes), FIELD(quiet), FIELD(native), FIELD(profile),
+       FIELD(health.test), FIELD(health.timeout_ms), FIELD(health.start_period_ms), FIELD(health.retries),
        FIELD(health.on_failure));
 
 /* A sandbox may have our uid and be shown the socket, but it cannot open a user namespace above its own. */
@@ -78,8 +80,14 @@ static int send_answer(int peer, const struct exec_context *exec)
 				     .root.path = "rootfs",
 				     .process = exec->config.process,
 				     .os = exec->config.os };
+	struct exec_context settings = *exec;
 	struct strlist place = { 0 };
+	int variant = filter_variant(&config.os.seccomp);
 
+	/* Those rules are nine tenths of the text. Without them the profile refuses every call. */
+	settings.profile = (struct opt_uint){ variant >= 0, (uint64_t)variant };
+	if (variant >= 0)
+		config.os.seccomp.syscalls.len = 0;
 	vec_push(&arena, &place, config.process.cwd);
 	strlist_extend(&arena, &place, &config.process.env);
 	config.process.cwd = "/";
@@ -87,7 +95,7 @@ static int send_answer(int peer, const struct exec_context *exec)
 	vec_push(&arena, &config.process.args, "exec");
 	const struct bytes contents[] = {
 		json_format(&arena, oci_config_to_doc(&arena, &config), false),
-		json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, exec), false),
+		json_format(&arena, record_write(&arena, NULL, NULL, &settings_shape, &settings), false),
 		packed(&arena, &exec->secrets),
 		packed(&arena, &place),
 		packed(&arena, &exec->stand_ins),
@@ -224,6 +232,9 @@ int exec_context_fetch(struct arena *arena, int dir, struct exec_context *exec, 
 	TRY(oci_config_from_doc(arena, PEER, root, &exec->config, err));
 	TRY(read_doc(arena, reply.fds[1], &root, err));
 	TRY(record_read(arena, PEER, &settings_shape, root, exec, err));
+	if (exec->profile.set)
+		exec->config.os.seccomp.syscalls =
+			seccomp_profile(arena, (unsigned)exec->profile.value).syscalls;
 	TRY(unpack(process_secrets(), reply.fds[2], &exec->secrets, err));
 	TRY(unpack(arena, reply.fds[3], &place, err));
 	TRY(unpack(process_secrets(), reply.fds[4], &exec->stand_ins, err));

@@ -18,6 +18,8 @@ struct exec_context {
 	struct health_check health;
 	bool quiet, native;
 	bool renames_id; /* struct launch's; not sent */
+	struct opt_uint
+		profile; /* on the way only: the variant of our seccomp profile, in place of its rules */
 	int ruleset;	 /* struct sandbox's */
 };
 

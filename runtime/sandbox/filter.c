@@ -102,6 +102,21 @@ static int get_cached(struct arena *arena, const struct oci_seccomp *seccomp, co
 	return 0;
 }
 
+static int find_built(const char *key)
+{
+	for (int variant = 0; key && built_filters[variant].key; variant++)
+		if (streq(built_filters[variant].key, key))
+			return variant;
+	return -1;
+}
+
+int filter_variant(const struct oci_seccomp *seccomp)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return find_built(filter_key(&arena, seccomp));
+}
+
 int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct sock_fprog *program,
 	       struct err *err)
 {
@@ -115,11 +130,11 @@ int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct so
 
 	if (!key)
 		return err_set(err, ENOMEM, "describe the seccomp filter");
-	for (const struct built_filter *built = built_filters; built->key; built++) {
-		if (streq(built->key, key)) {
-			*program = built->program;
-			return 0;
-		}
+	int variant = find_built(key);
+
+	if (variant >= 0) {
+		*program = built_filters[variant].program;
+		return 0;
 	}
 	key = arena_printf(arena, HEDGEROW_VERSION " %s %s", filter_compiler_version(arena), key);
 	TRY(get_cached(arena, seccomp, key, &code, err));

@@ -10,6 +10,9 @@
 int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct sock_fprog *program,
 	       struct err *err);
 
+/* The variant of our own profile that SECCOMP is, or -1. */
+int filter_variant(const struct oci_seccomp *seccomp);
+
 /* The flags for seccomp(2); filter_get refuses those that this passes over. */
 unsigned filter_flags(const struct oci_seccomp *seccomp);
 
