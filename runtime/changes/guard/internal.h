@@ -190,6 +190,8 @@ bool versions_are_stable(const struct guard *guard, struct watched *watched, con
 
 /* shadow.c, settings.c and check.c. Each begin is before the command starts; each check puts a path right. */
 int shadow_begin(struct guard *guard, struct watched *watched);
+/* Reads a folder for shadow_begin while the sandbox is still being built. */
+void shadow_read_ahead(struct guard *guard, struct watched *watched);
 /* For a path that becomes protected later: what it has now is taken for the host's. */
 void shadow_take_base(struct guard *guard, struct watched *watched);
 void shadow_check(struct guard *guard, struct watched *watched);

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -126,6 +127,9 @@ static int prepare(struct guard *guard, int user_ns, struct err *err)
 		guard_add(guard, *path)->events = !path->shadow;
 	watch_open(guard);
 	history_take_all_tips(guard);
+	vec_each(each, &guard->watched)
+		if ((*each)->plan.shadow && (*each)->plan.present && (*each)->plan.rule->kind == KIND_FOLDER)
+			shadow_read_ahead(guard, *each);
 	return 0;
 }
 
@@ -194,6 +198,7 @@ static void check_changed(struct guard *guard)
 	if (is_due(&guard->look_ms)) {
 		screen_repositories(guard, false);
 		adopt_named(guard);
+		malloc_trim(0);
 	}
 }
 

@@ -175,12 +175,23 @@ void shadow_take_base(struct guard *guard, struct watched *watched)
 		   watched->plan.path);
 }
 
+void shadow_read_ahead(struct guard *guard, struct watched *watched)
+{
+	auto_fd int parent = open_parent(watched);
+
+	if (versions_read(guard, watched, (struct side){ parent, own_name(watched) }, &watched->base) < 0)
+		versions_free(&watched->base);
+}
+
 int shadow_begin(struct guard *guard, struct watched *watched)
 {
 	if (!watched->plan.present && !watched->events)
 		return 0;
 	auto_fd int parent = open_parent(watched);
-	int r = versions_read(guard, watched, (struct side){ parent, own_name(watched) }, &watched->base);
+	bool fresh = watched->base.folder && watch_fd(guard) >= 0 && !watched->events && !watched->due_ms;
+	int r = fresh ? 0
+		      : versions_read(guard, watched, (struct side){ parent, own_name(watched) },
+				      &watched->base);
 	auto_fd int target = r < 0 || watched->base.folder ? cover_open(guard, watched->plan.inner) : -ENOENT;
 
 	watched->events = 0;
