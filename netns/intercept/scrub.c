@@ -5,12 +5,14 @@
 
 #include "netns/intercept/sieve.h"
 #include "netns/wire/base64.h"
+#include "spec/secrets/shapes.h"
 #include "spec/secrets/spellings.h"
 
 enum {
 	NEEDLE_MIN = 6, /* anything shorter turns up by chance, and overwriting it would corrupt downloads */
 	/* Were one matching byte held back, a stream that pauses after it would stall. */
 	HARMLESS_BYTES = 2,
+	WRAP_WIDTH_MIN = 60, /* encoders wrap at 60, 64 or 76 */
 };
 
 static void add_needle(struct arena *arena, struct needles *needles, const char *text, const char *cover)
@@ -98,13 +100,6 @@ static void scrub_group(const struct needle *group, size_t count, struct bytes b
 	}
 }
 
-void scrub_whole(const struct needles *needles, struct bytes bytes)
-{
-	for (size_t at = 0; needles && bytes.len >= NEEDLE_MIN && at < needles->len; at += SIEVE_PAIRS)
-		scrub_group(needles->items + at,
-			    needles->len - at < SIEVE_PAIRS ? needles->len - at : SIEVE_PAIRS, bytes);
-}
-
 static bool may_be_in(const struct needle *needle, char byte)
 {
 	return byte &&
@@ -129,10 +124,133 @@ static size_t open_match(const struct needle *needle, struct bytes window)
 	return len;
 }
 
+/* How much of a window's end must be kept, and how much of that must wait. */
+struct open_end {
+	size_t keep, hold;
+};
+
+static void note_open(struct open_end *open, const struct needle *needle, size_t matched, size_t len)
+{
+	open->keep = len > open->keep ? len : open->keep;
+	open->hold = matched > needle->harmless && len > open->hold ? len : open->hold;
+}
+
+static bool is_base64(char byte)
+{
+	return is_alnum((unsigned char)byte) | (byte == '+') | (byte == '/') | (byte == '-') | (byte == '_');
+}
+
+/* The length of the line break at AT, as it is or in a JSON string, or of its start at END. */
+static size_t break_len(const char *at, const char *end)
+{
+	static const char *const breaks[] = { "\n", "\r\n", "\\n", "\\r\\n" };
+
+	for (size_t kind = 0; at < end && !is_base64(*at) && kind < ARRAY_LEN(breaks); kind++) {
+		size_t len = strnlen(breaks[kind], (size_t)(end - at));
+
+		if (memcmp(at, breaks[kind], len) == 0)
+			return len;
+	}
+	return 0;
+}
+
+/* Across line breaks, and comparing as open_match does. Returns how many bytes match up to END, or 0. */
+static size_t follow(const struct needle *needle, const char *at, const char *end)
+{
+	size_t len = 0;
+
+	for (; len < needle->len && at < end; len++, at += 1 + break_len(at + 1, end))
+		if (len <= needle->harmless ? *at != needle->text[len] : !may_be_in(needle, *at))
+			return 0;
+	return len;
+}
+
+/* For a whole length that `follow` found. As in starts_with, the time does not tell how much matches. */
+static void cover_if_equal(const struct needle *needle, char *start, const char *end)
+{
+	const char *at = start;
+	unsigned differs = 0;
+
+	for (size_t len = 0; len < needle->len; at += 1 + break_len(at + 1, end))
+		differs |= (uint8_t)(*at ^ needle->text[len++]);
+	for (size_t len = 0; !differs && len < needle->len; start += 1 + break_len(start + 1, end))
+		*start = needle->cover[len++];
+}
+
+/* For what starts on one LINE of base64. The bytes go on to END. */
+static void cover_from_line(const struct needle *needle, struct bytes line, const char *end,
+			    struct open_end *open)
+{
+	const char *stop = line.data + line.len;
+
+	for (char *at = (char *)stop - (line.len < needle->len ? line.len : needle->len);
+	     (at = memchr(at, needle->text[0], (size_t)(stop - at))); at++) {
+		size_t matched = follow(needle, at, end);
+
+		if (matched && matched < needle->len)
+			note_open(open, needle, matched, (size_t)(end - at));
+		else if (matched)
+			cover_if_equal(needle, at, end);
+	}
+}
+
+/* BEFORE digits precede BYTES. Looking back from where a line would end passes over most other bytes unread.
+ */
+static void cover_wrapped(const struct needles *needles, struct bytes bytes, size_t before,
+			  struct open_end *open)
+{
+	const char *end = bytes.data + bytes.len;
+
+	for (size_t line = 0, at; (at = line + WRAP_WIDTH_MIN - before) < bytes.len; before = 0) {
+		size_t first = at;
+
+		while (first > line && is_base64(bytes.data[first - 1]))
+			first--;
+		if (first > line) {
+			line = first;
+			continue;
+		}
+		while (at < bytes.len && is_base64(bytes.data[at]))
+			at++;
+		if (break_len(bytes.data + at, end))
+			vec_each(needle, needles)
+				cover_from_line(needle, (struct bytes){ bytes.data + line, at - line }, end,
+						open);
+		line = at + 1;
+	}
+}
+
+static struct open_end cover(const struct needles *needles, struct bytes bytes, size_t before)
+{
+	struct open_end open = { 0 };
+
+	for (size_t at = 0; bytes.len >= NEEDLE_MIN && at < needles->len; at += SIEVE_PAIRS)
+		scrub_group(needles->items + at,
+			    needles->len - at < SIEVE_PAIRS ? needles->len - at : SIEVE_PAIRS, bytes);
+	cover_wrapped(needles, bytes, before, &open);
+	return open;
+}
+
+void scrub_whole(const struct needles *needles, struct bytes bytes)
+{
+	if (needles)
+		cover(needles, bytes, 0);
+}
+
+/* How many digits end the stream after the bytes that are GONE, up to a line's worth. */
+static size_t count_digits(struct bytes gone, size_t before)
+{
+	size_t count = 0;
+
+	while (count < gone.len && count < WRAP_WIDTH_MIN && is_base64(gone.data[gone.len - count - 1]))
+		count++;
+	count += count == gone.len ? before : 0;
+	return count < WRAP_WIDTH_MIN ? count : WRAP_WIDTH_MIN;
+}
+
 struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end)
 {
 	struct buffer *window = &scrubber->window;
-	size_t keep = 0, hold = 0;
 
 	if (!scrubber->needles)
 		return bytes;
@@ -140,18 +258,21 @@ struct bytes scrub(struct scrubber *scrubber, struct bytes bytes, bool end)
 		buffer_add(window, bytes);
 		bytes = buffer_bytes(window);
 	}
-	scrub_whole(scrubber->needles, bytes);
-	vec_each(needle, scrubber->needles) {
-		size_t len = end ? 0 : open_match(needle, bytes);
 
-		keep = len > keep ? len : keep;
-		hold = len > needle->harmless && len > hold ? len : hold;
+	struct open_end open = cover(scrubber->needles, bytes, scrubber->digits);
+
+	vec_each(needle, scrubber->needles) {
+		size_t len = open_match(needle, bytes);
+
+		note_open(&open, needle, len, len);
 	}
 
+	size_t keep = end ? 0 : open.keep, hold = end ? 0 : open.hold;
 	size_t upto = bytes.len - hold > scrubber->sent ? bytes.len - hold : scrubber->sent;
 	struct bytes ready = { bytes.data + scrubber->sent, upto - scrubber->sent };
 
 	scrubber->sent = upto - (bytes.len - keep);
+	scrubber->digits = count_digits((struct bytes){ bytes.data, bytes.len - keep }, scrubber->digits);
 	if (window->len > 0)
 		buffer_drop(window, window->len - keep);
 	else

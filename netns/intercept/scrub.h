@@ -26,6 +26,7 @@ struct scrubber {
 	const struct needles *needles;
 	struct buffer window; /* the end of the stream, as far as it could start a needle */
 	size_t sent;	      /* how much of the window has been given out */
+	size_t digits;	      /* of base64, right before the window */
 };
 
 /* May overwrite BYTES. Returns those that may go on now, good until the next call. With END, none are held

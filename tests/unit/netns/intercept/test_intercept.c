@@ -278,6 +278,52 @@ static void basic_logins_are_filled_in_and_covered(void **state)
 	}
 }
 
+/* Lines of WIDTH digits, in which VALUE comes after LEAD other bytes. */
+static const char *wrapped(struct arena *arena, const char *value, int lead, int width, const char *line_end)
+{
+	const char *plain = arena_printf(arena, "%0*d%s%060d", lead, 0, value, 0), *text = "";
+	char *digits = arena_alloc(arena, 400);
+	struct writer writer = writer_of(digits, 399);
+
+	put_base64(&writer, plain, strlen(plain));
+	for (size_t at = 0; at < writer.len; at += (size_t)width)
+		text = arena_printf(arena, "%s%.*s%s", text, width, digits + at, line_end);
+	return text;
+}
+
+static void assert_covered(const char *echo, const char *wanted, size_t step)
+{
+	auto_intercepted struct intercepted it = intercepted_new("ok.test:443", true, false);
+	size_t differences = 0;
+
+	client(&it, GET TOKEN "\r\n");
+	server(&it, "HTTP/1.1 200 OK\r\n\r\n");
+	buffer_drop(&it.at_client, it.at_client.len);
+	intercepted_feed(&it, false, (struct bytes){ echo, strlen(echo) }, step);
+	assert_int_equal(it.at_client.len, strlen(echo));
+	for (size_t at = 0; at < it.at_client.len; at++)
+		differences += it.at_client.data[at] != wanted[at];
+	assert_in_range(differences, 0, 1); /* the last digit is shared with what follows */
+}
+
+static void wrapped_base64_is_covered_wherever_the_line_and_the_packet_end(void **state)
+{
+	static const char *const line_ends[] = { "\n", "\r\n", "\\n", "\\r\\n" };
+	static const size_t steps[] = { 1, 2, 7, 61, 77, 999 };
+
+	(void)state;
+	for (int lead = 15; lead < 120; lead++) {
+		auto_arena struct arena arena = { 0 };
+		int width = lead % 2 ? 60 : 76;
+
+		array_each(end, line_ends)
+			array_each(step, steps)
+				assert_covered(wrapped(&arena, REAL, lead, width, *end),
+					       wrapped(&arena, STAND_IN, lead, width, *end), *step);
+	}
+	assert_int_equal(passed_on_of("ghp_Real\n"), strlen("ghp_Real\n"));
+}
+
 static void a_compressed_echo_is_withheld(void **state)
 {
 	auto_intercepted struct intercepted with = intercepted_new("ok.test:443", true, false);
@@ -325,6 +371,7 @@ int main(void)
 		cmocka_unit_test(what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one),
 		cmocka_unit_test(an_echo_in_lower_case_is_covered),
 		cmocka_unit_test(basic_logins_are_filled_in_and_covered),
+		cmocka_unit_test(wrapped_base64_is_covered_wherever_the_line_and_the_packet_end),
 		cmocka_unit_test(a_compressed_echo_is_withheld),
 		cmocka_unit_test(a_stand_in_shows_only_the_kind_and_the_length),
 	};
