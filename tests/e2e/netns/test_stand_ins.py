@@ -234,6 +234,18 @@ def test_nss_trusts_the_runs_authority_and_the_home_keeps_only_its_own(runner, w
     assert "own" in kept and "hedgerow" not in kept
 
 
+@pytest.mark.parametrize("home", ["scratch", "read-only"])
+@pytest.mark.parametrize("has_own", [False, True], ids=["no database", "the user's database"])
+def test_nss_trusts_the_run_in_the_hosts_home(runner, web, home, has_own):
+    if has_own:
+        runner.user.write("~/.pki/nssdb/key4.db", "private")
+    runner.sh({**WITH_CREDENTIAL, "filesystem": {"home": home}}, """set -e; test ! -e ~/.pki/nssdb/key4.db
+        openssl s_client -connect ok.test:443 </dev/null | openssl x509 > /tmp/leaf.pem
+        certutil -d sql:$HOME/.pki/nssdb -N --empty-password
+        vfychain -d sql:$HOME/.pki/nssdb -pp -u 1 -a /tmp/leaf.pem""", check=True)
+    assert [path.name for path in runner.user.path("~/.pki").glob("*/*")] == ["key4.db"] * has_own
+
+
 def test_a_clients_own_authorities_stay_trusted_and_its_keys_stay_out(runner, web, ca):
     other = Authority()
     mixed = runner.user.write("~/mixed.pem", ca.path.read_bytes() + ca.issue("me.test").read_bytes())
