@@ -117,6 +117,15 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+size_t arena_size(const struct arena *arena)
+{
+	size_t size = 0;
+
+	for (const struct arena_block *block = arena->blocks; block; block = block->next)
+		size += block->used;
+	return size;
+}
+
 void arena_free(struct arena *arena)
 {
 	while (arena->blocks) {

@@ -26,6 +26,8 @@ char *arena_printf(struct arena *arena, const char *format, ...) printf_like(2)
 /* Gives back all but KEPT of the SIZE bytes at MEMORY, if nothing was allocated since. The rest is still
  * zero. */
 void arena_trim(struct arena *arena, void *memory, size_t size, size_t kept);
+/* The bytes that it has handed out. */
+size_t arena_size(const struct arena *arena);
 /* No byte of what it held stays in the process. */
 void arena_free(struct arena *arena);
 

@@ -72,8 +72,13 @@ bool name_check_host(const struct connection *connection, struct endpoint host, 
 	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS ||
 			   (decision.reason == REASON_CEILING && !decision.restricted)))
 		return true;
-	/* By way of another host at the same address, a stranger's login would reach this one unseen. */
-	if (decision.restricted || (decision.intercept && !is_intercepted(connection)))
+	/*
+	 * By way of another host at the same address, a stranger's login would reach this one unseen, even if
+	 * that host is intercepted too: its cleartext may pass unread. The loopback's names are one host.
+	 */
+	bool alias = by_address && (!host.named || rules_is_localhost(&host)) && is_intercepted(connection);
+
+	if (decision.restricted || (decision.intercept && !alias))
 		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };
 	if ((news && !by_address) || !decision.allow)
 		report_decision(AUDIT_CONNECT, &decision, &question);

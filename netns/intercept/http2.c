@@ -12,6 +12,7 @@
 
 enum {
 	PAIRS_MAX = 2 * HTTP2_STREAMS_MAX, /* one may outlast the client's stream */
+	JUDGED_MAX = 32 << 20,		   /* a few compressed bytes can make the judge keep many */
 	HELD_MAX = 4 << 20,		   /* past this, only the oldest held body grows */
 };
 
@@ -110,10 +111,28 @@ static struct http2_stream *on_opened(struct http2_link *link)
 	return &pair->streams[TO_CLIENT];
 }
 
+/* Fails the request if its connection has no room to judge more. */
+static bool has_room(struct inspection *inspection)
+{
+	const struct http2 *http2 = inspection->exchange->state;
+	const struct stream_pair *pair;
+	size_t size = 0;
+
+	TAILQ_FOREACH(pair, &http2->pairs, next)
+	size += arena_size(&pair->inspection.trial.arena);
+	if (size > JUDGED_MAX)
+		inspection_fail(
+			inspection, 503,
+			"the open requests of one connection take over 32 MiB to judge; send fewer at once");
+	return size <= JUDGED_MAX;
+}
+
 static void read_request_head(struct inspection *inspection, const struct fields *fields, bool end)
 {
 	struct trial *trial = &inspection->trial;
 
+	if (!has_room(inspection))
+		return;
 	if (fields) {
 		trial->request = http2_request_of(&trial->arena, fields, end);
 		inspect_request(inspection);
@@ -142,7 +161,7 @@ static void on_head(struct http2_link *link, struct http2_stream *stream, struct
 	else if (!from_client && !fields)
 		inspection_fail(inspection, 502,
 				"the server's answer is withheld: a head of more than 64 KiB");
-	else if (!from_client && !trailers)
+	else if (!from_client && !trailers && inspection->stage == INSPECTION_SENT)
 		read_answer_head(pair, fields, end);
 	if (end)
 		inspect_end(inspection, from_client ? TO_SERVER : TO_CLIENT, trailers ? fields : NULL);
@@ -150,8 +169,10 @@ static void on_head(struct http2_link *link, struct http2_stream *stream, struct
 
 static void on_data(struct http2_link *link, struct http2_stream *stream, struct bytes piece)
 {
-	inspect_body(&pair_of(link, stream)->inspection, side_of(link) == TO_CLIENT ? TO_SERVER : TO_CLIENT,
-		     piece);
+	struct inspection *inspection = &pair_of(link, stream)->inspection;
+
+	if (inspection->stage != INSPECTION_HELD || has_room(inspection))
+		inspect_body(inspection, side_of(link) == TO_CLIENT ? TO_SERVER : TO_CLIENT, piece);
 }
 
 static void on_end(struct http2_link *link, struct http2_stream *stream)
@@ -162,11 +183,11 @@ static void on_end(struct http2_link *link, struct http2_stream *stream)
 
 static void on_fault(struct http2_link *link, const char *what)
 {
-	char text[256];
+	auto_arena struct arena scratch = { 0 };
+	const char *side = side_of(link) == TO_CLIENT ? "client" : "server";
 
-	snprintf(text, sizeof(text), "bad HTTP/2 from the %s: %s",
-		 side_of(link) == TO_CLIENT ? "client" : "server", what);
-	exchange_tell(link->owner, INTERCEPT_FAILURE, text);
+	exchange_tell(link->owner, INTERCEPT_FAILURE,
+		      arena_printf(&scratch, "bad HTTP/2 from the %s: %s", side, what));
 }
 
 static void free_pair(struct http2 *http2, struct stream_pair *pair)

@@ -27,7 +27,7 @@ class Stream:
             self.headers[name.replace(":authority", "Host")] = value
         self.command, self.path = self.headers[":method"], self.headers[":path"]
         self.pieces, self.body = queue.SimpleQueue(), b""
-        self.sent = 0
+        self.sent = self.received = 0
         self.reset_code = None
 
     def answer(self, web, sock):
@@ -94,7 +94,11 @@ class Link:
             in_thread(stream.answer, web, sock)
         elif isinstance(event, h2.events.DataReceived):
             stream.pieces.put(event.data)
-            self.connection.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+            stream.received += len(event.data)
+            if stream.received <= web.reads_at_most:
+                self.connection.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+            elif event.data:
+                self.connection.increment_flow_control_window(event.flow_controlled_length)
         elif stream and isinstance(event, (h2.events.StreamEnded, h2.events.StreamReset)):
             stream.reset_code = getattr(event, "error_code", None)
             stream.pieces.put(None)
@@ -127,6 +131,7 @@ class Web2(Web):
     def __init__(self, authority, max_streams=1000):
         super().__init__(authority)
         self.duplex, self.streams, self.max_streams = {}, [], max_streams
+        self.reads_at_most = float("inf")  # of each request's body
 
     def context(self, name):
         context = super().context(name)

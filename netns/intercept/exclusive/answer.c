@@ -28,12 +28,17 @@ static const char *all_sent(struct trial *trial)
 	return state->sent = strlist_join(arena, &parts, "\n");
 }
 
-/* The last word counts, since the host may have put a scheme or quotes around it. */
+/*
+ * The last word counts, since the host may have put a scheme or quotes around it. A body that was not kept
+ * may have held anything, and so may JSON's escapes.
+ */
 static bool is_echo(struct trial *trial, struct bytes value)
 {
 	char *rest = unescaped(&trial->arena, value);
 	const char *last = "";
 
+	if (trial->exclusive->opaque || strstr(all_sent(trial), "\\u00") || strstr(all_sent(trial), "\\/"))
+		return true;
 	for (const char *word; (word = strsep(&rest, " \""));)
 		last = *word ? word : last;
 	return strlen(last) >= ECHO_MIN && strstr(all_sent(trial), last);
@@ -144,7 +149,8 @@ static void learn_cookies(struct trial *trial, struct fields *fields)
 	size_t kept = 0;
 
 	vec_each(field, fields)
-		if (!http_is(field->name, "Set-Cookie") || learn_cookie(trial, field->value))
+		if (!http_is(field->name, "Set-Cookie") || learn_cookie(trial, field->value) ||
+		    !trial->exclusive->enforced)
 			fields->items[kept++] = *field;
 	fields->len = kept;
 }
@@ -168,15 +174,17 @@ static enum answer_kind kind_of(struct trial *trial, const struct response *resp
 {
 	struct exclusive_trial *state = trial->exclusive;
 	const struct request *request = &trial->request;
+	struct bytes type = fields_get(&response->fields, "Content-Type");
 
-	if (http_starts(fields_get(&response->fields, "Content-Type"), "application/vnd.git-lfs+json") &&
-	    http_is(request->method, "POST") && !state->opaque && state->body.len &&
-	    !strchr(state->body.data, '\\') &&
+	if (http_starts(type, "application/vnd.git-lfs+json") && http_is(request->method, "POST") &&
+	    !state->opaque && state->body.len && !strchr(state->body.data, '\\') &&
 	    text_ends_with(bytes_copy(&trial->arena, state->url.path).data, "/objects/batch"))
 		return ANSWER_BATCH;
 	if (!request->has_body && issued_has(use_of_realm(&trial->arena, &state->url), &state->registry))
 		return ANSWER_TOKEN;
-	return ANSWER_PLAIN;
+	return state->logged_in && http_is(http_trim(http_cut(&type, ';')), "application/json")
+		       ? ANSWER_LINKS
+		       : ANSWER_PLAIN;
 }
 
 void exclusive_answer_head(struct trial *trial, struct response *response)
@@ -232,14 +240,33 @@ static void learn_answer(struct trial *trial, const struct doc *root)
 	}
 }
 
+/*
+ * A stranger may have written such a link, or the command may have stored it earlier. So it opens only a GET
+ * with nothing in its query but the signature, which leaves no place for an upload.
+ */
+static void learn_link(struct trial *trial, const char *link)
+{
+	if (!strchr(link, '?') || strpbrk(link, "&;"))
+		return;
+	all_sent(trial);
+
+	struct trial brief = *trial; /* an answer can hold any number of links */
+	struct web_address url;
+
+	brief.arena = (struct arena){ 0 };
+	if (parse_url(&brief, bytes_of(link), &url))
+		learn_url(&brief, &url, bytes_of("GET"));
+	arena_free(&brief.arena);
+}
+
 /* A client may act as soon as the JSON is whole, which can be before the message's end. */
-void exclusive_answer_body(struct trial *trial, struct bytes piece)
+static void gather_answer(struct trial *trial, struct bytes piece)
 {
 	struct exclusive_trial *state = trial->exclusive;
 	auto_arena struct arena scratch = { 0 };
 	struct doc *root;
 
-	if (!state || state->kind == ANSWER_PLAIN || state->answer.len + piece.len > ANSWER_MAX)
+	if (state->answer.len + piece.len > ANSWER_MAX)
 		return;
 	for (size_t at = 0; at < piece.len; at++)
 		vec_push(&trial->arena, &state->answer, piece.data[at]);
@@ -251,4 +278,15 @@ void exclusive_answer_body(struct trial *trial, struct bytes piece)
 		return;
 	learn_answer(trial, root);
 	state->kind = ANSWER_PLAIN;
+}
+
+void exclusive_answer_body(struct trial *trial, struct bytes piece)
+{
+	enum answer_kind kind = trial->exclusive ? trial->exclusive->kind : ANSWER_PLAIN;
+
+	if (kind == ANSWER_LINKS)
+		for (const char *link; (link = links_next(&trial->exclusive->links, &piece));)
+			learn_link(trial, link);
+	else if (kind != ANSWER_PLAIN)
+		gather_answer(trial, piece);
 }

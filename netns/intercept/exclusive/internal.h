@@ -12,6 +12,7 @@ enum parameter_kind {
 };
 
 bool header_holds_login(struct arena *arena, struct bytes name);
+bool names_password(struct arena *arena, struct bytes name);
 /* Takes the next login out of QUERY. Both its NAME and its VALUE are decoded. */
 enum parameter_kind query_next_login(struct arena *arena, struct bytes *query, const char **name,
 				     const char **value);
@@ -45,14 +46,26 @@ struct digest use_of_bearer(struct arena *arena, struct digest registry, struct 
 void issued_add(struct digest use, const struct digest *note);
 bool issued_has(struct digest use, struct digest *note);
 
+/* links.c: finds the strings of a JSON stream that belong to keys ending in "url". Start from zero. */
+struct link_reader {
+	char text[2048];
+	size_t len; /* past the room, once the string is too long or has an escape that a URL does not need */
+	bool inside, escaped, wanted;
+};
+
+/* Takes from IN up to the next one's end. It is good until the next call; NULL once IN is empty. */
+const char *links_next(struct link_reader *reader, struct bytes *in);
+
 enum answer_kind {
 	ANSWER_PLAIN,
 	ANSWER_BATCH, /* git-lfs's */
 	ANSWER_TOKEN, /* a registry's */
+	ANSWER_LINKS, /* any other JSON for our login */
 };
 
 struct exclusive_trial {
 	struct web_address url; /* as it was sent */
+	bool enforced;		/* otherwise it only learns, for the time after a login */
 	bool logged_in;		/* with a stand-in, or with what was issued */
 	bool signed_url;	/* its query was issued */
 	struct bytes body;	/* in `room`, unless it is `opaque` */
@@ -63,4 +76,5 @@ struct exclusive_trial {
 	enum answer_kind kind;
 	struct digest registry;
 	VEC(char) answer;
+	struct link_reader links;
 };

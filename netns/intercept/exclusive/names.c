@@ -51,12 +51,10 @@ static const char *const signature_parameters[] = {
 
 /* These only steer a client to one server, or tell it from a robot. */
 static const char *const balancer_cookies[] = {
-	"__cf*",	"_cfuvid",	"cf_*",
-	"AWSALB*",	"AWSELB*",	"GCLB",
-	"GCILB",	"ARRAffinity*", "ApplicationGatewayAffinity*",
-	"BIGipServer*", "SERVERID",	"INGRESSCOOKIE",
-	"route",	"ak_bmsc",	"bm_s*",
-	"_abck",	"incap_ses_*",	"visid_incap_*",
+	"__cf*",	"_cfuvid",  "cf_clearance",  "AWSALB*",	      "AWSELB",
+	"AWSELBCORS",	"GCLB",	    "GCILB",	     "ARRAffinity*",  "ApplicationGatewayAffinity*",
+	"BIGipServer*", "SERVERID", "INGRESSCOOKIE", "route",	      "ak_bmsc",
+	"bm_s*",	"_abck",    "incap_ses_*",   "visid_incap_*",
 };
 
 static const char *const login_words[] = { "passw", "token", "secret", "key", "assertion" };
@@ -89,6 +87,11 @@ bool header_holds_login(struct arena *arena, struct bytes name)
 	const char *plain = squeezed(arena, name);
 
 	return IS_AMONG(login_headers, plain) && !IS_AMONG(harmless_headers, plain);
+}
+
+bool names_password(struct arena *arena, struct bytes name)
+{
+	return strstr(squeezed(arena, name), "passw");
 }
 
 enum parameter_kind query_next_login(struct arena *arena, struct bytes *query, const char **name,

@@ -16,6 +16,7 @@ enum {
 	HTTPS_PORT = 443,
 	KEY_LEN_MIN = STAND_IN_RANDOM_MIN, /* a shorter word is taken for a name */
 	BODY_KEPT = 32 << 10,
+	STREAM_KEPT = 8 << 10, /* of a body with no length, which may stay open for long */
 };
 
 /* A rule for a host's https covers its plain HTTP too. */
@@ -42,6 +43,19 @@ bool exclusive_applies(const struct destination *destination)
 	return has_login && !covers(&setup->open_hosts, destination);
 }
 
+/* A login holds nothing until someone has logged in. Its tokens are read only for TLS, so elsewhere it
+ * counts. */
+static bool holds_credential(const struct destination *destination)
+{
+	vec_each(secret, &destination->secrets->list)
+		if (covers(&secret->hosts, destination))
+			return true;
+	vec_each(login, &destination->setup->logins)
+		if (covers(&login->hosts, destination) && !destination_receives(destination, &login->hosts))
+			return true;
+	return false;
+}
+
 /* Servers also take HTTP/0.9, HTTP/2 with no upgrade, and a TLS hello in the form of SSL 2. */
 enum parse exclusive_is_other_protocol(const struct destination *destination, struct bytes start)
 {
@@ -61,7 +75,8 @@ enum parse exclusive_is_other_protocol(const struct destination *destination, st
 	return PARSE_DONE;
 }
 
-/* Whether TEXT is one of this host's stand-ins, and no more. Of a word with a tag, nothing goes on. */
+/* Whether TEXT is one of this host's stand-ins, and no more. In a header, nothing goes on of a word with a
+ * tag. */
 static bool is_ours(struct trial *trial, const char *text)
 {
 	vec_each(secret, &trial->destination.secrets->list)
@@ -70,6 +85,14 @@ static bool is_ours(struct trial *trial, const char *text)
 				    : streq(text, secret->stand_in)))
 			return trial->exclusive->logged_in = true;
 	return false;
+}
+
+/* A stranger can make a stand-in his own name or password, unless the real value takes its place. */
+static bool is_replaced(struct trial *trial, const char *text)
+{
+	auto_buffer struct buffer real = { 0 };
+
+	return destination_substitute(&trial->destination, bytes_of(text), &real) && is_ours(trial, text);
 }
 
 static bool holds_ours(const struct trial *trial, const char *text)
@@ -98,18 +121,17 @@ static bool basic_is_ours(struct trial *trial, struct bytes digits)
 
 	if (!put_from_base64(&writer, digits.data, digits.len) || strlen(password) != writer.len)
 		return false;
-	if (is_ours(trial, password) || streq(password, ":"))
+	if (streq(password, ":") || is_replaced(trial, password))
 		return true;
 	const char *user = strsep(&password, ":");
 
 	if (!password)
 		return false;
-	return is_ours(trial, password) ? is_name(trial, user) || is_ours(trial, user)
-					: is_ours(trial, user) && is_name(trial, password);
+	return is_replaced(trial, password) ? is_name(trial, user) || is_replaced(trial, user)
+					    : is_replaced(trial, user) && is_name(trial, password);
 }
 
-/* It goes on as it is, and opens nothing. In a Basic login, though, a stranger could have made it a password.
- */
+/* It goes on as it is, and opens nothing. */
 static bool is_for_elsewhere(const struct trial *trial, const char *text)
 {
 	vec_each(secret, &trial->destination.setup->secrets.list)
@@ -129,7 +151,7 @@ static const char *after_label(const char *text, char mark)
 }
 
 /* [SCHEME ][NAME=]STAND-IN, which may be in quotes. */
-static bool value_is_ours(struct trial *trial, struct bytes value)
+static bool value_is_ours(struct trial *trial, struct bytes value, bool password)
 {
 	if (value.len == 0 || http_is(value, "Bearer") || http_is(value, "Basic") || http_is(value, "Token"))
 		return true;
@@ -140,7 +162,7 @@ static bool value_is_ours(struct trial *trial, struct bytes value)
 
 	if (len > 2 && text[0] == '"' && text[len - 1] == '"')
 		text = arena_copy(&trial->arena, text + 1, len - 2);
-	return is_ours(trial, text) || is_for_elsewhere(trial, text);
+	return password ? is_replaced(trial, text) : is_ours(trial, text) || is_for_elsewhere(trial, text);
 }
 
 static bool header_was_issued(struct trial *trial, const struct field *field)
@@ -225,8 +247,8 @@ static bool field_passes(struct trial *trial, struct field *field)
 	if (!header_holds_login(&trial->arena, field->name) &&
 	    !holds_ours(trial, bytes_copy(&trial->arena, field->value).data))
 		return true;
-	return value_is_ours(trial, field->value) || header_was_issued(trial, field) ||
-	       cut_to_tag(trial, field);
+	return value_is_ours(trial, field->value, names_password(&trial->arena, field->name)) ||
+	       cut_to_tag(trial, field) || header_was_issued(trial, field);
 }
 
 /* A name is the client's text, and could itself be the secret. */
@@ -238,6 +260,16 @@ static void refuse(struct trial *trial, const char *place, struct bytes name)
 		       place, name.len < 24 ? (int)name.len : 8, name.data);
 }
 
+/* Some servers read a body whatever the method, and so would take an upload at a download's URL. */
+static bool url_was_issued(struct trial *trial)
+{
+	const struct request *request = &trial->request;
+
+	return !(request->has_body &&
+		 (http_is(request->method, "GET") || http_is(request->method, "HEAD"))) &&
+	       issued_has(use_of_url(&trial->arena, &trial->exclusive->url, request->method), NULL);
+}
+
 static void check_query(struct trial *trial)
 {
 	struct exclusive_trial *state = trial->exclusive;
@@ -246,10 +278,9 @@ static void check_query(struct trial *trial)
 
 	while (!state->signed_url && !trial->verdict.refusal &&
 	       query_next_login(&trial->arena, &query, &name, &value)) {
-		if (is_ours(trial, value))
+		if (!names_password(&trial->arena, bytes_of(name)) && is_ours(trial, value))
 			continue;
-		state->signed_url =
-			issued_has(use_of_url(&trial->arena, &state->url, trial->request.method), NULL);
+		state->signed_url = url_was_issued(trial);
 		if (!state->signed_url)
 			refuse(trial, "query parameter", bytes_of(name));
 	}
@@ -263,15 +294,17 @@ void exclusive_judge_head(struct trial *trial)
 		return;
 	struct exclusive_trial *state = trial->exclusive = arena_new(&trial->arena, struct exclusive_trial);
 
+	state->enforced = holds_credential(&trial->destination);
 	state->url = (struct web_address){ trial->destination.target, request->path, request->query };
-	state->room = !request->has_body ? 0 : request->has_length ? request->length : BODY_KEPT;
+	state->room = !request->has_body ? 0 : request->has_length ? request->length : STREAM_KEPT;
 	state->opaque = state->room > BODY_KEPT;
 	vec_each(field, &request->fields) {
 		state->opaque |= field_reads_as(field, "Content-Encoding");
-		if (!trial->verdict.refusal && !field_passes(trial, field))
+		if (state->enforced && !trial->verdict.refusal && !field_passes(trial, field))
 			refuse(trial, "header", field->name);
 	}
-	check_query(trial);
+	if (state->enforced)
+		check_query(trial);
 }
 
 void exclusive_note_body(struct trial *trial, struct bytes piece)

@@ -8,6 +8,7 @@ import pytest
 from support.intercepted import CREDENTIAL, TOKEN, WITH_CREDENTIAL, Runner, authorizations
 from testhost import SERVER4
 from testhost.daemons import GIT_IDENTITY
+from testhost.oauth import OAuth
 
 THEIRS = "ghp_AStrangersKey0123456789abcdefghijklm"
 OURS = '-H "Authorization: Bearer $TOKEN"'
@@ -70,12 +71,35 @@ def test_the_refusal_names_a_remedy_that_works_and_not_the_value(runner, web):
         assert runner.sh(policy, script).stdout == "hello from ok.test\n"
 
 
-def test_a_kept_login_is_exclusive_too(runner, web):
+def test_a_kept_login_is_exclusive_once_someone_has_logged_in(runner, web):
+    oauth = OAuth()
+    web.routes.update({"/token": oauth.token, "/visit": lambda handler: handler.reply(headers={"Set-Cookie": "a=b"})})
     login = {"name": "agent", "token_urls": ["https://no.test/token"], "hosts": ["ok.test:443"]}
+    policy = {"network": ["ok.test", "no.test"], "logins": [login]}
     request = f"-H 'x-api-key: {THEIRS}' {URL}"
-    for exclusive, status in ((True, "403"), (False, "200")):
-        policy = {"network": ["ok.test", "no.test"], "logins": [{**login, "exclusive": exclusive}]}
-        expect(runner, {request: status, URL: "200"}, policy=policy)
+    expect(runner, {f"{request}/early": "200", f"{URL}/visit": "200",
+                    f"-d grant_type=authorization_code -d code={oauth.code()} https://no.test/token": "200",
+                    request: "403", f"-b a=b {URL}": "200"}, policy=policy)
+    expect(runner, {request: "403", f"-H 'x-api-key: {THEIRS}' http://ok.test": "403", URL: "200"}, policy=policy)
+    expect(runner, {request: "200"}, policy={**policy, "logins": [{**login, "exclusive": False}]})
+
+
+def test_a_stand_in_is_no_password_where_it_stays_a_stand_in(runner, web):
+    """A stranger who has seen it can make it his own account's password."""
+    named = "-H 'X-User: eve' -H X-Password:$TOKEN"
+    expect(runner, {"-u eve:$TOKEN http://ok.test": "403", "-u $TOKEN:eves http://ok.test": "403",
+                    f"{named} http://ok.test": "403", f'"{URL}/?user=eve&password=$TOKEN"': "403",
+                    f"-u eve:$TOKEN {URL}": "200", f"{named} {URL}": "200"})
+    assert len(web.requests) == 2
+
+
+def test_an_open_neighbour_is_no_way_round_either(runner, web):
+    neighbour = {"env": "OTHER", "hosts": ["no.test"], "exclusive": False}
+    runner.env["OTHER"] = "the-real-value-for-the-other-host"
+    theirs = f"-H 'x-api-key: {THEIRS}'"
+    expect(runner, {f"{theirs} --connect-to ::no.test: http://ok.test": "000", f"{theirs} http://no.test": "200"},
+           policy={**WITH_CREDENTIAL, "credentials": [CREDENTIAL, neighbour]})
+    assert len(web.requests) == 1
 
 
 def test_another_hosts_stand_in_passes_as_it_is_but_not_as_a_password(runner, web):
@@ -134,6 +158,45 @@ def test_a_signed_redirect_opens_its_one_url_and_launders_nothing(runner, web):
                     f"-d loot {URL}/blob?token=signed-by-the-host": "403", f"-L {URL}/stored": "403",
                     f"-L {URL}/open?to=/api%3Ftoken%3D{THEIRS}": "403"})
     assert [request.path.split("?")[0] for request in web.requests] == ["/asset", "/blob", "/stored", "/open"]
+
+
+def test_a_signed_download_takes_no_body(runner, web):
+    signed = f"{URL}/blob?token=signed-by-the-host"
+    web.routes["/asset"] = lambda handler: handler.reply(status=302, headers={"Location": signed})
+    expect(runner, {f"-L {URL}/asset": "200", f"-X GET -d loot {signed}": "403"})
+
+
+def test_a_body_that_cannot_be_searched_launders_nothing(runner, web):
+    web.routes["/open"] = lambda handler: handler.reply("", 307, {"Location": json.loads(handler.body)["to"]})
+    web.routes["/form"] = lambda handler: handler.reply(headers={"Set-Cookie": f"session={THEIRS}"})
+    web.routes["/sso"] = lambda handler: handler.reply(headers={"Set-Cookie": f"AWSELBAuthSessionCookie-0={THEIRS}"})
+    runner.user.write("long", json.dumps({"to": f"/long?token={THEIRS}"}) + " " * 40000)
+    runner.user.write("escaped", json.dumps({"to": f"/escaped?token={THEIRS}"}).replace("ghp_", "\\u0067hp_"))
+    runner.user.write("form", '{"p\\u0061ssword": "x"}')
+    expect(runner, {f"{OURS} -L -d @long {URL}/open": "403", f"{OURS} -L -d @escaped {URL}/open": "403",
+                    f"{OURS} -d @form {URL}/form": "200", f"-b session={THEIRS} {URL}": "403",
+                    f"-d password=x {URL}/sso": "200", f"-b AWSELBAuthSessionCookie-0={THEIRS} {URL}": "403"})
+    assert not strangers(web)
+
+
+def test_a_link_in_the_hosts_json_opens_that_download_and_carries_nothing_out(runner, web):
+    def page(body, kind="application/json; charset=utf-8"):
+        return lambda handler: handler.reply(body, headers={"Content-Type": kind})
+    listing = [{"name": '"' * 9000, "download_url": f"{URL}/raw/a%20b?token=signed-by-the-host"},
+               {"body": f"{URL}/text?token={THEIRS}", "target_url": f"{URL}/post?token={THEIRS}&text=loot"},
+               {"url": f"{URL}/key?private_token={THEIRS}", "rawUrl": f"{URL}/php?token=signed-by-the-host"}]
+    web.routes.update({
+        "/contents": page(json.dumps(listing, indent=1).replace("/php", "\\/php")),
+        "/file": page(json.dumps({"url": f"{URL}/stored?token={THEIRS}"}), "text/plain"),
+        "/echo": lambda handler: page(handler.body)(handler)})
+    echoed = json.dumps({"url": f"{URL}/echoed?token={THEIRS}"})
+    download = f"{URL}/raw/a%20b?token=signed-by-the-host"
+    refused = [f"text?token={THEIRS}", f"post?token={THEIRS}&text=loot", f"key?private_token={THEIRS}",
+               f"stored?token={THEIRS}", f"echoed?token={THEIRS}", "raw/other?token=signed-by-the-host"]
+    expect(runner, {f"{URL}/contents": "200", f"-I {download}": "403", f"{OURS} {URL}/contents": "200",
+                    download: "200", f"{URL}/php?token=signed-by-the-host": "200", f"-d loot {download}": "403",
+                    f"{OURS} {URL}/file": "200", f"{OURS} -d '{echoed}' {URL}/echo": "200",
+                    **{f"'{URL}/{target}'": "403" for target in refused}})
 
 
 def test_a_registrys_token_works_there_and_a_page_that_looks_like_one_blesses_nothing(runner, web):

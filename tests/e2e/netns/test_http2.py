@@ -237,6 +237,37 @@ def test_a_bad_frame_or_a_flood_ends_its_connection_alone(runner, web2, script, 
     assert cause in result.stderr and len(web2.requests) == 1
 
 
+def test_trailers_after_an_answers_oversized_head_end_that_stream_alone(runner, web2):
+    def oversized(stream):
+        with stream.link.turn() as connection:
+            connection.send_headers(stream.number, [(":status", "200"), *[("a", "b" * 4000)] * 17])
+            connection._data_to_send += b"\0\0\0\1\5" + stream.number.to_bytes(4, "big")  # trailers with no field
+
+    web2.routes["/in/large"] = oversized
+    assert node(runner, 'show([(await ask("/in/large")).status, (await ask("/in/a")).status])') == [502, 200]
+
+
+def test_small_requests_that_grow_when_judged_cannot_fill_the_memory(runner, web2):
+    policy = {"network": [{"host": "ok.test", "push": ["docs"]}]}
+    result = runner.python(policy, RAW + """
+import gzip
+commands = gzip.compress(b"0065%s %s refs/heads/docs" % (b"0" * 40, b"1" * 40) * 10000)
+def push(rest, end):
+    number = start(("content-encoding", "gzip"), method="POST", path="/a.git/git-receive-pack", end=False)
+    link.send_data(number, rest, end)
+    return number
+print(outcome(push(gzip.compress(gzip.decompress(commands) + b"0000"), True)))
+unfinished = [push(commands[:-8], False) for _ in range(15)]
+print(outcome(start()))
+for number in unfinished:
+    with contextlib.suppress(h2.exceptions.StreamClosedError):
+        link.reset_stream(number)
+outcome(start())
+print(outcome(start()))
+""")
+    assert result.stdout.split() == ["200", "503", "200"] and "32 MiB" in result.stderr
+
+
 LOGIN = {"network": ["ok.test"],
          "logins": [{"name": "agent", "token_urls": ["https://ok.test/token"], "hosts": ["ok.test:443"]}]}
 GRANT = """const form = fields => [String(new URLSearchParams(fields)),
