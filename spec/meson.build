@@ -32,7 +32,7 @@ spec_sources = files(
 
   'request/flag_values.c',
 
-  'seccomp/compile.c', 'seccomp/owners.c', 'seccomp/profile.c', 'seccomp/rules.c',
+  'seccomp/compile.c', 'seccomp/owners.c', 'seccomp/profile.c', 'seccomp/ranges.c', 'seccomp/rules.c',
 
   'secrets/in_file.c', 'secrets/names.c', 'secrets/spellings.c', 'secrets/stand_in.c',
 

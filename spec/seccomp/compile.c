@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "spec/seccomp/ranges.h"
 
 enum {
 	ARGS_MAX = 6,
@@ -231,8 +232,13 @@ int filter_print(const struct oci_seccomp *seccomp, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
 	struct bytes program = { 0 };
+	VEC(uint32_t) abis = { 0 };
 
 	TRY(filter_compile(&arena, seccomp, &program, err));
+	vec_push(&arena, &abis, seccomp_arch_native());
+	vec_each(name, &seccomp->architectures)
+		vec_push(&arena, &abis, architecture_token(&arena, *name));
+	filter_use_ranges(&arena, abis.items, abis.len, &program);
 	const struct sock_filter *code = (const struct sock_filter *)program.data;
 	size_t count = program.len / sizeof(*code);
 

@@ -9,6 +9,7 @@
 
 #include "base/process.h"
 #include "runtime/sandbox/filter.h"
+#include "spec/seccomp/compile.h"
 #include "spec/seccomp/profile.h"
 #include "tests/unit/unit.h"
 
@@ -40,6 +41,65 @@ static void own_profiles_need_no_compile(void **state)
 		assert_ptr_equal(program.filter, built_filters[variant].program.filter);
 		seccomp.syscalls.items[0].names.items[0] = "bpf";
 		assert_string_not_equal(filter_key(&arena, &seccomp), built_filters[variant].key);
+	}
+}
+
+static uint32_t verdict(const struct sock_filter *code, const struct seccomp_data *call)
+{
+	for (uint32_t value = 0; code->code != BPF_RET; code++) {
+		if (code->code == (BPF_LD | BPF_W | BPF_ABS))
+			memcpy(&value, (const char *)call + code->k, sizeof(value));
+		else if (code->code == (BPF_ALU | BPF_AND))
+			value &= code->k;
+		else if (code->code == (BPF_JMP | BPF_JA))
+			code += code->k;
+		else if (code->code == (BPF_JMP | BPF_JEQ))
+			code += value == code->k ? code->jt : code->jf;
+		else if (code->code == (BPF_JMP | BPF_JGT))
+			code += value > code->k ? code->jt : code->jf;
+		else if (code->code == (BPF_JMP | BPF_JGE))
+			code += value >= code->k ? code->jt : code->jf;
+		else
+			fail_msg("unknown instruction %#x", code->code);
+	}
+	return code->k;
+}
+
+/* Every number up to 1023, and as many on each side of x32's bit and of the end; arguments near the
+ * constants. */
+static void assert_same_verdicts(struct bytes whole, const struct sock_filter *built, uint32_t abi,
+				 struct rng *rng)
+{
+	static const uint32_t starts[] = { 0, 0x40000000 - 512, 0xf0000 - 512, UINT32_MAX - 1023 };
+	const struct sock_filter *code = (const struct sock_filter *)whole.data;
+
+	array_each(start, starts)
+		for (uint32_t turn = 0; turn < (*start ? 1024 : 32 * 1024); turn++) {
+			struct seccomp_data call = { (int)(*start + turn % 1024), abi };
+
+			array_each(arg, call.args)
+				*arg = code[rng_below(rng, whole.len / sizeof(*code))].k |
+				       (rng_below(rng, 8) ? 0 : 1ULL << rng_below(rng, 64));
+			assert_int_equal(verdict(built, &call), verdict(code, &call));
+		}
+}
+
+static void built_filters_are_shorter_and_decide_as_libseccomps(void **state)
+{
+	(void)state;
+	const char *abis[] = { NULL, "x86", "arm", "s390" };
+	auto_arena struct arena arena = { 0 };
+	struct rng rng = rng_seeded(2);
+
+	for (unsigned variant = 0; variant < PROFILE_VARIANTS; variant++) {
+		struct oci_seccomp seccomp = seccomp_profile(&arena, variant);
+		const struct sock_fprog *built = &built_filters[variant].program;
+		struct bytes whole;
+
+		assert_int_equal(filter_compile(&arena, &seccomp, &whole, &(struct err){ 0 }), 0);
+		assert_true(built->len * sizeof(*built->filter) < whole.len);
+		array_each(abi, abis)
+			assert_same_verdicts(whole, built->filter, filter_abi_number(*abi), &rng);
 	}
 }
 
@@ -105,6 +165,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(own_profiles_need_no_compile),
+		cmocka_unit_test(built_filters_are_shorter_and_decide_as_libseccomps),
 		cmocka_unit_test(only_two_requests_are_refused),
 		cmocka_unit_test(only_five_families_are_allowed),
 		cmocka_unit_test(each_variant_differs_only_as_named),
