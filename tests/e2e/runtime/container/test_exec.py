@@ -133,3 +133,9 @@ def test_the_settings_are_not_handed_into_another_user_namespace(user):
         result = user.run("unshare", "-c", "hedgerow", "exec", "box", "env")
         assert result.returncode == 125 and "another user namespace" in result.stderr
         assert json.loads(user.hedgerow("inspect", "box").stdout)[0]["State"]["Running"]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_exec_has_the_containers_variant_of_the_filter(user, nested):
+    with box(user, *["--nested"] * nested) as execute:
+        assert (execute("unshare -U true").returncode == 0) == nested
