@@ -1,6 +1,8 @@
 """From start to exit of /bin/true. hedgerow has the default policy and an allowlist."""
 import peers
 from bench_home import furnish
+from frame import FLOOR
+from testhost.processes import processes
 
 SLOW = {"runc", "pasta", "podman", "sandbox-runtime"}
 
@@ -10,11 +12,16 @@ def as_an_agent(bench):
     env = {"PATH": furnish(user), "ANTHROPIC_API_KEY": "sk-ant-api03-" + "s3cR" * 20}
     user.run("git", "init", "-q", check=True)
     user.hedgerow("run", "-d", "--name", "box", "--allow", "ok.test", "--", "sleep", "600", check=True)
+    mounts = int(user.run(peers.installed("hedgerow"), *peers.HEDGEROW[1:], "grep", "-c", "", "/proc/self/mountinfo",
+                          env=env, check=True).stdout)
+    inside, = (process.pid for process in processes() if process.name == "sleep")
     launchers = {
         "bubblewrap": peers.BUBBLEWRAP,
         "run --allow": peers.HEDGEROW,
         "run --preset claude": ["hedgerow", "run", "--preset", "claude", "--changes", "live", "--"],
         "exec": ["hedgerow", "exec", "box"],
+        f"floor of a run: namespaces, veth and {mounts} mounts": [FLOOR, mounts],
+        "floor of exec: nsenter": ["nsenter", *"-U -m -p -n -i -u -C --preserve-credentials -t".split(), inside],
     }
     bench.compare("Start to exit, in a repository with a well-used home", "ms",
                   {name: bench.start_time(peers.installed(program), *flags, "/bin/true", env=env, count=10)

@@ -7,7 +7,7 @@ from typing import Optional
 from testhost import SHARED, layout
 from testhost.users import User
 
-LOAD, SITE = SHARED / "bench/load", SHARED / "bench/site"
+FLOOR, LOAD, SITE = SHARED / "bench/floor", SHARED / "bench/load", SHARED / "bench/site"
 SITE_PORT = 8080
 
 

@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 
 import report
-from frame import LOAD, SITE, SITE_PORT, Bench
+from frame import FLOOR, LOAD, SITE, SITE_PORT, Bench
 from testhost import enter
 from testhost.dns import Resolver
 from testhost.processes import LeakCheck
@@ -34,7 +34,7 @@ def parse_arguments():
 
 def prepare():
     LOAD.parent.mkdir()
-    for program in (LOAD, SITE):
+    for program in (FLOOR, LOAD, SITE):
         subprocess.run(["cc", "-O2", "-Wall", "-D_GNU_SOURCE", "-pthread", "-o", program,
                         HERE / f"{program.name}.c"], check=True)
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
