@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Usage: generate.py TEMPLATE PROGRAM VERSION
+"""Usage: generate.py TEMPLATE PROGRAM VERSION BUILTIN
 
-Prints a man page. @COMMANDS@ in the template comes from the program's --help and @KEYS@ from its schema, so the
-page says what the tables say.
+Prints a man page. @COMMANDS@ in the template comes from the program's --help, @KEYS@ from its schema and @LISTS@
+from the source file BUILTIN, so the page says what the tables say.
 """
 import json
 import re
@@ -14,6 +14,18 @@ from typing import Any
 
 COMMAND = re.compile(r"^  ([a-z]\S*) +\S", re.MULTILINE)
 FLAG = re.compile(r"^  (?:(-.),|   ) (--\S+) (\S*) +(.*)", re.MULTILINE)
+LISTS = {
+    "system_folders": "Shown read-only",
+    "toolchain_folders": "Toolchains, below the home",
+    "toolchain_variables": "Variables that name more of them",
+    "package_caches": "Caches and installed programs, below the home",
+    "home_variables": "Variables that move a folder of the home",
+    "credential_stores": "Hidden below the home, unless named",
+    "cache_folders": "Writable in memory, in a read-only home",
+    "home_startup_files": "Read-only, in a writable home",
+    "project_startup_files": "Protected, at the top of each writable folder",
+    "hook_manager_files": "Protected, in a checkout with a hook",
+}
 
 
 def output(*argv: str) -> str:
@@ -69,12 +81,20 @@ def keys(schema: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield from keys(key["items"], f"{prefix}{name}[].")
 
 
-def main(template: str, program: str, version: str) -> None:
+def lists(source: str) -> Iterator[str]:
+    tables = dict(re.findall(r"(\w+)\[\] = \{(.*?)\};", source, re.DOTALL))
+    for name, title in LISTS.items():
+        names = re.findall(r'\{ "(.*?)"', tables[name]) or re.findall(r'"(.*?)"', tables[name])
+        yield from (".TP", f".B {roff(title)}", roff(" ".join(dict.fromkeys(names))))
+
+
+def main(template: str, program: str, version: str, builtin: str) -> None:
     page = Path(template).read_text().replace("@VERSION@", version)
     if "@COMMANDS@" in page:
         page = page.replace("@COMMANDS@", "\n".join(commands(program)))
     if "@KEYS@" in page:
         page = page.replace("@KEYS@", "\n".join(keys(json.loads(output(program, "schema")))))
+    page = page.replace("@LISTS@", "\n".join(lists(Path(builtin).read_text())))
     sys.stdout.write(page)
 
 

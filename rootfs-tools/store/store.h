@@ -1,6 +1,17 @@
 /*
- * The user's image store; docs/images.md gives its layout. An image exists once index.json lists it, and that
- * file is replaced by rename after all else is on disk, so an image is whole or absent.
+ * The user's image store. An image exists once index.json lists it, and that file is replaced by rename after
+ * all else is on disk, so an image is whole or absent.
+ *
+ *   index.json              the version and the images; see spec/image/index.h
+ *   configs/ID              an image's config; the id is its SHA-256
+ *   layers/CHAIN.IDS        an unpacked layer, by its OCI chain id and its owners: one, root or UID-GID-COUNT
+ *   layers/CHAIN.IDS.frame  its tar file without the files' content, for `save`; the first line has a version
+ *   builds/                 buildah's storage for each folder
+ *   work/                   what is being added or removed
+ *   layers.lock, index.lock `rmi` waits for pulls; pulls and runs go on side by side
+ *   spare                   room for `rmi` to write the index on a full disk
+ *
+ * A container names its layers in its STORE_PIN, which keeps them here. A bundle on disk does not.
  */
 #pragma once
 

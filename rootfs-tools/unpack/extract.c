@@ -1,4 +1,9 @@
-/* Writes a layer's tar file out as a folder that overlayfs can stack. */
+/*
+ * Writes a layer's tar file out as a folder that overlayfs can stack. A name with ".." refuses the image, and
+ * a link on the way is followed inside it. A whiteout deletes only from lower layers, a hard link to one
+ * becomes a copy, and devices are left out. Of the attributes, user.* and file capabilities stay, less
+ * user.overlay.*.
+ */
 #include <limits.h>
 #include <sys/sendfile.h>
 #include <sys/xattr.h>

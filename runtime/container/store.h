@@ -1,6 +1,16 @@
 /*
  * Finding, waiting for and removing hedgerow's own containers. There is no daemon: whoever looks at the store
  * first clears up after a supervisor that was killed, so `status` in what these calls give is the truth.
+ *
+ * A container's folder has these, all under the version in state.json:
+ *
+ *   state.json                see runtime/state/state.h
+ *   exit                      the exit status, as one byte; the supervisor holds a lock on it while it lives
+ *   log.N                     see runtime/state/log.h
+ *   exec.sock, control.sock   the supervisor's socket, and the network's
+ *   image, upper, work        an image's pin and writable layer
+ *   recipe, denied            what a later start needs; see runtime/state/recipe.h
+ *   health.json, stop, again  the last checks, and orders for the supervisor
  */
 #pragma once
 

@@ -1,5 +1,4 @@
-/* The paths that every policy treats specially. Each list ends in NULL; docs/files.md and home.md repeat
- * them. */
+/* The paths that every policy treats specially. Each list ends in NULL, and goes into the man page. */
 #pragma once
 
 #include <stdbool.h>

@@ -94,7 +94,7 @@ struct logins VEC_OF(struct login);
 struct credentials VEC_OF(struct credential);
 struct commands VEC_OF(struct strlist);
 
-/* Files of the user's that apply inside. docs/settings.md describes each member. */
+/* Files of the user's that apply inside. hedgerow-policy(5) describes each member. */
 struct settings_item {
 	const char *folder, *moved_by, *fixed_in, *held; /* the folder is "~", or starts with "~/" */
 	struct strlist copy, show, keys, fixed, was;

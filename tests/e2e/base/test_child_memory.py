@@ -24,7 +24,8 @@ def start(user, children, *words, **options):
                  for each in processes(launcher.pid) if each.name.startswith("hedgerow")}
         return set(found) == children and found
 
-    launcher = user.popen("hedgerow", "run", "-i", "--name", "box", "--allow", "localhost:9", *words, *WAIT, stdin=PIPE, **options)
+    launcher = user.popen("hedgerow", "run", "-i", "--name", "box", "--allow", "localhost:9", *words, *WAIT,
+                          stdin=PIPE, **options)
     assert launcher.stdout.readline() == "ready\n"
     return {"launcher": launcher.pid, **wait_until(named)}
 

@@ -52,6 +52,7 @@ def test_the_schema_and_the_policy_manual_have_every_key(user):
     page = manual(user, "man5/hedgerow-policy.5")
     for name, key in schema["properties"].items():
         assert key["description"] in page and all(f"{name}.{inner}" in page for inner in key.get("properties", []))
+    assert all(name in page.split() for name in (".aws", ".rustup", ".mcp.json", "prek.toml", "CARGO_HOME", "/nix"))
     example = page.partition("\nEXAMPLES\n")[2].partition("\nSEE ALSO")[0]
     user.hedgerow("explain", "--policy", user.write("example.yaml", example), env={"GITHUB_TOKEN": "x" * 40},
                   check=True)

@@ -205,29 +205,6 @@ static void a_file_system_mounted_twice_gives_aliases(void **state)
 	assert_string_equal(strlist_join(&arena, &aliases, " "), "/disk/home/u/.ssh /part");
 }
 
-static void the_manual_lists_every_built_in_path(void **state)
-{
-	(void)state;
-	const char *const *lists[] = { credential_stores, cache_folders, home_startup_files,
-				       project_startup_files, hook_manager_files };
-	auto_arena struct arena arena = { 0 };
-	struct bytes manual;
-	struct err err;
-
-	assert_int_equal(file_read(&arena, AT_FDCWD, SOURCE_ROOT "/docs/files.md", 1 << 20, &manual, &err),
-			 0);
-	array_each(list, lists)
-		for (const char *const *name = *list; *name; name++) {
-			const char *ending =
-				strstr(*name, "lefthook") ? strrchr(*name, '.') : strchr(*name, '\0');
-
-			if (!strstr(manual.data,
-				    arena_printf(&arena, "`%.*s`", (int)(ending - *name), *name)) ||
-			    (*ending && !strstr(manual.data, arena_printf(&arena, "`%s`", ending))))
-				fail_msg("the manual lacks %s", *name);
-		}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -236,7 +213,6 @@ int main(void)
 		cmocka_unit_test(any_rules_give_the_documented_view_and_mounts),
 		cmocka_unit_test(an_absent_denial_is_guarded_and_never_mounted),
 		cmocka_unit_test(the_mount_table_is_unescaped),
-		cmocka_unit_test(the_manual_lists_every_built_in_path),
 		cmocka_unit_test(a_file_system_mounted_twice_gives_aliases),
 	};
 
