@@ -1,5 +1,7 @@
 #include "netns/broker/network.h"
 
+#include <string.h>
+
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/process.h"
@@ -58,8 +60,14 @@ int network_control(const struct network *network, int listener, struct err *err
 
 int network_ready(struct network *network, struct err *err)
 {
-	return network->channel < 0 ? 0
-				    : msg_expect(network->channel, "the network", NETWORK_READY, NULL, err);
+	auto_msg struct msg ready = { 0 };
+
+	if (network->channel < 0)
+		return 0;
+	TRY(msg_expect(network->channel, "the network", NETWORK_READY, &ready, err));
+	_Static_assert(sizeof(network->chosen) == MSG_BODY_MAX, "any body fits");
+	memcpy(network->chosen, ready.body, ready.len);
+	return 0;
 }
 
 void network_finish(struct network *network)

@@ -116,6 +116,8 @@ static int on_running(void *context, const struct started *started, struct err *
 	TRY(exec_context_serve(&store->server, err));
 	if (store->unreachable && !store->request->quiet)
 		say("ps, allow and watch will not reach this run: %s", store->unreachable);
+	if (!store->unreachable)
+		TRY(container_note_chosen(state, started->network.chosen, err));
 	if (store->plain)
 		return 0;
 	TRY(store_start(store, started, err));

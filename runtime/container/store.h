@@ -11,6 +11,7 @@
  *   image, upper, work        an image's pin and writable layer
  *   recipe, denied            what a later start needs; see runtime/state/recipe.h
  *   health.json, stop, again  the last checks, and orders for the supervisor
+ *   paused, published         what `pause` and `publish` did in this start
  */
 #pragma once
 

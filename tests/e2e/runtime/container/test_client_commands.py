@@ -156,6 +156,16 @@ def test_a_time_zone_and_a_smaller_log(user):
     assert log.endswith("\n400000\n") and 500_000 < len(log) <= 1 << 20
 
 
+def test_a_free_port_is_listed_by_its_number(user):
+    out(user, "run", "-d", "--name", "box", "-p", "8080:79", "-p", "80-81", "-p", "[::1]::82", busybox(user),
+        "sh", "-c", "for port in 80 81 82; do nc -ll -p $port -e echo $port & done; wait")
+    lines = out(user, "port", "box").splitlines()
+    assert len(lines) == 4 and "::1" in lines[3]
+    for line in lines[1:]:
+        wait_until(lambda: user.run("socat", "-u", "TCP:" + line.split()[-1], "-").stdout == line[:2] + "\n")
+    out(user, "rm", "-f", "-t", "0", "box")
+
+
 def test_a_port_that_is_published_live_is_listed_until_the_command_ends(user):
     out(user, "run", "-d", "--name", "box", "-p", "8080:80", busybox(user), "sleep", "500")
     first = out(user, "port", "box")

@@ -280,7 +280,7 @@ static void list_keys(const struct field *fields, const char *above, struct strl
 
 static void the_reference_lists_exactly_the_keys(void **state)
 {
-	const char *start = strstr(read_doc("policy.md"), "\n## Keys\n"), *end = strstr(start + 1, "\n## ");
+	const char *start = strstr(read_doc("policy.md"), "\n## Keys\n"), *end = strchr(start, 0);
 	struct strlist keys = { 0 }, rows = { 0 };
 
 	(void)state;
