@@ -105,7 +105,7 @@ static void add_grant(struct keyring *keyring, const struct kept_login *login, c
 		if (token)
 			needles_add(arena, &keyring->secrets.needles, token,
 				    grant_stand_in(arena, grant, kind));
-		if (token && (kind == TOKEN_ACCESS || kind == TOKEN_KEY))
+		if (token && !grant->waits && (kind == TOKEN_ACCESS || kind == TOKEN_KEY))
 			vec_push(arena, &keyring->secrets.list,
 				 { grant_tag(arena, grant, kind), token, login->hosts, .is_tag = true });
 	}

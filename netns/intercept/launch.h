@@ -56,6 +56,7 @@ enum setup_item {
 	SETUP_KEY_URL = 'K',
 	SETUP_LOGIN_HOST = 'H',
 	SETUP_ACCOUNT = 'A',
+	SETUP_ANY_ACCOUNT = '*',
 	SETUP_MAY_SHARE = 'S',
 	SETUP_TRUST_UPSTREAM = 'u', /* PEM that verifies servers */
 	SETUP_TRUST_CLIENT = 'c',   /* PEM that only the sandbox's clients go on trusting */

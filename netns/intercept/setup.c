@@ -100,6 +100,9 @@ static int read_login_item(struct reading *reading, int kind, const char *text)
 	case SETUP_ACCOUNT:
 		vec_push(reading->arena, &login->policy.account, text);
 		return 0;
+	case SETUP_ANY_ACCOUNT:
+		login->policy.open = true;
+		return 0;
 	case SETUP_MAY_SHARE:
 		login->may_share = true;
 		return 0;

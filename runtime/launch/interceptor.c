@@ -50,6 +50,8 @@ static void add_login(struct arena *arena, struct setup_entries *setup, const st
 	add_texts(arena, setup, SETUP_KEY_URL, &facts->login->key_urls);
 	add_texts(arena, setup, SETUP_LOGIN_HOST, &facts->login->hosts);
 	add_texts(arena, setup, SETUP_ACCOUNT, &facts->login->account);
+	if (facts->login->open)
+		vec_push(arena, setup, { SETUP_ANY_ACCOUNT, "" });
 	if (!facts->has_key)
 		vec_push(arena, setup, { SETUP_MAY_SHARE, "" });
 }

@@ -117,7 +117,7 @@ static bool has_scopes_of(struct arena *arena, const struct grant *new, const st
 	return new->tokens[TOKEN_REFRESH] || !old->tokens[TOKEN_REFRESH];
 }
 
-static bool may_replace(const struct token_call *call, const struct grant *new, const struct grant *old)
+static bool same_account(const struct token_call *call, const struct grant *new, const struct grant *old)
 {
 	vec_each(name, &call->login->account) {
 		const char *ours = grant_fact(old, *name), *theirs = grant_fact(new, *name);
@@ -125,10 +125,31 @@ static bool may_replace(const struct token_call *call, const struct grant *new, 
 		if (!ours || !theirs || !streq(ours, theirs))
 			return false;
 	}
-	return call->login->account.len && has_scopes_of(call->arena, new, old);
+	return call->login->account.len;
+}
+
+/* Beside a key or login of the user's, another account's would be a way to send data to its owner. */
+static bool may_be_strangers(const struct token_call *call, const struct grant *new)
+{
+	bool holds_one = !call->may_share;
+
+	if (call->grant)
+		return call->grant->waits;
+	vec_each(grant, &call->grants.list) {
+		if (grant->waits || !grant_serves(grant, call->project))
+			continue;
+		if (same_account(call, new, grant))
+			return false;
+		holds_one = true;
+	}
+	return holds_one && !call->login->open;
 }
 
 /* A key or a machine's token can be made again, so it gives way before a person's login. */
+static int worth(const struct grant *grant)
+{
+	return grant->waits ? 0 : grant->tokens[TOKEN_REFRESH] ? 2 : 1;
+}
 static struct grant *add_grant(struct token_call *call, const struct grant *new)
 {
 	const struct grant *oldest = NULL;
@@ -136,10 +157,16 @@ static struct grant *add_grant(struct token_call *call, const struct grant *new)
 
 	vec_each(grant, &call->grants.list)
 		if (!grant->shared && streq(grant->project, call->project) &&
-		    (own++ == 0 || (oldest->tokens[TOKEN_REFRESH] && !grant->tokens[TOKEN_REFRESH])))
+		    (own++ == 0 || worth(grant) < worth(oldest)))
 			oldest = grant;
 	if (own >= OWN_GRANTS_MAX)
 		grants_remove(&call->grants, oldest);
+	if (new->waits)
+		call->notice = arena_printf(
+			call->arena,
+			"a new %s login (%.80s) is not used, since the run already has another; if "
+			"you made it, run 'hedgerow logins --accept %s'",
+			call->login->name, grant_account(new) ?: "no name", call->login->name);
 	vec_push(call->arena, &call->grants.list, *new);
 	return &call->grants.list.items[call->grants.list.len - 1];
 }
@@ -150,9 +177,10 @@ static struct grant *keep_login(struct token_call *call, struct grant *new)
 	struct grant *shared = grants_shared(&call->grants);
 	const char *name = call->login->name;
 
-	if (call->for_machine)
+	if (call->for_machine || new->waits)
 		return add_grant(call, new);
-	if (shared ? !may_replace(call, new, shared) : !call->may_share) {
+	if (shared ? !same_account(call, new, shared) || !has_scopes_of(call->arena, new, shared)
+		   : !call->may_share) {
 		call->notice = arena_printf(
 			call->arena,
 			"this %s login serves only this project (%s); 'hedgerow logins --share %s' shares it",
@@ -182,11 +210,15 @@ static struct grant *keep_key(struct token_call *call, const struct grant *new)
 static struct grant *keep(struct token_call *call, struct grant *new, const struct doc *answer)
 {
 	call->changed = true;
+	if (!call->mints_key)
+		grant_learn(call->arena, new, answer);
+	new->waits = may_be_strangers(call, new);
 	if (call->mints_key)
 		return keep_key(call, new);
 	for (enum token_kind kind = 0; call->grant && kind < TOKEN_KINDS; kind++)
 		call->grant->tokens[kind] = new->tokens[kind] ?: call->grant->tokens[kind];
-	grant_learn(call->arena, call->grant ?: new, answer);
+	if (call->grant)
+		grant_learn(call->arena, call->grant, answer);
 	return call->grant ?: keep_login(call, new);
 }
 

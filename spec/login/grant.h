@@ -31,6 +31,7 @@ struct grant {
 	const char *project; /* the workspace where it was made; "" if it was imported */
 	uint64_t shared;     /* the store's generation from which it has served every project; or 0 */
 	int64_t made;	     /* in seconds since 1970 */
+	bool waits;	     /* it may be a stranger's, so no host gets it until the user accepts it */
 	const char *tokens[TOKEN_KINDS];
 	struct pairlist facts; /* what the server said that is no secret, by dotted path */
 };

@@ -157,7 +157,9 @@ post(grant_type="authorization_code", code="{oauth.code('mallory')}", refresh_to
 print(ask("auth", "/oauth/token", "grant_type=refresh_token&refresh_token=%s&Grant_Type=x" % mine["refresh_token"],
           Content_Type="application/x-www-form-urlencoded")[0])
 login("{oauth.code('mallory')}"); print(who(), held()["access_token"])""")
-    assert hostile.stdout.startswith("502\nmallory ") and "serves only this project" in hostile.stderr
+    assert hostile.stdout.startswith("502\nnobody ") and "hedgerow logins --accept agent" in hostile.stderr
+    assert agent.who("b") == "nobody" and "once accepted" in agent.user.hedgerow("logins").stdout
+    assert "mallory@ok.test" in agent.user.hedgerow("logins", "--accept", "agent", cwd="~/b", check=True).stderr
     assert [agent.who(project) for project in "abc"] == ["alice", "mallory", "alice"]
     assert "evil" not in (agent.home("c") / ".agent/auth.json").read_text()
     assert agent.session("c", f"print(who('{hostile.stdout.split()[-1]}'))").stdout == "nobody\n"
@@ -170,7 +172,8 @@ def test_a_login_is_not_shared_from_a_run_that_has_a_key_or_for_a_machine(agent,
     keyed = {**POLICY, "credentials": [{"env": "TOKEN", "hosts": LOGIN["hosts"]}]}
     agent.session("a", f"login('{oauth.code('mallory')}')", keyed)
     agent.session("c", f"save(post(grant_type='client_credentials', code='{oauth.code('robot')}'))")
-    assert [agent.who(project) for project in "abc"] == ["mallory", "out", "robot"]
+    agent.session("d", f"login('{oauth.code('mallory')}')", {**keyed, "logins": [{**LOGIN, "exclusive": False}]})
+    assert [agent.who(project) for project in "abcd"] == ["nobody", "out", "robot", "mallory"]
 
 
 def test_logout_a_second_login_and_forgetting(agent, oauth):
@@ -329,6 +332,9 @@ def test_a_login_that_could_not_be_written_arrives_later_and_says_whose_it_is(ag
 
 def test_minted_keys_do_not_push_a_projects_own_login_out(agent, oauth):
     agent.session("a", f"login('{oauth.code()}')")
-    agent.session("b", f"""login('{oauth.code('bob')}')
-for _ in range(6): ask("api", "/key", "", Authorization="Bearer " + held()["access_token"])""")
+    agent.session("b", f"login('{oauth.code('bob')}')")
+    agent.user.hedgerow("logins", "--accept", "agent", cwd="~/b", check=True)
+    agent.session("b", f"""for code in {[oauth.code("mallory") for _ in range(6)]}:
+    ask("api", "/key", "", Authorization="Bearer " + held()["access_token"])
+    post(grant_type="authorization_code", code=code)""")
     assert agent.who("b") == "bob"
