@@ -65,10 +65,17 @@ static void write_response(struct inspection *inspection, const struct response 
 
 static void write_body(struct inspection *inspection, enum toward toward, struct bytes piece)
 {
-	struct buffer *out = &direction_of(inspection->exchange, toward)->out;
+	struct direction *direction = direction_of(inspection->exchange, toward);
+	struct buffer *out = &direction->out, in = direction->in;
 	bool chunk =
 		http1_of(inspection)->messages[toward].chunked && !inspection->exchange->tunnel && piece.len;
 
+	/* All that was read goes on, so the buffers can change places. */
+	if (!chunk && out->len == 0 && piece.data == in.data && piece.len == in.len) {
+		direction->in = *out;
+		*out = in;
+		return;
+	}
 	if (chunk)
 		out->len += (size_t)snprintf(buffer_room(out, 24), 24, "%zx\r\n", piece.len);
 	buffer_add(out, piece);
