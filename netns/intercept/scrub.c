@@ -5,7 +5,6 @@
 
 #include "netns/intercept/sieve.h"
 #include "netns/wire/base64.h"
-#include "spec/secrets/shapes.h"
 #include "spec/secrets/spellings.h"
 
 enum {
@@ -14,6 +13,8 @@ enum {
 	HARMLESS_BYTES = 2,
 	WRAP_WIDTH_MIN = 60, /* encoders wrap at 60, 64 or 76 */
 };
+
+_Static_assert(MARK_LEN <= HARMLESS_BYTES + 1, "the sieve's time tells no more than what is held back");
 
 static void add_needle(struct arena *arena, struct needles *needles, const char *text, const char *cover)
 {
@@ -90,8 +91,8 @@ static void scrub_group(const struct needle *group, size_t count, struct bytes b
 	for (const char *at = bytes.data; (at = sieve_find(&sieve, at, end));) {
 		const struct needle *longest = NULL;
 
-		for (unsigned pairs = sieve_test(&sieve, at); pairs; pairs &= pairs - 1) {
-			const struct needle *needle = &group[__builtin_ctz(pairs)];
+		for (unsigned marks = sieve_test(&sieve, at); marks; marks &= marks - 1) {
+			const struct needle *needle = &group[__builtin_ctz(marks)];
 
 			if ((!longest || needle->len > longest->len) && starts_with(at, end, needle))
 				longest = needle;
@@ -137,7 +138,10 @@ static void note_open(struct open_end *open, const struct needle *needle, size_t
 
 static bool is_base64(char byte)
 {
-	return is_alnum((unsigned char)byte) | (byte == '+') | (byte == '/') | (byte == '-') | (byte == '_');
+	static const bool digits[256] = { ['0' ... '9'] = 1, ['A' ... 'Z'] = 1, ['a' ... 'z'] = 1, ['+'] = 1,
+					  ['/'] = 1,	     ['-'] = 1,		['_'] = 1 };
+
+	return digits[(unsigned char)byte];
 }
 
 /* The length of the line break at AT, as it is or in a JSON string, or of its start at END. */
@@ -224,9 +228,9 @@ static struct open_end cover(const struct needles *needles, struct bytes bytes, 
 {
 	struct open_end open = { 0 };
 
-	for (size_t at = 0; bytes.len >= NEEDLE_MIN && at < needles->len; at += SIEVE_PAIRS)
+	for (size_t at = 0; bytes.len >= NEEDLE_MIN && at < needles->len; at += SIEVE_MARKS)
 		scrub_group(needles->items + at,
-			    needles->len - at < SIEVE_PAIRS ? needles->len - at : SIEVE_PAIRS, bytes);
+			    needles->len - at < SIEVE_MARKS ? needles->len - at : SIEVE_MARKS, bytes);
 	cover_wrapped(needles, bytes, before, &open);
 	return open;
 }

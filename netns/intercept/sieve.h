@@ -1,19 +1,20 @@
-/* Finds, in one pass, each place where one of a few pairs of bytes starts. */
+/* Finds, in one pass, each place where one of a few short marks starts. */
 #pragma once
 
 #include <stdint.h>
 
 enum {
-	SIEVE_PAIRS = 8
+	SIEVE_MARKS = 8,
+	MARK_LEN = 3
 };
 
-/* The zero value has no pair. Each has a bit, set under the low and the high half of each of its bytes. */
+/* The zero value has no mark. Each has a bit, set under the low and the high half of each of its bytes. */
 struct sieve {
-	uint8_t low[2][16], high[2][16];
+	uint8_t low[MARK_LEN][16], high[MARK_LEN][16];
 };
 
-void sieve_add(struct sieve *sieve, unsigned index, const char pair[2]);
-/* The bits of the pairs that start at AT, which has two bytes. */
+void sieve_add(struct sieve *sieve, unsigned index, const char mark[MARK_LEN]);
+/* The bits of the marks that start at AT, which has MARK_LEN bytes. */
 unsigned sieve_test(const struct sieve *sieve, const char *at);
 /* The first such place from AT on; or NULL. */
 const char *sieve_find(const struct sieve *sieve, const char *at, const char *end);

@@ -164,7 +164,7 @@ static void an_echo_is_covered_wherever_it_is_split(void **state)
 	}
 }
 
-/* More spellings than one sieve has pairs, at each place in its steps, amid every byte and a near miss. */
+/* More spellings than one sieve has marks, at each place in its steps, amid every byte and a near miss. */
 static void each_spelling_is_covered_at_every_offset_and_nothing_else(void **state)
 {
 	auto_arena struct arena arena = { 0 };
