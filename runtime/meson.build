@@ -107,7 +107,8 @@ subdir('launch/settings_helper')
 subdir('changes/helper')
 subdir('changes/guard/history_helper')
 
+rare_code = cc.get_supported_link_arguments('-Wl,-T,' + meson.current_source_dir() / 'rare.ld')
 hedgerow = executable('hedgerow', hedgerow_sources, dependencies: runtime_dep, install: true,
-  override_options: for_size)
+  override_options: for_size, link_args: rare_code, link_depends: 'rare.ld')
 hedgerow_oci = executable('hedgerow-oci', oci_sources, dependencies: runtime_dep, install: true,
   override_options: for_size)
