@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "spec/oci/config.h"
+#include "spec/seccomp/owners.h"
 
 /* PROGRAM is empty if the config has no filter. */
 int filter_get(struct arena *arena, const struct oci_seccomp *seccomp, struct sock_fprog *program,
@@ -27,3 +28,4 @@ struct built_filter {
 };
 
 extern const struct built_filter built_filters[];
+extern const struct chown_calls built_chown_calls[2];

@@ -62,7 +62,7 @@ int sandbox_spawn(struct sandbox *sandbox, const struct launch *launch, struct s
 	if (!launch->bare)
 		TRY(filter_get(&arena, &child.config->os.seccomp, &child.filter, err));
 	if (child.filter.len && launch->native)
-		filter_answer_chown(&arena, &child.config->os, &child.filter);
+		filter_answer_chown(&arena, &child.config->os, built_chown_calls, &child.filter);
 	TRY(landlock_begin(child.config, &sandbox->ruleset, err));
 	child.ruleset = launch->join >= 0 ? launch->join_ruleset : sandbox->ruleset;
 	if (child.changes_user)

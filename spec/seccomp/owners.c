@@ -5,7 +5,6 @@
 #include <linux/seccomp.h>
 #include <string.h>
 
-#include "spec/seccomp/compile.h"
 #include "spec/seccomp/rules.h"
 
 /* What every group that has no id inside looks like, the user's own further ones included. */
@@ -30,12 +29,10 @@ enum {
 		 offsetof(struct seccomp_data, args[index]) + (BYTE_ORDER == BIG_ENDIAN) * 4)
 #define IF(at, value, then, otherwise) \
 	[at] = BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, (then) - (at)-1, (otherwise) - (at)-1)
-#define DISPATCH(at, abi, suffix, other_abi)                                                    \
-	[at] = LOAD(arch), IF((at) + 1, filter_abi_number(abi), (at) + 2, other_abi), LOAD(nr), \
-	IF((at) + 3, filter_call_number(abi, "chown" suffix), PLAIN, (at) + 4),                 \
-	IF((at) + 4, filter_call_number(abi, "fchown" suffix), PLAIN, (at) + 5),                \
-	IF((at) + 5, filter_call_number(abi, "lchown" suffix), PLAIN, (at) + 6),                \
-	IF((at) + 6, filter_call_number(abi, "fchownat"), WITH_FOLDER, END)
+#define DISPATCH(at, calls, other_abi)                                                               \
+	[at] = LOAD(arch), IF((at) + 1, (calls).abi, (at) + 2, other_abi), LOAD(nr),                 \
+	IF((at) + 3, (calls).chown, PLAIN, (at) + 4), IF((at) + 4, (calls).fchown, PLAIN, (at) + 5), \
+	IF((at) + 5, (calls).lchown, PLAIN, (at) + 6), IF((at) + 6, (calls).fchownat, WITH_FOLDER, END)
 
 static bool has_one_id(const struct id_map *map)
 {
@@ -43,15 +40,16 @@ static bool has_one_id(const struct id_map *map)
 }
 
 /* Another id gives EPERM, as outside. In an inner namespace it may exist, so there the kernel decides. */
-void filter_answer_chown(struct arena *arena, const struct oci_linux *os, struct sock_fprog *program)
+void filter_answer_chown(struct arena *arena, const struct oci_linux *os, const struct chown_calls calls[2],
+			 struct sock_fprog *program)
 {
 	if (!has_one_id(&os->uid_mappings) || !has_one_id(&os->gid_mappings) ||
 	    !filter_allows(&os->seccomp, "chown"))
 		return;
 	unsigned char other = filter_allows(&os->seccomp, "setns") ? END : REFUSE;
 	const struct sock_filter head[END] = {
-		DISPATCH(NATIVE, NULL, "", I386),
-		DISPATCH(I386, "x86", "32", END),
+		DISPATCH(NATIVE, calls[0], I386),
+		DISPATCH(I386, calls[1], END),
 		[PLAIN] = LOAD_ID(2),
 		BPF_STMT(BPF_MISC | BPF_TAX, 0),
 		LOAD_ID(1),

@@ -8,5 +8,11 @@
 
 #include "spec/oci/config.h"
 
+/* As a filter sees them: for the machine's own ABI, and then for i386. */
+struct chown_calls {
+	uint32_t abi, chown, fchown, lchown, fchownat;
+};
+
 /* Puts instructions before PROGRAM, the code of hedgerow's own profile in OS. They let no call through. */
-void filter_answer_chown(struct arena *arena, const struct oci_linux *os, struct sock_fprog *program);
+void filter_answer_chown(struct arena *arena, const struct oci_linux *os, const struct chown_calls calls[2],
+			 struct sock_fprog *program);

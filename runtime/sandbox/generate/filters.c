@@ -20,6 +20,13 @@ static int print_variant(unsigned variant, struct err *err)
 	return 0;
 }
 
+static void print_chown_calls(const char *abi, const char *chown, const char *fchown, const char *lchown)
+{
+	printf("{ %#x, %#x, %#x, %#x, %#x },\n", filter_abi_number(abi), filter_call_number(abi, chown),
+	       filter_call_number(abi, fchown), filter_call_number(abi, lchown),
+	       filter_call_number(abi, "fchownat"));
+}
+
 int main(void)
 {
 	struct err err;
@@ -28,6 +35,9 @@ int main(void)
 	for (unsigned variant = 0; variant < PROFILE_VARIANTS; variant++)
 		if (print_variant(variant, &err) < 0)
 			return err_report(&err);
-	puts("{ 0 } };");
+	puts("{ 0 } };\nconst struct chown_calls built_chown_calls[] = {");
+	print_chown_calls(NULL, "chown", "fchown", "lchown");
+	print_chown_calls("x86", "chown32", "fchown32", "lchown32");
+	puts("};");
 	return fflush(stdout) != 0;
 }
