@@ -118,8 +118,10 @@ static int on_running(void *context, const struct started *started, struct err *
 		say("ps, allow and watch will not reach this run: %s", store->unreachable);
 	if (!store->unreachable)
 		TRY(container_note_chosen(state, started->network.chosen, err));
-	if (store->plain)
+	if (store->plain) {
+		malloc_trim(0);
 		return 0;
+	}
 	TRY(store_start(store, started, err));
 	if (store->request->podman.attached == 1 && !store->again)
 		dprintf(STDOUT_FILENO, "%s\n", state->id);

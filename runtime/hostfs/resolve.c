@@ -106,12 +106,15 @@ static bool descend(struct resolver *resolver, struct resolved *result, struct p
 
 struct resolved resolve_path(struct resolver *resolver, const char *path)
 {
-	char buffer[PATH_MAX] __attribute__((uninitialized));
+	char buffer[PATH_MAX] __attribute__((uninitialized)), copy[256] __attribute__((uninitialized));
+	size_t size = strlen(path) + 1;
 	struct progress done = { buffer, 0 };
 	struct resolved result = { .kind = KIND_FOLDER };
 
 	buffer[0] = '\0';
-	for (char *rest = arena_strdup(resolver->arena, path); rest;) {
+	for (char *rest = size <= sizeof(copy) ? memcpy(copy, path, size)
+					       : arena_strdup(resolver->arena, path);
+	     rest;) {
 		const char *name = strsep(&rest, "/");
 
 		if (streq(name, "..")) {

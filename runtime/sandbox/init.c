@@ -3,6 +3,7 @@
  * the launcher when the command stops or ends. When it exits, the kernel kills whatever is left in the
  * namespace.
  */
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -132,6 +133,8 @@ _Noreturn void init_main(struct child *child)
 		if (fd != signals && fd != child->channel && fd != child->terminal)
 			close(fd);
 	msg_send(child->channel, SANDBOX_RUNNING, NULL, 0);
+	arena_free(&child->arena);
+	malloc_trim(0);
 	for (;;) {
 		struct pollfd watched[] = { { signals, POLLIN }, { child->channel, POLLIN } };
 

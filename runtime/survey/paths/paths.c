@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "runtime/hostfs/unread.h"
 
+enum {
+	USUAL_RULES = 512 /* a list that grows leaves its earlier copies in the arena */
+};
+
 /* The guard has the view, and not the policy. */
 static int keep_view(struct files_survey *survey)
 {
@@ -64,6 +68,8 @@ int survey_files(struct surveyor *surveyor)
 		.dry = surveyor->dry,
 		.err = surveyor->err,
 		.resolver = { .arena = surveyor->arena },
+		.rules = { arena_alloc(surveyor->arena, USUAL_RULES * sizeof(struct path_rule)),
+			   .cap = USUAL_RULES },
 	};
 
 	/* File times come from the coarse clock. */
