@@ -9,6 +9,7 @@
 #include <linux/veth.h>
 #include <sched.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,7 +63,7 @@ static void link_to_gateway(void)
 
 static void map_id(const char *file, const char *format, unsigned id)
 {
-	int fd = open(file, O_WRONLY);
+	int fd = open(file, O_WRONLY | O_CLOEXEC);
 
 	MUST(dprintf(fd, format, id));
 	close(fd);
@@ -101,9 +102,7 @@ static char run_inside(char **argv, int linked[2])
 	build_root(atoi(argv[1]));
 	if (read(linked[0], &status, 1) != 1)
 		return 1;
-	if (vfork() == 0)
-		_exit(execv(argv[2], argv + 2));
-	return wait(&status) < 0 || status;
+	return posix_spawn(NULL, argv[2], NULL, NULL, argv + 2, environ) || wait(&status) < 0 || status;
 }
 
 int main(int argc, char **argv)
