@@ -266,6 +266,9 @@ static void screen_checkout(struct screen *screen, const char *checkout)
 	struct resolver resolver = { &screen->arena };
 	struct resolved dir = resolve_path(&resolver, dot_git);
 
+	/* One failed look is too little to take a repository away for. */
+	if (dir.blocked)
+		dir = resolve_path(&resolver, dot_git);
 	/* git takes a folder for a bare repository if it looks like one, and has no sound .git. */
 	if (git_is_repository(&screen->arena, checkout))
 		queue(screen, &screen->dirs, checkout);
