@@ -7,6 +7,7 @@
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
 #include "netns/gateway/sockets.h"
+#include "netns/wire/dns.h"
 
 enum {
 	KEEPALIVE_SECONDS = 60
@@ -18,15 +19,15 @@ enum {
 
 typedef enum connection_state step(struct connection *connection);
 
-static step serve_dns, end_idle, start_completing, start_outbound, start_asking, await_news, watch_client,
-	relay_bytes, keep_alive, start_accepting, hold;
+static step start_dns, serve_dns, end_idle, start_completing, start_outbound, start_asking, await_news,
+	watch_client, relay_bytes, keep_alive, start_accepting, hold;
 
 /* A state that `enter` always leaves needs no more. The deadline is HANDSHAKE_SECONDS after the start or the
  * answer. */
 static const struct {
 	step *enter, *on_event, *on_deadline;
 } states[STATE_ENDED] = {
-	[STATE_DNS] = { NULL, serve_dns, end_idle },
+	[STATE_DNS] = { start_dns, serve_dns, end_idle },
 	[STATE_PROXY_REQUEST] = { NULL, proxy_read_request, proxy_time_out },
 	[STATE_SOCKS_REQUEST] = { proxy_read_socks_request, proxy_read_socks_request, proxy_time_out },
 	[STATE_COMPLETING] = { start_completing, await_news, outbound_time_out },
@@ -111,6 +112,14 @@ static void on_dialled(struct dial *dial, int winner, uint32_t events)
 		end_note(&connection->relay.server, events);
 	}
 	move(connection, outbound_dialled(connection, winner));
+}
+
+/* An answer is written at once. A socket's first buffer depends on its congestion control, and may be too
+ * small. */
+static enum connection_state start_dns(struct connection *connection)
+{
+	socket_option(connection->relay.client.watch.fd, SOL_SOCKET, SO_SNDBUF, 2 * DNS_ANSWER_MAX);
+	return STATE_DNS;
 }
 
 static enum connection_state serve_dns(struct connection *connection)
