@@ -3,6 +3,7 @@
 #include "netns/forwarder/internal.h"
 #include "netns/forwarder/report.h"
 #include "netns/gateway/link.h"
+#include "netns/gateway/sockets.h"
 
 #define HEAD                                                                            \
 	"HTTP/1.1 200 OK\r\nContent-Type: text/plain; charset=utf-8\r\nCache-Control: " \
@@ -44,6 +45,8 @@ enum connection_state page_serve(struct connection *connection)
 			     lines.len ? strlist_join(&arena, &lines, "\n") : "Nothing was refused so far.");
 	const char *answer = arena_printf(&arena, HEAD, strlen(body), body);
 
+	/* It is written at once, and may be longer than a new socket's buffer. */
+	socket_option(connection->relay.client.watch.fd, SOL_SOCKET, SO_SNDBUF, 2 * (int)strlen(answer));
 	end_say(&connection->relay.client, answer, strlen(answer));
 	return outcome_close(connection, NULL);
 }
