@@ -190,8 +190,11 @@ int intercept_survey_trust(struct surveyor *surveyor, struct intercept_facts *fa
 
 	if (search.image)
 		TRY(image_files_open(surveyor->arena, surveyor->facts->image, &image, surveyor->err));
-	facts->nss_folder =
-		search.image ? find_image_nss_folder(&search) : surveyor->facts->files->nss_folder;
+	/* A mount in an image's home would keep an inner sandbox from laying an overlay on that. */
+	if (!search.image)
+		facts->nss_folder = surveyor->facts->files->nss_folder;
+	else if (!surveyor->request->policy.nested)
+		facts->nss_folder = find_image_nss_folder(&search);
 	facts->nss_folder_is_new =
 		search.image && facts->nss_folder && image_folder(&search, facts->nss_folder, ".") == 0;
 	find_upstream_trust(&search);

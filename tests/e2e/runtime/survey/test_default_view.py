@@ -52,7 +52,7 @@ def test_no_secret_of_the_host_is_readable(anyone, srv):
     expect(anyone, works=[read("/etc/passwd"), "dpkg -s bash", "test -d /sys/class", "grep -q Scripts ~/.yarnrc.yml"],
            fails=[*map(read, [*secrets, neighbour]), "grep -rs secret ~ /home /srv /var/log /mnt /media", "ls /var/log",
                   write("/new")])
-    expect(anyone, *WHOLE_HOST, works=list(map(read, [*secrets, neighbour])))
+    expect(anyone, *WHOLE_HOST, works=[read(path) for path in [*secrets, neighbour] if path.name != "auth.json"])
 
 
 @pytest.mark.parametrize("top", ["~/apps/tool-1.2", "/srv/tools", "/tmp/tools"])

@@ -9,7 +9,7 @@ import socket
 import pytest
 from support.files import (WHOLE_HOST, Shell, expect, grants_tmpfs, listing, make_repository, mounted, policy, read,
                            refused, write)
-from testhost import layout, wait_until
+from testhost import RESOLVER, SERVER4, layout, wait_until
 
 READ_ONLY = "--home=read-only"
 
@@ -163,7 +163,7 @@ def test_resolv_conf_may_be_a_link(user, root, etc, target):
     os.unlink("/etc/resolv.conf")
     os.symlink(target, "/etc/resolv.conf")
     try:
-        expect(user, "--allow", "ok.test", works=["getent hosts ok.test"],
+        expect(user, "--allow", "ok.test", "--add-host", f"ok.test:{SERVER4}", works=["getent hosts ok.test"],
                fails=["grep -q \"host's\" /etc/resolv.conf"])
         assert os.readlink("/etc/resolv.conf") == target
     finally:
@@ -172,7 +172,7 @@ def test_resolv_conf_may_be_a_link(user, root, etc, target):
 
 def test_resolv_conf_may_be_replaced_during_the_run(user, root, etc):
     shell = Shell(user, "--allow", "ok.test")
-    root.write("/etc/resolv.new", "# the host's\n").rename("/etc/resolv.conf")
+    root.write("/etc/resolv.new", f"# the host's\nnameserver {RESOLVER}\n").rename("/etc/resolv.conf")
     if etc == "binds":
         wait_until(lambda: not shell.works("grep -q host.s /etc/resolv.conf"), what="the sandbox's own file")
     assert shell.works("getent hosts ok.test")
