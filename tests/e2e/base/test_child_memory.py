@@ -73,6 +73,6 @@ def test_each_child_holds_only_its_own_part_of_the_policy(anyone):
         env: {{deny: [X{noise('name')}, DENIED], set: {{SEEN: x{noise('entering')}}}}}
         """)
     roles = start(anyone, CHILDREN, "--policy", policy, "-e", f"DENIED={noise('flag')}", "--")
-    for word, others in {"comment": [], "name": [], "flag": [], "entering": ["init"], "pattern": ["guard"],
+    for word, others in {"comment": [], "name": [], "flag": [], "entering": [], "pattern": ["guard"],
                          "host": ["guard", "broker", "relay", "socket"]}.items():
         assert holders(roles, noise(word)) == {"launcher", *others}, word

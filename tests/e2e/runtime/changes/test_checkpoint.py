@@ -146,8 +146,9 @@ def test_a_git_folder_outside_the_workspace_is_included(user, layout, cwd):
 
 
 def test_an_interrupted_run_is_summed_up(user):
-    terminal = user.terminal("hedgerow", "run", "--changes=checkpoint", "--", "sh", "-c", "echo > new; echo up; cat")
-    terminal.expect("up")
+    terminal = user.terminal("hedgerow", "run", "--changes=checkpoint", "--", "sh", "-c", "echo > new; tr a-z A-Z")
+    terminal.send("up\n")  # dash loses a signal that comes while it starts a program
+    terminal.expect("UP")
     terminal.send("\x03")
     terminal.expect("files: 1 added")
     terminal.process.wait(20)
