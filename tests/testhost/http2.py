@@ -119,7 +119,8 @@ class Link:
             return not over and self.bell.recv(4096)
         data = sock.recv(65536)
         with self.changed:
-            for event in self.connection.receive_data(data):
+            # After its GOAWAY, h2 raises on any frame, and what it had yet to send would be lost.
+            for event in [] if self.over else self.connection.receive_data(data):
                 self.take(event, web, sock)
             self.changed.notify_all()
         return data
