@@ -1,6 +1,7 @@
 """Fixtures. Tests run as root in a private test host (tests/testhost), and start programs through a User.
 
-Each test gets empty homes, the default DNS records and new servers, and fails if it leaves a process behind.
+Each test gets empty homes, the same /etc, the default DNS records and new servers, and fails if it leaves a process
+behind.
 """
 import contextlib
 import subprocess
@@ -28,10 +29,10 @@ def resolver():
 
 @pytest.fixture(autouse=True)
 def dns(resolver):
-    """The resolver. A test may also replace /etc/resolv.conf and /etc/hosts; they are put back."""
+    """The resolver. A test may also change /etc, which is put back."""
     resolver.reset()
-    yield resolver
-    layout.write_name_files()
+    with layout.restored_etc():
+        yield resolver
 
 
 @pytest.fixture(autouse=True)

@@ -56,8 +56,41 @@ def overlay(target):
     layers = Path("/run/testhost") / Path(target).name
     (layers / "upper").mkdir(parents=True)
     (layers / "work").mkdir()
+    (layers / "lower").symlink_to(f"/proc/1/fd/{hold(target).name}")
     mount("-t", "overlay", "-o", f"lowerdir={target},upperdir={layers}/upper,workdir={layers}/work",
           "overlay", target)
+
+
+def describe(path):
+    """None, a link's text, or a mode with a file's bytes."""
+    if path.is_symlink():
+        return os.readlink(path)
+    if path.is_dir() or path.is_file():
+        return path.stat().st_mode, path.read_bytes() if path.is_file() else None
+    return None
+
+
+@contextlib.contextmanager
+def restored_etc():
+    """Takes back what the block does to /etc, VISIBLE apart, so that the order of tests does not matter."""
+    upper, lower = Path("/run/testhost/etc/upper"), Path("/run/testhost/etc/lower")
+
+    def touched():
+        tops = [top for top in upper.iterdir() if top.name != VISIBLE.name]
+        return [path.relative_to(upper) for top in tops for path in (top, *top.rglob("*"))]
+
+    before = {name: describe("/etc" / name) for name in touched()}
+    yield
+    for name in sorted({*before, *touched()}):
+        path, old = "/etc" / name, before[name] if name in before else describe(lower / name)
+        if describe(path) == old:
+            continue
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+        if isinstance(old, str):
+            path.symlink_to(old)
+        elif old:
+            path.mkdir() if old[1] is None else path.write_bytes(old[1])
+            path.chmod(old[0])
 
 
 @contextlib.contextmanager
@@ -79,7 +112,7 @@ def replace(path, text, mode=0o644):
     path.chmod(mode)
 
 
-def write_name_files():
+def write_names():
     replace("/etc/resolv.conf", f"nameserver {RESOLVER}\n")
     replace("/etc/hosts", "127.0.0.1 localhost testhost\n::1 localhost ip6-localhost\n")
 
@@ -124,6 +157,6 @@ def build(scratch):
             mount("--bind", source, path)
     os.chdir(cwd if os.path.isdir(cwd) else CHECKOUT)
     write_accounts()
-    write_name_files()
+    write_names()
     # As under systemd. These are new peer groups, so nothing propagates to the real machine.
     mount("--make-rshared", "/")

@@ -194,12 +194,8 @@ def test_a_server_that_fails_verification_gets_nothing(runner, ca, tcp_server, f
 def test_the_system_store_verifies_servers_by_default(runner, web, ca):
     store, script = Path("/etc/ssl/certs/ca-certificates.crt"), f"{CURL} https://ok.test/"
     assert "not trusted" in runner.sh(WITH_CREDENTIAL, script, env={"SSL_CERT_FILE": None}).stdout
-    before = store.read_bytes()
-    try:
-        store.write_bytes(before + ca.path.read_bytes())
-        assert runner.sh(WITH_CREDENTIAL, script, env={"SSL_CERT_FILE": None}).stdout == "hello from ok.test\n"
-    finally:
-        store.write_bytes(before)
+    store.write_bytes(store.read_bytes() + ca.path.read_bytes())
+    assert runner.sh(WITH_CREDENTIAL, script, env={"SSL_CERT_FILE": None}).stdout == "hello from ok.test\n"
 
 
 def test_a_hashed_folder_verifies_servers_too(runner, web, ca):

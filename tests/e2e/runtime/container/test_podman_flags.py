@@ -156,13 +156,9 @@ def test_a_user_beyond_the_range_is_refused(subuid_user):
 @pytest.mark.parametrize("ending", [b"\r\n", b" \n"])
 def test_a_range_that_newuidmap_cannot_read_is_reported(subuid_user, ending):
     path = Path("/etc/subuid")
-    clean = path.read_bytes()
     assert "one id" not in subuid_user.hedgerow("load", "-i", busybox_archive(), check=True).stderr
-    try:
-        path.write_bytes(clean.replace(b"\n", ending))
-        assert "carriage return" in subuid_user.hedgerow("load", "-i", busybox_archive(), check=True).stderr
-    finally:
-        path.write_bytes(clean)
+    path.write_bytes(path.read_bytes().replace(b"\n", ending))
+    assert "carriage return" in subuid_user.hedgerow("load", "-i", busybox_archive(), check=True).stderr
 
 
 def test_other_users_cannot_enter_a_writable_layer(user, subuid_user):

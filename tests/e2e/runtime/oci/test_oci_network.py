@@ -137,9 +137,8 @@ def test_our_own_bundle_keeps_its_rules_here_and_has_no_network_under_runc(anyon
 @pytest.fixture
 def settings():
     path = Path("/etc/hedgerow/oci.yaml")
-    path.parent.mkdir(exist_ok=True)
-    yield path
-    path.unlink(missing_ok=True)
+    path.parent.mkdir()
+    return path
 
 
 def test_the_operator_turns_on_an_audit_log(container, web, settings):

@@ -226,16 +226,14 @@ def test_root_in_a_users_project_is_told_to_leave_sudo_out(root, user, mode, sta
 @pytest.fixture
 def directory_account(user):
     """The user is known only to a source that the sandbox cannot reach, as with LDAP or sssd."""
-    files = {path: path.read_text() for path in map(Path, ("/etc/passwd", "/etc/group", "/etc/nsswitch.conf"))}
     extra = Path("/var/lib/extrausers")
     extra.mkdir(exist_ok=True)
-    for path, text in list(files.items())[:2]:
+    for path in (Path("/etc/passwd"), Path("/etc/group")):
+        text = path.read_text()
         (extra / path.name).write_text(re.search(f"^{user.name}:.*\n", text, re.M)[0])
         path.write_text(re.sub(f"^{user.name}:.*\n", "", text, flags=re.M))
     Path("/etc/nsswitch.conf").write_text("passwd: files extrausers\ngroup: files extrausers\nhosts: files dns\n")
-    yield user
-    for path, text in files.items():
-        path.write_text(text)
+    return user
 
 
 def test_an_account_from_a_directory_has_its_names(directory_account):

@@ -148,13 +148,9 @@ def etc(request):
 
 
 def test_ssh_accepts_roots_included_files(anyone, root, etc):
-    included = root.write("/etc/ssh/ssh_config.d/port.conf", "Port 2200\nInclude more/*\n")
-    nested = root.write("/etc/ssh/more/user", "User nested\n")
-    try:
-        expect(anyone, works=["ssh -G x | grep -qx 'port 2200'", "ssh -G x | grep -qx 'user nested'"])
-    finally:
-        included.unlink()
-        nested.unlink()
+    root.write("/etc/ssh/ssh_config.d/port.conf", "Port 2200\nInclude more/*\n")
+    root.write("/etc/ssh/more/user", "User nested\n")
+    expect(anyone, works=["ssh -G x | grep -qx 'port 2200'", "ssh -G x | grep -qx 'user nested'"])
 
 
 @pytest.mark.parametrize("target", ["/run/resolver/resolv.conf", "/nowhere/resolv.conf"])
@@ -162,12 +158,9 @@ def test_resolv_conf_may_be_a_link(user, root, etc, target):
     root.write("/run/resolver/resolv.conf", "# the host's\n")
     os.unlink("/etc/resolv.conf")
     os.symlink(target, "/etc/resolv.conf")
-    try:
-        expect(user, "--allow", "ok.test", "--add-host", f"ok.test:{SERVER4}", works=["getent hosts ok.test"],
-               fails=["grep -q \"host's\" /etc/resolv.conf"])
-        assert os.readlink("/etc/resolv.conf") == target
-    finally:
-        os.unlink("/etc/resolv.conf")
+    expect(user, "--allow", "ok.test", "--add-host", f"ok.test:{SERVER4}", works=["getent hosts ok.test"],
+           fails=["grep -q \"host's\" /etc/resolv.conf"])
+    assert os.readlink("/etc/resolv.conf") == target
 
 
 def test_resolv_conf_may_be_replaced_during_the_run(user, root, etc):

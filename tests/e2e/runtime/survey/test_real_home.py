@@ -32,13 +32,9 @@ def test_the_accounts_keys_stay_hidden_behind_a_closed_folder(user):
     key, outer = user.write("outer/home/.ssh/key", "key\n"), user.path("outer")
     note, env = user.write("note", "note\n"), {"HOME": user.mkdir("~/other")}
     accounts = Path("/etc/passwd")
-    before = accounts.read_text()
-    try:
-        accounts.write_text(before.replace(f":{user.home}:", f":{outer}/home:"))
-        expect(user, "--allow-write=.", env=env, works=[read(note), "chmod 0 outer"], fails=[read(key)])
-        expect(user, "--allow-write=.", env=env, works=[read(note)], fails=[f"chmod 700 outer; {read(key)}"])
-    finally:
-        accounts.write_text(before)
+    accounts.write_text(accounts.read_text().replace(f":{user.home}:", f":{outer}/home:"))
+    expect(user, "--allow-write=.", env=env, works=[read(note), "chmod 0 outer"], fails=[read(key)])
+    expect(user, "--allow-write=.", env=env, works=[read(note)], fails=[f"chmod 700 outer; {read(key)}"])
 
 
 def test_a_second_mount_of_the_home_hides_the_same(user):

@@ -1,7 +1,6 @@
 """The operator's ceiling, which nothing loosens."""
 import json
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -21,8 +20,7 @@ def ceiling():
         FILE.chmod(0o644)
 
     FILE.parent.mkdir(0o755)
-    yield put
-    shutil.rmtree(FILE.parent)
+    return put
 
 
 def test_hosts_beyond_it_stay_closed(anyone, web, ceiling, tcp_server):
