@@ -15,6 +15,7 @@ class Sshd:
         self.key, self.log = folder / "client", folder / "log"
         if not folder.exists():
             self.make_keys(root, folder)
+        replace("/etc/ssh/ssh_known_hosts", "* " + (folder / "host.pub").read_text())
         self.log.write_text("")
         self.command = ["ssh", "-i", str(self.key), "-o", "BatchMode=yes"]
         Path("/run/sshd").mkdir(exist_ok=True)
@@ -29,7 +30,6 @@ class Sshd:
         # ssh minds a key's mode only if the key is the caller's own.
         root.run("chown", SERVICE.name, self.key, check=True)
         self.key.chmod(0o644)
-        replace("/etc/ssh/ssh_known_hosts", "* " + (folder / "host.pub").read_text())
 
     @property
     def connections(self):

@@ -151,7 +151,8 @@ def test_ssh_to_the_host_is_closed_and_its_other_name_is_pointed_out(runner, ssh
     assert "ssh-ed25519" in runner.sh({"network": ["ok.test:22"]}, greet).stdout
     result = runner.sh(policy, greet)
     assert not result.stdout and "open only through" in result.stderr
-    result = runner.user.run("ssh-agent", "hedgerow", "run", *runner.flags(policy), "--ssh-agent", "--", "true")
+    result = runner.user.run("ssh-agent", "sh", "-c", '"$@"; ssh-agent -k', "sh",
+                             "hedgerow", "run", *runner.flags(policy), "--ssh-agent", "--", "true")
     assert "does not limit ssh to ssh.ok.test; add --deny ssh.ok.test" in result.stderr
 
 
