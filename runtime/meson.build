@@ -53,7 +53,7 @@ runtime_sources = files(
   'survey/credentials/command.c', 'survey/credentials/env.c', 'survey/credentials/stand_ins.c',
   'survey/credentials/trust.c',
 
-  'survey/git/config.c', 'survey/git/git.c',
+  'survey/git/config.c', 'survey/git/git.c', 'survey/git/layout.c', 'survey/git/workspace.c',
 
   'survey/image/files.c', 'survey/image/image.c', 'survey/image/volume_targets.c',
 

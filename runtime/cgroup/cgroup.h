@@ -55,7 +55,6 @@ int cgroup_signal(const struct cgroup *cgroup, int signal, struct err *err);
 
 /* Returns once every process has stopped, or runs again. */
 int cgroup_freeze(const struct cgroup *cgroup, bool frozen, struct err *err);
-bool cgroup_is_frozen(const struct cgroup *cgroup);
 
 /* Whether the memory limit has killed a process. */
 bool cgroup_ran_out_of_memory(const struct cgroup *cgroup);

@@ -51,7 +51,7 @@ int cgroup_pids(struct arena *arena, const struct cgroup *cgroup, struct pids *p
 	return 0;
 }
 
-bool cgroup_is_frozen(const struct cgroup *cgroup)
+static bool is_frozen(const struct cgroup *cgroup)
 {
 	auto_arena struct arena arena = { 0 };
 	const char *dir;
@@ -72,7 +72,7 @@ int cgroup_freeze(const struct cgroup *cgroup, bool frozen, struct err *err)
 	/* v1 catches a process that forked meanwhile only when it is asked again. */
 	for (uint64_t deadline = now_ms() + FREEZE_WAIT_MS; now_ms() < deadline; usleep(1000)) {
 		TRY(cgroup_write(dir, freezer->control, frozen ? freezer->freeze : freezer->thaw, err));
-		if (cgroup_is_frozen(cgroup) == frozen)
+		if (is_frozen(cgroup) == frozen)
 			return 0;
 	}
 	TRY(cgroup_write(dir, freezer->control, freezer->thaw, err));
@@ -89,7 +89,7 @@ int cgroup_signal(const struct cgroup *cgroup, int signal, struct err *err)
 
 	if (killer && cgroup_write(killer, "cgroup.kill", "1", &ignored) == 0)
 		return 0;
-	bool thaw = signal == SIGKILL || !cgroup_is_frozen(cgroup);
+	bool thaw = signal == SIGKILL || !is_frozen(cgroup);
 
 	cgroup_freeze(cgroup, true, &ignored);
 	int r = cgroup_pids(&arena, cgroup, &pids, err);

@@ -21,7 +21,8 @@ static bool starts_with(const struct strlist *command, const struct strlist *pre
 	return same && same == prefix->len;
 }
 
-const struct strlist *mode_trusted_prefix(const struct request *request)
+/* The entry of trusted_commands that the command starts with, word for word; or NULL. */
+static const struct strlist *trusted_prefix(const struct request *request)
 {
 	/* An image's command is not the host's program of that name. */
 	if (request->policy.security == SECURITY_SANDBOX && !request_has_image(request))
@@ -33,7 +34,7 @@ const struct strlist *mode_trusted_prefix(const struct request *request)
 
 bool mode_is_foreign(const struct request *request)
 {
-	return request->policy.security != SECURITY_SANDBOX || mode_trusted_prefix(request);
+	return request->policy.security != SECURITY_SANDBOX || trusted_prefix(request);
 }
 
 static int refuse_sandbox_flags(const struct request *request, struct err *err)
@@ -134,7 +135,7 @@ int plan_foreign(struct planner *planner)
 	const struct request *request = planner->request;
 	struct surveyor surveyor = plan_surveyor(planner);
 	struct err *err = planner->err;
-	const struct strlist *prefix = mode_trusted_prefix(request);
+	const struct strlist *prefix = trusted_prefix(request);
 	enum security_mode mode = request->policy.security;
 	struct request own = *request;
 	struct bundle custom = { 0 };

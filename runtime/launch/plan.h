@@ -34,8 +34,6 @@ void plan_finish(struct planner *planner);
 /* Only as far as the facts. */
 int plan_survey(struct planner *planner);
 
-/* The entry of trusted_commands that the command starts with, word for word; or NULL. */
-const struct strlist *mode_trusted_prefix(const struct request *request);
 /* Whether the request runs outside hedgerow's sandbox: system, yolo, custom, or a trusted command. */
 bool mode_is_foreign(const struct request *request);
 

@@ -7,9 +7,8 @@
 #include "spec/secrets/shapes.h"
 
 enum {
-	WINDOW_BEHIND = 64, /* a scanner may look this far behind its `keep` */
-	WINDOW_HOLD = 8192, /* and `keep` is never further than this from the end */
-	WINDOW_SIZE = 40960,
+	WINDOW_BEHIND = 64,  /* a scanner may look this far behind its `keep` */
+	WINDOW_SIZE = 40960, /* `keep` is never more than 8 KiB from the end, so there is room */
 	SIEVE_BLOCK = 8,
 	SIEVE_BLOCK_READS = SIEVE_BLOCK + 3,
 };

@@ -17,6 +17,9 @@ int git_survey_workspace(struct git_survey *git);
 /* Protects what git runs from the repository whose checkout, or git folder, is the writable FOLDER. */
 int git_survey_folder(struct git_survey *git, const char *folder);
 
+/* The same for CHECKOUT alone, with its submodules and worktrees. */
+int git_survey_checkout(struct git_survey *git, const char *checkout);
+
 /* For the git folder DIR, which stays read-only: lets its settings and hooks have shadows all the same. */
 void git_allow_shadows(struct files_survey *survey, const char *dir);
 
