@@ -3,6 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/dir.h"
+#include "base/fd.h"
 #include "base/msg.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
@@ -14,7 +15,7 @@
 #include "runtime/state/volumes.h"
 
 enum {
-	LEVELS_MAX = 512
+	OPEN_LEVELS_MAX = 64
 };
 
 struct tally {
@@ -26,19 +27,67 @@ struct folders {
 	struct strlist paths[2];
 };
 
-static int add_size(int dir, const char *name, int level, uint64_t *bytes)
+/* A folder on the way down. A deep one is closed meanwhile, so that any depth takes few descriptors. */
+struct level {
+	int fd;
+	struct stat about;
+	struct strlist folders; /* those still to count */
+};
+
+/* Counts the files in the folder NAME, and lists its folders. */
+static int enter(struct arena *arena, int dir, const char *name, struct level *level, uint64_t *bytes)
 {
 	struct stat about;
-	int r = fstatat(dir, name, &about, AT_SYMLINK_NOFOLLOW) < 0 ? -errno
-		: level > LEVELS_MAX				    ? -ENAMETOOLONG
-								    : 0;
+	int r;
 
-	if (r == 0 && !S_ISDIR(about.st_mode))
-		*bytes += (uint64_t)about.st_size / (about.st_nlink ?: 1);
-	else if (r == 0)
-		dir_each(entry, dir, name, O_NOFOLLOW, r)
-			TRY(add_size(entry.folder, entry.name, level + 1, bytes));
-	return r == -ENOENT ? 0 : r;
+	level->fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (level->fd < 0 || fstat(level->fd, &level->about) < 0)
+		return -errno;
+	dir_each(entry, level->fd, ".", 0, r) {
+		if (fstatat(entry.folder, entry.name, &about, AT_SYMLINK_NOFOLLOW) < 0)
+			TRY(errno == ENOENT ? 0 : -errno);
+		else if (S_ISDIR(about.st_mode))
+			vec_push(arena, &level->folders, arena_strdup(arena, entry.name));
+		else
+			*bytes += (uint64_t)about.st_size / (about.st_nlink ?: 1);
+	}
+	return r;
+}
+
+static int reopen(struct level *level, int below)
+{
+	struct stat about;
+
+	level->fd = openat(below, "..", O_PATH | O_CLOEXEC);
+	if (level->fd < 0 || fstat(level->fd, &about) < 0)
+		return -errno;
+	return same_file(&about, &level->about) ? 0 : -EAGAIN;
+}
+
+/* A failure ends the worker, and with it the descriptors. */
+static int add_size(const char *path, uint64_t *bytes)
+{
+	auto_arena struct arena arena = { 0 };
+	VEC(struct level) levels = { 0 };
+
+	vec_push(&arena, &levels, { AT_FDCWD, .folders = { &path, 1 } });
+	for (struct level *last; (last = &levels.items[levels.len - 1])->folders.len || levels.len > 1;) {
+		struct level next = { 0 };
+
+		if (!last->folders.len) {
+			TRY(last[-1].fd == -1 ? reopen(last - 1, last->fd) : 0);
+			close(levels.items[--levels.len].fd);
+			continue;
+		}
+		int r = enter(&arena, last->fd, last->folders.items[--last->folders.len], &next, bytes);
+
+		TRY(r == -ENOENT || r == -ENOTDIR ? 0 : r);
+		if (next.fd >= 0 && levels.len > OPEN_LEVELS_MAX)
+			fd_close(&last->fd);
+		if (next.fd >= 0)
+			vec_push(&arena, &levels, next);
+	}
+	return 0;
 }
 
 static int send_sizes(void *context, int channel, struct err *err)
@@ -48,7 +97,7 @@ static int send_sizes(void *context, int channel, struct err *err)
 
 	for (int idle = 0; idle < 2; idle++)
 		vec_each(path, &folders->paths[idle]) {
-			int r = add_size(AT_FDCWD, *path, 0, &bytes[idle]);
+			int r = add_size(*path, &bytes[idle]);
 
 			if (r < 0)
 				return err_set(err, -r, "measure %s", *path);

@@ -122,6 +122,15 @@ def test_stop_takes_the_container_s_own_signal_and_time(user):
     assert stopper.wait(timeout=30) == 0
 
 
+def test_df_counts_a_tree_of_any_depth(user):
+    out(user, "volume", "create", "data")
+    nest = ("import os\nfor level in range(1000):\n for name in 'abc': os.mkdir(name)\n"
+            " for name in 'ac': open(name + '/file', 'w').write('x')\n os.chdir('b')")
+    user.run("python3", "-c", nest, cwd="~/.local/share/hedgerow/volumes/data/_data", check=True)
+    shown = user.run("prlimit", "--nofile=128", "hedgerow", "system", "df", "--format", "{{.RawSize}}", check=True)
+    assert shown.stdout.split() == ["0", "0", "2000"]
+
+
 def test_df_counts_and_prune_removes_only_what_is_idle(subuid_user):
     user, image = subuid_user, busybox(subuid_user)
     out(user, "run", "-u", "app", "-v", "data:/d", image, "sh", "-c",
