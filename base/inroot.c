@@ -47,6 +47,20 @@ int open_no_links(int dir, const char *path, int flags, mode_t mode)
 	return open_how(dir, path, flags, mode, RESOLVE_NO_SYMLINKS);
 }
 
+int folder_ensure_no_links(const char *path, mode_t mode)
+{
+	auto_arena struct arena arena = { 0 };
+	int fd = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+
+	if (fd != -ENOENT || *path != '/')
+		return fd;
+	auto_fd int parent = folder_ensure_no_links(path_parent(&arena, path), mode);
+
+	if (parent < 0 || (mkdirat(parent, basename(path), mode) < 0 && errno != EEXIST))
+		return -errno;
+	return open_no_links(parent, basename(path), O_PATH | O_DIRECTORY, 0);
+}
+
 static int ensure(struct arena *arena, int root, const char *path, bool folder, int *links)
 {
 	int fd = inroot_open(root, path, O_PATH, 0);

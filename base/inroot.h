@@ -21,3 +21,6 @@ int open_no_magic(int dir, const char *path, int flags);
 
 /* Opens PATH, relative to DIR, and fails with ELOOP if any part of it is a link. */
 int open_no_links(int dir, const char *path, int flags, mode_t mode);
+
+/* Likewise an O_PATH descriptor for the absolute folder PATH, which it first creates, with its parents. */
+int folder_ensure_no_links(const char *path, mode_t mode);

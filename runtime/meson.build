@@ -17,7 +17,7 @@ runtime_sources = files(
   'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
-  'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c', 'cli/typed_path.c',
+  'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c',
 
   'cli/format/expression.c', 'cli/format/moment.c', 'cli/format/output.c', 'cli/format/table.c',
   'cli/format/template.c',
@@ -64,7 +64,7 @@ runtime_sources = files(
   'survey/paths/roots.c', 'survey/paths/showing.c', 'survey/paths/sockets.c', 'survey/paths/ssh_agent.c',
   'survey/paths/system.c', 'survey/paths/tools.c', 'survey/paths/volumes.c',
 
-  'trust/ceiling.c', 'trust/inputs.c', 'trust/nodes.c', 'trust/seals.c', 'trust/spans.c',
+  'trust/ceiling.c', 'trust/inputs.c', 'trust/nodes.c', 'trust/seals.c', 'trust/spans.c', 'trust/typed_path.c',
 )
 redact_sources = files(
   'redact/pump.c', 'redact/redact.c', 'redact/shapes.c',  'redact/thread.c', 'redact/values.c',
@@ -74,16 +74,16 @@ hedgerow_sources = files(
   'cli/hedgerow/build_root.c', 'cli/hedgerow/changes.c', 'cli/hedgerow/check.c', 'cli/hedgerow/check_trial.c',
   'cli/hedgerow/commit.c', 'cli/hedgerow/container.c', 'cli/hedgerow/container_choice.c',
   'cli/hedgerow/container_view.c', 'cli/hedgerow/convert.c', 'cli/hedgerow/cp.c', 'cli/hedgerow/deny.c',
-  'cli/hedgerow/doorway.c', 'cli/hedgerow/download.c', 'cli/hedgerow/events.c', 'cli/hedgerow/exec.c',
-  'cli/hedgerow/exec_process.c', 'cli/hedgerow/explain.c', 'cli/hedgerow/home.c', 'cli/hedgerow/image_filter.c',
-  'cli/hedgerow/image_view.c', 'cli/hedgerow/images.c', 'cli/hedgerow/import.c', 'cli/hedgerow/info.c',
-  'cli/hedgerow/inspect.c', 'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c',
-  'cli/hedgerow/logins.c', 'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c',
-  'cli/hedgerow/new_image.c', 'cli/hedgerow/pause.c', 'cli/hedgerow/prune.c', 'cli/hedgerow/ps.c',
-  'cli/hedgerow/ps_filter.c', 'cli/hedgerow/publish.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/restart.c',
-  'cli/hedgerow/rm.c', 'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/save.c', 'cli/hedgerow/schema.c',
-  'cli/hedgerow/spec.c', 'cli/hedgerow/start.c', 'cli/hedgerow/stats.c', 'cli/hedgerow/stop.c',
-  'cli/hedgerow/system.c', 'cli/hedgerow/tag.c', 'cli/hedgerow/top.c', 'cli/hedgerow/trust.c',
+  'cli/hedgerow/doorway.c', 'cli/hedgerow/events.c', 'cli/hedgerow/exec.c', 'cli/hedgerow/exec_process.c',
+  'cli/hedgerow/explain.c', 'cli/hedgerow/home.c', 'cli/hedgerow/image_filter.c', 'cli/hedgerow/image_view.c',
+  'cli/hedgerow/images.c', 'cli/hedgerow/import.c', 'cli/hedgerow/info.c', 'cli/hedgerow/inspect.c',
+  'cli/hedgerow/kill.c', 'cli/hedgerow/learn.c', 'cli/hedgerow/load.c', 'cli/hedgerow/logins.c',
+  'cli/hedgerow/logs.c', 'cli/hedgerow/main.c', 'cli/hedgerow/mcp_config.c', 'cli/hedgerow/new_image.c',
+  'cli/hedgerow/pause.c', 'cli/hedgerow/prune.c', 'cli/hedgerow/ps.c', 'cli/hedgerow/ps_filter.c',
+  'cli/hedgerow/publish.c', 'cli/hedgerow/pull.c', 'cli/hedgerow/restart.c', 'cli/hedgerow/rm.c',
+  'cli/hedgerow/rmi.c', 'cli/hedgerow/run.c', 'cli/hedgerow/save.c', 'cli/hedgerow/schema.c', 'cli/hedgerow/spec.c',
+  'cli/hedgerow/start.c', 'cli/hedgerow/stats.c', 'cli/hedgerow/stop.c', 'cli/hedgerow/system.c',
+  'cli/hedgerow/tag.c', 'cli/hedgerow/tar_file.c', 'cli/hedgerow/top.c', 'cli/hedgerow/trust.c',
   'cli/hedgerow/volume.c', 'cli/hedgerow/wait.c', 'cli/hedgerow/watch.c', 'cli/hedgerow/watch_feed.c',
   'cli/hedgerow/watch_prompt.c',
 )

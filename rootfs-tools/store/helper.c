@@ -50,6 +50,7 @@ static const struct {
 	KEY(from),
 	KEY(to),
 	KEY(real),
+	KEY(fleeting),
 	KEY(overwrite),
 	KEY(keep_id),
 	KEY(folders),

@@ -12,9 +12,10 @@ enum {
 
 /* Every string but `verb` and `source` may be NULL. */
 struct helper_job {
-	const char *verb;     /* see the table in unpack/main.c */
-	const char *source;   /* a whole image name, a path, "-", or an image's or a container's id */
-	const char *target;   /* save, export, copy: the path to write */
+	const char *verb; /* see the table in unpack/main.c */
+	const char
+		*source; /* a whole image name, an id, or a path: load and import get that open, as input */
+	const char *target;   /* the path to write; for save and export it has no link */
 	struct strlist names; /* the whole names to give; for save, the images */
 	bool quiet;	      /* no progress */
 
@@ -35,6 +36,7 @@ struct helper_job {
 	const char *from, *to;	     /* copy: the names of the containers that `source` and `target` are in */
 	struct strlist folders;	     /* copy: where `source` and `target` start, if they are relative */
 	const char *real;	     /* copy: where the host's path must lead; NULL for a stream */
+	struct strlist fleeting;     /* copy: the device numbers of `to` that end with the copy */
 	bool overwrite, keep_id;
 };
 

@@ -142,7 +142,7 @@ static int copy_between(const struct producer *source, struct receiver *receiver
 static int copy_from_input(struct receiver *receiver, struct err *err)
 {
 	bool folder;
-	auto_fd int fd = source_open("-", &receiver->input, &folder, err);
+	auto_fd int fd = source_open(NULL, &receiver->input, &folder, err);
 
 	TRY(fd);
 	receiver->stream = true;

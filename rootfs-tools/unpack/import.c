@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "rootfs-tools/unpack/pack.h"
 #include "rootfs-tools/unpack/package.h"
@@ -62,9 +63,10 @@ static int pack_folder(const struct producer *producer, int out, struct err *err
 			 producer->fds[0], ".", "");
 }
 
-static int refuse_own_store(const struct ingest *ingest, const char *source)
+static int refuse_own_store(const struct ingest *ingest, int fd, const char *source)
 {
-	auto_free char *folder = realpath(source, NULL), *store = realpath(ingest->store.path, NULL);
+	auto_free char *folder = realpath(fd_path(fd).text, NULL),
+		       *store = realpath(ingest->store.path, NULL);
 
 	if (folder && store && path_within(store, folder))
 		return err_msg(ingest->err, EINVAL, "%s holds the image store itself", source);
@@ -78,7 +80,7 @@ int verb_import(struct ingest *ingest, const struct helper_job *job)
 	bool folder;
 
 	TRY(ingest_configure(ingest, job, config));
-	auto_fd int fd = source_open(job->source, &blob, &folder, ingest->err);
+	auto_fd int fd = source_open(NULL, &blob, &folder, ingest->err);
 	/* A folder is read with its owners in sight: real root sees them as they are. */
 	struct producer packed = {
 		pack_folder, NULL, ingest->space.unowned ? NULL : &ingest->space, { fd }, 1
@@ -86,7 +88,7 @@ int verb_import(struct ingest *ingest, const struct helper_job *job)
 
 	TRY(fd);
 	if (folder)
-		TRY(refuse_own_store(ingest, job->source));
+		TRY(refuse_own_store(ingest, fd, job->source));
 	if (ingest_new_image(ingest, job, folder ? packed : producer_of_blob(&blob, &ingest->space),
 			     &(struct stack){ 0 }, config) < 0)
 		return err_prefix(ingest->err, "%s", job->source);

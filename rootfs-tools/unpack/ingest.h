@@ -76,8 +76,8 @@ int verb_diff(struct ingest *ingest, const struct helper_job *job);
 /* This gets no store either. */
 int verb_copy(struct ingest *ingest, const struct helper_job *job);
 
-/* Adds the images saved at PATH, without committing. NAMES, unless NULL, replace those that they carry. */
-int load_images(struct ingest *ingest, const char *path, const struct strlist *names);
+/* Adds the images that package_open finds, without committing. NAMES, unless NULL, replace their own. */
+int load_images(struct ingest *ingest, const char *path, const char *name, const struct strlist *names);
 
 /* Applies JOB's changes to CONFIG, before the layer is made. */
 int ingest_configure(struct ingest *ingest, const struct helper_job *job, struct doc *config);

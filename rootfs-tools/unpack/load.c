@@ -91,14 +91,14 @@ static int load_image(struct loader *loader, const struct saved_image *image)
 				image->manifest.path ? image->manifest.digest ?: loader->first : NULL);
 }
 
-int load_images(struct ingest *ingest, const char *path, const struct strlist *names)
+int load_images(struct ingest *ingest, const char *path, const char *name, const struct strlist *names)
 {
 	auto_package struct package package = PACKAGE_INIT;
 	struct loader loader = { ingest, &package };
 	struct saved_images images = { 0 };
 
-	TRY(package_open(ingest, path, &package));
-	TRY(manifest_list_images(ingest->arena, read_document, &loader, package.folder ? path : NULL, &images,
+	TRY(package_open(ingest, path, name, &package));
+	TRY(manifest_list_images(ingest->arena, read_document, &loader, package.folder ? name : NULL, &images,
 				 ingest->err));
 	vec_each(image, &images) {
 		if (names)
@@ -111,7 +111,7 @@ int load_images(struct ingest *ingest, const char *path, const struct strlist *n
 /* What a build made is on standard input. */
 int verb_adopt(struct ingest *ingest, const struct helper_job *job)
 {
-	TRY(load_images(ingest, "-", &job->names));
+	TRY(load_images(ingest, NULL, "-", &job->names));
 	if (ingest->images.len != 1)
 		return err_msg(ingest->err, EBADMSG, "the build made more than one image");
 	TRY(ingest_commit(ingest));
@@ -121,7 +121,7 @@ int verb_adopt(struct ingest *ingest, const struct helper_job *job)
 
 int verb_load(struct ingest *ingest, const struct helper_job *job)
 {
-	TRY(load_images(ingest, job->source, NULL));
+	TRY(load_images(ingest, NULL, job->source, NULL));
 	TRY(ingest_commit(ingest));
 	vec_each(image, &ingest->images) {
 		vec_each(name, &image->stored.names)

@@ -32,18 +32,17 @@ struct listing {
 
 int source_open(const char *path, struct blob *blob, bool *folder, struct err *err)
 {
-	bool standard = streq(path, "-");
 	struct stat about;
 
-	if (standard && isatty(STDIN_FILENO)) {
+	if (!path && isatty(STDIN_FILENO)) {
 		err_msg(err, EINVAL, "an archive cannot be read from a terminal");
 		return err_remedy(err, "name a file, or pipe one in");
 	}
-	auto_fd int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
-				  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	auto_fd int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 
-	if (fd < 0 || fstat(fd, &about) < 0)
-		return err_set(err, errno, "open %s", path);
+	/* Workers inherit standard input, and a folder there would lead them out of their root. */
+	if (fd < 0 || fstat(fd, &about) < 0 || !freopen("/dev/null", "r", stdin))
+		return err_set(err, errno, "open %s", path ?: "the input");
 	*folder = S_ISDIR(about.st_mode);
 	*blob = (struct blob){ fd, !S_ISREG(about.st_mode) || lseek(fd, 0, SEEK_CUR) != 0, 0,
 			       (uint64_t)about.st_size };
@@ -122,7 +121,7 @@ static int read_listing(struct ingest *ingest, struct package *package, struct b
 	}
 }
 
-int package_open(struct ingest *ingest, const char *path, struct package *package)
+int package_open(struct ingest *ingest, const char *path, const char *name, struct package *package)
 {
 	struct blob archive;
 
@@ -135,7 +134,7 @@ int package_open(struct ingest *ingest, const char *path, struct package *packag
 	if (read_listing(ingest, package, archive) < 0) {
 		if (!package->members.len && ingest->err->code == EBADMSG)
 			err_prefix(ingest->err, NOT_AN_IMAGE);
-		return err_prefix(ingest->err, "%s", streq(path, "-") ? "standard input" : path);
+		return err_prefix(ingest->err, "%s", streq(name, "-") ? "standard input" : name);
 	}
 	return 0;
 }

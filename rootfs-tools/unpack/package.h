@@ -23,10 +23,12 @@ struct package {
 		.fd = -1, .spool = -1, .current = -1 \
 	}
 
-/* PATH may be "-". Returns a descriptor above 2, and describes it in BLOB. */
+/* PATH is one of our own, or NULL for standard input. Returns a descriptor above 2, and describes it in BLOB.
+ */
 int source_open(const char *path, struct blob *blob, bool *folder, struct err *err);
 
-int package_open(struct ingest *ingest, const char *path, struct package *package);
+/* NAME is for messages. */
+int package_open(struct ingest *ingest, const char *path, const char *name, struct package *package);
 void package_close(struct package *package);
 #define auto_package __attribute__((cleanup(package_close)))
 

@@ -133,7 +133,7 @@ static int fetch(struct ingest *ingest, const struct helper_job *job, const char
 	if (!ingest->quiet)
 		say("pulling %s", name);
 	TRY(run_skopeo(ingest, argv, NULL));
-	TRY(load_images(ingest, folder, &(struct strlist){ &name, 1 }));
+	TRY(load_images(ingest, folder, folder, &(struct strlist){ &name, 1 }));
 	/* The download is not worth the wait for the disk that follows. */
 	TRY(tree_remove(AT_FDCWD, folder, ingest->err));
 	TRY(ingest_commit(ingest));

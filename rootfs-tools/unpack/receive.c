@@ -109,6 +109,25 @@ static int enter_parent(struct copier *copier, const char *path)
 	return extractor->folder < 0 ? err_set(extractor->err, -extractor->folder, "open its folder") : 0;
 }
 
+static int check_lasting(struct copier *copier)
+{
+	const struct receiver *receiver = copier->receiver;
+	struct extractor *extractor = &copier->extractor;
+	struct stat about;
+
+	if (!receiver->job->fleeting.len)
+		return 0;
+	if (fstat(extractor->folder, &about) < 0)
+		return err_set(extractor->err, errno, "look at its folder");
+	if (!strlist_has(&receiver->job->fleeting,
+			 arena_printf(&extractor->scratch, "%ju", (uintmax_t)about.st_dev)))
+		return 0;
+	err_msg(extractor->err, EROFS,
+		"its folder is on a tmpfs, which keeps nothing while container %s is not running",
+		receiver->side.container);
+	return err_remedy(extractor->err, "start the container first, or copy to another folder");
+}
+
 static int put(struct copier *copier, const char *path, struct tar_entry *entry)
 {
 	struct extractor *extractor = &copier->extractor;
@@ -125,6 +144,7 @@ static int put(struct copier *copier, const char *path, struct tar_entry *entry)
 
 	if (r != 0)
 		return r;
+	TRY(check_lasting(copier));
 	if (S_ISDIR(entry->attributes.mode))
 		vec_push(extractor->arena, &copier->folders,
 			 { arena_strdup(extractor->arena, path), entry->attributes.mtime });

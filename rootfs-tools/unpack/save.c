@@ -2,6 +2,7 @@
  */
 #include "base/cleanup.h"
 #include "base/fd.h"
+#include "base/inroot.h"
 #include "base/path.h"
 #include "rootfs-tools/unpack/ingest.h"
 #include "rootfs-tools/unpack/output.h"
@@ -197,8 +198,10 @@ static int write_to_folder(struct ingest *ingest, const char *path, const struct
 {
 	__attribute__((cleanup(close_layer))) struct open_layer layer = { 0 };
 	auto_output struct output output = OUTPUT_INIT;
+	auto_fd int folder = folder_ensure_no_links(path_parent(ingest->arena, path), 0777);
 
-	TRY(dir_create(AT_FDCWD, path_parent(ingest->arena, path), 0777, ingest->err));
+	if (folder < 0)
+		return err_set(ingest->err, -folder, "create the folder of %s", path);
 	TRY(output_open(ingest->arena, path, &output, ingest->err));
 	if (!part->text)
 		TRY(open_layer(ingest, part, &layer)

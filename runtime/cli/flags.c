@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/doc/optional.h"
 
 int flag_bool(const struct flag_use *use)
@@ -18,6 +19,16 @@ int flag_string(const struct flag_use *use)
 {
 	*(const char **)use->field = use->value;
 	return 0;
+}
+
+int flag_path(const struct flag_use *use)
+{
+	return typed_path_resolve(use->arena, *use->value ? use->value : NULL, use->field, use->err);
+}
+
+int flag_checked_path(const struct flag_use *use)
+{
+	return flag_path(use) ?: flag_string(use);
 }
 
 int flag_strings(const struct flag_use *use)

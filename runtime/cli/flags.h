@@ -27,12 +27,14 @@ struct flag {
 /* The common setters, by the type of the field. */
 int flag_bool(const struct flag_use *use);
 int flag_string(const struct flag_use *use);
-int flag_strings(const struct flag_use *use);  /* struct strlist */
-int flag_pairs(const struct flag_use *use);    /* struct pairlist, from KEY=VALUE or KEY */
-int flag_int(const struct flag_use *use);      /* int, not negative */
-int flag_number(const struct flag_use *use);   /* struct opt_int */
-int flag_count(const struct flag_use *use);    /* uint64_t, above 0 */
-int flag_duration(const struct flag_use *use); /* uint64_t, in milliseconds */
+int flag_path(const struct flag_use *use);	   /* const char *, from typed_path_resolve */
+int flag_checked_path(const struct flag_use *use); /* likewise refused, but kept as it was typed */
+int flag_strings(const struct flag_use *use);	   /* struct strlist */
+int flag_pairs(const struct flag_use *use);	   /* struct pairlist, from KEY=VALUE or KEY */
+int flag_int(const struct flag_use *use);	   /* int, not negative */
+int flag_number(const struct flag_use *use);	   /* struct opt_int */
+int flag_count(const struct flag_use *use);	   /* uint64_t, above 0 */
+int flag_duration(const struct flag_use *use);	   /* uint64_t, in milliseconds */
 int flag_descriptors(
 	const struct flag_use *use); /* int: how many after stderr, which our caller must have passed */
 int flag_signal(const struct flag_use *use); /* int */

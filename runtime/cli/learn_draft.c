@@ -3,9 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/cli/policies.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/convert/learn.h"
 #include "spec/doc/yaml.h"
 #include "spec/policy/fields.h"
@@ -27,11 +29,9 @@ static int locate(struct draft *draft, struct err *err)
 	const char *base = basename(draft->name);
 	const char *above = arena_printf(draft->arena, "%.*s.", (int)(base - draft->name), draft->name);
 
-	above = real_path(draft->arena, above);
-	if (above) {
-		draft->path = path_join(draft->arena, above, base);
-		draft->folder = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	}
+	TRY(typed_path_resolve(draft->arena, above, &above, err));
+	draft->path = path_join(draft->arena, above, base);
+	draft->folder = open_no_links(AT_FDCWD, above, O_PATH | O_DIRECTORY, 0);
 	if (draft->folder < 0 || faccessat(draft->folder, ".", W_OK, AT_EACCESS) < 0)
 		return err_set(err, errno, "write %s", draft->name);
 	return 0;

@@ -48,7 +48,7 @@ const struct flag request_flags[] = {
 	  "open the variables and files that a SKILL.md declares" },
 	{ "redact", 0, NULL, flag_policy_key, 0, "replace secrets in the output", "output.redact" },
 	{ "nested", 0, NULL, flag_policy_key, 0, "let the command start sandboxes of its own", "nested" },
-	{ "audit-log", 0, "FILE", flag_string, AT(audit_log),
+	{ "audit-log", 0, "FILE", flag_checked_path, AT(audit_log),
 	  "append every network decision, as JSON Lines" },
 	{ "quiet", 'q', NULL, flag_bool, AT(quiet), "print no refusals" },
 	{ 0 },

@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "runtime/cli/typed_path.h"
 #include "runtime/container/inherit.h"
 
 #define ZONES "/usr/share/zoneinfo/"
@@ -77,15 +76,6 @@ static int check_together(const struct request *request, struct err *err)
 	return 0;
 }
 
-static int check_outputs(struct arena *arena, struct request *request, struct err *err)
-{
-	struct podman_options *options = &request->podman;
-
-	TRY(typed_path_resolve(arena, options->pidfile, &options->pidfile, err));
-	TRY(typed_path_resolve(arena, options->supervisor_pidfile, &options->supervisor_pidfile, err));
-	return typed_path_check(arena, options->cidfile, err);
-}
-
 static int show_zone(struct arena *arena, struct request *request, struct err *err)
 {
 	const char *zone = request->podman.zone;
@@ -118,7 +108,6 @@ int podman_flags_finish(struct arena *arena, const struct arguments *arguments, 
 	options->remove |= options->remove_image;
 	options->interactive |= options->attached & 1;
 	TRY(check_together(request, err));
-	TRY(check_outputs(arena, request, err));
 	if (request_has_image(request) && options->tty && options->interactive && !options->detach &&
 	    !request->quiet && !isatty(STDIN_FILENO))
 		say("The input device is not a TTY, so -t may echo or change the input; leave -t out");

@@ -18,13 +18,13 @@ static bool write_status(int claim, unsigned char status)
 	return pwrite(claim, &status, 1, 0) == 1;
 }
 
-static int free_name(struct arena *arena, const char *name, struct err *err)
+static int free_name(struct arena *arena, const char *name, struct container_store *store, struct err *err)
 {
 	struct states states;
 
 	TRY(container_list(arena, &states, err));
 	vec_each(state, &states) {
-		if (!streq(state->name, name))
+		if (!streq(state->name, name) || container_will_replace(store, state))
 			continue;
 		/* A run on the host's files leaves only its log. */
 		if (state->status == STATE_STOPPED && !state->image)
@@ -117,7 +117,7 @@ int container_rename(struct arena *arena, const char *word, const char *name, st
 	auto_fd int names = lock_names(container_root(arena), arena, err);
 
 	TRY(names);
-	TRY(free_name(arena, name, err));
+	TRY(free_name(arena, name, NULL, err));
 	TRY(state_lock(arena, &state, err));
 	state.name = name;
 	TRY(state_save(&state, err));
@@ -125,7 +125,7 @@ int container_rename(struct arena *arena, const char *word, const char *name, st
 	return 0;
 }
 
-int container_claim(struct arena *arena, struct state *state, struct err *err)
+int container_claim(struct arena *arena, struct state *state, struct container_store *store, struct err *err)
 {
 	auto_arena struct arena scratch = { 0 };
 	const char *root = container_root(arena);
@@ -137,7 +137,7 @@ int container_claim(struct arena *arena, struct state *state, struct err *err)
 
 	TRY(data);
 	if (chosen)
-		TRY(names < 0 ? names : free_name(&scratch, state->name, err));
+		TRY(names < 0 ? names : free_name(&scratch, state->name, store, err));
 	TRY(state_create(arena, root, state, err));
 	int claim = make_claim(state->dir, EXIT_FILE);
 

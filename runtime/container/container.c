@@ -6,7 +6,6 @@
 #include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "base/user.h"
 #include "runtime/container/again.h"
 #include "runtime/container/bound.h"
 #include "runtime/container/detach.h"
@@ -14,6 +13,7 @@
 #include "runtime/container/internal.h"
 #include "runtime/container/stop.h"
 #include "runtime/container/summary.h"
+#include "runtime/trust/typed_path.h"
 
 static bool is_plain(const struct request *request)
 {
@@ -55,35 +55,43 @@ static int describe(struct arena *arena, const struct request *request, bool onl
 static int write_cidfile(struct container_store *store, struct err *err)
 {
 	const char *path = store->request->podman.cidfile;
-	auto_free char *cwd = path ? getcwd(NULL, 0) : NULL;
 
 	if (!path)
 		return 0;
-	int r = file_create(AT_FDCWD, path, (struct bytes){ store->state.id, CONTAINER_ID_LEN }, 0644, err);
+	TRY(typed_path_resolve(store->arena, path, &store->state.cidfile, err));
+	auto_fd int file = typed_path_open(path, O_WRONLY | O_CREAT | O_EXCL, 0644, err);
 
-	if (r == -EEXIST)
+	if (file == -EEXIST)
 		return err_remedy(err, "remove it, once you are sure that its container is not running");
-	if (r == 0 && cwd)
-		store->state.cidfile = path_absolute(store->arena, cwd, path);
-	return r;
+	TRY(file);
+	return dprintf(file, "%s", store->state.id) < 0 ? err_set(err, errno, "write %s", path) : 0;
 }
 
-/* The old container stays unless the new one's image is at hand. */
-static int remove_namesake(struct arena *arena, const struct request *request, struct err *err)
+bool container_will_replace(struct container_store *store, const struct state *namesake)
 {
-	struct planner trial = { arena, request, PLAN_TO_CREATE, err,
-				 .facts = { .container_dir = container_root(arena),
-					    .again = true,
-					    .real_root = user_is_real_root() } };
-	struct states states;
+	/* A run on the host's files leaves only its log. */
+	bool spent = namesake->status == STATE_STOPPED && !namesake->image;
 
-	TRY(container_list(arena, &states, err));
-	vec_each(state, &states)
-		if (streq(state->name, request->podman.name)) {
-			TRY(request_has_image(request) ? plan_fetch_image(&trial) : 0);
-			return container_remove_by_force(arena, state->id, err);
-		}
-	return 0;
+	if (!store || store->replaced || !(store->request->podman.replace || spent))
+		return false;
+	store->replaced = arena_strdup(store->arena, namesake->id);
+	return true;
+}
+
+/* It gives up its ports and its volumes, and keeps its files until the new one's program runs. */
+static int stop_replaced(const struct container_store *store, struct err *err)
+{
+	return store->replaced
+		       ? container_stop_within(store->arena, store->replaced, (struct opt_int){ 0 }, err)
+		       : 0;
+}
+
+int container_remove_replaced(struct container_store *store, struct err *err)
+{
+	const char *id = store->replaced;
+
+	store->replaced = NULL;
+	return id ? container_remove_within(store->arena, id, (struct opt_int){ 0 }, err) : 0;
 }
 
 static int leave_caller(struct container_store *store, struct err *err)
@@ -102,12 +110,12 @@ static int reserve(struct container_store *store, bool only_create, struct err *
 	store->plain = !only_create && is_plain(store->request);
 	if (store->plain)
 		return 0;
-	if (store->request->podman.replace)
-		TRY(remove_namesake(store->arena, store->request, err));
 	if (!only_create)
 		TRY(leave_caller(store, err));
-	TRY(store->claim = container_claim(store->arena, &store->state, err));
-	return write_cidfile(store, err);
+	TRY(store->claim = container_claim(store->arena, &store->state, store, err));
+	TRY(write_cidfile(store, err));
+	/* A snapshot must have the old one's last writes. */
+	return request_changes(store->request) == CHANGES_LIVE ? 0 : stop_replaced(store, err);
 }
 
 static struct container_store *new_store(struct arena *arena, const struct request *request)
@@ -189,7 +197,7 @@ int container_describe_plan(struct container_store *store, const struct planner 
 
 	container_summarise(store->arena, planner->request, &planner->facts, &planner->plan, state);
 	if (!state->image && !state->detached)
-		return 0;
+		return stop_replaced(store, err);
 	remember(store->arena, store->request, &planner->facts, &planner->plan, &store->memory);
 	container_detail(store->arena, planner->request, &planner->facts, &planner->plan,
 			 &store->memory.recipe, state);
@@ -201,6 +209,7 @@ int container_describe_plan(struct container_store *store, const struct planner 
 	}
 	if (only_create || !state->auto_remove)
 		TRY(write_recipe(store, err));
+	TRY(stop_replaced(store, err));
 	state->startable = true;
 	events_post(state, "create", NULL);
 	return 0;
@@ -215,6 +224,7 @@ int container_keep(struct container *container, const struct planner *planner, s
 		store->state.review =
 			path_join(store->arena, records_folder(store->arena, store->state.workspace),
 				  planner->request->from);
+	TRY(container_remove_replaced(store, err));
 	store->state.kept_unstarted = true;
 	return container_save(&store->state, err);
 }

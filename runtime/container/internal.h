@@ -30,7 +30,8 @@ struct container_store {
 	const struct request *request;
 	const struct facts *facts;
 	const struct plan *plan;
-	const char *word; /* for the caller */
+	const char *word;     /* for the caller */
+	const char *replaced; /* the id of the container whose name it shares until its program runs */
 	bool plain, again, left, told_to_end;
 	uint64_t pause_ms;
 	struct memory memory;
@@ -41,6 +42,13 @@ struct container_store {
 	struct log_writer log;
 	struct exec_context_server server;
 };
+
+/* Stores a new container under a free name. Returns a descriptor that the supervisor holds to its end. */
+int container_claim(struct arena *arena, struct state *state, struct container_store *store, struct err *err);
+/* Whether the new container in STORE, which may be NULL, is to take NAMESAKE's place. If so, it notes that.
+ */
+bool container_will_replace(struct container_store *store, const struct state *namesake);
+int container_remove_replaced(struct container_store *store, struct err *err);
 
 /* The first plan gives the summary and the recipe. */
 int container_describe_plan(struct container_store *store, const struct planner *planner, bool only_create,

@@ -32,7 +32,7 @@ static int enlist(struct container_store *store, const struct started *started, 
 	TRY(state_note_process(&state->process, started->sandbox.pid, err));
 	state->status = STATE_RUNNING;
 	state->started_ns = state_now();
-	store->claim = container_claim(store->arena, state, err);
+	store->claim = container_claim(store->arena, state, store, err);
 	return store->claim < 0 ? store->claim : 0;
 }
 
@@ -109,6 +109,7 @@ static int on_running(void *context, const struct started *started, struct err *
 	struct container_store *store = context;
 	struct state *state = &store->state;
 
+	TRY(container_remove_replaced(store, err));
 	store->server.exec.ruleset = started->sandbox.ruleset;
 	if (store->server.input >= 0 && started->sandbox.terminal >= 0)
 		store->server.terminal = fcntl(started->sandbox.terminal, F_DUPFD_CLOEXEC, 3);

@@ -204,7 +204,8 @@ void container_act_on_illness(const struct state *state, const char *action)
 		end_process(state, streq(action, "stop") ? ORDER_STOP : ORDER_AGAIN, (struct opt_int){ 0 });
 }
 
-int container_remove_within(struct arena *arena, const char *id, struct opt_int seconds, struct err *err)
+static int stop_by_id(struct arena *arena, const char *id, struct opt_int seconds, bool remove,
+		      struct err *err)
 {
 	auto_state struct state state = STATE_INIT;
 	int r = container_open(arena, id, &state, err);
@@ -213,10 +214,15 @@ int container_remove_within(struct arena *arena, const char *id, struct opt_int 
 		return r == -ENOENT ? 0 : r;
 	container_ask_to_stop(arena, &state, seconds);
 	TRY(container_see_stopped(&state, now_ms(), seconds, err));
-	return container_remove(&state, err);
+	return remove ? container_remove(&state, err) : 0;
 }
 
-int container_remove_by_force(struct arena *arena, const char *id, struct err *err)
+int container_stop_within(struct arena *arena, const char *id, struct opt_int seconds, struct err *err)
 {
-	return container_remove_within(arena, id, (struct opt_int){ 0 }, err);
+	return stop_by_id(arena, id, seconds, false, err);
+}
+
+int container_remove_within(struct arena *arena, const char *id, struct opt_int seconds, struct err *err)
+{
+	return stop_by_id(arena, id, seconds, true, err);
 }

@@ -30,6 +30,6 @@ int container_restart(struct arena *arena, const struct state *state, struct opt
 /* ACTION is --health-on-failure's. */
 void container_act_on_illness(const struct state *state, const char *action);
 
-/* What `hedgerow rm -f ID` does. An absent container is no error. */
-int container_remove_by_force(struct arena *arena, const char *id, struct err *err);
+/* What `hedgerow stop ID` and `hedgerow rm -f ID` do. An absent container is no error. */
+int container_stop_within(struct arena *arena, const char *id, struct opt_int seconds, struct err *err);
 int container_remove_within(struct arena *arena, const char *id, struct opt_int seconds, struct err *err);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/inroot.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -77,13 +78,13 @@ int container_remove(const struct state *state, struct err *err)
 static void remove_cidfile(const struct state *state)
 {
 	auto_arena struct arena arena = { 0 };
+	auto_fd int folder = open_no_links(AT_FDCWD, path_parent(&arena, state->cidfile), O_PATH, 0);
+	auto_fd int file = open_no_links(folder, basename(state->cidfile), O_RDONLY | O_NONBLOCK, 0);
 	struct bytes text;
-	struct err ignored;
 
-	if (state->cidfile &&
-	    file_read(&arena, AT_FDCWD, state->cidfile, CONTAINER_ID_LEN, &text, &ignored) == 0 &&
+	if (file_read_fd(&arena, file, "", CONTAINER_ID_LEN, &text, &(struct err){ 0 }) == 0 &&
 	    streq(text.data, state->id))
-		unlink(state->cidfile);
+		unlinkat(folder, basename(state->cidfile), 0);
 }
 
 /* One that never ran is kept only if create made it. */
@@ -102,7 +103,7 @@ int container_store_end(struct state *state, bool locked, struct err *err)
 	state->status = created ? STATE_CREATED : STATE_STOPPED;
 	if (created || (state->started_ns && !state->auto_remove))
 		return locked ? state_save(state, err) : container_save(state, err);
-	if (!state->started_ns)
+	if (!state->started_ns && state->cidfile)
 		remove_cidfile(state);
 	TRY(container_erase(state, true, err));
 	return 1;

@@ -49,8 +49,6 @@ bool container_works_in(const struct state *state, const char *folder);
  * if it is not live. */
 int container_find_live(struct arena *arena, const char *word, struct state *state, struct err *err);
 
-/* Stores a new container under a free name. Returns a descriptor that the supervisor holds to its end. */
-int container_claim(struct arena *arena, struct state *state, struct err *err);
 /* The supervisor's last act, with the descriptor from container_claim: saves or removes STATE. */
 int container_retire(struct state *state, int claim, struct err *err);
 

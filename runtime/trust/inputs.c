@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/hostfs/resolve.h"
@@ -97,13 +98,18 @@ static int check(const char *path, struct bytes text, struct err *err)
 int input_read(struct arena *arena, const char *path, size_t limit, struct bytes *text, struct err *err)
 {
 	struct stat about;
+	bool plain = stat(path, &about) < 0 || S_ISREG(about.st_mode);
+	auto_fd int place = plain ? -1 : open(path, O_PATH | O_CLOEXEC);
 
-	/* A pipe that a command left would keep us waiting. */
-	if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
-		return check(path, (struct bytes){ 0 }, err)
-			       ?: file_read(arena, AT_FDCWD, path, limit, text, err);
-	TRY(file_read(arena, AT_FDCWD, path, limit, text, err));
-	return check(path, *text, err);
+	/* A pipe that a command left would keep us waiting, as would one that it puts there now. */
+	TRY(plain ? 0 : check(path, (struct bytes){ 0 }, err));
+	auto_fd int fd = open(plain ? path : fd_path(place).text,
+			      O_RDONLY | O_CLOEXEC | O_NOCTTY | (plain ? O_NONBLOCK : 0));
+
+	if (fd < 0)
+		return err_set(err, errno, "read %s", path);
+	TRY(file_read_fd(arena, fd, path, limit, text, err));
+	return plain ? check(path, *text, err) : 0;
 }
 
 int input_check(const char *path, struct err *err)

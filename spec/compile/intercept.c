@@ -9,8 +9,6 @@
 #include "spec/secrets/in_file.h"
 #include "spec/secrets/names.h"
 
-#define TRUST_DIR "/run/hedgerow-ca"
-
 const char *const trust_variables[] = {
 	"SSL_CERT_FILE",
 	"CURL_CA_BUNDLE",

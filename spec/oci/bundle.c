@@ -56,15 +56,9 @@ int bundle_write_files(const struct bundle *bundle, int dir, struct err *err)
 	return 0;
 }
 
-int bundle_write(const struct bundle *bundle, struct err *err)
+int bundle_write(const struct bundle *bundle, int dir, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
-
-	TRY(dir_create(AT_FDCWD, bundle->dir, 0755, err));
-	auto_fd int dir = open(bundle->dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (dir < 0)
-		return err_set(err, errno, "open %s", bundle->dir);
 	mode_t mask = umask(0);
 	int r = bundle_write_files(bundle, dir, err);
 

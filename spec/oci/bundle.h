@@ -30,5 +30,5 @@ struct oci_mount *bundle_mount(struct arena *arena, struct bundle *bundle, const
 /* Writes `files` under the folder DIR. */
 int bundle_write_files(const struct bundle *bundle, int dir, struct err *err);
 
-/* Creates bundle->dir and writes config.json and `files` there. */
-int bundle_write(const struct bundle *bundle, struct err *err);
+/* Writes config.json and `files` to DIR, which is bundle->dir. */
+int bundle_write(const struct bundle *bundle, int dir, struct err *err);

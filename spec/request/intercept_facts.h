@@ -44,6 +44,7 @@ struct intercept_facts {
 	bool nss_folder_is_new; /* the image lacks it, and Chromium must write there under any user */
 };
 
+#define TRUST_DIR "/run/hedgerow-ca"
 #define NSS_FOLDER ".pki/nssdb" /* in the home */
 #define NSS_LIST "pkcs11.txt"
 

@@ -45,7 +45,6 @@ struct podman_options {
 	bool may_keep_id;    /* keep_id follows if `user` turns out to have our uid */
 	bool rootfs_overlay; /* --rootfs DIR:O */
 	bool own_rootfs;     /* that folder is a build's, among hedgerow's own files */
-	bool visit;	     /* for cp: no tmpfs takes writes, which would be lost */
 	bool has_entrypoint;
 	struct strlist entrypoint;
 	struct strlist cap_add, cap_drop; /* as CAP_NAME, or ALL */

@@ -5,6 +5,7 @@
 #include "netns/audit/summary.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/table.h"
+#include "runtime/trust/typed_path.h"
 
 /* Returns the length, with the newline; 0 at the end. A line that fills LINE is too long. */
 static size_t read_line(FILE *file, char line[AUDIT_LINE_MAX + 1])
@@ -82,7 +83,10 @@ static int run(const struct invocation *call)
 {
 	const char *path = call->arguments.words.items[0];
 	struct audit_summary summary = { .arena = call->arena };
-	auto_file FILE *file = fopen(streq(path, "-") ? "/dev/stdin" : path, "re");
+	int fd = typed_path_open(path, O_RDONLY, 0, call->err);
+
+	TRY(fd);
+	auto_file FILE *file = fdopen(fd, "r");
 
 	if (!file)
 		return err_set(call->err, errno, "open %s", path);

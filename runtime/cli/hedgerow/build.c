@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "rootfs-tools/store/fetch.h"
 #include "runtime/cli/hedgerow/new_image.h"
-#include "runtime/cli/typed_path.h"
 #include "runtime/container/remember.h"
 #include "runtime/container/run.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/image/dockerfile.h"
 #include "spec/request/flag_values.h"
 
@@ -89,14 +89,14 @@ static const struct flag flags[] = {
 	{ "quiet", 'q', NULL, flag_bool, FIELD(quiet), "print only the id" },
 	{ "pull", 0, NULL, flag_string, FIELD(when_to_pull),
 	  "fetch newer base images; also =always and =never" },
-	{ "authfile", 0, "FILE", flag_string, FIELD(pull.authfile), "as for pull" },
-	{ "cert-dir", 0, "FOLDER", flag_string, FIELD(pull.cert_dir), "as for pull" },
+	{ "authfile", 0, "FILE", flag_path, FIELD(pull.authfile), "as for pull" },
+	{ "cert-dir", 0, "FOLDER", flag_path, FIELD(pull.cert_dir), "as for pull" },
 	{ "tls-verify", 0, NULL, flag_string, FIELD(pull.tls_verify), "as for pull" },
 	{ "policy", 0, "FILE", flag_source, 0, "take the host rules and limits of a policy" },
 	{ "preset", 0, "NAME", flag_source, 0, "add those of a built-in policy" },
 	{ "allow", 0, "RULE", flag_policy_key, 0, "let the steps reach a host", "network.allow" },
 	{ "deny", 0, "RULE", flag_policy_key, 0, "refuse a host, even if it is allowed", "network.deny" },
-	{ "audit-log", 0, "FILE", flag_string, FIELD(run.request.audit_log),
+	{ "audit-log", 0, "FILE", flag_checked_path, FIELD(run.request.audit_log),
 	  "append every network decision, as JSON Lines" },
 	{ "network", 0, "none|host", set_network, FIELD(run.request.podman),
 	  "no network, or the host's without any rule" },
@@ -155,14 +155,18 @@ static int read_for_build(const struct invocation *call, const char *path, const
 			  struct bytes *text)
 {
 	const char *inside = in_context(call->arena, path, context);
-	auto_fd int folder = open(context, O_PATH | O_CLOEXEC);
 
-	TRY(inside ? 0 : typed_path_check(call->arena, path, call->err));
-	auto_fd int fd = inside ? inroot_open(folder, inside, O_RDONLY | O_NONBLOCK, 0)
-				: open(path, O_RDONLY | O_CLOEXEC);
+	if (!inside)
+		return typed_path_read(call->arena, path, DOCKERFILE_MAX, text, call->err);
+	auto_fd int folder = open_no_links(AT_FDCWD, context, O_PATH, 0);
+	auto_fd int fd = folder < 0 ? folder : inroot_open(folder, inside, O_RDONLY | O_NONBLOCK, 0);
+	struct stat about;
 
 	if (fd < 0)
-		return err_set(call->err, errno, "read %s", path);
+		return err_set(call->err, -fd, "read %s", path);
+	/* A pipe would read as empty, and an empty list of ignored files copies everything. */
+	if (fstat(fd, &about) < 0 || !S_ISREG(about.st_mode))
+		return err_msg(call->err, EINVAL, "%s is not a regular file", path);
 	return file_read_fd(call->arena, fd, path, DOCKERFILE_MAX, text, call->err);
 }
 
@@ -263,12 +267,13 @@ static int supply(const struct invocation *call, const struct build_root *root, 
 	const char *path = find_dockerfile(call->arena, options->file, context);
 	struct bytes text;
 
-	TRY(streq(options->file ?: "", "-") ? file_read_fd(call->arena, STDIN_FILENO, "the Dockerfile",
-							   DOCKERFILE_MAX, &text, call->err)
-					    : read_for_build(call, path, context, &text));
-	const char *given = root->one_id ? dockerfile_add_to_stages(call->arena, text.data,
-								    "ARG APT_CONFIG=" BUILD_APT_SETTINGS)
-					 : text.data;
+	TRY(streq(options->file ?: "", "-")
+		    ? typed_path_read(call->arena, "-", DOCKERFILE_MAX, &text, call->err)
+		    : read_for_build(call, path, context, &text));
+	const char *line =
+		arena_printf(call->arena, "ARG %s", strlist_join(call->arena, &root->arguments, " "));
+	const char *given =
+		root->arguments.len ? dockerfile_add_to_stages(call->arena, text.data, line) : text.data;
 
 	TRY(build_root_write(root, BUILD_FILE, (struct bytes){ given, strlen(given) }));
 	TRY(supply_ignored(call, root, context, path));
@@ -309,19 +314,18 @@ static int adopt(const struct invocation *call, const struct build_root *root, c
 static int run(const struct invocation *call)
 {
 	struct options *options = call->options;
-	const char *typed = call->arguments.words.len ? call->arguments.words.items[0] : ".";
-	auto_free char *context = realpath(arena_printf(call->arena, "%s/", typed), NULL);
+	const char *typed = call->arguments.words.len ? call->arguments.words.items[0] : ".", *context;
 	struct helper_job job = { "adopt", "-", .quiet = true };
 	auto_store struct store store = STORE_INIT;
 	auto_build_root struct build_root root = { 0 };
 
-	if (!context)
+	TRY(typed_path_resolve(call->arena, typed, &context, call->err));
+	if (access(arena_printf(call->arena, "%s/", context), F_OK) < 0)
 		return err_set(call->err, errno, "use %s as the folder to build from", typed);
-	TRY(typed_path_check(call->arena, typed, call->err));
 	TRY(new_image_name(call, &options->tags, &job));
 	TRY(request_finish(call->arena, &options->run, call->err));
 	TRY(store_open(call->arena, &store, call->err));
-	TRY(build_root_create(&store, arena_strdup(call->arena, context), &root, &options->run.request));
+	TRY(build_root_create(&store, context, &root, &options->run.request));
 	TRY(supply(call, &root, context));
 	/* buildah has copies, so rmi need not wait for it. */
 	flock(store.layers_lock, LOCK_UN);

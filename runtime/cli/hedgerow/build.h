@@ -12,7 +12,6 @@
 #define BUILD_FILE "/Dockerfile"
 #define BUILD_STORAGE "/storage"
 #define BUILD_RESULT "/result"
-#define BUILD_APT_SETTINGS "/dev/apt.conf" /* with one id, apt must stay root */
 
 struct build_root {
 	struct store *store;
@@ -20,6 +19,7 @@ struct build_root {
 	const char *path;
 	const char *cache; /* where this context's storage waits between builds, relative to the store */
 	bool one_id;
+	struct strlist arguments; /* NAME=VALUE, for an ARG: the steps get these, and the image does not */
 };
 
 /* CONTEXT is a real path. Makes REQUEST run in the new root, and starts its command, which takes buildah

@@ -8,8 +8,12 @@
 #include "rootfs-tools/store/owner.h"
 #include "runtime/cli/hedgerow/build.h"
 #include "spec/policy/ceiling.h"
+#include "spec/request/intercept_facts.h"
 
 #define BUILDAH "/buildah --root=" BUILD_STORAGE " --runroot=/run/buildah --storage-driver=overlay "
+/* Each step gets our /dev, so what lies there leaves no mount point in the image. */
+#define STEPS_TRUST "/dev/hedgerow-ca"
+#define STEPS_BUNDLE STEPS_TRUST "/bundle.pem"
 /* A build straight to a folder would leave its last step out of the cache. */
 #define SCRIPT                                                                                   \
 	BUILDAH "build --isolation=chroot --pull-never --format=docker --iidfile=/id \"$@\" && " \
@@ -34,7 +38,6 @@ static const struct pair own_files[] = {
 	/* It reads only images that the store has checked. */
 	{ "/etc/containers/policy.json", "{\"default\":[{\"type\":\"insecureAcceptAnything\"}]}\n" },
 	{ "/etc/containers/registries.conf", "" },
-	{ "/apt.conf", "APT::Sandbox::User \"root\";\n" },
 	{ "/tmp/.keep", "" },
 	{ "/var/tmp/.keep", "" },
 };
@@ -89,19 +92,54 @@ static int find_buildah(struct arena *arena, const char **path, struct err *err)
 	return err_remedy(err, "install the buildah package");
 }
 
-static int start_command(const struct build_root *root, struct request *request)
+static int give_settings(struct build_root *root, struct request *request, const char *variable,
+			 const char *name, const char *text)
 {
 	struct arena *arena = root->store->arena;
-	const char *program;
 
+	vec_push(arena, &root->arguments, arena_printf(arena, "%s=/dev%s", variable, name));
+	show(arena, request, path_join(arena, root->path, name + 1), arena_printf(arena, "/dev%s", name));
+	return build_root_write(root, name, (struct bytes){ text, strlen(text) });
+}
+
+/* A mount over the image's own store would stay in the image, and keep a step from updating that store. */
+static int give_trust(struct build_root *root, struct request *request)
+{
+	struct arena *arena = root->store->arena;
+
+	for (const char *const *name = trust_variables; *name; name++)
+		vec_push(arena, &root->arguments, arena_printf(arena, "%s=" STEPS_BUNDLE, *name));
+	vec_push(arena, &root->arguments,
+		 "JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" STEPS_TRUST "/cacerts");
+	return give_settings(root, request, "WGETRC", "/wgetrc", "ca_certificate = " STEPS_BUNDLE "\n");
+}
+
+static int prepare_steps(struct build_root *root, struct request *request, bool intercepted)
+{
+	/* With one id, apt must stay root. */
+	const char *apt =
+		arena_printf(root->store->arena, "%s%s", root->one_id ? "APT::Sandbox::User \"root\";\n" : "",
+			     intercepted ? "Acquire::https::CAInfo \"" STEPS_BUNDLE "\";\n" : "");
+
+	TRY(intercepted ? give_trust(root, request) : 0);
+	return *apt ? give_settings(root, request, "APT_CONFIG", "/apt.conf", apt) : 0;
+}
+
+static int start_command(struct build_root *root, struct request *request)
+{
+	struct arena *arena = root->store->arena;
+	const struct network_policy *network = &request->policy.network;
+	bool intercepted = net_rules_have_narrow(&network->allow) || net_rules_have_narrow(&network->deny);
+	const char *program,
+		*script = intercepted ? "cp -r " TRUST_DIR " " STEPS_TRUST " && " SCRIPT : SCRIPT;
+
+	TRY(prepare_steps(root, request, intercepted));
 	strlist_add_all(arena, &request->command,
-			(const char *[]){ "/one-id", "/bin/sh", "-c", SCRIPT, "build", NULL } +
+			(const char *[]){ "/one-id", "/bin/sh", "-c", script, "build", NULL } +
 				!root->one_id);
 	if (root->one_id) {
 		TRY(process_helper_path(arena, "hedgerow-one-id", &program, root->store->err));
 		show(arena, request, program, "/one-id");
-		/* Each step gets our /dev, so this leaves no mount point in the image. */
-		show(arena, request, path_join(arena, root->path, "apt.conf"), BUILD_APT_SETTINGS);
 	}
 	TRY(find_buildah(arena, &program, root->store->err));
 	show(arena, request, program, "/buildah");

@@ -4,13 +4,12 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/output.h"
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/doorway.h"
 #include "runtime/cli/hedgerow/new_image.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/cli/hedgerow/tar_file.h"
 #include "runtime/container/pause.h"
 #include "runtime/container/remember.h"
 #include "runtime/redact/redact.h"
@@ -158,8 +157,7 @@ static int export(const struct invocation *call)
 	struct state state;
 
 	TRY(aim_at_container(call, "export", &state));
-	TRY(typed_path_resolve(call->arena, job->target, &job->target, call->err));
-	return helper_run(job, false, call->err);
+	return tar_file_write(call->arena, job, call->err);
 }
 
 static const struct flag export_flags[] = {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/cli/hedgerow/ps_filter.h"
+#include "runtime/trust/typed_path.h"
 
 enum {
 	CIDFILE_MAX = 4096
@@ -35,7 +36,7 @@ static int list_words(const struct invocation *call, struct strlist *words)
 
 	*words = strlist_copy(call->arena, &call->arguments.words);
 	vec_each(path, &options->cidfiles) {
-		int r = file_read(call->arena, AT_FDCWD, *path, CIDFILE_MAX, &text, call->err);
+		int r = typed_path_read(call->arena, *path, CIDFILE_MAX, &text, call->err);
 
 		TRY(r == -ENOENT && options->ignore ? 0 : r);
 		if (r == 0)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/user.h"
 #include "runtime/cli/command.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/doc/yaml.h"
 #include "spec/policy/fields.h"
 
@@ -25,10 +26,7 @@ static int read_source(const struct invocation *call, struct conversion *convers
 	conversion->home = user_home(call->arena);
 	conversion->workspace = arena_strdup(call->arena, cwd);
 	conversion->folder = path_parent(call->arena, path_absolute(call->arena, cwd, path));
-	if (streq(path, "-"))
-		return file_read_fd(call->arena, STDIN_FILENO, path, YAML_SIZE_MAX, &conversion->text,
-				    call->err);
-	return file_read(call->arena, AT_FDCWD, path, YAML_SIZE_MAX, &conversion->text, call->err);
+	return typed_path_read(call->arena, path, YAML_SIZE_MAX, &conversion->text, call->err);
 }
 
 static int run(const struct invocation *call)

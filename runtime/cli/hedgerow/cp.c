@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/cli/hedgerow/doorway.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/paths/view.h"
 
 struct options {
@@ -85,6 +85,7 @@ static int copy(const struct invocation *call, const struct end *from, const str
 	job->target = to->path;
 	job->from = from->state.name;
 	job->to = to->state.name;
+	job->fleeting = same ? source.fleeting : target.fleeting;
 	job->owner = options->keep_owners ? NULL : to->state.user;
 	strlist_add_all(call->arena, &job->folders, (const char *[]){ from->folder, to->folder, NULL });
 	return helper_run_with(job, (struct helper_fds){ 0, 1, source.way, same ? source.way : target.way },

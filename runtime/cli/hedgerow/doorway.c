@@ -4,12 +4,17 @@
 
 #include "base/child.h"
 #include "base/cleanup.h"
+#include "base/mountinfo.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "runtime/cli/hedgerow/start.h"
 #include "runtime/container/again.h"
 #include "runtime/container/run.h"
 #include "runtime/sandbox/sandbox.h"
+
+enum {
+	MOUNTS_SIZE_MAX = 64 << 20
+};
 
 static int open_running(const struct state *state, struct doorway *way, struct err *err)
 {
@@ -32,7 +37,8 @@ bool container_keeps_id(struct arena *arena, const struct state *state)
 static int hand_over(void *context)
 {
 	int fds[] = { open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC),
-		      open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC) };
+		      open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC),
+		      open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC) };
 	char end;
 
 	(void)context;
@@ -70,7 +76,6 @@ static void keep_only_files(struct arena *arena, struct request *request)
 	policy->ssh_agent = options->tty = options->detach = false;
 	options->attached = 0;
 	options->name = NULL;
-	options->visit = true;
 	request->untrusted_env_files.len = request->skills.len = 0;
 	request->command = strlist_split(arena, "cp", ' ');
 }
@@ -97,6 +102,28 @@ static int visit(struct arena *arena, const struct state *state, struct err *err
 	return run_visit(request, state, &(struct probe){ hand_over }, err);
 }
 
+/* A volume may lie on a tmpfs of the host. The guard's shadows, which it holds at the end, are parts of one.
+ */
+static int list_fleeting(struct arena *arena, int table, struct strlist *devices, struct err *err)
+{
+	struct host_mounts host;
+	struct bytes text;
+
+	TRY(mountinfo_read(arena, &host, err));
+	TRY(file_read_fd(arena, table, "the container's mounts", MOUNTS_SIZE_MAX, &text, err));
+	struct host_mounts own = mountinfo_parse(arena, text.data);
+
+	vec_each(mount, &own) {
+		bool fleeting = streq(mount->type, "tmpfs") && streq(mount->root, "/");
+
+		vec_each(other, &host)
+			fleeting &= other->device != mount->device;
+		if (fleeting)
+			vec_push(arena, devices, arena_printf(arena, "%ju", (uintmax_t)mount->device));
+	}
+	return 0;
+}
+
 static int open_idle(struct arena *arena, const struct state *state, struct door *door, struct err *err)
 {
 	auto_msg struct msg msg = { 0 };
@@ -114,7 +141,7 @@ static int open_idle(struct arena *arena, const struct state *state, struct door
 	if (msg_expect(door->channel, "the sandbox", MSG_FIRST, &msg, err) < 0)
 		return err_prefix(err, "cannot mount the files of container %s", state->name);
 	door->way = (struct doorway){ fd_take(&msg.fds[0]), fd_take(&msg.fds[1]) };
-	return 0;
+	return list_fleeting(arena, msg.fds[2], &door->fleeting, err);
 }
 
 int door_open(struct arena *arena, const struct state *listed, struct door *door, struct err *err)

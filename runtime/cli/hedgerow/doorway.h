@@ -10,6 +10,7 @@ struct door {
 	struct doorway way;
 	pid_t keeper; /* for a container that is not running: the process that keeps its files mounted */
 	int channel, lock;
+	struct strlist fleeting; /* of an idle container: the device numbers of its own tmpfs mounts */
 };
 
 #define DOOR_INIT                     \

@@ -1,6 +1,5 @@
-#include "runtime/cli/hedgerow/download.h"
 #include "runtime/cli/hedgerow/new_image.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/cli/hedgerow/tar_file.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -18,9 +17,8 @@ static int run(const struct invocation *call)
 
 	job->verb = "import";
 	job->source = words->items[0];
-	TRY(typed_path_check(call->arena, job->source, call->err));
 	TRY(new_image_name(call, &(struct strlist){ words->items + 1, words->len - 1 }, job));
-	return download_and_run(job, call->err);
+	return tar_file_read(job, call->err);
 }
 
 COMMAND(import, .name = "import", .also = "image import", .usage = "[FLAGS] FILE|FOLDER|URL|- [NAME]",

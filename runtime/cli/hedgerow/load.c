@@ -1,6 +1,5 @@
 #include "runtime/cli/command.h"
-#include "runtime/cli/hedgerow/download.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/cli/hedgerow/tar_file.h"
 
 static const struct flag flags[] = {
 	{ "input", 'i', "FILE|URL", flag_string, offsetof(struct helper_job, source),
@@ -15,8 +14,7 @@ static int run(const struct invocation *call)
 
 	job->verb = "load";
 	job->source = job->source ?: "-";
-	TRY(typed_path_check(call->arena, job->source, call->err));
-	return download_and_run(job, call->err);
+	return tar_file_read(job, call->err);
 }
 
 COMMAND(load, .name = "load", .also = "image load", .usage = "[-i FILE|URL]",

@@ -3,10 +3,8 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
-#include "base/inroot.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/image/reference.h"
-#include "spec/paths/view.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -30,17 +28,16 @@ int new_image_store(const struct invocation *call, const struct helper_job *job,
 {
 	struct bytes line;
 
+	/* First, so that a refused path stores nothing. */
 	TRY(typed_path_resolve(call->arena, iidfile, &iidfile, call->err));
 	TRY(helper_capture(call->arena, job, input, DIGEST_HEX_LEN + 1, &line, call->err));
 	fputs(line.data, stdout);
 	if (!iidfile)
 		return 0;
 	fflush(stdout);
-	int flags = O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-	auto_fd int file = path_is_kernels(iidfile) ? open(iidfile, flags, 0666)
-						    : open_no_links(AT_FDCWD, iidfile, flags, 0666);
+	auto_fd int file = typed_path_open(iidfile, O_WRONLY | O_CREAT | O_TRUNC, 0666, call->err);
 
-	if (file < 0 || dprintf(file, "sha256:%.64s", line.data) < 0)
-		return err_set(call->err, errno, "write %s", iidfile);
-	return 0;
+	TRY(file);
+	return dprintf(file, "sha256:%.64s", line.data) < 0 ? err_set(call->err, errno, "write %s", iidfile)
+							    : 0;
 }

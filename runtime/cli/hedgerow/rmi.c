@@ -52,7 +52,8 @@ static int remove_containers(const struct removal *removal)
 			continue;
 		vec_each(pin, &removal->pins)
 			if (streq(pin->image, match.image->id))
-				TRY(container_remove_by_force(store->arena, pin->container, store->err));
+				TRY(container_remove_within(store->arena, pin->container,
+							    (struct opt_int){ 0 }, store->err));
 	}
 	return 0;
 }

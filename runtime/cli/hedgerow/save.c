@@ -1,6 +1,5 @@
-#include "rootfs-tools/store/helper.h"
 #include "runtime/cli/command.h"
-#include "runtime/cli/typed_path.h"
+#include "runtime/cli/hedgerow/tar_file.h"
 
 #define FIELD(name) offsetof(struct helper_job, name)
 
@@ -22,8 +21,7 @@ static int run(const struct invocation *call)
 	job->verb = "save";
 	job->source = "";
 	job->names = call->arguments.words;
-	TRY(typed_path_resolve(call->arena, job->target, &job->target, call->err));
-	return helper_run(job, false, call->err);
+	return tar_file_write(call->arena, job, call->err);
 }
 
 COMMAND(save, .name = "save", .also = "image save", .usage = "[FLAGS] IMAGE...",

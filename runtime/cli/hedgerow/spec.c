@@ -1,5 +1,5 @@
 #include "base/cleanup.h"
-#include "base/path.h"
+#include "base/inroot.h"
 #include "runtime/cli/request_flags.h"
 #include "runtime/launch/plan.h"
 #include "spec/doc/json.h"
@@ -12,22 +12,9 @@ struct options {
 };
 
 static const struct flag flags[] = {
-	{ "bundle", 0, "DIR", flag_string, offsetof(struct options, bundle),
-	  "write a whole bundle into DIR" },
+	{ "bundle", 0, "DIR", flag_path, offsetof(struct options, bundle), "write a whole bundle into DIR" },
 	{ 0 },
 };
-
-/* Mount sources are canonical, so the bundle's own path must be. */
-static int make_folder(const struct invocation *call, const char **dir)
-{
-	TRY(dir_create(AT_FDCWD, *dir, 0755, call->err));
-	auto_free char *real = realpath(*dir, NULL);
-
-	if (!real)
-		return err_set(call->err, errno, "find %s", *dir);
-	*dir = arena_strdup(call->arena, real);
-	return 0;
-}
 
 /* These are the launcher's work, and no config can carry them. */
 static void name_what_is_left_out(const struct request *request, const struct plan *plan)
@@ -80,8 +67,10 @@ static int run(const struct invocation *call)
 	if (options->bundle && needs_launcher(request->policy.ceiling))
 		return ceiling_refuse(call->err,
 				      "--bundle, as no bundle carries its limits on time and output");
-	if (options->bundle)
-		TRY(make_folder(call, &options->bundle));
+	auto_fd int folder = options->bundle ? folder_ensure_no_links(options->bundle, 0755) : -1;
+
+	if (options->bundle && folder < 0)
+		return err_set(call->err, -folder, "create the folder %s", options->bundle);
 	planner.facts.bundle_dir = options->bundle;
 	TRY(plan_make(&planner));
 	vec_each(warning, &planner.plan.warnings)
@@ -90,7 +79,7 @@ static int run(const struct invocation *call)
 		name_what_is_left_out(request, &planner.plan);
 		name_only_id_zero(&config->os.uid_mappings, &config->process.user.uid);
 		name_only_id_zero(&config->os.gid_mappings, &config->process.user.gid);
-		return bundle_write(&planner.plan.bundle, call->err);
+		return bundle_write(&planner.plan.bundle, folder, call->err);
 	}
 	fputs(json_format(call->arena, oci_config_to_doc(call->arena, config), true).data, stdout);
 	return 0;

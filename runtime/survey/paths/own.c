@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/user.h"
 #include "runtime/survey/paths/paths.h"
+#include "runtime/trust/typed_path.h"
 #include "spec/env/env.h"
 
 static struct path_rule locked_rule(enum path_effect effect, const char *origin)
@@ -78,7 +79,8 @@ static int hide_audit_log(struct files_survey *survey, const char *path)
 {
 	struct resolved found = files_resolve(survey, path);
 
-	TRY(check_way(survey, path, "--audit-log"));
+	TRY(check_way(survey, path, "--audit-log")
+		    ?: typed_path_resolve(survey->arena, path, &found.path, survey->err));
 	if (found.kind == KIND_ABSENT && !found.loops && !path_is_kernels(found.path))
 		vec_push(survey->arena, &survey->facts->needed, { found.path, S_IFREG | 0600 });
 	if (found.kind != KIND_FOLDER)

@@ -5,6 +5,7 @@
 #include "base/inroot.h"
 #include "runtime/survey/image/image.h"
 #include "runtime/survey/paths/paths.h"
+#include "runtime/trust/inputs.h"
 
 static int add_source(struct files_survey *survey, struct volume *volume)
 {
@@ -20,6 +21,7 @@ static int add_source(struct files_survey *survey, struct volume *volume)
 	if (found.blocked || found.loops)
 		return err_msg(survey->err, EINVAL, "%s leads to no path that can be mounted",
 			       volume->origin);
+	TRY(found.links.len ? input_resolve(survey->arena, path, &found.path, survey->err) : 0);
 	volume->source = found.path;
 	volume->target = arena_strdup(survey->arena, volume->target); /* the guard reads it */
 	/* It lies among hedgerow's own files, and has the image's owners. */
@@ -48,14 +50,8 @@ int files_grant_volumes(struct files_survey *survey)
 	const char *rootfs = survey->request->podman.rootfs;
 	struct volumes *volumes = &survey->files->volumes;
 
-	vec_each(volume, &survey->request->podman.volumes) {
-		bool lost = survey->request->podman.visit && volume->kind == VOLUME_TMPFS;
-
-		if (lost && !volume_around(&survey->request->podman.volumes, volume->target))
-			continue;
+	vec_each(volume, &survey->request->podman.volumes)
 		vec_push(survey->arena, volumes, *volume);
-		volumes->items[volumes->len - 1].read_only |= lost;
-	}
 	if (rootfs) {
 		struct volume root = { VOLUME_BIND, "--rootfs", rootfs, "/", !image->direct, .suid = true };
 
@@ -123,7 +119,7 @@ static void add_image_volumes(struct files_survey *survey)
 			add_implied(survey, (struct volume){ VOLUME_BIND, place->rule->origin, place->path,
 							     place->path });
 	array_each(path, scratch)
-		if (survey->request->podman.read_only && !survey->request->podman.visit)
+		if (survey->request->podman.read_only)
 			add_implied(survey, (struct volume){ VOLUME_TMPFS, "--read-only", NULL, *path });
 }
 

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from support.clients import ENGINES
+from support.host_programs import layer_with
 from testhost.images import busybox, busybox_layer, shared_file
 
 STAGES = """ARG BASE=absent
@@ -125,6 +126,16 @@ ADD https://ok.test/secret /added
         ("GET", "/open", 80), ("GET", "/open", 443)], result.stderr
     assert result.returncode != 0 and all(f"refused {request}" in result.stderr for request in (
         "GET ok.test/closed", "POST ok.test/open", "GET ok.test/secret"))
+
+
+def test_steps_trust_the_run_s_ca_and_the_image_keeps_nothing_of_it(user, web, ca):
+    busybox(user, layer_with("curl", hedgerow=False))
+    user.write("policy.yaml", "network: {allow: [{host: ok.test, paths: [/open]}]}")
+    user.write("Dockerfile", "FROM busybox\nUSER app\nRUN curl -fsS https://ok.test/open > /tmp/page\n")
+    out(user, "build", "-t", "app", "--layers=false", "--policy", "policy.yaml", env={"SSL_CERT_FILE": ca.path})
+    assert out(user, "run", "--rm", "app", "sh", "-c", "cat /tmp/page; ! env | grep /dev/") == "hello from ok.test\n"
+    out(user, "create", "--name", "c", "app", "true")
+    assert "hedgerow-ca" not in user.run("sh", "-c", "hedgerow export c | tar t", check=True).stdout
 
 
 def test_only_under_an_engine_s_name_does_localhost_stand_for_a_stored_short_name(user):

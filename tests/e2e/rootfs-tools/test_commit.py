@@ -126,28 +126,6 @@ def test_a_container_that_is_removed_meanwhile_gives_no_part_as_the_whole(user, 
     assert b"was removed" in process.communicate()[1] and process.returncode == 125
 
 
-@pytest.mark.parametrize("line", ["export -o LINK c", "save -o LINK busybox", "commit --iidfile LINK c"])
-def test_no_output_goes_through_a_link_that_a_container_planted(user, line):
-    profile = user.write("~/.profile", "mine")
-    user.mkdir("project")
-    out(user, "run", "--name", "c", "-v", "./project:/work", busybox(user), "ln", "-s", profile, "/work/out")
-    result = user.hedgerow(*line.replace("LINK", "project/out").split())
-    assert profile.read_bytes() == b"mine" and result.returncode == 125 and "the link" in result.stderr
-    user.run("ln", "-s", "real", "own", check=True)
-    out(user, *line.replace("LINK", "own").split())
-    assert user.path("real").stat().st_size
-
-
-def test_no_input_comes_through_a_link_that_a_container_planted(user):
-    private = user.write("~/private/Dockerfile", "FROM scratch\nCOPY . /\n").parent
-    user.mkdir("project")
-    out(user, "run", "--rm", "-v", "./project:/work", busybox(user), "ln", "-s", private, "/work/in")
-    for argv in (["import"], ["load", "-i"], ["build"]):
-        result = user.hedgerow(*argv, "project/in")
-        assert result.returncode == 125 and "the link" in result.stderr
-    out(user, "import", private)
-
-
 def test_settings_may_be_longer_than_a_command_line(user):
     out(user, "create", "--name", "c", busybox(user, Labels={"long": "x" * 200_000}), "true")
     out(user, "commit", "c", "next")

@@ -3,6 +3,7 @@ import gzip
 import io
 import os
 import tarfile
+import tempfile
 
 import pytest
 
@@ -141,6 +142,21 @@ def test_volumes_keep_their_rules(user, make, state):
     for name in ("project/.env", "project/locked/.env", "fixed/file"):
         assert user.path(name).read_text() == "old"
     assert not user.path("project/.git/hooks/pre-commit").exists()
+
+
+def test_nothing_is_copied_to_a_tmpfs_that_would_lose_it(user, make):
+    user.write("note", "kept")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as shared:
+        os.chown(shared, user.uid, user.gid)
+        make(user, "c", "-v", f"{shared}:/shared", "--tmpfs", "/shared/inner", "--tmpfs", "/tmp", state="created")
+        for target in ("/dev/shm", "/dev/new", "/shared/inner", "/tmp"):
+            assert "start the container first" in refusal(user, "note", f"c:{target}")
+        assert "on a tmpfs" in refusal(user, "-", "c:/", input=tar(file("dev/shm/note")).decode())
+        for target in ("/shared", "/srv"):
+            out(user, "cp", "note", f"c:{target}")
+        out(user, "start", "c")
+        out(user, "cp", "note", "c:/dev/shm")
+        assert out(user, "exec", "c", "cat", "/shared/note", "/srv/note", "/dev/shm/note") == "kept" * 3
 
 
 def test_a_file_that_is_a_volume_survives_a_copy_onto_itself(user, make):

@@ -12,10 +12,10 @@ from testhost.layout import SYSTEM_PATH
 
 
 @functools.cache
-def layer_with(*programs):
+def layer_with(*programs, hedgerow=True):
     """PROGRAMS are names or absolute paths. hedgerow goes under /usr/local."""
     files = {path: path for path in (Path(shutil.which(name, path=SYSTEM_PATH)) for name in programs)}
-    for folder in ("bin", "libexec"):
+    for folder in ("bin", "libexec") if hedgerow else ():
         files |= {"/usr/local" / path.relative_to(PREFIX): path
                   for path in (PREFIX / folder).rglob("*") if path.is_file() and not path.is_symlink()}
     needed = subprocess.run(["ldd", *files.values()], stdout=subprocess.PIPE, text=True).stdout

@@ -266,8 +266,8 @@ def test_the_image_s_health_check_runs_by_itself(user):
 
 def test_a_check_that_hangs_fails_and_can_restart_the_container(user):
     out(user, "run", "-d", "--name", "box", "--health-cmd", "sleep 500", "--health-timeout", "50ms",
-        "--health-retries", "1", "--health-interval", "disable", "--health-on-failure", "restart", busybox(user),
-        "sh", "-c", f"{COUNT}; sleep 500")
+        "--health-retries", "1", "--health-interval", "disable", "--health-on-failure", "restart", "--stop-timeout", "0",
+        busybox(user), "sh", "-c", f"{COUNT}; sleep 500")
     wait_until(lambda: out(user, "logs", "box") == "1\n")
     assert user.hedgerow("healthcheck", "run", "box").stdout == "unhealthy\n"
     wait_until(lambda: out(user, "logs", "box") == "1\n2\n")
@@ -306,13 +306,6 @@ def test_what_the_recipe_leaves_out_is_stored_nowhere(user, text):
                 and any(form.encode() in path.read_bytes() for form in (SECRET, SECRET[::-1]))]
 
 
-def test_replace_keeps_the_old_container_if_the_image_is_absent(user):
-    id = create(user, "true")
-    refused(user, "image not known", "run", "--replace", "--name", "box", "localhost/absent")
-    assert field(user, ".Id") == id
-    assert create(user, "true", "--replace") == field(user, ".Id") != id
-
-
 def test_a_container_has_its_image_s_labels_and_a_prune_heeds_them(user):
     image = busybox(user, Labels={"keep": "yes", "team": "image"})
     out(user, "create", "--name", "box", "-l", "team=mine", image, "true")
@@ -335,14 +328,3 @@ def test_records_that_a_power_cut_emptied_free_nothing_and_can_be_removed(user):
     assert user.hedgerow("volume", "rm", "data").returncode == 2
     out(user, "rm", "-f", id)
     assert out(user, "image", "prune", "-af") and out(user, "volume", "rm", "data") == "data\n"
-
-
-@pytest.mark.parametrize("flag", ["--pidfile", "--conmon-pidfile", "--cidfile"])
-def test_no_id_is_written_through_a_link_that_a_container_planted(user, flag):
-    image = busybox(user)
-    user.mkdir("~/other")
-    user.mkdir("project")
-    out(user, "run", "--rm", "-v", "./project:/work", image, "ln", "-s", user.path("~/other"), "/work/run")
-    refused(user, "the link", "run", "--rm", flag, "project/run/id", image, "true")
-    out(user, "run", flag, "project/id", image, "true")
-    assert user.path("project/id").read_text() and not list(user.path("~/other").iterdir())

@@ -1,4 +1,4 @@
-#include "runtime/cli/hedgerow/download.h"
+#include "runtime/cli/hedgerow/tar_file.h"
 
 #include <sys/statvfs.h>
 
@@ -7,6 +7,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/user.h"
+#include "runtime/trust/typed_path.h"
+#include "spec/paths/view.h"
 
 /* An older curl's --max-filesize needs a Content-Length, so we count. */
 static int keep(int from, int file, struct err *err)
@@ -52,10 +54,8 @@ static int fetch(const char *url, int file, struct err *err)
 		       : r;
 }
 
-int download_and_run(struct helper_job *job, struct err *err)
+static int download(const char *url, struct err *err)
 {
-	if (!text_after(job->source, "http://") && !text_after(job->source, "https://"))
-		return helper_run(job, false, err);
 	auto_fd int data = user_dir_open(USER_DIR_DATA, err);
 
 	TRY(data);
@@ -63,7 +63,37 @@ int download_and_run(struct helper_job *job, struct err *err)
 
 	if (file < 0)
 		return err_set(err, errno, "create a file for the download");
-	TRY(fetch(job->source, file, err));
-	job->source = "-";
-	return helper_run_with(job, (struct helper_fds){ file, STDOUT_FILENO, { -1, -1 }, { -1, -1 } }, err);
+	return fetch(url, file, err) ?: fd_take(&file);
+}
+
+int tar_file_read(struct helper_job *job, struct err *err)
+{
+	bool remote = text_after(job->source, "http://") || text_after(job->source, "https://");
+	auto_fd int file =
+		remote ? download(job->source, err) : typed_path_open(job->source, O_RDONLY, 0, err);
+
+	TRY(file);
+	/* A URL may hold a login, and anyone can read the helper's command line. */
+	job->source = remote ? "-" : job->source;
+	return helper_run_with(job, (struct helper_fds){ file, STDOUT_FILENO }, err);
+}
+
+/* The helper makes or replaces a file or a folder. A pipe or a device is opened for it. */
+int tar_file_write(struct arena *arena, struct helper_job *job, struct err *err)
+{
+	const char *typed = job->target, *real;
+	struct stat about;
+
+	job->target = NULL;
+	if (!typed || streq(typed, "-"))
+		return helper_run(job, false, err);
+	TRY(typed_path_resolve(arena, typed, &real, err));
+	if (!path_is_kernels(real) &&
+	    (lstat(real, &about) < 0 || S_ISREG(about.st_mode) || S_ISDIR(about.st_mode))) {
+		job->target = real;
+		return helper_run(job, false, err);
+	}
+	auto_fd int stream = typed_path_open(typed, O_WRONLY | O_CREAT | O_TRUNC, 0666, err);
+
+	return stream < 0 ? stream : helper_run_with(job, (struct helper_fds){ -1, stream }, err);
 }
