@@ -185,16 +185,13 @@ static bool follows_secret_key(const struct search *search, const char *mark)
 	return to - from == 3 && ends_in(search->start, to, "&sig");
 }
 
-static const char *find_setting(struct search *search, const char *mark)
+static const char *find_value(struct search *search, const char *from, bool needs_quotes)
 {
-	if (mark[1] == '=' || !follows_secret_key(search, mark))
-		return NULL;
-	const char *from = mark + 1 + (*mark == ':' || mark[-1] == ' ' ? strspn(mark + 1, " ") : 0);
 	const char *stops = *from == '"' ? "\"" : *from == '\'' ? "'" : BLANKS "&;\"'";
 	bool quoted = !stops[1];
 
 	from += quoted;
-	if (is_reference(from) || (*mark == ':' && !quoted && mark[-1] == '"'))
+	if (is_reference(from) || (needs_quotes && !quoted))
 		return NULL;
 	const char *to = from + strcspn(from, stops);
 
@@ -204,6 +201,14 @@ static const char *find_setting(struct search *search, const char *mark)
 	return to;
 }
 
+static const char *find_setting(struct search *search, const char *mark)
+{
+	if (mark[1] == '=' || !follows_secret_key(search, mark))
+		return NULL;
+	return find_value(search, mark + 1 + (*mark == ':' || mark[-1] == ' ' ? strspn(mark + 1, " ") : 0),
+			  *mark == ':' && mark[-1] == '"');
+}
+
 static const char *find_at(struct search *search, const struct shape_index *index, const char *at)
 {
 	uint64_t rows = shape_rows_at(index, (const unsigned char *)at, (const unsigned char *)search->end);
@@ -211,6 +216,8 @@ static const char *find_at(struct search *search, const struct shape_index *inde
 
 	for (; rows && !next; rows &= rows - 1)
 		next = find_shape(search, at, &shape_table[__builtin_ctzll(rows)]);
+	if (!next && *at == '-' && at[1] == 'p' && ends_in(search->start, at, "sshpass "))
+		return find_value(search, at + 2 + strspn(at + 2, " "), false);
 	if (next || (*at != ':' && *at != '='))
 		return next;
 	return text_after(at, "://") ? find_login(search, at + 3) : find_setting(search, at);

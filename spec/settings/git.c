@@ -90,7 +90,7 @@ static struct pair judge_setting(struct filter *filter, const struct pair *setti
 	const char *plain = arena_printf(filter->arena, "%.*s%s", (int)strcspn(setting->key, "."),
 					 setting->key, strrchr(setting->key, '.'));
 
-	if (!key && streq(plain, "url.insteadof"))
+	if (!key && git_key_is(plain, "url.*insteadof"))
 		filter_fail(filter, "the address of an insteadOf holds a secret, which cannot be taken out");
 	const char *value = key ? judge(filter, plain, setting->value) : NULL;
 

@@ -91,9 +91,10 @@ static void follow_files(struct filter *filter, const char *keyword, struct strl
 /* A command that speaks to a proxy, or that is given a password. A jump through another ssh stays. */
 static bool is_unfit_command(const char *command)
 {
-	static const char *const shapes[] = { "*nc *-x*",	"*ncat *--proxy*", "*corkscrew *",
-					      "*connect*-H *",	"*connect*-S *",   "*socat *PROXY:*",
-					      "*socat *SOCKS*", "*proxytunnel *",  "*sshpass *" };
+	static const char *const shapes[] = { "*nc -x*",	 "*nc * -x*",	   "*ncat *--proxy*",
+					      "*corkscrew *",	 "*connect*-H *",  "*connect*-S *",
+					      "*socat *PROXY:*", "*socat *SOCKS*", "*proxytunnel *",
+					      "*sshpass *" };
 
 	array_each(shape, shapes)
 		if (name_matches(*shape, command))

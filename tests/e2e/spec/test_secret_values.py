@@ -14,6 +14,7 @@ SECRET = {
     "IDENTITY": (JWT, "looks secret by its value: a JWT"),
     "SIGNER": ("-----BEGIN PRIVATE" " KEY-----\nhidden\n", "looks secret by its value: a private key"),
     "FORGE": ("ghp_hidden0123456789", "looks secret by its value: a GitHub token"),
+    "RSYNC_RSH": ("sshpass -p hidden-6 ssh", "looks secret by its value: a password or key in a setting"),
     "SSHPASS": ("hidden-3", "looks secret by its name"),
     "BW_SESSION": ("hidden-4", "looks secret by its name"),
     "OP_SESSION_acme": ("hidden-5", "looks secret by its name"),

@@ -44,6 +44,10 @@ static const struct example examples[] = {
 	{ SETTINGS_SSH, "Include a/* /srv/b # hush\nHost = work\n HostName=w.test\n ControlPath ~/s\n IdentityFile ~/k\n"
 			" SetEnv A=\"b #c\" MY_TOKEN=hush\n ProxyCommand nc -x p.test %h %p\n ProxyJump j\n",
 	  "\tInclude a/* \"/h/far/srv/b\"\nHost work\n\tHostName w.test\n\tIdentityFile ~/k\n\tSetEnv A=\"b #c\"\n\tProxyJump j\n" },
+	{ SETTINGS_GIT, "[core]\nsshCommand = sshpass -p hush ssh\npager = less\n", "[core]\n\tpager = less\n" },
+	{ SETTINGS_CARGO, "env.GIT_SSH_COMMAND = 'sshpass -p hush ssh'\nenv.A = 'b'\n", "env.A = 'b'\n" },
+	{ SETTINGS_SSH, "ProxyCommand sshpass -p hush ssh -W %h:%p j\nProxyCommand nc -v -X 5 -x p.test %h %p\n"
+			"ProxyCommand ssh j nc db-xl 22\n", "\tProxyCommand ssh j nc db-xl 22\n" },
 	{ SETTINGS_SSH, "Host a\nMatch exec \"x " TOKEN "\"\n User b\n", "Host a\nMatch !all\n\tUser b\n" },
 	{ SETTINGS_NPM, "; hush\nregistry = https://u:hush@a.test/ # hush\n//a.test/:_authToken=hush\n_password=\"hush\"\nkey=hush\n"
 			"ignore-scripts\nalways-auth=true\n@auth0:registry='https://b.test'\nomit[]=dev\nhttps-proxy=http://p.test\n",
@@ -106,6 +110,7 @@ static const struct example examples[] = {
 static const struct example refusals[] = {
 	{ SETTINGS_GIT, "[hush\n", "f: it is not in git's format" },
 	{ SETTINGS_GIT, "[url \"https://a.test/" TOKEN "\"]\ninsteadOf = a:\n", "insteadOf holds a secret" },
+	{ SETTINGS_GIT, "[url \"https://a.test/" TOKEN "\"]\npushInsteadOf = a:\n", "insteadOf holds a secret" },
 	{ SETTINGS_SSH, "Host a\nUser \"hush\n", "f:2: a quote is not closed" },
 	{ SETTINGS_SSH, PRIVATE_KEY, "f:1: the line starts with no keyword" },
 	{ SETTINGS_NPM, "\nregistry=https://a.test/?token=hush\n", "f:2: an address holds" },
