@@ -130,6 +130,8 @@ static const struct field settings_fields[] = {
 	FIELD(settings_item, fixed, FIELD_TEXTS, "Keys that have the host's value at each start"),
 	FIELD(settings_item, fixed_in, FIELD_TEXT, "A new file in /etc that also holds the fixed lists",
 	      .check = check_in_etc),
+	FIELD(settings_item, harmless, FIELD_TEXTS,
+	      "Where that cannot be made, the only changes that join those lists", .check = check_typed_key),
 	FIELD(settings_item, held, FIELD_TEXT, "A file in the workspace whose held changes add to the copy",
 	      .check = check_name_below),
 	FIELD(settings_item, was, FIELD_TEXTS, "Paths in state folders that a new project starts with",

@@ -129,6 +129,15 @@ int check_in_etc(struct arena *arena, const char **text, struct err *err)
 	return 0;
 }
 
+int check_typed_key(struct arena *arena, const char **text, struct err *err)
+{
+	(void)arena;
+	if (text_ends_with(*text, ".string") || text_ends_with(*text, ".strings") ||
+	    text_ends_with(*text, ".boolean"))
+		return 0;
+	return err_msg(err, EINVAL, "'%s' does not end in .string, .strings or .boolean", *text);
+}
+
 int check_state_path(struct arena *arena, const char **text, struct err *err)
 {
 	TRY(check_name_below(arena, text, err));

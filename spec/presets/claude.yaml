@@ -36,6 +36,10 @@ settings:
     fixed: [permissions.deny, permissions.ask, permissions.disable*, disableAllHooks]
     # Claude Code ignores all of settings.json if one value is wrong.
     fixed_in: /etc/claude-code/managed-settings.d/hedgerow.json
+    harmless: [permissions.allow.strings, permissions.ask.strings, permissions.deny.strings,
+               permissions.additionalDirectories.strings, enabledPlugins.*.boolean, model.string, effortLevel.string,
+               theme.string, editorMode.string, outputStyle.string, language.string, verbose.boolean, fastMode.boolean,
+               autoCompactEnabled.boolean, alwaysThinkingEnabled.boolean, skipDangerousModePermissionPrompt.boolean]
     # Where "don't ask again" is written.
     held: .claude/settings.local.json
     was: [claude/settings.json, "claude/projects/{project}"]

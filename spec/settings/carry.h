@@ -13,6 +13,7 @@ struct carry {
 	struct strlist projects;		/* the workspace, and the tops of its repository */
 	struct strlist held;			/* folders of held changes, the newest first */
 	struct strlist was;			/* pairs: a path on the host, and a name below `to` */
+	struct strlist harmless;		/* as in the policy; empty if `fixed_in` can be shown */
 };
 
 /* The folder that a tool would read ITEM from, with the variables ENVP. */

@@ -7,7 +7,8 @@
 #include "spec/settings/tree.h"
 
 enum {
-	SPELLED_MAX = 128
+	SPELLED_MAX = 128,
+	HARMLESS_BYTES_MAX = 512 << 10, /* a tool may also drop a file for its size */
 };
 
 /* A map's members by key, or a list's items by their text; sorted. */
@@ -153,6 +154,18 @@ static const struct doc *merge(struct merging *merging, struct versions of, cons
 	return of.host;
 }
 
+/* WHOLE is the result with every change. */
+static const struct doc *merge_harmless(struct merging *merging, struct versions of, const struct doc *whole)
+{
+	of.inside = tree_harmless(merging->arena, of.inside, merging->carry);
+	const struct doc *merged = merge(merging, of, &merging->carry->fixed);
+
+	if (tree_format(merging->arena, merging->format, merged).len > HARMLESS_BYTES_MAX)
+		merged = of.host;
+	merging->lost |= !same(merged, whole);
+	return merged;
+}
+
 static struct bytes merge_trees(struct merging *merging, struct bytes base, struct bytes host,
 				struct bytes inside)
 {
@@ -166,9 +179,12 @@ static struct bytes merge_trees(struct merging *merging, struct bytes base, stru
 		merging->lost = true;
 		return host;
 	}
-	struct bytes result =
-		tree_format(arena, merging->format,
-			    merge(merging, (struct versions){ old, theirs, own }, &merging->carry->fixed));
+	struct versions of = { old, theirs, own };
+	const struct doc *merged = merge(merging, of, &merging->carry->fixed);
+
+	if (merging->carry->harmless.len && tree_fixed_lists(arena, theirs, merging->carry)->first)
+		merged = merge_harmless(merging, of, merged);
+	struct bytes result = tree_format(arena, merging->format, merged);
 
 	/* Compared as text: the order of rules may count, and the tool may not accept comments. */
 	return streq(result.data, inside.data) ? inside : result;

@@ -124,8 +124,35 @@ struct strlist tree_step(struct arena *arena, const struct strlist *patterns, co
 struct selection {
 	struct arena *arena;
 	const struct strlist *projects;
-	bool only_lists;
+	/* What is kept of MEMBER, or NULL. RESTS is what tree_step has left at its key. */
+	const struct doc *(*pick)(struct arena *arena, const struct doc *member, const struct strlist *rests);
 };
+
+static const struct doc *pick_any(struct arena *arena, const struct doc *member, const struct strlist *rests)
+{
+	(void)arena;
+	return strlist_has(rests, "") ? member : NULL;
+}
+
+static const struct doc *pick_list(struct arena *arena, const struct doc *member, const struct strlist *rests)
+{
+	return member->type == DOC_LIST && member->first ? pick_any(arena, member, rests) : NULL;
+}
+
+static const struct doc *pick_by_type(struct arena *arena, const struct doc *member,
+				      const struct strlist *rests)
+{
+	if (member->type == DOC_STRING || member->type == DOC_BOOL)
+		return strlist_has(rests, member->type == DOC_BOOL ? "boolean" : "string") ? member : NULL;
+	if (member->type != DOC_LIST || !strlist_has(rests, "strings"))
+		return NULL;
+	struct doc *strings = tree_append(arena, NULL, member, true);
+
+	doc_each(item, member)
+		if (item->type == DOC_STRING)
+			tree_append(arena, strings, item, false);
+	return strings;
+}
 
 static struct doc *select_members(const struct selection *by, const struct doc *map,
 				  const struct strlist *patterns)
@@ -134,13 +161,11 @@ static struct doc *select_members(const struct selection *by, const struct doc *
 
 	doc_each(member, map) {
 		struct strlist rests = tree_step(by->arena, patterns, member->key, by->projects);
-		const struct doc *part = NULL;
+		bool deeper = member->type == DOC_MAP && rests.len && !strlist_has(&rests, "");
+		const struct doc *part =
+			deeper ? select_members(by, member, &rests) : by->pick(by->arena, member, &rests);
 
-		if (strlist_has(&rests, ""))
-			part = !by->only_lists || (member->type == DOC_LIST && member->first) ? member : NULL;
-		else if (rests.len && member->type == DOC_MAP)
-			part = select_members(by, member, &rests);
-		if (part && (part == member || part->first))
+		if (part && (!deeper || part->first))
 			tree_append(by->arena, kept, part, false);
 	}
 	return kept;
@@ -149,11 +174,18 @@ static struct doc *select_members(const struct selection *by, const struct doc *
 struct doc *tree_select(struct arena *arena, const struct doc *map, const struct carry *carry)
 {
 	return carry && carry->keys.len
-		       ? select_members(&(struct selection){ arena, &carry->projects }, map, &carry->keys)
+		       ? select_members(&(struct selection){ arena, &carry->projects, pick_any }, map,
+					&carry->keys)
 		       : tree_append(arena, NULL, map, false);
 }
 
 struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry)
 {
-	return select_members(&(struct selection){ arena, &carry->projects, true }, map, &carry->fixed);
+	return select_members(&(struct selection){ arena, &carry->projects, pick_list }, map, &carry->fixed);
+}
+
+struct doc *tree_harmless(struct arena *arena, const struct doc *map, const struct carry *carry)
+{
+	return select_members(&(struct selection){ arena, &carry->projects, pick_by_type }, map,
+			      &carry->harmless);
 }

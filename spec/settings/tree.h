@@ -31,6 +31,9 @@ struct doc *tree_select(struct arena *arena, const struct doc *map, const struct
 /* Only the lists among its fixed keys. */
 struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry);
 
+/* Only its harmless keys, where they have the type that each pattern ends in. */
+struct doc *tree_harmless(struct arena *arena, const struct doc *map, const struct carry *carry);
+
 struct merging {
 	struct arena *arena;
 	enum settings_format format;
@@ -41,7 +44,8 @@ struct merging {
 /*
  * HOST, with what has been added or changed INSIDE since BASE. Whatever the host has is in the result, but
  * for a single value that only the inside has changed and that is not fixed. Returns INSIDE itself if that
- * needs no change. BASE and HOST are valid.
+ * needs no change. BASE and HOST are valid. If HOST has fixed lists and the carry has harmless keys, only
+ * those can change.
  */
 struct bytes settings_merge(struct merging *merging, struct bytes base, struct bytes host,
 			    struct bytes inside);

@@ -94,10 +94,16 @@ def obeys_managed_settings(trial):
         path.unlink()
 
 
-@layout.ordinary_etc()
-def obeys_despite_an_earlier_run(trial, script):
-    trial.run("", command=["sh", "-c", script])
-    return obeys_a_deny_rule(trial)
+def obeys_despite_an_earlier_run(trial, etc):
+    """That run gives each key that the preset calls harmless an odd value, and others a wrong one."""
+    odd = "\x01 no such ("
+    left = {"env": 1, "hooks": 1, "enabledPlugins": {odd: True}, "language": odd * 29000,
+            "permissions": dict.fromkeys(("allow", "ask", "deny", "additionalDirectories"), [odd, "", 1]),
+            **dict.fromkeys(("model", "effortLevel", "theme", "editorMode", "outputStyle"), odd)}
+    trial.user.write("left.json", json.dumps(left))
+    with etc():
+        trial.run("", command=["sh", "-c", "cat left.json > ~/.claude/settings.json"])
+        return obeys_a_deny_rule(trial)
 
 
 def resumes_an_old_session(trial):
@@ -144,8 +150,8 @@ TRIALS = {
     "claude with a read-only home": ("claude", runs_a_command, ["--home", "read-only"]),
     "claude with an empty home": ("claude", obeys_a_deny_rule, ["--home", "empty"]),
     "claude obeys managed settings": ("claude", obeys_managed_settings),
-    "claude after an earlier run spoilt its settings": (
-        "claude", obeys_despite_an_earlier_run, """echo '{"model": 5, "env": 1}' > ~/.claude/settings.json"""),
+    "claude after an earlier run spoilt its settings": ("claude", obeys_despite_an_earlier_run, layout.ordinary_etc),
+    "claude after that, where /etc is an overlay": ("claude", obeys_despite_an_earlier_run, contextlib.nullcontext),
     "claude resumes an old session": ("claude", resumes_an_old_session),
     "claude remembers an approval": ("claude", remembers_an_approval),
 }

@@ -70,7 +70,8 @@ def test_no_secret_login_or_other_project_enters_and_each_loss_is_said_once(user
         "projects": {str(user.workspace): {"mcpServers": {"own": {"command": "own"}}, "history": ["hush"]},
                      str(user.home): {"hasTrustDialogAccepted": True, "mcpServers": {"hush": {}}},
                      f"{user.workspace}-hush": {"hasTrustDialogAccepted": True}}})
-    rules = {"permissions": {"deny": ["Bash(mysql --password=*)", "Read(**/*secret*)"]}}
+    rules = {"permissions": {"deny": ["Bash(mysql --password=*)", "Bash(sshpass -p *)", "Bash(sshpass -p:*)",
+                                      "Bash(mysql --password=:*)", "Read(**/*secret*)"]}}
     save(user, "~/.claude/settings.json", {**rules, "env": {"MAX_THINKING_TOKENS": "9000", "X_API_KEY": "hush"}})
     code = "token = read(path)\nconnect(password=password)\n"
     user.write("~/.claude/skills/s/run.py", f'{code}API_TOKEN="hush-hush"\n')
@@ -136,16 +137,44 @@ def test_the_hosts_deny_rules_are_also_where_no_command_can_spoil_them(anyone):
     managed = "/etc/claude-code/managed-settings.d/hedgerow.json"
     claude(anyone, f"test ! -e {managed}")
     save(anyone, "~/.claude/settings.json", {**DENY, "disableAllHooks": True, "model": "a"})
-    put(anyone, {"disableAllHooks": True, "permissions": {"deny": ["own"]}})
+    put(anyone, {"disableAllHooks": True, "permissions": {"deny": ["own"]}, "own": 1})
     claude(anyone, f"! touch {managed}")
     assert inside(anyone, managed) == DENY and not Path(managed).exists()
-    assert inside(anyone)["permissions"]["deny"] == ["Bash(git push:*)", "own"]
+    assert inside(anyone) == {"permissions": {"deny": ["Bash(git push:*)", "own"]}, "disableAllHooks": True,
+                              "model": "a", "own": 1}
+
+
+@pytest.mark.parametrize("in_image", [False, True])
+def test_with_no_layer_over_etc_only_harmless_changes_join_the_deny_rules(user, in_image):
+    """Claude Code ignores a whole file that has one wrong value, or is too large."""
+    flags = ["-i", "--rootfs", image(user)] if in_image else []
+    harmless = {"model": "b", "enabledPlugins": {"a@b": True}}
+    left = {**harmless, "env": 1, "theme": [], "permissions": {"allow": ["own", 1], "defaultMode": "x"}}
+    save(user, "~/.claude/settings.json", {"model": "a"})
+    put(user, left, SETTINGS, *flags)
+    assert inside(user, SETTINGS, *flags) == left
+    save(user, "~/.claude/settings.json", {**DENY, "model": "a"})
+    assert "beside it as .settings.json.inside" in claude(user, "true", *flags).stderr
+    kept = {**harmless, "permissions": {**DENY["permissions"], "allow": ["own"]}}
+    assert inside(user, SETTINGS, *flags) == kept
+    put(user, {**kept, "verbose": True}, SETTINGS, *flags)
+    result = claude(user, f"cat {SETTINGS}", *flags)
+    assert (json.loads(result.stdout), result.stderr) == ({**kept, "verbose": True}, "")
+    put(user, {"model": "b" * (1 << 20)}, SETTINGS, *flags)
+    assert inside(user, SETTINGS, *flags) == {**DENY, "model": "a"}
+
+
+def test_a_held_approval_brings_no_wrong_value_to_the_deny_rules(user):
+    save(user, "~/.claude/settings.json", DENY)
+    user.mkdir(".claude")
+    put(user, {"model": 5, "permissions": {"allow": ["own"]}}, ".claude/settings.local.json")
+    assert inside(user) == {"permissions": {**DENY["permissions"], "allow": ["own"]}}
 
 
 @pytest.mark.parametrize("item", [
     "{copy: [a]}", "{folder: ~/.a}", "{folder: /etc, copy: [a]}", "{folder: ~/.a/.., copy: [a]}",
     "{folder: ~/.a, copy: [../b]}", "{folder: ~/.a, show: [/b]}", "{folder: ~/.a, copy: [a], was: [b]}",
-    "{folder: ~/.a, copy: [a], fixed_in: /etc/../b}"])
+    "{folder: ~/.a, copy: [a], fixed_in: /etc/../b}", "{folder: ~/.a, copy: [a], harmless: [b]}"])
 def test_a_policy_names_any_tools_files_within_its_folder(user, item):
     user.write("~/.a/a", "carried\n")
     for text, status in (item, 125), ("{folder: ~/.a, copy: [a]}", 0):

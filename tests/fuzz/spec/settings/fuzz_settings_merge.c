@@ -23,7 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_arena struct arena arena = { 0 };
 	char *rest = arena_copy(&arena, size ? data + 1 : data, size - (size > 0));
 	enum settings_format format = size && *data == 't' ? SETTINGS_TOML : SETTINGS_JSONC;
-	struct carry carry = { .fixed = strlist_split(&arena, "f a.*.f", ' ') };
+	struct carry carry = { .fixed = strlist_split(&arena, "f a.*.f", ' '),
+			       .harmless = strlist_split(
+				       &arena, size % 2 ? "f.strings a.*.boolean b.string" : "", ' ') };
 	struct merging merging = { &arena, format, &carry };
 	struct bytes base = respelled(&arena, format, strsep(&rest, "|"));
 	struct bytes host = respelled(&arena, format, strsep(&rest, "|") ?: "");
