@@ -128,7 +128,8 @@ enum connection_state name_check(struct connection *connection);
 void name_check_cancel(struct connection *connection);
 /* Whether the client may name HOST. A refusal is reported, and with NEWS an admission too. */
 bool name_check_host(const struct connection *connection, struct endpoint host, bool news);
-bool name_check_bars_http2(const struct connection *connection);
+/* Whether the target is an address, or the loopback. */
+bool name_check_is_by_address(const struct connection *connection);
 
 /* requests.c. The client's stream starts with PASSED, which the server has; or FIRST was taken from it. */
 bool requests_follow(struct connection *connection, struct bytes passed, struct http_head *first);

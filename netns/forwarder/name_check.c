@@ -40,15 +40,15 @@ static enum connection_state refuse(struct connection *connection, const char *w
 	return outcome_reset(connection, why);
 }
 
-static bool is_by_address(const struct connection *connection)
+bool name_check_is_by_address(const struct connection *connection)
 {
 	return !connection->target.named || rules_is_localhost(&connection->target);
 }
 
 /* Its hosts cannot be read here. Port 80 is where strangers share a server, and no browser needs it there. */
-bool name_check_bars_http2(const struct connection *connection)
+static bool bars_http2(const struct connection *connection)
 {
-	return connection->target.port == 80 && !is_by_address(connection);
+	return connection->target.port == 80 && !name_check_is_by_address(connection);
 }
 
 static bool is_intercepted(const struct connection *connection)
@@ -67,7 +67,7 @@ bool name_check_host(const struct connection *connection, struct endpoint host, 
 	if (endpoint_same_host(&host, &connection->target) || search_leads_to(&host, &connection->target))
 		return true;
 	struct decision decision = rules_decide(&question);
-	bool by_address = is_by_address(connection);
+	bool by_address = name_check_is_by_address(connection);
 
 	if (by_address && (decision.reason == REASON_NO_RULE || decision.reason == REASON_CLOSED_ADDRESS ||
 			   (decision.reason == REASON_CEILING && !decision.restricted)))
@@ -98,7 +98,7 @@ static bool follow_requests(struct connection *connection, const struct opening 
 
 static enum connection_state judge(struct connection *connection, const struct opening *opening)
 {
-	if (opening->kind == OPENING_HTTP2 && name_check_bars_http2(connection))
+	if (opening->kind == OPENING_HTTP2 && bars_http2(connection))
 		return refuse(connection, "the client insists on HTTP/2 in cleartext, whose hosts cannot be "
 					  "checked; use https or HTTP/1, or allow and dial the address");
 	for (size_t at = 0; at < opening->host_count; at++) {

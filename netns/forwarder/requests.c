@@ -87,7 +87,7 @@ static bool host_passes(struct requests *requests, const struct endpoint *host)
 	return true;
 }
 
-/* An offer of cleartext HTTP/2 is blanked where that is barred, and the server then stays with HTTP/1. */
+/* HTTP/2 would hide the hosts. With the offer blanked the server stays with HTTP/1, and gRPC makes none. */
 static void admit(struct requests *requests, struct http_head *head)
 {
 	if (requests->flow.bars_http2 && http_lists(head->upgrade, "h2c")) {
@@ -165,7 +165,7 @@ bool requests_follow(struct connection *connection, struct bytes passed, struct 
 	if (!requests)
 		return false;
 	*requests = (struct requests){ { screen }, connection, .passed = passed.len };
-	requests->flow.bars_http2 = name_check_bars_http2(connection);
+	requests->flow.bars_http2 = !name_check_is_by_address(connection);
 	requests->flow.lost = relay->down.delivered || relay->down.queued;
 	relay->up.screen = relay->down.screen = &requests->screen;
 	relay->up.body = &requests->flow.request;

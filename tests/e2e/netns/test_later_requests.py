@@ -121,7 +121,11 @@ def test_cleartext_http2_is_barred_only_where_strangers_share_a_server(box, web,
     assert box(f"outcome(exchange, 'ok.test', 80, {preface!r})") in ("ECONNRESET", "ENOTCONN")
     assert box(f"exchange('ok.test', {port}, {preface!r})") == preface.decode()
     assert "505" in box(f"exchange('{SERVER4}', 80, {preface!r})")
-    for host in "ok.test", SERVER4:
-        assert "hello" in box(f"exchange('{host}', 80, head('ok.test', more='Upgrade: h2c\\r\\n'))")
-    assert [request.headers["Upgrade"].strip() for request in web.requests] == ["", "h2c"]
     assert "HTTP/2 in cleartext" in box.finish()[0]
+
+
+def test_an_offer_of_cleartext_http2_reaches_no_port_of_a_name(box, web):
+    web.listen(8080)
+    for host, port in ("ok.test", 80), ("ok.test", 8080), (SERVER4, 8080):
+        assert "hello" in box(f"exchange('{host}', {port}, head('ok.test', more='Upgrade: h2c\\r\\n'))")
+    assert [request.headers["Upgrade"].strip() for request in web.requests] == ["", "", "h2c"]
