@@ -163,6 +163,8 @@ static int run(const struct invocation *call)
 	char notes[4096];
 
 	TRY(data);
+	if (file < 0 && errno != ENOENT)
+		return err_set(call->err, errno, "read %s" EVENTS_OLD, path);
 	TRY(sort_filters(call->arena, options, call->err));
 	options->since = options->since ?: options->no_stream || options->until ? 0 : own_start();
 	options->until = options->until ?: UINT64_MAX;

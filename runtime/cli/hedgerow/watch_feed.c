@@ -80,6 +80,8 @@ int watch_feed_open(struct arena *arena, struct watch_feed *feed, struct journal
 				  "raise the sysctls fs.inotify.max_user_instances and max_user_watches");
 	}
 	feed->file = openat(feed->dir, JOURNAL_OLD_FILE, O_RDONLY | O_CLOEXEC);
+	if (feed->file < 0 && errno != ENOENT)
+		return err_set(err, errno, "open the old log of events");
 	TRY(watch_feed_read(arena, feed, &all, err));
 	TRY(container_list(arena, &states, err));
 	vec_each(entry, &all) {

@@ -2,6 +2,8 @@
 import json
 import termios
 
+import pytest
+
 from support.inside import Inside
 from testhost import wait_until
 
@@ -51,6 +53,17 @@ def test_one_run_is_followed_to_its_end_and_an_unknown_one_is_refused(user):
     assert watcher.communicate(timeout=20)[0] == "" and watcher.returncode == 0
     unknown = user.hedgerow("watch", "nobody")
     assert unknown.returncode == 125 and "nobody" in unknown.stderr
+
+
+@pytest.mark.parametrize("name, words", [("events/log.old", ["watch", "agent"]),
+                                         ("container-events.old", ["events", "--stream=false"])])
+def test_an_old_log_that_cannot_be_read_is_not_taken_for_none(user, name, words):
+    user.sandbox("true", "--name", "agent", "-d")
+    old = user.write(f"~/.local/share/hedgerow/{name}", "")
+    assert user.hedgerow(*words).returncode == 0
+    old.chmod(0)
+    result = user.hedgerow(*words)
+    assert result.returncode == 125 and "Permission denied" in result.stderr
 
 
 def test_the_log_is_bounded_and_followed_when_it_is_replaced(user):
