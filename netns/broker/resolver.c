@@ -3,17 +3,13 @@
 #include <ifaddrs.h>
 #include <malloc.h>
 #include <netdb.h>
-#include <pthread.h>
 #include <resolv.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 #include "netns/broker/internal.h"
+#include "netns/confine/helper.h"
 #include "netns/wire/dns.h"
-
-enum {
-	THREAD_STACK = 512 * 1024
-};
 
 struct job {
 	int channel;
@@ -151,18 +147,9 @@ static void *run_job(void *argument)
 
 static bool start_thread(void *(*run)(void *job), void *job)
 {
-	pthread_attr_t attributes;
-	pthread_t thread;
-
 	/* A heap for each thread would stay in memory after it. */
 	mallopt(M_ARENA_MAX, 1);
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK);
-	int r = pthread_create(&thread, &attributes, run, job);
-
-	pthread_attr_destroy(&attributes);
-	return r == 0;
+	return helper_start_thread(run, job);
 }
 
 int resolver_start(int channel, void *pinned, const void *query)

@@ -1,6 +1,5 @@
 #include "runtime/state/journal.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user.h"
+#include "spec/net/percent.h"
 
 static const char *encode(struct arena *arena, const char *text)
 {
@@ -25,10 +25,10 @@ static const char *decode(char *text)
 	char *end = text;
 
 	for (const char *at = text; *at; at++, end++) {
-		bool coded = *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+		int coded = percent_value(at, strnlen(at, 3));
 
-		*end = (char)(coded ? strtol((char[]){ at[1], at[2], 0 }, NULL, 16) : *at);
-		at += coded ? 2 : 0;
+		*end = (char)(coded < 0 ? *at : coded);
+		at += coded < 0 ? 0 : 2;
 	}
 	*end = '\0';
 	return text;

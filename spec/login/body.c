@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "spec/doc/json.h"
+#include "spec/net/percent.h"
 
 #define FORM "application/x-www-form-urlencoded"
 
@@ -24,16 +25,13 @@ static const char *unescape(struct arena *arena, const char *text, size_t len)
 	char *plain = arena_alloc(arena, len + 1), *out = plain;
 
 	for (size_t at = 0; at < len; at++, out++) {
-		*out = (char)(text[at] == '+' ? ' ' : text[at]);
-		if (*out == '%') {
-			if (at + 2 >= len || !isxdigit((unsigned char)text[at + 1]) ||
-			    !isxdigit((unsigned char)text[at + 2]))
-				return NULL;
-			*out = (char)strtoul((char[]){ text[at + 1], text[at + 2], 0 }, NULL, 16);
-			at += 2;
-		}
-		if (*out < ' ' || *out > '~')
+		bool escaped = text[at] == '%';
+		int byte = escaped ? percent_value(text + at, len - at) : text[at] == '+' ? ' ' : text[at];
+
+		if (byte < ' ' || byte > '~')
 			return NULL;
+		*out = (char)byte;
+		at += escaped ? 2 : 0;
 	}
 	return plain;
 }

@@ -4,20 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-
-static int hex_value(char digit)
-{
-	return isdigit((unsigned char)digit) ? digit - '0' : tolower((unsigned char)digit) - 'a' + 10;
-}
-
-/* The byte that an escape at TEXT stands for, or -1. */
-static int escape_value(const char *text, size_t len)
-{
-	if (len < 3 || text[0] != '%' || !isxdigit((unsigned char)text[1]) ||
-	    !isxdigit((unsigned char)text[2]))
-		return -1;
-	return hex_value(text[1]) * 16 + hex_value(text[2]);
-}
+#include "spec/net/percent.h"
 
 static bool is_among(int byte, const char *marks)
 {
@@ -30,7 +17,7 @@ static const char *respell(const char *path, size_t len, char *out)
 
 	for (size_t at = 0; at < len; at++) {
 		bool escaped = path[at] == '%';
-		int byte = escaped ? escape_value(path + at, len - at) : (unsigned char)path[at];
+		int byte = escaped ? percent_value(path + at, len - at) : (unsigned char)path[at];
 
 		if (byte < 0)
 			return "a % that starts no escape";
@@ -80,7 +67,7 @@ static bool decode(char *path)
 	size_t len = strlen(path), used = 0;
 
 	for (size_t at = 0; at < len; at++) {
-		int byte = escape_value(path + at, len - at);
+		int byte = percent_value(path + at, len - at);
 
 		path[used++] = (char)(byte > 0 ? byte : path[at]);
 		at += byte > 0 ? 2 : 0;

@@ -1,7 +1,6 @@
 #include "spec/net/upstream.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
+#include "spec/net/percent.h"
 
 enum {
 	SOCKS_WORD_MAX = 255
@@ -51,12 +51,10 @@ static bool decode_login(const char *text, char *out, size_t size)
 	size_t len = 0;
 
 	for (; *text && len + 2 < size; text++) {
-		if (*text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2])) {
-			out[len++] = (char)strtoul((char[]){ text[1], text[2], '\0' }, NULL, 16);
-			text += 2;
-		} else {
-			out[len++] = *text;
-		}
+		int coded = percent_value(text, strnlen(text, 3));
+
+		out[len++] = (char)(coded < 0 ? *text : coded);
+		text += coded < 0 ? 0 : 2;
 	}
 	if (!memchr(out, ':', len))
 		out[len++] = ':';
