@@ -182,7 +182,8 @@ static struct bytes merge_trees(struct merging *merging, struct bytes base, stru
 	struct versions of = { old, theirs, own };
 	const struct doc *merged = merge(merging, of, &merging->carry->fixed);
 
-	if (merging->carry->harmless.len && tree_fixed_lists(arena, theirs, merging->carry)->first)
+	if (merged != theirs && merging->carry->harmless.len &&
+	    tree_fixed_lists(arena, theirs, merging->carry)->first)
 		merged = merge_harmless(merging, of, merged);
 	struct bytes result = tree_format(arena, merging->format, merged);
 
