@@ -143,15 +143,18 @@ static bool holds(const struct doc *list, const char *text)
 	return list && list->text && streq(list->text, text);
 }
 
-/* Only a list can be added to in its short form. false may be there to close what the file extends. */
-static int respell_network(const char *name, const struct doc *root, const char **key, struct err *err)
+/* A list is short for "allow". false may be there to close what the file extends. */
+static int respell_network(struct arena *arena, const char *name, struct bytes *text, const struct doc *root,
+			   const char **key, struct err *err)
 {
 	const struct doc *network = doc_get(root, "network");
 
 	if (!text_after(*key, "network.") || !network || network->type == DOC_MAP ||
 	    network->type == DOC_NULL)
 		return 0;
-	if (network->type == DOC_LIST && streq(*key, "network.allow"))
+	if (network->type == DOC_LIST && !streq(*key, "network.allow"))
+		return yaml_edit_nest(arena, name, text, "network", "allow", err);
+	if (network->type == DOC_LIST)
 		*key = "network";
 	else if (network->type != DOC_BOOL || doc_is_true(network) || doc_get(root, "extends"))
 		return err_msg(err, EINVAL, "%s:%u: cannot add %s to this short form of 'network'", name,
@@ -167,7 +170,7 @@ int learn_add_items(struct arena *arena, const char *name, struct bytes *text, c
 	if (items->len == 0)
 		return 0;
 	TRY(yaml_parse(arena, name, *text, &root, err));
-	TRY(respell_network(name, root, &key, err));
+	TRY(respell_network(arena, name, text, root, &key, err));
 	const struct doc *known = lookup(arena, root, key);
 
 	vec_each(item, items)

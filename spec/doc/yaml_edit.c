@@ -166,23 +166,90 @@ static struct doc *chain(struct arena *arena, const char *key, const struct doc 
 	return top;
 }
 
+static struct editor editor_of(struct arena *arena, struct bytes text)
+{
+	return (struct editor){ arena, text, strstr(text.data, "\r\n") ? "\r\n" : "\n" };
+}
+
+/* Makes the planned edit, if the result reads as INTENDED. */
+static bool commit(const struct editor *editor, const struct doc *intended, struct bytes *text)
+{
+	struct arena *arena = editor->arena;
+	const char *data = arena_printf(arena, "%.*s%s%s", (int)editor->from, text->data, editor->insert,
+					text->data + editor->to);
+	struct bytes edited = { data, strlen(data) };
+	struct doc *result;
+
+	if (strlen(text->data) != text->len ||
+	    yaml_parse(arena, "", edited, &result, &(struct err){ 0 }) < 0 ||
+	    !streq(json_format(arena, intended, false).data, json_format(arena, result, false).data))
+		return false;
+	*text = edited;
+	return true;
+}
+
+static int refuse(const char *name, const char *key, struct err *err)
+{
+	return err_msg(err, EINVAL, "%s: cannot add to %s without changing something else", name, key);
+}
+
 int yaml_edit_add(struct arena *arena, const char *name, struct bytes *text, const char *key,
 		  const struct doc *value, struct err *err)
 {
-	struct editor editor = { arena, *text, strstr(text->data, "\r\n") ? "\r\n" : "\n" };
-	struct doc *intended, *result;
+	struct editor editor = editor_of(arena, *text);
+	struct doc *intended;
 
 	TRY(yaml_parse(arena, name, *text, &intended, err));
-	if (strlen(text->data) == text->len && plan(&editor, intended, true, chain(arena, key, value))) {
-		const char *data = arena_printf(arena, "%.*s%s%s", (int)editor.from, text->data,
-						editor.insert, text->data + editor.to);
-		struct bytes edited = { data, strlen(data) };
+	if (plan(&editor, intended, true, chain(arena, key, value)) && commit(&editor, intended, text))
+		return 0;
+	return refuse(name, key, err);
+}
 
-		if (yaml_parse(arena, name, edited, &result, err) == 0 &&
-		    streq(json_format(arena, intended, false).data, json_format(arena, result, false).data)) {
-			*text = edited;
-			return 0;
-		}
+static void nest_flow(struct editor *editor, const struct yaml_span *span, const char *member)
+{
+	editor->from = offset_of(editor, span->start);
+	editor->to = offset_of(editor, span->end);
+	editor->insert = arena_printf(editor->arena, "{\"%s\": %.*s}", member,
+				      (int)(editor->to - editor->from), editor->text.data + editor->from);
+}
+
+static void nest_block(struct editor *editor, const struct doc *list, const char *member)
+{
+	struct yaml_mark key = yaml_span(list)->key;
+	struct arena *arena = editor->arena;
+
+	editor->from = offset_of(editor, (struct yaml_mark){ key.line + 1, 0 });
+	editor->to = MAX(editor->from, offset_of(editor, (struct yaml_mark){ line_below(list), 0 }));
+	struct strlist lines = { 0 };
+
+	vec_push(arena, &lines,
+		 arena_printf(arena, "%*s%s:%s", (int)key.column + 2, "", member, editor->newline));
+	for (const char *at = editor->text.data + editor->from; at < editor->text.data + editor->to;) {
+		size_t len = strcspn(at, "\r\n"), whole = len + strspn(at + len, "\r\n");
+
+		whole = MIN(whole, (size_t)(editor->text.data + editor->to - at));
+		vec_push(arena, &lines, arena_printf(arena, "%s%.*s", len ? "  " : "", (int)whole, at));
+		at += whole;
 	}
-	return err_msg(err, EINVAL, "%s: cannot add to %s without changing something else", name, key);
+	editor->insert = strlist_join(arena, &lines, "");
+}
+
+int yaml_edit_nest(struct arena *arena, const char *name, struct bytes *text, const char *key,
+		   const char *member, struct err *err)
+{
+	struct editor editor = editor_of(arena, *text);
+	struct doc *intended;
+
+	TRY(yaml_parse(arena, name, *text, &intended, err));
+	struct doc *list = (struct doc *)doc_get(intended, key);
+
+	if (!list || list->type != DOC_LIST || yaml_span(list)->shared)
+		return refuse(name, key, err);
+	if (is_block(list))
+		nest_block(&editor, list, member);
+	else
+		nest_flow(&editor, yaml_span(list), member);
+	list->first = list->last = chain(arena, member, list)->first;
+	list->type = DOC_MAP;
+	return commit(&editor, intended, text) ? 0 : refuse(name, key, err);
 }

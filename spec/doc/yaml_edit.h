@@ -10,3 +10,7 @@
  */
 int yaml_edit_add(struct arena *arena, const char *name, struct bytes *text, const char *key,
 		  const struct doc *value, struct err *err);
+
+/* Likewise turns the list under the top-level KEY into a map, whose one MEMBER is that list. */
+int yaml_edit_nest(struct arena *arena, const char *name, struct bytes *text, const char *key,
+		   const char *member, struct err *err);

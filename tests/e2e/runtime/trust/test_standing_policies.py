@@ -127,6 +127,14 @@ def test_with_no_live_run_a_rule_is_just_saved(anyone):
     assert [verdict(anyone, host) for host in ("ok.test", "no.test")] == ["allow", "deny"]
 
 
+@pytest.mark.parametrize("text", ["network: ['*.test']  # why\n", "network:\r\n- '*.test'  # why\r\n"])
+def test_a_denial_is_saved_beside_a_plain_list_of_hosts(user, text):
+    trusted(user, text)
+    user.hedgerow("deny", "--save", "no.test", check=True)
+    assert [verdict(user, host) for host in ("ok.test", "no.test")] == ["allow", "deny"]
+    assert "# why" in user.path("hedgerow.yaml").read_text()
+
+
 def test_saving_launders_nothing(user):
     user.write("hedgerow.yaml", "extends: base.yaml\n")
     user.write("base.yaml", "version: 1\n")

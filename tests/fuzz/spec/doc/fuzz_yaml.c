@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct err err;
 
 	doc_add_string(&arena, &list, NULL, "ok.test:443");
+	(void)yaml_edit_nest(&arena, "fuzz", &text, "network", "allow", &err);
 	if (yaml_edit_add(&arena, "fuzz", &text, "network.allow", &list, &err) < 0)
 		return 0;
 	if (yaml_parse(&arena, "fuzz", text, &root, &err) < 0 || !doc_get(doc_get(root, "network"), "allow"))

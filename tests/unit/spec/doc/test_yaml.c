@@ -137,6 +137,29 @@ static const char *with_item(const char *text, const char *item)
 	return yaml_edit_add(&arena, "f", &edited, "n.a", &list, &err) < 0 ? err.cause : edited.data;
 }
 
+static void moves_a_list_below_a_new_key(void **state)
+{
+	static const struct pair cases[] = {
+		{ "n: [p] # c\n", "n: {\"a\": [p]} # c\n" },
+		{ "n: [\n  p, # c\n]\nz: 1", "n: {\"a\": [\n  p, # c\n]}\nz: 1" },
+		{ "{\"n\": []}", "{\"n\": {\"a\": []}}" },
+		{ "n:\n- p", "n:\n  a:\n  - p" },
+		{ "n: # c\r\n\r\n  # d\r\n  - p\r\n\r\nz: 1\r\n",
+		  "n: # c\r\n  a:\r\n\r\n    # d\r\n    - p\r\n\r\nz: 1\r\n" },
+		{ "n:\n- h: 1\n  m: |\n    t\n# z\n", "n:\n  a:\n  - h: 1\n    m: |\n      t\n# z\n" },
+		{ "n: &l [p]\nz: *l", "f: cannot add to n without changing something else" },
+		{ "n: 1", "f: cannot add to n without changing something else" },
+	};
+
+	(void)state;
+	array_each(each, cases) {
+		struct bytes text = bytes_of(each->key);
+		int r = yaml_edit_nest(&arena, "f", &text, "n", "a", &err);
+
+		assert_string_equal(r < 0 ? err.cause : text.data, each->value);
+	}
+}
+
 static void adds_and_changes_nothing_else(void **state)
 {
 	static const struct pair cases[] = {
@@ -188,6 +211,7 @@ int main(void)
 		cmocka_unit_test(holds_its_limits),
 		cmocka_unit_test(what_is_written_reads_back),
 		cmocka_unit_test(adds_and_changes_nothing_else),
+		cmocka_unit_test(moves_a_list_below_a_new_key),
 		cmocka_unit_test(added_text_stays_one_string),
 	};
 
