@@ -23,6 +23,7 @@ LISTS = {
     "credential_stores": "Hidden below the home, unless named",
     "cache_folders": "Writable in memory, in a read-only home",
     "home_startup_files": "Read-only, in a writable home",
+    "home_program_settings": "Read-only, where a link in the home leads to them",
     "project_startup_files": "Protected, at the top of each writable folder",
     "hook_manager_files": "Protected, in a checkout with a hook",
 }

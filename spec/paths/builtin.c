@@ -283,6 +283,16 @@ const char *const home_startup_files[] = {
 	NULL,
 };
 
+const char *const home_program_settings[] = {
+	".claude/hooks",
+	".claude/settings.json",
+	".codex/config.toml",
+	".config/opencode",
+	".gemini/settings.json",
+	".ssh/config",
+	NULL,
+};
+
 const char *const project_startup_files[] = {
 	".bakers",
 	".claude",

@@ -9,6 +9,8 @@ extern const char *const cache_folders[];     /* scratch space in a read-only ho
 extern const char *const toolchain_folders[]; /* shown read-only */
 extern const char *const package_caches[];    /* shown in a project's home, which keeps the writes */
 extern const char *const home_startup_files[];
+/* Likewise, but whoever grants the folder means its program to write them. */
+extern const char *const home_program_settings[];
 
 /* Absolute: shown read-only. */
 extern const char *const system_folders[];

@@ -198,8 +198,22 @@ static bool shows_nothing_of_host(const struct files_survey *survey)
 	       !survey->facts->state_dirs.len;
 }
 
+/* Their folders are hidden, but a link may lead out of one, as to a checkout of dotfiles. */
+static void add_linked_settings(struct files_survey *survey, struct path_rule rule)
+{
+	for (const char *const *name = home_program_settings; *name; name++) {
+		struct resolved found = files_resolve(
+			survey, files_moved(survey, *name) ?: path_join(survey->arena, survey->home, *name));
+
+		if (found.links.len && !in_state_dir(survey, found.path))
+			files_add_found(survey, &found, rule);
+	}
+}
+
 int files_survey_dotfiles(struct files_survey *survey)
 {
+	struct path_rule protect = { .effect = EFFECT_PROTECT,
+				     .origin = "built in: the host runs what it holds" };
 	size_t first = survey->rules.len;
 
 	if (shows_nothing_of_host(survey))
@@ -211,8 +225,7 @@ int files_survey_dotfiles(struct files_survey *survey)
 		if (rule->effect == EFFECT_HIDE && rule->kind != KIND_ABSENT)
 			vec_push(survey->arena, &survey->stores, rule->path);
 	/* Even in a read-only home, one of these may be a link into the workspace. */
-	add_in_home(survey, home_startup_files,
-		    (struct path_rule){ .effect = EFFECT_PROTECT,
-					.origin = "built in: the host runs what it holds" });
+	add_in_home(survey, home_startup_files, protect);
+	add_linked_settings(survey, protect);
 	return 0;
 }

@@ -153,6 +153,20 @@ def test_dotfiles_that_are_links(user):
            fails=[read(key), read(user.path("~/.ssh/key")), write(rc), "mv stow moved"])
 
 
+def test_settings_that_link_into_the_workspace_are_read_only(user):
+    names = [".claude/settings.json", ".codex/config.toml", ".gemini/settings.json", ".ssh/config"]
+    files = [user.write(f"stow/{name[1:]}", "# mine\n") for name in names]
+    for name, file in zip(names, files):
+        (user.mkdir(user.path(f"~/{name}").parent) / file.name).symlink_to(file)
+    expect(user, works=[*map(read, files), write("stow/claude/other")], fails=[*map(write, files), "mv stow moved"])
+    expect(user, "--allow-write", files[0], works=[write(files[0])], fails=[write(files[1])])
+
+
+def test_a_granted_folder_of_settings_is_writable(user):
+    file = user.write("~/.codex/config.toml", "\n")
+    expect(user, "--allow-write", file.parent, works=[write(file)])
+
+
 def test_a_home_reached_through_a_link(user):
     link = user.mkdir("/tmp/links") / "home"
     link.symlink_to(user.home)
