@@ -2,14 +2,14 @@ runtime_sources = files(
   'cgroup/cgroup.c', 'cgroup/devices.c', 'cgroup/enter.c', 'cgroup/fs.c', 'cgroup/place.c', 'cgroup/settings.c',
   'cgroup/systemd.c', 'cgroup/tasks.c', 'cgroup/weights.c',
 
-  'changes/held.c', 'changes/record.c',
+  'changes/distrust.c', 'changes/held.c', 'changes/history.c', 'changes/index.c', 'changes/record.c',
 
   'changes/guard/adopt.c', 'changes/guard/check.c', 'changes/guard/cover.c', 'changes/guard/flow.c',
   'changes/guard/guard.c', 'changes/guard/history.c', 'changes/guard/hold.c', 'changes/guard/keys.c',
-  'changes/guard/known.c', 'changes/guard/marks.c', 'changes/guard/patterns.c', 'changes/guard/placeholder.c',
-  'changes/guard/process.c', 'changes/guard/rebase.c', 'changes/guard/screen.c', 'changes/guard/search.c',
-  'changes/guard/settings.c', 'changes/guard/shadow.c', 'changes/guard/shadow_mount.c', 'changes/guard/versions.c',
-  'changes/guard/watch.c',
+  'changes/guard/known.c', 'changes/guard/marks.c', 'changes/guard/missed.c', 'changes/guard/patterns.c',
+  'changes/guard/placeholder.c', 'changes/guard/process.c', 'changes/guard/rebase.c', 'changes/guard/screen.c',
+  'changes/guard/search.c', 'changes/guard/settings.c', 'changes/guard/shadow.c', 'changes/guard/shadow_mount.c',
+  'changes/guard/versions.c', 'changes/guard/watch.c',
 
   'changes/snapshot/copy.c', 'changes/snapshot/git_settings.c', 'changes/snapshot/ignore.c',
   'changes/snapshot/judge.c', 'changes/snapshot/keep.c', 'changes/snapshot/packs.c', 'changes/snapshot/redirect.c',

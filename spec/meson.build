@@ -10,7 +10,7 @@ spec_sources = files(
 
   'env/decide.c', 'env/env.c', 'env/env_file.c', 'env/skill.c',
 
-  'git/config.c', 'git/config_edit.c', 'git/hash.c', 'git/index.c', 'git/risk.c',
+  'git/config.c', 'git/config_edit.c', 'git/cursor.c', 'git/hash.c', 'git/index.c', 'git/risk.c', 'git/split.c',
 
   'image/account.c', 'image/capabilities.c', 'image/changes.c', 'image/config.c', 'image/dockerfile.c', 'image/ids.c',
   'image/index.c', 'image/layout.c', 'image/manifest.c', 'image/reference.c', 'image/registries.c',

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/user.h"
-#include "runtime/hostfs/git_files.h"
+#include "runtime/changes/index.h"
 
 static const char *name_for(struct arena *arena, const char *path)
 {
@@ -127,15 +127,10 @@ int held_list(struct arena *arena, const char *record_folder, struct held_list *
 int held_settle(const struct held *held, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
-	struct git_entries entries = { &(struct git_entry){ held->name }, 1 };
-	struct git_index index;
-	int r = *held->git_dir ? git_read_index(&arena, held->git_dir, &index) : -ENOENT;
+	int r = *held->git_dir ? index_set_skipped(held->git_dir, held->name, false) : 0;
 
-	if (r == 0 && git_index_find(index.content, index.hash_len, &entries) && entries.items->skipped) {
-		entries.items->skipped = false;
-		r = git_mark_index(&arena, &index, &entries);
-	}
-	if (r == 0 || r == -ENOENT)
+	/* A damaged index has no bit that git would heed. */
+	if (r == 0 || r == -EBADMSG)
 		return remove_folder(&arena, held->folder, err);
 	err_set(err, -r, "update %s/index", held->git_dir);
 	return err_remedy(err, "once no git command is running there, try again");

@@ -303,6 +303,11 @@ int spans_begin(const struct strlist *roots, const struct strlist *read_only, st
 	return 0;
 }
 
+int64_t spans_own_start(void)
+{
+	return own.len ? own.items->start : INT64_MAX;
+}
+
 void spans_end(void)
 {
 	int64_t end = own.len ? dividing_time(true) : 0;

@@ -54,6 +54,8 @@ int spans_read(struct arena *arena, const struct inode *root, struct spans *span
  * it cannot change there. A process has one such span at a time.
  */
 int spans_begin(const struct strlist *roots, const struct strlist *read_only, struct err *err);
+/* The start of that span, or INT64_MAX. */
+int64_t spans_own_start(void);
 /* Once nothing more can be written. */
 void spans_end(void);
 /* The same, in a child that has outlived the caller of spans_begin. */

@@ -122,9 +122,11 @@ static const struct version *screen(struct pass *pass, const struct file *file)
 	pass->watched->forced += pass->forced && !pass->watched->told;
 	pass->watched->told = pass->forced;
 	pass->watched->emptied = true;
-	hold_take(guard, file->path, HELD_FILE, file->base,
-		  file->base->mode ? "changed during the run" : "appeared during the run");
-	return file->base;
+	const struct version *back = missed_version(pass, file->path, file->base) ?: file->base;
+
+	hold_take(guard, file->path, HELD_FILE, back,
+		  back->mode ? "changed during the run" : "appeared during the run");
+	return back;
 }
 
 static void flow_in(struct pass *pass, const struct file *file, const struct version *host)
@@ -137,12 +139,22 @@ static void flow_in(struct pass *pass, const struct file *file, const struct ver
 	version_write(pass->own_side, file->name, host);
 }
 
-/* A removal loses nothing if the repository has what is removed. */
-static bool may_flow_out(struct pass *pass, const struct file *file)
+/* The policy may have a rule of its own for a file in a protected folder. */
+static const struct place *own_place(const struct pass *pass, const struct file *file)
 {
 	const struct place *place = view_lookup(&pass->guard->files->view, file->path);
 
-	if (place->rule->rank != RANK_BUILT_IN && !path_within(pass->watched->plan.path, place->rule->path))
+	return place->rule->rank != RANK_BUILT_IN && !path_within(pass->watched->plan.path, place->rule->path)
+		       ? place
+		       : NULL;
+}
+
+/* A removal loses nothing if the repository has what is removed. */
+static bool may_flow_out(struct pass *pass, const struct file *file)
+{
+	const struct place *place = own_place(pass, file);
+
+	if (place)
 		return place->access == ACCESS_WRITE;
 	if (!file->own->mode)
 		return known_loose(pass->guard, file->path, file->base) ||
@@ -151,8 +163,20 @@ static bool may_flow_out(struct pass *pass, const struct file *file)
 	       known_version(pass->guard, file->path, file->own, false);
 }
 
+/* Gives the host what git wrote to the shadow before the command did. */
+static void catch_up(struct pass *pass, struct file *file)
+{
+	const struct version *missed =
+		own_place(pass, file) ? NULL : missed_version(pass, file->path, file->base);
+
+	if (!missed || version_write(pass->host_side, file->name, missed) < 0)
+		return;
+	known_add(pass->guard, file->path, file->base);
+	file->base = missed;
+}
+
 /* Returns what the host then has. */
-static const struct version *flow_out(struct pass *pass, const struct file *file)
+static const struct version *flow_out(struct pass *pass, struct file *file)
 {
 	struct version own = *file->own;
 
@@ -161,10 +185,12 @@ static const struct version *flow_out(struct pass *pass, const struct file *file
 		pass->watched->emptied |= !own.mode;
 		return file->own;
 	}
-	if (pass->stable || pass->forced)
+	if (pass->stable || pass->forced) {
+		catch_up(pass, file);
 		hold_own(pass, file, file->base, false);
-	else
+	} else {
 		pass->unsettled = true;
+	}
 	/* An edit after a commit must not wait behind the skip-worktree bit. */
 	struct held_file *held = find_held(pass->watched, file->path);
 
@@ -175,7 +201,7 @@ static const struct version *flow_out(struct pass *pass, const struct file *file
 	return file->base;
 }
 
-static void settle_file(struct pass *pass, const struct file *file)
+static void settle_file(struct pass *pass, struct file *file)
 {
 	bool shadowed = pass->watched->shadow >= 0;
 	const struct version *agreed = file->host;

@@ -19,6 +19,7 @@
 
 #include "base/msg.h"
 #include "runtime/changes/held.h"
+#include "runtime/changes/history.h"
 #include "spec/git/index.h"
 #include "spec/paths/guard_plan.h"
 
@@ -41,6 +42,7 @@ struct version {
 	struct bytes content;
 	struct timespec changed;
 	bool being_written;
+	bool unlinked; /* in a base: a file of this name has been removed since */
 };
 
 struct versions {
@@ -208,10 +210,16 @@ struct pass {
 	bool stable, forced;
 	bool unsettled, strange; /* something was put off; something unknown is to get a shadow */
 	const struct watched *spare;
+	const struct repository *indexed; /* whose `entries` for the path have been read; or NULL */
+	struct git_entries entries;
+	bool index_written; /* during the run */
 };
 
 void flow_all(struct pass *pass);
 void flow_save(struct pass *pass, int read);
+
+/* missed.c: the known version, or absence, that git has put at PATH since BASE; or NULL. */
+const struct version *missed_version(struct pass *pass, const char *path, const struct version *base);
 
 /* shadow_mount.c. */
 /* Returns a new folder in the store, as the sandbox's folder LIKE is. */
@@ -261,20 +269,11 @@ void hold_detour(struct guard *guard, const char *path);
 void reopen_way(struct guard *guard, const char *path);
 
 /* history.c. */
-struct known_file {
-	const char *name;
-	mode_t mode;
-	struct git_id id;
-	bool stored; /* in the repository's history */
-};
-
 struct repository {
 	const char *checkout;
 	size_t hash_len;
-	const char *objects;
-	struct strlist tips, names; /* the text of its refs at the start; what the history is searched for */
-	FILE *history;		    /* being read, or NULL */
-	pid_t helper;
+	struct history history;
+	struct strlist tips;   /* the text of its refs at the start */
 	struct strlist marked; /* the entries whose skip-worktree bit is ours */
 	uint64_t marked_ms;
 	unsigned told;
@@ -287,12 +286,6 @@ const char *repository_git_dir(struct guard *guard, struct arena *arena, const s
 /* Before the command starts. */
 void history_take_all_tips(struct guard *guard);
 void history_take_tips(struct guard *guard, struct repository *repository);
-/* Has hedgerow-history list the files of every protected path. MODE and LINES are its own. */
-void history_begin(struct guard *guard, struct repository *repository, const char *mode,
-		   const struct strlist *lines);
-/* Ends the history if there is none. A file with no mode says that the list is whole. */
-bool history_next(struct guard *guard, struct repository *repository, struct known_file *file);
-void history_end(struct repository *repository);
 
 /* known.c: what the repositories had before the run, and what the host has had since. */
 void known_add(struct guard *guard, const char *path, const struct version *version);

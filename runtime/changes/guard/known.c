@@ -1,67 +1,12 @@
-/*
- * Known content: what a repository had at a path before the run, and what the host has had there since. What
- * entered the history during some run may be a command's, so it is distrusted until the host has had it: the
- * data folder's "distrusted" has an empty file named for each such object.
- */
+/* Known content: what a repository had at a path before the run, and what the host has had there since. */
 #include <search.h>
 #include <stdlib.h>
 
 #include "base/cleanup.h"
-#include "base/dir.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/changes/distrust.h"
 #include "runtime/changes/guard/internal.h"
-
-enum {
-	ID_TEXT_LEN = 2 * GIT_SHA1_LEN
-};
-
-static const char *distrust_path(struct guard *guard, struct arena *arena, const char *id)
-{
-	return arena_printf(arena, "%s/distrusted/%s", guard->data, id);
-}
-
-static bool is_distrusted(struct guard *guard, const char *id)
-{
-	auto_arena struct arena arena = { 0 };
-
-	return access(distrust_path(guard, &arena, id), F_OK) == 0 || errno != ENOENT;
-}
-
-static void distrust(struct guard *guard, const char *id)
-{
-	auto_arena struct arena arena = { 0 };
-	const char *path = distrust_path(guard, &arena, id);
-	struct err err;
-
-	if (dir_create(AT_FDCWD, guard->data, 0711, &err) < 0 ||
-	    dir_create(AT_FDCWD, path_parent(&arena, path), 0700, &err) < 0 ||
-	    file_replace(AT_FDCWD, path, (struct bytes){ "", 0 }, 0600, &err) < 0)
-		guard_tell(guard,
-			   "new commits change protected paths, and a later run may take that for yours: %s",
-			   err.cause);
-}
-
-/* The ids in the text of some refs, sorted, less those that are distrusted unless ALL. */
-static struct strlist ids_in(struct guard *guard, struct arena *arena, const struct strlist *texts, bool all)
-{
-	struct strlist ids = { 0 };
-
-	vec_each(text, texts) {
-		struct strlist lines = strlist_split(arena, *text, '\n');
-
-		vec_each(line, &lines) {
-			const char *id = strspn(*line, "0123456789abcdef") == ID_TEXT_LEN
-						 ? arena_copy(arena, *line, ID_TEXT_LEN)
-						 : NULL;
-
-			if (id && (all || !is_distrusted(guard, id)))
-				vec_push(arena, &ids, id);
-		}
-	}
-	strlist_sort(&ids);
-	return ids;
-}
 
 static int file_order(const void *left, const void *right)
 {
@@ -70,9 +15,9 @@ static int file_order(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: memcmp(&a->id, &b->id, sizeof(a->id)) ?: (int)a->mode - (int)b->mode;
 }
 
-static void remember(struct guard *guard, void **known, struct known_file file)
+static void remember(struct guard *guard, struct known_file file)
 {
-	struct known_file **found = tfind(&file, known, file_order);
+	struct known_file **found = tfind(&file, &guard->known, file_order);
 
 	if (found) {
 		(*found)->stored |= file.stored;
@@ -82,15 +27,30 @@ static void remember(struct guard *guard, void **known, struct known_file file)
 
 	*copy = file;
 	copy->name = arena_strdup(&guard->arena, file.name);
-	tsearch(copy, known, file_order);
+	tsearch(copy, &guard->known, file_order);
+}
+
+static void list_names(struct guard *guard, struct repository *repository)
+{
+	repository->history.names.len = 0;
+	vec_each(watched, &guard->watched)
+		if ((*watched)->plan.shadow && path_within((*watched)->plan.path, repository->checkout))
+			vec_push(&guard->arena, &repository->history.names,
+				 (*watched)->plan.path + strlen(repository->checkout) + 1);
 }
 
 static void search_history(struct guard *guard, struct repository *repository)
 {
 	auto_arena struct arena arena = { 0 };
-	struct strlist tips = ids_in(guard, &arena, &repository->tips, false);
+	struct strlist lines = { 0 };
+	struct err err;
 
-	history_begin(guard, repository, "all", &tips);
+	list_names(guard, repository);
+	if (distrust_tips(&arena, guard->data, repository->history.objects, &repository->tips, &lines, &err) <
+		    0 ||
+	    history_begin(&repository->history, "all", &lines, &err) < 0)
+		guard_tell(guard, "what %s had before the run is held like the rest: %s",
+			   repository->checkout, err.cause);
 }
 
 static bool read_history(struct guard *guard, struct repository *repository)
@@ -98,16 +58,17 @@ static bool read_history(struct guard *guard, struct repository *repository)
 	auto_arena struct arena arena = { 0 };
 	struct known_file file;
 
-	if (!history_next(guard, repository, &file))
+	if (!history_next(&arena, &repository->history, &file))
 		return false;
-	if (!is_distrusted(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN)))
-		remember(guard, &guard->known, file);
+	file.name = path_join(&arena, repository->checkout, file.name);
+	if (!distrust_has(guard->data, file.id))
+		remember(guard, file);
 	return true;
 }
 
 static bool is_searched(const struct repository *repository, const char *name)
 {
-	vec_each(searched, &repository->names)
+	vec_each(searched, &repository->history.names)
 		if (path_within(name, *searched))
 			return true;
 	return false;
@@ -148,13 +109,12 @@ struct git_id version_id(struct guard *guard, const char *path, const struct ver
 
 void known_add(struct guard *guard, const char *path, const struct version *version)
 {
-	auto_arena struct arena arena = { 0 };
 	struct known_file file = { path, git_mode(version->mode), version_id(guard, path, version) };
 
 	if (!version->mode)
 		return;
-	remember(guard, &guard->known, file);
-	unlink(distrust_path(guard, &arena, git_id_text(&arena, file.id, GIT_SHA1_LEN)));
+	remember(guard, file);
+	distrust_lift(guard->data, file.id);
 }
 
 /* git stores a text file without the carriage returns that a checkout may have. */
@@ -189,11 +149,11 @@ bool known_loose(struct guard *guard, const char *path, const struct version *ve
 	const char *name;
 	const struct repository *repository = repository_of(guard, path, &name);
 
-	if (!repository || !repository->objects)
+	if (!repository || !repository->history.objects)
 		return false;
 	const char *id = git_id_text(&arena, version_id(guard, path, version), repository->hash_len);
 
-	return access(arena_printf(&arena, "%s/%.2s/%s", repository->objects, id, id + 2), F_OK) == 0;
+	return access(arena_printf(&arena, "%s/%.2s/%s", repository->history.objects, id, id + 2), F_OK) == 0;
 }
 
 bool known_id(struct guard *guard, const char *path, struct git_id id)
@@ -205,35 +165,33 @@ bool known_id(struct guard *guard, const char *path, struct git_id id)
 	return any_known(guard, files, ARRAY_LEN(files), false);
 }
 
-/* Distrusts each protected file that the refs have gained or, if those cannot all be listed, the new refs. */
-static void distrust_gains(struct guard *guard, struct repository *repository)
+struct asking {
+	struct guard *guard;
+	const char *checkout;
+};
+
+static bool is_known(void *context, const struct known_file *file)
 {
+	const struct asking *asking = context;
 	auto_arena struct arena arena = { 0 };
-	struct repository now = { repository->checkout };
-	struct strlist gained = { 0 };
-	struct known_file file = { .mode = S_IFREG };
+
+	return known_id(asking->guard, path_join(&arena, asking->checkout, file->name), file->id);
+}
+
+static void tell_gains(struct guard *guard, struct repository *repository)
+{
+	struct repository now = { repository->checkout, .history = { guard->history_helper } };
+	struct err err;
 
 	history_take_tips(guard, &now);
-	struct strlist before = ids_in(guard, &arena, &repository->tips, true),
-		       after = ids_in(guard, &arena, &now.tips, true);
+	list_names(guard, &now);
+	struct gains gains = { guard->data, now.history, repository->tips,
+			       now.tips,    is_known,	 &(struct asking){ guard, now.checkout } };
 
-	vec_each(id, &after)
-		if (!strlist_has_sorted(&before, *id))
-			vec_push(&arena, &gained, *id);
-	if (!gained.len)
-		return;
-	struct strlist lines = strlist_copy(&arena, &gained);
-
-	before = ids_in(guard, &arena, &repository->tips, false);
-	vec_each(id, &before)
-		vec_push(&arena, &lines, arena_printf(&arena, "^%s", *id));
-	history_begin(guard, &now, "new", &lines);
-	while (history_next(guard, &now, &file) && file.mode)
-		if (!known_id(guard, file.name, file.id))
-			distrust(guard, git_id_text(&arena, file.id, GIT_SHA1_LEN));
-	for (size_t i = 0; !now.history && i < gained.len; i++)
-		distrust(guard, gained.items[i]);
-	history_end(&now);
+	if (distrust_gains(&gains, &err) < 0)
+		guard_tell(guard,
+			   "new commits change protected paths, and a later run may take that for yours: %s",
+			   err.cause);
 }
 
 void known_end(struct guard *guard)
@@ -243,7 +201,7 @@ void known_end(struct guard *guard)
 	vec_each(checkout, &guard->files->checkouts)
 		repository_of(guard, path_join(&guard->arena, *checkout, "any"), &name);
 	for (size_t i = 0; i < guard->repositories.len; i++) {
-		distrust_gains(guard, guard->repositories.items[i]);
-		history_end(guard->repositories.items[i]);
+		tell_gains(guard, guard->repositories.items[i]);
+		history_end(&guard->repositories.items[i]->history);
 	}
 }

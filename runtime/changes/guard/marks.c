@@ -2,14 +2,13 @@
  * Where a side's file is not what git's index says only because we held or hid something, `git commit -a`
  * would record a change that nobody made. With the skip-worktree bit git leaves the file alone.
  */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
-#include "runtime/hostfs/git_files.h"
+#include "runtime/changes/index.h"
 
 enum {
 	SEEN_MS =
@@ -68,9 +67,7 @@ static int mark(struct guard *guard, struct repository *repository)
 	if (!dir)
 		return 0;
 	watch_index(guard, dir);
-	TRY(git_read_index(&arena, dir, &index));
-	if (!git_index_select(&arena, index.content, index.hash_len, &names, &entries))
-		return -EBADMSG;
+	TRY(index_read(&arena, dir, &names, &index, &entries));
 	vec_each(entry, &entries) {
 		/* The user may have set one. */
 		if (entry->skipped && !strlist_has(&repository->marked, entry->name))

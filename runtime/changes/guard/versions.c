@@ -180,7 +180,9 @@ void versions_add(struct versions *tree, const char *name, const struct version 
 	struct version copy = { arena_strdup(&tree->arena, name),
 				version->mode,
 				{ arena_copy(&tree->arena, version->content.data, version->content.len),
-				  version->content.len } };
+				  version->content.len },
+				version->changed,
+				.unlinked = version->unlinked };
 
 	if (version->mode)
 		vec_push(&tree->arena, &tree->files, copy);

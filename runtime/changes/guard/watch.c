@@ -39,10 +39,18 @@ static int name_order(const void *left, const void *right)
 	return strcasecmp(((const struct name *)left)->text, ((const struct name *)right)->text);
 }
 
-static void count_name(struct guard *guard, const char *text)
+static void note_unlink(struct watched *watched, const struct inotify_event *event)
+{
+	if (event->mask & IN_DELETE)
+		vec_each(file, &watched->base.files)
+			file->unlinked |= streq(
+				strrchr(*file->name ? file->name : watched->plan.path, '/') + 1, event->name);
+}
+
+static void count_name(struct guard *guard, const struct inotify_event *event)
 {
 	struct watch *watch = guard->watch;
-	const struct name key = { text }, *first = watch->names.items, *end = first + watch->names.len;
+	const struct name key = { event->name }, *first = watch->names.items, *end = first + watch->names.len;
 
 	if (first && !watch->sorted)
 		qsort(watch->names.items, watch->names.len, sizeof(key), name_order);
@@ -52,8 +60,10 @@ static void count_name(struct guard *guard, const char *text)
 
 	while (name && name > first && name_order(name - 1, &key) == 0)
 		name--;
-	for (; name && name < end && name_order(name, &key) == 0; name++)
+	for (; name && name < end && name_order(name, &key) == 0; name++) {
 		name->watched->events++;
+		note_unlink(name->watched, event);
+	}
 }
 
 static void look_soon(struct guard *guard)
@@ -186,6 +196,8 @@ static void count_inner(struct guard *guard, const struct inotify_event *event)
 			inner->watched->opened = true;
 		else
 			inner->watched->due_ms = now_ms();
+		if (inner->watched)
+			note_unlink(inner->watched, event);
 	}
 	watch->inner.len = kept;
 }
@@ -199,7 +211,7 @@ static void count_event(struct guard *guard, const struct inotify_event *event)
 		return;
 	/* An inner watch may have asked for these, for another path's sake. */
 	if (!(event->mask & IN_ATTRIB))
-		count_name(guard, event->name);
+		count_name(guard, event);
 	if (streq(event->name, "index"))
 		guard->marks_ms = now_ms();
 	if (streq(event->name, ".git") || streq(event->name, "worktrees") || streq(event->name, "modules"))

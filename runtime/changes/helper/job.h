@@ -81,6 +81,9 @@ bool refs_value_sound(struct job *job, const char *dir, const char *value);
 /* The ref SPARED, which may be NULL, stays. */
 int refs_transfer(struct job *job, const char *dir, const char *spared);
 
+/* gains.c. For the git folder COMMON, once it has the objects. HEADS are a checkout's, before and after. */
+int gains_distrust(struct job *job, const char *common, const struct refs *refs, const char *const heads[2]);
+
 /* settings.c. Key by key; one that may run a program is protected. */
 int settings_transfer(struct job *job, const struct change *change);
 

@@ -61,6 +61,7 @@ static int look_at_checkout(struct repository *self)
 	TRY(refs_read(job, job->from, self->common, &refs.from));
 	TRY(refs_read(job, job->to, self->common, &refs.to));
 	TRY(refs_read(job, NULL, self->common, &refs.host));
+	TRY(job->trusted ? 0 : gains_distrust(job, self->common, &refs, heads));
 	bool by_run = !streq(heads[0], heads[1]), by_host = !is_either(now, heads[0], heads[1]);
 
 	self->spared = by_host ? branch_of(now) : NULL;

@@ -7,9 +7,9 @@
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/changes/index.h"
 #include "runtime/changes/snapshot/ignore.h"
 #include "runtime/changes/snapshot/judge.h"
-#include "runtime/hostfs/git_files.h"
 
 enum {
 	LEVELS_MAX = 256,
@@ -18,7 +18,7 @@ enum {
 
 /* What holds in a folder. */
 struct tracked {
-	bool read;
+	bool read, unknown;
 	struct strlist names; /* sorted */
 };
 
@@ -67,8 +67,11 @@ static void read_tracked(struct walk *walk, const struct level *level)
 	struct git_index index;
 
 	level->tracked->read = true;
-	if (git_read_index(&scratch, path_absolute(&scratch, "/", pointer ?: dot_git), &index) == 0)
-		git_index_select(&scratch, index.content, index.hash_len, NULL, &entries);
+	int r = index_read(&scratch, path_absolute(&scratch, "/", pointer ?: dot_git), NULL, &index,
+			   &entries);
+	auto_free char *real = r == -ELOOP ? realpath(pointer ?: dot_git, NULL) : NULL;
+
+	level->tracked->unknown = (real ? index_read(&scratch, real, NULL, &index, &entries) : r) < 0;
 	vec_each(entry, &entries) {
 		const char *slash = strrchr(entry->name, '/');
 
@@ -83,6 +86,7 @@ static int by_start(const void *start, const void *name)
 	return strncmp(start, *(const char *const *)name, strlen(start));
 }
 
+/* An index that cannot be read may list anything. */
 static bool is_tracked(struct walk *walk, const struct level *level, const char *path)
 {
 	if (!level->tracked)
@@ -91,6 +95,8 @@ static bool is_tracked(struct walk *walk, const struct level *level, const char 
 		read_tracked(walk, level);
 	const struct strlist *names = &level->tracked->names;
 
+	if (level->tracked->unknown)
+		return true;
 	return names->len && bsearch(arena_printf(walk->arena, "%s/", path + strlen(level->checkout) + 1),
 				     names->items, names->len, sizeof(*names->items), by_start);
 }

@@ -179,8 +179,7 @@ def test_a_held_file_is_not_committed_as_a_change(user, conductor):
         git checkout -qb main; echo new > .mcp.json; git commit -qam second; git checkout -q ticket
         git clone -q --bare --template= --no-local . ~/run.git; cd ~/work; mkdir .git
         git -C ~/run.git config core.bare false; git --git-dir ~/run.git --work-tree . reset -q --hard""", check=True)
-    # Nothing shows when the guard has seen the merge's version.
-    result = conductor.run("""git merge -q main; sleep 1; echo planted > .mcp.json
+    result = conductor.run("""git merge -q main; echo planted > .mcp.json
         timeout 20 sh -c 'while grep -qs planted .mcp.json; do sleep 0.05; done'
         until git commit -qa --allow-empty -m work; do sleep 0.05; done; git show HEAD:.mcp.json""",
                            gitDir=user.path("~/run.git"))

@@ -1,18 +1,23 @@
 /*
- * hedgerow-history all|new OBJECTS PATH... < IDS
+ * hedgerow-history all|new|blob OBJECTS PATH... < IDS
  *
  * Lists each file that the commits behind IDS have at or below those paths, the tips' first: its mode, its
  * id, and its name with a NUL. "new" leaves out the commits behind each "^ID", and what a commit has of its
- * parent; if it could read all, it ends with a mode of 0. A command may be writing to OBJECTS. So libgit2
+ * parent; if it could read all, it ends with a mode of 0. After a line "<NANOSECONDS", "all" lists only
+ * commits that were stored before that time. "blob" prints the file ID.
+ *
+ * A command may be writing to OBJECTS. So libgit2
  * checks every hash, and runs with that folder as its root, no network, and a limit on its time.
  */
 #include <git2.h>
+#include <glob.h>
 #include <sched.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/vec.h"
@@ -34,6 +39,8 @@ struct history {
 	void *seen;
 	git_revwalk *walk; /* for "new" */
 	bool failed;
+	int64_t before; /* or 0 */
+	git_odb *old_packs;
 };
 
 static int visit_order(const void *left, const void *right)
@@ -103,6 +110,40 @@ static void add_commit(struct history *history, const git_oid *id)
 		vec_push(&history->arena, &history->commits, *id);
 }
 
+/* No command can set the time of a file's last change. */
+static bool is_old_file(const struct history *history, const char *path)
+{
+	struct stat about;
+
+	return lstat(path, &about) == 0 && S_ISREG(about.st_mode) &&
+	       about.st_ctim.tv_sec * INT64_C(1000000000) + about.st_ctim.tv_nsec < history->before;
+}
+
+static void keep_to_old(struct history *history, int64_t before)
+{
+	git_odb_backend *pack;
+	glob_t found;
+
+	history->before = before;
+	if (git_odb_new(&history->old_packs) < 0)
+		_exit(1);
+	if (glob("/pack/*.idx", GLOB_NOSORT, NULL, &found) != 0)
+		return;
+	for (char **path = found.gl_pathv; *path; path++)
+		if (is_old_file(history, *path) && git_odb_backend_one_pack(&pack, *path) == 0)
+			git_odb_add_backend(history->old_packs, pack, 1);
+	globfree(&found);
+}
+
+static bool is_old(struct history *history, const git_oid *id)
+{
+	const char *text = git_oid_tostr_s(id);
+
+	return !history->before ||
+	       is_old_file(history, arena_printf(&history->arena, "/%.2s/%s", text, text + 2)) ||
+	       git_odb_exists(history->old_packs, id);
+}
+
 static void read_commit(struct history *history, git_oid id, char **paths)
 {
 	git_commit *commit = NULL, *parent = NULL;
@@ -114,7 +155,7 @@ static void read_commit(struct history *history, git_oid id, char **paths)
 		git_commit_tree(&old, parent);
 	for (unsigned i = 0; tree && !history->walk && i < git_commit_parentcount(commit); i++)
 		add_commit(history, git_commit_parent_id(commit, i));
-	for (; tree && *paths; paths++)
+	for (bool old_enough = tree && is_old(history, &id); old_enough && *paths; paths++)
 		list_path(history, tree, old, *paths);
 	fflush(stdout);
 	git_tree_free(old);
@@ -155,6 +196,16 @@ static void list_new(struct history *history, char **paths)
 	fflush(stdout);
 }
 
+static void put_blob(struct history *history, const char *line)
+{
+	git_blob *blob;
+	git_oid id;
+
+	if (git_oid_fromstrn(&id, line, 40) == 0 && git_blob_lookup(&blob, history->repository, &id) == 0)
+		fwrite(git_blob_rawcontent(blob), 1, (size_t)git_blob_rawsize(blob), stdout);
+	fflush(stdout);
+}
+
 static bool confine(const char *objects)
 {
 	alarm(SECONDS_MAX);
@@ -176,7 +227,10 @@ int main(int argc, char **argv)
 	    (strcmp(argv[1], "new") == 0 && git_revwalk_new(&history.walk, history.repository) < 0))
 		return 1;
 	while (fgets(line, sizeof(line), stdin))
-		add_tip(&history, line);
+		if (*line == '<')
+			keep_to_old(&history, strtoll(line + 1, NULL, 10));
+		else
+			(strcmp(argv[1], "blob") == 0 ? put_blob : add_tip)(&history, line);
 	if (history.walk)
 		list_new(&history, argv + 3);
 	for (size_t i = 0; i < history.commits.len && i < COMMITS_MAX; i++)

@@ -10,6 +10,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	git_index_links(&arena, index, GIT_SHA1_LEN, &paths);
 	git_index_links(&arena, index, GIT_SHA256_LEN, &paths);
+	struct git_id shared;
+
+	/* The second half of the input is the shared index. */
+	if (git_index_shared((struct bytes){ index.data, size / 2 }, GIT_SHA1_LEN, &shared))
+		index = git_index_join(&arena, (struct bytes){ index.data, size / 2 },
+				       (struct bytes){ index.data + size / 2, size - size / 2 },
+				       GIT_SHA1_LEN);
 	struct git_entries entries = { 0 }, again = { 0 };
 
 	if (!git_index_select(&arena, index, GIT_SHA1_LEN, NULL, &entries) || !entries.len)

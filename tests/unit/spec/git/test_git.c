@@ -142,7 +142,7 @@ static void a_mark_changes_one_entry_and_can_be_taken_away(void **state)
 		struct bytes index = { text, len + GIT_SHA1_LEN };
 
 		for (int skipped = 1; skipped >= 0; skipped--) {
-			struct git_entries mark = { &(struct git_entry){ "deps/a", true, skipped }, 1 },
+			struct git_entries mark = { &(struct git_entry){ "deps/a", skipped }, 1 },
 					   all = { 0 }, below = { 0 };
 
 			index = git_index_mark(&arena, index, GIT_SHA1_LEN, &mark);
