@@ -19,8 +19,10 @@ enum {
 static bool hides_files(const struct guard *guard, const struct watched *watched)
 {
 	const struct watched_path *plan = &watched->plan;
+	/* Inside, a link to the shadow stands where a checkout has a file of git's settings. */
+	bool linked = plan->shadow && plan->rule->git_config && !strstr(plan->path, "/.git/");
 
-	return plan->hidden && plan->writable && plan->present && !plan->socket && !guard->ended;
+	return (plan->hidden || linked) && plan->writable && plan->present && !plan->socket && !guard->ended;
 }
 
 /* While the command has changes of its own in a shadow, its git must see them. */

@@ -120,6 +120,15 @@ def test_what_the_settings_name_is_protected(user):
            holds=["shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook", ".husky/pre-commit"])
 
 
+@pytest.mark.parametrize("named", ["git config include.path ../team", "ln -s work/team ~/.gitconfig"])
+def test_a_commit_leaves_tracked_settings_as_they_are(anyone, named):
+    anyone.write("team", "# ours\n[pull]\nrebase = true\n")
+    make_repository(anyone)
+    on_host(anyone, named)
+    expect(anyone, works=['test -z "$(git status --porcelain)"', COMMIT, "git config pull.rebase"])
+    assert on_host(anyone, "git show --format= --name-only; git ls-files -v") == "README\nH README\nH team\n"
+
+
 @pytest.mark.parametrize("key", ["pager.log", "mergetool.own.cmd", "interactive.diffFilter"])
 def test_a_script_that_a_tool_setting_names_is_protected(user, key):
     make_repository(user)
