@@ -6,6 +6,10 @@
 #include "netns/gateway/sockets.h"
 #include "spec/net/publish.h"
 
+enum {
+	PICKS_MAX = 64
+};
+
 struct opener {
 	struct arena *arena;
 	struct published_ports *ports;
@@ -43,7 +47,7 @@ static int explain(int code, const struct address_port *place, struct err *err)
 }
 
 /* Clients look "localhost" up as both families, so both must lead here and neither to another program. */
-static int open_port(const struct opener *opener, const struct publish *spec, uint16_t offset)
+static int open_port(const struct opener *opener, const struct publish *spec, uint16_t offset, int picks)
 {
 	struct published_port port = {
 		.outer.port = spec->host_port ? spec->host_port + offset : 0,
@@ -57,6 +61,12 @@ static int open_port(const struct opener *opener, const struct publish *spec, ui
 		port.announce = false;
 		r = open_one(opener, opener->everywhere ? "::" : "::1", &port);
 		r = r == -EAFNOSUPPORT || r == -EADDRNOTAVAIL ? 0 : r;
+		if (r == -EADDRINUSE && !spec->host_port && picks < PICKS_MAX) {
+			/* While it is open, the kernel cannot pick it again. */
+			auto_fd int unfit = opener->ports->items[--opener->ports->len].listener;
+
+			return open_port(opener, spec, offset, picks + 1);
+		}
 	}
 	return r < 0 ? explain(-r, &port.outer, opener->err) : 0;
 }
@@ -79,7 +89,7 @@ int published_open(struct arena *arena, const struct strlist *specs, bool everyw
 		if (total > PUBLISH_PORTS_MAX)
 			return err_msg(err, E2BIG, "at most %d ports can be published", PUBLISH_PORTS_MAX);
 		for (uint16_t offset = 0; offset < spec.count; offset++)
-			TRY(open_port(&opener, &spec, offset));
+			TRY(open_port(&opener, &spec, offset, 1));
 	}
 	return 0;
 }

@@ -84,3 +84,15 @@ def test_the_port_is_free_as_soon_as_the_run_ends(user):
 def test_a_port_cannot_lead_both_ways(user):
     result = user.sandbox("echo ran", "-p", "8080:8080", *allow("localhost:8080"))
     assert (result.returncode, result.stdout) == (125, "") and "port 8080 inside" in result.stderr
+
+
+@pytest.mark.parametrize("free", [40000, 40007, None])
+def test_a_port_that_is_ours_to_pick_is_free_on_both_loopbacks(user, free):
+    """In a network of its own, where the kernel has eight ports to pick from."""
+    script = f"""import socket, subprocess, sys
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+open("/proc/sys/net/ipv4/ip_local_port_range", "wb", 0).write(b"40000 40007")
+taken = [socket.create_server(("::1", port), family=socket.AF_INET6) for port in range(40000, 40008) if port != {free}]
+sys.exit(subprocess.call("setpriv --ambient-caps=-all --inh-caps=-all hedgerow run -p 3000 -- true".split()))"""
+    result = user.run("unshare", "-cn", "--keep-caps", "/usr/bin/python3", "-c", script)
+    assert result.returncode == (0 if free else 125) and str(free or "in use") in result.stderr, result.stderr
