@@ -57,6 +57,7 @@ static void release(struct connection *connection)
 	timer_stop(&connection->deadline);
 	LIST_REMOVE(connection, link);
 	count--;
+	free(connection->named);
 	free(connection);
 }
 
@@ -277,7 +278,7 @@ bool connection_adopt(int fd, const struct address_port *from, const struct addr
 	return true;
 }
 
-/* One that does not relay yet meets the new rules before it does. */
+/* One that does not relay yet meets the new rules before it does, but its first message may have passed. */
 void connections_review(void)
 {
 	each_connection(connection) {
@@ -286,8 +287,9 @@ void connections_review(void)
 		if (connection->state == STATE_ASKING) {
 			timer_start(&connection->deadline, DELAY_HANDSHAKE, on_deadline);
 			move(connection, STATE_DECIDING);
-		} else if (connection->state >= STATE_ACCEPTING &&
-			   connection->entrance != ENTRANCE_PUBLISHED && !rules_admit(&question)) {
+		} else if ((connection->state >= STATE_ACCEPTING &&
+			    connection->entrance != ENTRANCE_PUBLISHED && !rules_admit(&question)) ||
+			   !name_check_again(connection)) {
 			move(connection, outcome_reset(connection, "cut by a live rule"));
 		}
 	}

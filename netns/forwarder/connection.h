@@ -88,6 +88,8 @@ struct connection {
 	struct requests *requests;   /* requests.c's, while it is cleartext HTTP/1 */
 	struct handshake *handshake; /* if it began with a SYN: no client socket until RELAYING */
 	struct dns_call *dns_call;   /* dns_stub.c's, while a query is unanswered */
+	struct endpoint *named;	     /* the other hosts that the client has named, and may still hear from */
+	size_t named_count;
 	uint64_t started;
 	struct timer deadline;
 	LIST_ENTRY(connection) link;

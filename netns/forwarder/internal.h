@@ -127,7 +127,9 @@ enum connection_state outcome_success(struct connection *connection);
 enum connection_state name_check(struct connection *connection);
 void name_check_cancel(struct connection *connection);
 /* Whether the client may name HOST. A refusal is reported, and with NEWS an admission too. */
-bool name_check_host(const struct connection *connection, struct endpoint host, bool news);
+bool name_check_host(struct connection *connection, struct endpoint host, bool news);
+/* After a change of the rules: whether the hosts that it has named still pass. */
+bool name_check_again(const struct connection *connection);
 /* Whether the target is an address, or the loopback. */
 bool name_check_is_by_address(const struct connection *connection);
 

@@ -7,6 +7,10 @@
 #include "netns/wire/opening.h"
 #include "netns/wire/tls.h"
 
+enum {
+	NAMED_MAX = 16
+};
+
 _Static_assert((int)OPENING_MAX <= (int)PEEK_MAX, "a whole opening can be peeked at");
 
 /*
@@ -59,13 +63,9 @@ static bool is_intercepted(const struct connection *connection)
 }
 
 /* An address rule opens whatever is at that address, unless the name has rules of its own against it. */
-bool name_check_host(const struct connection *connection, struct endpoint host, bool news)
+static bool may_name(const struct connection *connection, const struct endpoint *host, bool news)
 {
-	host.port = connection->target.port;
-	struct question question = question_about(&host);
-
-	if (endpoint_same_host(&host, &connection->target) || search_leads_to(&host, &connection->target))
-		return true;
+	struct question question = question_about(host);
 	struct decision decision = rules_decide(&question);
 	bool by_address = name_check_is_by_address(connection);
 
@@ -76,13 +76,48 @@ bool name_check_host(const struct connection *connection, struct endpoint host, 
 	 * By way of another host at the same address, a stranger's login would reach this one unseen, even if
 	 * that host is intercepted too: its cleartext may pass unread. The loopback's names are one host.
 	 */
-	bool alias = by_address && (!host.named || rules_is_localhost(&host)) && is_intercepted(connection);
+	bool alias = by_address && (!host->named || rules_is_localhost(host)) && is_intercepted(connection);
 
 	if (decision.restricted || (decision.intercept && !alias))
 		decision = (struct decision){ .reason = REASON_AROUND_RULE, .rule = decision.rule };
 	if ((news && !by_address) || !decision.allow)
 		report_decision(AUDIT_CONNECT, &decision, &question);
 	return decision.allow;
+}
+
+static bool remember(struct connection *connection, const struct endpoint *host)
+{
+	size_t count = connection->named_count;
+
+	for (size_t at = 0; at < count; at++)
+		if (endpoint_same_host(host, &connection->named[at]))
+			return true;
+	struct endpoint *named =
+		count < NAMED_MAX ? realloc(connection->named, (count + 1) * sizeof(*named)) : NULL;
+
+	if (!named) {
+		report_limit("the limit is %d hosts among a connection's unanswered requests", NAMED_MAX);
+		return false;
+	}
+	connection->named = named;
+	named[connection->named_count++] = *host;
+	return true;
+}
+
+bool name_check_host(struct connection *connection, struct endpoint host, bool news)
+{
+	host.port = connection->target.port;
+	return endpoint_same_host(&host, &connection->target) ||
+	       search_leads_to(&host, &connection->target) ||
+	       (may_name(connection, &host, news) && remember(connection, &host));
+}
+
+bool name_check_again(const struct connection *connection)
+{
+	for (size_t at = 0; at < connection->named_count; at++)
+		if (!may_name(connection, &connection->named[at], false))
+			return false;
+	return true;
 }
 
 static bool follow_requests(struct connection *connection, const struct opening *opening)

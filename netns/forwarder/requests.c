@@ -100,8 +100,10 @@ static void admit(struct requests *requests, struct http_head *head)
 /* A proxy's client may ask for any server, but this connection leads to one. */
 static bool head_passes(struct requests *requests, const struct http_head *head)
 {
-	const struct connection *connection = requests->connection;
+	struct connection *connection = requests->connection;
 
+	if (http_flow_is_answered(&requests->flow))
+		connection->named_count = 0;
 	if ((head->has_host && !host_passes(requests, &head->host)) ||
 	    (head->form != HTTP_ORIGIN && !host_passes(requests, &head->target)))
 		return false;

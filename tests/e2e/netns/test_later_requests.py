@@ -129,3 +129,11 @@ def test_an_offer_of_cleartext_http2_reaches_no_port_of_a_name(box, web):
     for host, port in ("ok.test", 80), ("ok.test", 8080), (SERVER4, 8080):
         assert "hello" in box(f"exchange('{host}', {port}, head('ok.test', more='Upgrade: h2c\\r\\n'))")
     assert [request.headers["Upgrade"].strip() for request in web.requests] == ["", "", "h2c"]
+
+
+def test_only_unanswered_requests_count_towards_the_limit_of_hosts(box, web):
+    box("sock = dial('ok.test', 80)\nnames = [f'n{i}.ok.test' for i in range(17)]\nNone")
+    assert box("all(sock.sendall(head(name)) or name in until(sock, b'from ' + name.encode()) for name in names)")
+    assert last_status(box("exchange('ok.test', 80, b''.join(map(head, names[:16])))")) == "200"
+    assert last_status(box("exchange('ok.test', 80, b''.join(map(head, names)))")) == "403"
+    assert any("16 hosts" in line for line in box.finish())

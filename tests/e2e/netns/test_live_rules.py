@@ -2,8 +2,10 @@
 import stat
 import subprocess
 
+import pytest
+
 from support.inside import Inside, allow
-from testhost import SERVER6
+from testhost import SERVER4, SERVER6
 
 
 def test_allow_opens_a_name_that_was_just_refused(anyone, web):
@@ -25,6 +27,30 @@ def test_deny_cuts_open_connections_and_allow_takes_it_back(anyone, tcp_server):
     assert len(server.connections) == 2
     anyone.hedgerow("allow", "agent", "a.ok.test", check=True)
     assert box(f"echoed(dial('a.ok.test', {server.port}))")
+
+
+@pytest.mark.parametrize("target", [SERVER4, "ok.test"])
+@pytest.mark.parametrize("opening", ["hello(name)", "head(name)", "head('ok.test') + head(name) + head('c.ok.test')"])
+def test_deny_cuts_the_connections_that_only_named_the_host(user, tcp_server, target, opening):
+    """The server echoes, so it never answers a request."""
+    port = tcp_server().port
+    box = Inside(user, "--name", "agent", *allow(SERVER4, "**.ok.test"))
+    assert box(f"""
+        def hello(name):
+            out = ssl.MemoryBIO()
+            outcome(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), out, False, name).do_handshake)
+            return out.read()
+        def head(name):
+            return b"GET / HTTP/1.1\\r\\nHost: %s\\r\\n\\r\\n" % name.encode()
+        def begun(name):
+            sock, data = dial('{target}', {port}), {opening}
+            sock.sendall(data)
+            assert sock.makefile("rb").read(len(data)) == data
+            return sock
+        a, b = begun("a.ok.test"), begun("b.ok.test")
+        True""")
+    user.hedgerow("deny", "agent", "a.ok.test", check=True)
+    assert box("[outcome(a.recv, 1), echoed(b, head('b.ok.test'))]") == ["ECONNRESET", True]
 
 
 def test_denying_a_range_cuts_the_names_that_led_there(user, tcp_server):
