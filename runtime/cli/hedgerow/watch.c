@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "runtime/cli/command.h"
+#include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/watch_prompt.h"
 #include "runtime/container/store.h"
 #include "spec/doc/json.h"
@@ -43,7 +44,7 @@ static void print_json(struct arena *arena, const struct journal_entry *entry)
 
 	array_each(member, members)
 		if (*member->value)
-			doc_add_string(arena, root, member->key, watch_escaped(arena, member->value));
+			doc_add_string(arena, root, member->key, table_cell(arena, member->value));
 	fputs(json_format(arena, root, false).data, stdout);
 }
 
@@ -57,8 +58,7 @@ static void print_line(struct arena *arena, const struct journal_entry *entry)
 	const char *line =
 		arena_printf(arena, "%s  %s  %-7s  %s", when, entry->run, event->kind, event->target);
 
-	puts(watch_escaped(arena,
-			   *event->reason ? arena_printf(arena, "%s (%s)", line, event->reason) : line));
+	puts(table_cell(arena, *event->reason ? arena_printf(arena, "%s (%s)", line, event->reason) : line));
 }
 
 static void print(struct arena *arena, struct watcher *watcher, const struct journal_entries *entries)

@@ -8,17 +8,21 @@
 #include "base/text.h"
 #include "runtime/container/store.h"
 
-const char *watch_held_folder(struct arena *arena, const struct journal_entry *entry)
+int watch_find_held(const struct journal_entry *entry, struct stat *about, struct err *err)
 {
+	auto_arena struct arena arena = { 0 };
 	struct held_list list = { 0 };
-	struct err ignored;
 
-	held_list(arena, path_join(arena, records_folder(arena, entry->workspace), entry->run), &list,
-		  &ignored);
-	vec_each(held, &list)
-		if (streq(held->path, entry->event.target))
-			return held->folder;
-	return NULL;
+	TRY(held_list(&arena, path_join(&arena, records_folder(&arena, entry->workspace), entry->run), &list,
+		      err));
+	vec_each(held, &list) {
+		if (!streq(held->path, entry->event.target))
+			continue;
+		if (stat(path_join(&arena, held->folder, "about"), about) == 0)
+			return 1;
+		return errno == ENOENT ? 0 : err_set(err, errno, "look at %s", held->folder);
+	}
+	return 0;
 }
 
 static int read_on(struct arena *arena, const struct watch_feed *feed, struct journal_entries *entries,
@@ -84,13 +88,12 @@ int watch_feed_open(struct arena *arena, struct watch_feed *feed, struct journal
 		return err_set(err, errno, "open the old log of events");
 	TRY(watch_feed_read(arena, feed, &all, err));
 	TRY(container_list(arena, &states, err));
-	vec_each(entry, &all) {
-		auto_arena struct arena scratch = { 0 };
-
+	/* A change that cannot be read may still be held. */
+	vec_each(entry, &all)
 		if (feed->run || is_live(&states, entry->run) ||
 		    streq(entry->run, all.items[all.len - 1].run) ||
-		    (streq(entry->event.kind, EVENT_HELD) && watch_held_folder(&scratch, entry)))
+		    (streq(entry->event.kind, EVENT_HELD) &&
+		     watch_find_held(entry, &(struct stat){ 0 }, &(struct err){ 0 }) != 0))
 			vec_push(arena, past, *entry);
-	}
 	return 0;
 }

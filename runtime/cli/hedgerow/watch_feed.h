@@ -1,6 +1,8 @@
 /* The events that one `hedgerow watch` is about: those of the past, and then each as it is written. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "runtime/changes/held.h"
 #include "runtime/state/journal.h"
 
@@ -20,5 +22,5 @@ int watch_feed_open(struct arena *arena, struct watch_feed *feed, struct journal
 int watch_feed_read(struct arena *arena, struct watch_feed *feed, struct journal_entries *fresh,
 		    struct err *err);
 
-/* The folder of the change that a "held" ENTRY is about; NULL once it is applied or discarded. */
-const char *watch_held_folder(struct arena *arena, const struct journal_entry *entry);
+/* 1 if the change of a "held" ENTRY still is, and 0 if not. ABOUT differs for each version of it. */
+int watch_find_held(const struct journal_entry *entry, struct stat *about, struct err *err);

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runtime/cli/format/table.h"
 #include "runtime/cli/live_rules.h"
 #include "runtime/cli/project_policy.h"
 #include "spec/net/endpoint.h"
@@ -14,15 +15,6 @@
 enum {
 	DEAF_MS = 500
 };
-
-const char *watch_escaped(struct arena *arena, const char *text)
-{
-	size_t size = 4 * strlen(text) + 8;
-	char *out = arena_alloc(arena, size);
-
-	text_escape(out, size, text, strlen(text));
-	return out;
-}
 
 int prompt_take(struct prompt *prompt, struct err *err)
 {
@@ -97,19 +89,12 @@ void prompt_note(struct prompt *prompt, const struct journal_entry *entry)
 	vec_push(&prompt->arena, &prompt->queue, copy);
 }
 
-/* The guard writes "about" anew with each version. */
-static bool look_at_held(const struct journal_entry *entry, struct stat *about)
-{
-	auto_arena struct arena arena = { 0 };
-	const char *folder = watch_held_folder(&arena, entry);
-
-	return folder && stat(path_join(&arena, folder, "about"), about) == 0;
-}
-
 /* A connection that waits goes first, but never takes the place of what is being asked. */
 static void choose(struct prompt *prompt)
 {
 	struct journal_entries *queue = &prompt->queue;
+	struct err err = { 0 };
+	int r = 0;
 
 	vec_each(entry, queue) {
 		struct journal_entry waiting = *entry;
@@ -120,8 +105,11 @@ static void choose(struct prompt *prompt)
 		*queue->items = waiting;
 		break;
 	}
-	while (queue->len && is_held(queue->items) && !look_at_held(queue->items, &prompt->seen))
+	while (queue->len && is_held(queue->items) &&
+	       !(r = watch_find_held(queue->items, &prompt->seen, &err)))
 		drop(prompt, 0);
+	if (r < 0)
+		err_report(&err);
 }
 
 void prompt_show(struct prompt *prompt)
@@ -133,7 +121,7 @@ void prompt_show(struct prompt *prompt)
 		choose(prompt);
 	prompt->asking = prompt->queue.len;
 	if (prompt->asking)
-		printf("%s? %s, [s]kip ", watch_escaped(&arena, subject(prompt->queue.items)),
+		printf("%s? %s, [s]kip ", table_cell(&arena, subject(prompt->queue.items)),
 		       is_held(prompt->queue.items) ? "[v]iew, [y] apply, [d]iscard"
 						    : "[o]nce, [a]lways, [n]ever");
 	else
@@ -195,13 +183,16 @@ static int answer_change(struct arena *arena, struct prompt *prompt, char key, s
 
 	if (!strchr("vyd", key))
 		return 0;
-	if (!look_at_held(prompt->queue.items, &prompt->seen))
-		return 1;
+	int r = watch_find_held(prompt->queue.items, &prompt->seen, err);
+
+	if (r <= 0)
+		return r ?: 1;
 	if (key == 'y' && memcmp(&before.st_ctim, &prompt->seen.st_ctim, sizeof(before.st_ctim)) != 0)
 		return err_msg(err, ESTALE,
 			       "the command has changed it again; view it, or press y once more");
 	TRY(run_verb(arena, prompt, key == 'v' ? "patch" : key == 'y' ? "apply" : "discard", err));
-	return !look_at_held(prompt->queue.items, &before);
+	r = watch_find_held(prompt->queue.items, &before, err);
+	return r < 0 ? r : !r;
 }
 
 bool prompt_read_key(struct prompt *prompt)

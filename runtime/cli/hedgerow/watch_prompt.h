@@ -26,6 +26,3 @@ void prompt_show(struct prompt *prompt);
 void prompt_note(struct prompt *prompt, const struct journal_entry *entry);
 /* Reads what was typed, and acts on it. False to quit. */
 bool prompt_read_key(struct prompt *prompt);
-
-/* TEXT as it can be shown. */
-const char *watch_escaped(struct arena *arena, const char *text);

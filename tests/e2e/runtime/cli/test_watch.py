@@ -119,3 +119,14 @@ def test_a_held_change_is_shown_applied_or_discarded(user):
     terminal.expect("watching")
     assert [path.name for path in user.path(".git/hooks").glob("[ab]*") if path.suffix != ".sample"] == ["a"]
     assert "\033[2J" not in terminal.output
+
+
+def test_a_held_change_that_cannot_be_read_is_still_asked_about(user):
+    user.sandbox("echo {} > .mcp.json", check=True)
+    about, = user.home.glob(".local/**/held/*/about")
+    about.chmod(0)
+    terminal = user.terminal("hedgerow", "watch")
+    terminal.expect("about: Permission denied")
+    terminal.expect(r"mcp.json\? \[v\]iew")
+    about.chmod(0o600)
+    press(terminal, "y", user.path(".mcp.json").exists)
