@@ -13,8 +13,10 @@ static const struct pair headings[] = {
 };
 
 /* The last of its pids is the one that it sees itself. */
-static const char *pid_inside(struct arena *arena, int pid)
+static const char *pid_inside(struct arena *arena, int pid, bool unconfined)
 {
+	if (unconfined)
+		return arena_printf(arena, "%d", pid);
 	const char *pids = process_field(arena, pid, "status", "NSpid"), *last = strrchr(pids, '\t');
 
 	return last ? last + 1 : "0";
@@ -44,7 +46,8 @@ static const char *command_line(struct arena *arena, int pid)
 	return text_trim(strlist_join(arena, &words, " "));
 }
 
-static void add_process(struct arena *arena, struct doc *rows, const struct host_process *process, bool first)
+static void add_process(struct arena *arena, struct doc *rows, const struct host_process *process,
+			const struct state *state)
 {
 	uint64_t uid = strtoull(process_field(arena, process->pid, "status", "Uid"), NULL, 10),
 		 inside = uid_inside(arena, process->pid, uid);
@@ -53,8 +56,10 @@ static void add_process(struct arena *arena, struct doc *rows, const struct host
 		{ "user", inside ? arena_printf(arena, "%" PRIu64, inside) : "root" },
 		{ "huser",
 		  account ? arena_strdup(arena, account->pw_name) : arena_printf(arena, "%" PRIu64, uid) },
-		{ "pid", pid_inside(arena, process->pid) },
-		{ "ppid", first ? "0" : pid_inside(arena, process->parent) },
+		{ "pid", pid_inside(arena, process->pid, state->unconfined) },
+		{ "ppid", process->pid == state->process.pid
+				  ? "0"
+				  : pid_inside(arena, process->parent, state->unconfined) },
 		{ "hpid", arena_printf(arena, "%d", process->pid) },
 		{ "pcpu", arena_printf(arena, "%.3f",
 				       100.0 * (double)process->cpu_ms / (double)(process->age_ms ?: 1)) },
@@ -104,7 +109,7 @@ static int run(const struct invocation *call)
 	struct host_processes inside = processes_of(call->arena, &all, &state);
 
 	vec_each(process, &inside)
-		add_process(call->arena, rows, process, process->pid == state.process.pid);
+		add_process(call->arena, rows, process, &state);
 	return output_rows(call->arena, format, headings, rows, call->err);
 }
 

@@ -48,6 +48,14 @@ def test_events_tell_a_container_s_life(user):
             for name in ("box", "other")] == [["create", "start", "died", "remove"], []]
 
 
+def test_top_gives_an_unconfined_container_the_hosts_pids(user):
+    policy = user.write("~/p.yaml", "security: system")
+    out(user, "run", "-d", "--name", "box", "--policy", policy, "--", "sleep", "500")
+    pid, on_host = out(user, "top", "box", "pid,hpid").split()[-2:]
+    out(user, "rm", "-f", "-t", "0", "box")
+    assert pid == on_host != "0"
+
+
 def test_top_stats_port_rename_and_replace(anyone):
     image = busybox(anyone)
     out(anyone, "run", "-d", "--init", "--name", "old", "-p", "8080:80", image, "sleep", "500")
