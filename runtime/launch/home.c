@@ -218,20 +218,32 @@ static int copy_settings(struct home *home)
 }
 
 /* The project may have a file of its own at that path, or the copy of the user's settings. */
+static bool has_own(const struct home *home, const char *path)
+{
+	const char *rest = text_after(path, home->planner->facts.home);
+	auto_fd int own = rest && *rest == '/' ? open_no_links(home->folder, rest + 1, O_PATH, 0) : -1;
+
+	return own >= 0 || own == -ELOOP;
+}
+
 static void drop_needless_lines(const struct home *home)
 {
-	struct pairlist *unseen = &home->files->unseen;
-	size_t kept = 0;
+	struct pairlist unseen = { 0 };
+	struct strlist warnings = { 0 };
 
-	vec_each(line, unseen) {
-		const char *rest = text_after(line->key, home->planner->facts.home);
-		auto_fd int own =
-			rest && *rest == '/' ? open_no_links(home->folder, rest + 1, O_PATH, 0) : -1;
+	vec_each(line, &home->files->unseen)
+		if (!has_own(home, line->key))
+			vec_push(home->arena, &unseen, *line);
+	vec_each(line, &home->files->warnings) {
+		const char *end = strstr(*line, SETTINGS_UNSEEN);
 
-		if (own < 0)
-			unseen->items[kept++] = *line;
+		if (!end ||
+		    !has_own(home, arena_copy(home->arena, *line,
+					      (size_t)((strstr(*line, SETTINGS_NAMED_BY) ?: end) - *line))))
+			vec_push(home->arena, &warnings, *line);
 	}
-	unseen->len = kept;
+	home->files->unseen = unseen;
+	home->files->warnings = warnings;
 }
 
 static int open_home(struct home *home, int lock)

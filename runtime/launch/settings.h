@@ -5,6 +5,10 @@
 
 #include "spec/settings/carry.h"
 
+/* A line on a path that settings lead to starts with that path, and then one of these. */
+#define SETTINGS_NAMED_BY ", which "
+#define SETTINGS_UNSEEN " is not in the sandbox; "
+
 /* What this run's policy makes of a path on the host. */
 enum settings_access {
 	SETTINGS_HIDDEN,   /* the command does not see it, so it may get a filtered copy */

@@ -53,11 +53,12 @@ void gatherer_tell_unseen(struct gatherer *gatherer, const char *path, const cha
 {
 	const struct settings_source *source = &gatherer->current.source;
 	struct arena *arena = gatherer->host->arena;
-	const char *by =
-		streq(source->from, path) ? "" : arena_printf(arena, ", which %s names,", source->from);
+	const char *by = streq(source->from, path)
+				 ? ""
+				 : arena_printf(arena, SETTINGS_NAMED_BY "%s names,", source->from);
 
 	vec_push(arena, &gatherer->filters.notices,
-		 arena_printf(arena, "%s%s is not in the sandbox; add --allow-read %s", path, by, grant));
+		 arena_printf(arena, "%s%s" SETTINGS_UNSEEN "add --allow-read %s", path, by, grant));
 }
 
 /* The sandbox has these of its own. */

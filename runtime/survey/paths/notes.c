@@ -130,6 +130,10 @@ static const char *note_on(struct files_survey *survey, const char *path, const 
 	if (!files_is_missed(survey, &found))
 		return NULL;
 	path = files_name_for(survey, path, &found);
+	/* The project's home may have the path all the same. */
+	if (streq(kind, "write"))
+		return arena_printf(survey->arena, "a write to %s would not reach the host; %s", path,
+				    remedy_for(survey, path, &found, kind));
 	return arena_printf(survey->arena, "%s is %s in the sandbox; %s", path,
 			    !found.links.len && view_mount_below(&survey->files->view, path) ? "only partly"
 											     : "not",

@@ -108,6 +108,15 @@ def test_a_server_out_of_sight_is_named_with_a_grant_that_works(user):
     assert (granted.stdout, granted.stderr) == ("served\n", "")
 
 
+def test_no_path_that_exists_inside_is_said_to_be_missing(user):
+    paths = [user.write(f"~/.claude/{name}", "{}") for name in ("keybindings.json", "history.jsonl")]
+    paths.append(user.path("~/.claude/settings.json"))
+    save(user, paths[-1], {"statusLine": {"command": f"cat {' '.join(map(str, paths))}"}})
+    lines = claude(user, "cat ~/.claude/settings.json; echo {} > ~/.claude/settings.json").stderr.splitlines()
+    assert [line.split()[1].rstrip(",") for line in lines if "not in the sandbox" in line] == [str(paths[1])]
+    assert any(f"a write to {paths[-1]} would not reach the host" in line for line in lines)
+
+
 def test_changes_from_both_sides_last(user):
     save(user, "~/.claude/settings.json", {"model": "a", "theme": "a", "permissions": {"allow": ["old", "kept"]}})
     put(user, {"model": "b", "theme": "a", "own": 1, "permissions": {"allow": ["old", "kept", "inside"]}})
