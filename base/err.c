@@ -47,7 +47,7 @@ int err_record_remedy(struct err *err, const char *format, ...)
 	return err->code;
 }
 
-bool err_as_engine;
+bool err_as_engine, called_docker;
 
 static size_t make_line(char line[SAY_LINE_MAX], const char *speaker, const char *text)
 {

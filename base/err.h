@@ -47,6 +47,8 @@ int err_record_remedy(struct err *err, const char *format, ...) printf_like(2);
 
 /* Has reports start with "Error: ", which scripts look for that call us by the name of podman or docker. */
 extern bool err_as_engine;
+/* We were called docker, whose clients count on a few of its ways where podman's differ. */
+extern bool called_docker;
 
 /* Prints "hedgerow: CAUSE; REMEDY" and returns the exit status for it. */
 int err_report(const struct err *err);

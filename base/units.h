@@ -6,6 +6,11 @@
 #include <stdint.h>
 #include <time.h>
 
+enum {
+	NS_PER_MS = 1000000,
+	NS_PER_SECOND = 1000000000,
+};
+
 /* Decimal digits only, at most MAX. */
 bool parse_uint(const char *text, uint64_t max, uint64_t *value);
 /* 512, 10k, 1.5g, 4GiB: powers of 1024, in either case. */

@@ -60,13 +60,17 @@ int network_control(const struct network *network, int listener, struct err *err
 
 int network_ready(struct network *network, struct err *err)
 {
-	auto_msg struct msg ready = { 0 };
+	static struct arena arena;
 
-	if (network->channel < 0)
-		return 0;
-	TRY(msg_expect(network->channel, "the network", NETWORK_READY, &ready, err));
-	_Static_assert(sizeof(network->chosen) == MSG_BODY_MAX, "any body fits");
-	memcpy(network->chosen, ready.body, ready.len);
+	arena_free(&arena);
+	while (network->channel >= 0) {
+		auto_msg struct msg msg = { 0 };
+
+		TRY(msg_next(network->channel, "the network", &msg, err));
+		if (msg.type != NETWORK_CHOSEN)
+			return msg.type == NETWORK_READY ? 0 : err_set(err, EPROTO, "start the network");
+		memcpy(vec_add(&arena, &network->chosen), msg.body, sizeof(struct published_port));
+	}
 	return 0;
 }
 

@@ -7,8 +7,8 @@
 
 #include <sys/types.h>
 
+#include "netns/forwarder/forwarder.h"
 #include "spec/net/net_config.h"
-#include "spec/net/publish.h"
 #include "spec/oci/config.h"
 
 struct network_options {
@@ -27,8 +27,7 @@ struct network {
 	pid_t pid;
 	int channel; /* once ready, it carries MSG_NOTICE lines, and ends if the forwarder dies; -1: no
 			gateway */
-	uint16_t chosen[PUBLISH_PORTS_MAX]; /* once ready: in order, the outer ports that the config left open
-					     */
+	struct published_ports chosen; /* once ready: those whose outer port the config left open */
 };
 
 /* Whether a gateway is needed. Without one the sandbox has only its loopback, and the calls below do nothing.

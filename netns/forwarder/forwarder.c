@@ -95,13 +95,11 @@ static int start(const struct forwarder_setup *setup, struct err *err)
 		TRY(listeners_serve_rule(rule->text, err));
 	if (!setup->controlled)
 		TRY(peers_settle(err));
-	uint16_t chosen[MSG_BODY_MAX / sizeof(uint16_t)], *next = chosen;
-
 	vec_each(port, &setup->published)
 		if (port->announce)
-			*next++ = port->outer.port;
-	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, chosen,
-		     (size_t)(next - chosen) * sizeof(*next), -1, err));
+			TRY(msg_tell(setup->launcher, "the launcher", NETWORK_CHOSEN, port, sizeof(*port), -1,
+				     err));
+	TRY(msg_tell(setup->launcher, "the launcher", NETWORK_READY, NULL, 0, -1, err));
 	listeners_announce();
 	dns_stub_catch_up(setup->tripwire);
 	return 0;

@@ -23,6 +23,7 @@
 enum {
 	NETWORK_ATTACH = MSG_FIRST, /* to the broker; fds: the sandbox's pidfd and its network namespace */
 	NETWORK_CONTROL, /* to the broker, if it expects one; fds: the control socket, if there is one */
+	NETWORK_CHOSEN,	 /* from the forwarder, before it is ready; body: a published_port */
 	NETWORK_READY,	 /* from the forwarder; before that from a broker that sleeps */
 	NETWORK_FINISH,	 /* to the forwarder */
 };

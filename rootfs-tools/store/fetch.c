@@ -56,7 +56,7 @@ int fetch_whole_name(struct arena *arena, const char *typed, const char **whole,
 	struct reference name;
 
 	TRY(reference_parse(arena, typed, &name, err));
-	if (streq(program_invocation_short_name, "docker"))
+	if (called_docker)
 		vec_push(arena, &registries.search, "docker.io");
 	else if (!name.registry)
 		TRY(read_registries(arena, &registries, err));

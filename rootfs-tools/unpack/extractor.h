@@ -48,6 +48,3 @@ int whiteout_note(struct extractor *extractor, const char *path);
 int whiteout_add(struct extractor *extractor, const char *path);
 int whiteouts_apply(struct extractor *extractor);
 bool whiteout_is_marker(const char *path);
-
-/* Hides the lower layers' content of the folder FD. */
-int folder_make_opaque(const struct extractor *extractor, int fd);

@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "spec/image/layout.h"
 

@@ -7,7 +7,6 @@
 #include <sys/statvfs.h>
 
 #include "base/cleanup.h"
-#include "base/fd.h"
 #include "base/inroot.h"
 #include "rootfs-tools/unpack/blob.h"
 

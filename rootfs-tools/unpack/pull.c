@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/store/owner.h"
 #include "rootfs-tools/unpack/ingest.h"

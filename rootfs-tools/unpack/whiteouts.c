@@ -5,7 +5,6 @@
  */
 #include <sys/xattr.h>
 
-#include "base/cleanup.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rootfs-tools/unpack/extractor.h"
@@ -22,7 +21,8 @@ bool whiteout_is_marker(const char *path)
 	return strstr(path, "/" MARKER) != NULL;
 }
 
-int folder_make_opaque(const struct extractor *extractor, int fd)
+/* Hides the lower layers' content of the folder FD. */
+static int folder_make_opaque(const struct extractor *extractor, int fd)
 {
 	if (fsetxattr(fd, OPAQUE_XATTR, "y", 1, 0) < 0)
 		return err_set(extractor->err, errno, "mark a folder as opaque");

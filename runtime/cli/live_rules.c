@@ -51,7 +51,7 @@ int live_rules_publish(const struct state *run, int listener, uint16_t inner, st
 		       err);
 }
 
-int live_rules_read(const struct invocation *call, const char **run, struct strlist *rules)
+static int live_rules_read(const struct invocation *call, const char **run, struct strlist *rules)
 {
 	const struct strlist *words = &call->arguments.words;
 	struct host_rule rule;

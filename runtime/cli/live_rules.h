@@ -8,7 +8,6 @@
  * The call's words are a rule, or a run and then rules. RULES gets them in their usual spelling, and *RUN
  * that first word or NULL, for container_find_live.
  */
-int live_rules_read(const struct invocation *call, const char **run, struct strlist *rules);
 
 /* Returns once RULE is in force in RUN. */
 int live_rules_send(const struct state *run, bool allow, const char *rule, struct err *err);

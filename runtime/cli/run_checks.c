@@ -38,7 +38,7 @@ static bool may_keep_id(const struct request *request)
 
 void podman_flags_follow_docker(struct arena *arena, struct request *request)
 {
-	if (!streq(program_invocation_short_name, "docker") || !may_keep_id(request) ||
+	if (!called_docker || !may_keep_id(request) ||
 	    !(names_user(request, "root") || names_user(request, "0")))
 		return;
 	request->podman.keep_id = true;

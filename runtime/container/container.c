@@ -5,7 +5,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/container/again.h"
 #include "runtime/container/bound.h"
 #include "runtime/container/detach.h"

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "runtime/container/events.h"
 #include "runtime/redact/thread.h"
 #include "spec/doc/json.h"
@@ -23,7 +24,6 @@ enum {
 	INTERVAL_MS_MIN = 50,
 	RESULTS_KEPT = 5,
 	FILE_MAX = 1 << 20,
-	NS_PER_MS = 1000000,
 };
 
 /* An image's times are in nanoseconds. */

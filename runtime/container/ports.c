@@ -5,42 +5,25 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "spec/net/publish.h"
 
 enum {
 	PORTS_FILE_MAX = 1 << 20
 };
 
-int container_note_port(const struct state *state, const char *spec, struct err *err)
+int container_note_ports(const struct state *state, const struct published_ports *ports, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
-	auto_fd int file = open(path_join(&arena, state->path, PORTS_FILE),
-				O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	auto_fd int file = -1;
 
-	return file < 0 || dprintf(file, "%s\n", spec) < 0
-		       ? err_set(err, errno, "list the open port %s", spec)
-		       : 0;
-}
+	if (ports->len)
+		file = open(path_join(&arena, state->path, PORTS_FILE),
+			    O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+	vec_each(port, ports) {
+		struct endpoint outer = { .address = port->outer.address, .port = port->outer.port };
 
-int container_note_chosen(const struct state *state, const uint16_t *chosen, struct err *err)
-{
-	auto_arena struct arena arena = { 0 };
-	struct strlist done = { 0 };
-	struct publish spec;
-
-	vec_each(text, &state->publish) {
-		if (strlist_has(&done, *text) || publish_parse(*text, &spec, err) < 0 || spec.host_port)
-			continue;
-		const char *address =
-			arena_printf(&arena, strchr(spec.address, ':') ? "[%s]:" : "%s:", spec.address);
-
-		vec_push(&arena, &done, *text);
-		for (unsigned port = spec.port; port < spec.port + spec.count && *chosen; port++)
-			TRY(container_note_port(state,
-						arena_printf(&arena, "%s%u:%u", *spec.address ? address : "",
-							     *chosen++, port),
-						err));
+		if (file < 0 || dprintf(file, "%s:%u\n", endpoint_format(&outer).text, port->inner) < 0)
+			return err_set(err, errno, "list the open port %u", port->inner);
 	}
 	return 0;
 }

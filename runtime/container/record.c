@@ -118,7 +118,7 @@ static int on_running(void *context, const struct started *started, struct err *
 	if (store->unreachable && !store->request->quiet)
 		say("ps, allow and watch will not reach this run: %s", store->unreachable);
 	if (!store->unreachable)
-		TRY(container_note_chosen(state, started->network.chosen, err));
+		TRY(container_note_ports(state, &started->network.chosen, err));
 	if (store->plain) {
 		malloc_trim(0);
 		return 0;

@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "runtime/container/container.h"
 #include "runtime/launch/observer.h"

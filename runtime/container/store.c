@@ -188,12 +188,16 @@ int container_pick(const struct states *states, const char *word, struct state *
 	return err_msg(err, ENOENT, "no container with name or ID \"%s\" found: no such container", word);
 }
 
-int container_open(struct arena *arena, const char *word, struct state *state, struct err *err)
+int container_find(struct arena *arena, const char *word, struct state *state, struct err *err)
 {
 	struct states states;
 
-	TRY(container_list(arena, &states, err));
-	TRY(container_pick(&states, word, state, err));
+	return container_list(arena, &states, err) ?: container_pick(&states, word, state, err);
+}
+
+int container_open(struct arena *arena, const char *word, struct state *state, struct err *err)
+{
+	TRY(container_find(arena, word, state, err));
 	state->dir = open(state->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return state->dir < 0 ? err_set(err, errno, "open container %s", word) : 0;
 }
@@ -206,11 +210,6 @@ int container_must_run(const struct state *state, struct err *err)
 		       container_is_idle(state) ? "" : " yet");
 }
 
-bool container_works_in(const struct state *state, const char *folder)
-{
-	return state->workspace && path_within(folder, state->workspace);
-}
-
 static int pick_here(struct arena *arena, const struct states *states, struct state *picked, struct err *err)
 {
 	auto_free char *cwd = getcwd(NULL, 0);
@@ -219,7 +218,7 @@ static int pick_here(struct arena *arena, const struct states *states, struct st
 	if (!cwd)
 		return err_set(err, errno, "find the current folder");
 	vec_each(state, states) {
-		if (container_is_idle(state) || !container_works_in(state, cwd))
+		if (container_is_idle(state) || !state->workspace || !path_within(cwd, state->workspace))
 			continue;
 		/* A run in a folder further up belongs to another project. */
 		if (names.len && strlen(state->workspace) < strlen(picked->workspace))

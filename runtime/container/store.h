@@ -38,13 +38,13 @@ int container_list(struct arena *arena, struct states *states, struct err *err);
 
 /* The container whose name is WORD, or else whose id starts with it; -ENOENT if there is none. */
 int container_pick(const struct states *states, const char *word, struct state *state, struct err *err);
+/* Lists and picks. */
+int container_find(struct arena *arena, const char *word, struct state *state, struct err *err);
 /* Lists, picks, and opens the folder. */
 int container_open(struct arena *arena, const char *word, struct state *state, struct err *err);
 /* -ESRCH unless STATE is running. */
 int container_must_run(const struct state *state, struct err *err);
 
-/* Whether FOLDER, a real path, lies in STATE's workspace. */
-bool container_works_in(const struct state *state, const char *folder);
 /* The run WORD or, if that is NULL, the one that is live in the workspace around the current folder; -ESRCH
  * if it is not live. */
 int container_find_live(struct arena *arena, const char *word, struct state *state, struct err *err);

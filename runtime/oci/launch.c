@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/oci/internal.h"
 #include "runtime/supervise/supervise.h"
 #include "spec/doc/json.h"

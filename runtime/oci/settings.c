@@ -1,7 +1,6 @@
 /* The operator's settings. They are in no annotation, since an image or a pod's author can set those. */
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "runtime/oci/internal.h"
 #include "spec/doc/record.h"
 #include "spec/doc/yaml.h"

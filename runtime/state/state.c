@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "rootfs-tools/store/owner.h"
 #include "runtime/state/codec.h"
 #include "spec/doc/json.h"
@@ -19,7 +20,6 @@ enum {
 	STATE_BYTES_MAX = 32 << 20,
 	/* Root's containers run under other ids, which must pass through to their own folders. */
 	FOLDER_MODE = 0711,
-	NS_PER_SECOND = 1000000000,
 };
 
 static const char *boot_id(void)

@@ -6,11 +6,6 @@
 #include "base/units.h"
 #include "runtime/state/state.h"
 
-enum {
-	NS_PER_MS = 1000000,
-	NS_PER_SECOND = 1000000000,
-};
-
 /* REST is what follows the seconds: perhaps a fraction, and perhaps a zone. */
 static bool from_parts(struct tm *parts, const char *rest, uint64_t *ns)
 {

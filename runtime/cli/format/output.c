@@ -73,6 +73,8 @@ int output_rows(struct arena *arena, const char *format, const struct pair *head
 	const char *columns = text_after(format, "table ");
 	struct strlist lines = { 0 };
 
+	if (output_is_json(format))
+		return output_documents(arena, NULL, rows, err);
 	if (columns && headings)
 		TRY(render_line(arena, heading_line(arena, columns, headings), rows, &lines, err));
 	doc_each(row, rows)

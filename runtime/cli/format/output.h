@@ -10,9 +10,9 @@ bool output_is_json(const char *format);
 int output_documents(struct arena *arena, const char *format, const struct doc *root, struct err *err);
 
 /*
- * Prints FORMAT for each of ROWS. One that starts with "table" gives aligned columns, with headings unless
- * HEADINGS is NULL. A field's heading is its name in capitals, unless HEADINGS, which ends in a zeroed row,
- * has another.
+ * Prints ROWS as JSON, or FORMAT for each. One that starts with "table" gives aligned columns, with headings
+ * unless HEADINGS is NULL. A field's heading is its name in capitals, unless HEADINGS, which ends in a zeroed
+ * row, has another.
  */
 int output_rows(struct arena *arena, const char *format, const struct pair *headings, const struct doc *rows,
 		struct err *err);

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "netns/audit/summary.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/table.h"

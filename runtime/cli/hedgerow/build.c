@@ -87,8 +87,8 @@ static const struct flag flags[] = {
 	{ "timestamp", 0, "SECONDS", pass_on, 0, "date the image and its files" },
 	{ "iidfile", 0, "FILE", flag_string, FIELD(iidfile), "write the image's id to a file" },
 	{ "quiet", 'q', NULL, flag_bool, FIELD(quiet), "print only the id" },
-	{ "pull", 0, NULL, flag_string, FIELD(when_to_pull),
-	  "fetch newer base images; also =always and =never" },
+	{ "pull", 0, NULL, flag_choice, FIELD(when_to_pull),
+	  "fetch newer base images; also =always and =never", "missing|newer|always|never|true|false" },
 	{ "authfile", 0, "FILE", flag_path, FIELD(pull.authfile), "as for pull" },
 	{ "cert-dir", 0, "FOLDER", flag_path, FIELD(pull.cert_dir), "as for pull" },
 	{ "tls-verify", 0, NULL, flag_string, FIELD(pull.tls_verify), "as for pull" },
@@ -197,17 +197,15 @@ static int supply_ignored(const struct invocation *call, const struct build_root
 	return 0;
 }
 
-static int pull_rules(const struct options *options, struct fetch_rules *rules, struct err *err)
+static struct fetch_rules pull_rules(const struct options *options)
 {
 	const char *when = options->when_to_pull ?: "missing";
 	bool newer = streq(when, "true") || streq(when, "newer");
+	struct fetch_rules rules = { !streq(when, "never"), newer || streq(when, "always"), options->pull };
 
-	*rules = (struct fetch_rules){ !streq(when, "never"), newer || streq(when, "always"), options->pull };
-	rules->job.if_newer = newer;
-	rules->job.quiet = options->quiet;
-	if (rules->if_present || !rules->if_missing || streq(when, "missing") || streq(when, "false"))
-		return 0;
-	return err_msg(err, EINVAL, "--pull takes missing, newer, always or never");
+	rules.job.if_newer = newer;
+	rules.job.quiet = options->quiet;
+	return rules;
 }
 
 /* A client of podman takes every short name for that of an image made here, and puts "localhost/" before it.
@@ -233,14 +231,12 @@ static int supply_images(const struct invocation *call, const struct build_root 
 	struct options *options = call->options;
 	struct arena *arena = call->arena;
 	struct pairlist images = { 0 };
-	struct fetch_rules rules;
 	struct image_match match;
 
-	TRY(pull_rules(options, &rules, call->err));
 	if (dockerfile_images(arena, dockerfile, &options->query, &images, call->err) < 0)
 		return err_prefix(call->err, "%s", options->file ?: "the Dockerfile");
 	vec_each(image, &images) {
-		TRY(find_base(root->store, image->value, rules, &match));
+		TRY(find_base(root->store, image->value, pull_rules(options), &match));
 		const char *place = arena_printf(arena, "/from/%.12s", match.image->id);
 		struct helper_job save = { "save",
 					   "",

@@ -30,10 +30,8 @@ struct options {
 static int aim_at_container(const struct invocation *call, const char *verb, struct state *state)
 {
 	struct helper_job *job = call->options;
-	struct states states;
 
-	TRY(container_list(call->arena, &states, call->err));
-	TRY(container_pick(&states, call->arguments.words.items[0], state, call->err));
+	TRY(container_find(call->arena, call->arguments.words.items[0], state, call->err));
 	job->verb = verb;
 	job->source = state->id;
 	job->owner = state->user;

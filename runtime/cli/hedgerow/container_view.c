@@ -63,8 +63,3 @@ void view_add_pairs(struct arena *arena, struct doc *parent, const char *key, co
 	vec_each(pair, pairs)
 		doc_add_string(arena, map, pair->key, pair->value);
 }
-
-bool view_wants_json(const char *format)
-{
-	return format && streq(format, "json");
-}

@@ -15,7 +15,5 @@ struct doc *view_add_ports(struct arena *arena, struct doc *parent, const char *
 void view_add_text(struct arena *arena, struct doc *parent, const char *key, const char *text);
 void view_add_pairs(struct arena *arena, struct doc *parent, const char *key, const struct pairlist *pairs);
 
-/* Whether --format asks for JSON. */
-bool view_wants_json(const char *format);
 /* As it stands before a port. */
 const char *view_address(struct arena *arena, const char *address);

@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "runtime/cli/command.h"
 #include "runtime/trust/typed_path.h"

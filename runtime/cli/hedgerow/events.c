@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/user.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/moment.h"
@@ -22,7 +23,6 @@
 
 enum {
 	LOOK_MS = 500, /* for --until, and where no more inotify instances are to be had */
-	NS_PER_SECOND = 1000000000,
 };
 
 struct options {

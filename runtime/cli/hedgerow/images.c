@@ -11,7 +11,7 @@
 #define NONE "<none>"
 
 struct options {
-	bool quiet, no_trunc, no_heading, all, digests;
+	bool quiet, no_trunc, no_heading, digests;
 	const char *format, *sort;
 	struct pairlist filters;
 };
@@ -22,13 +22,14 @@ static const struct flag flags[] = {
 	{ "format", 0, "FORMAT", flag_string, FIELD(format), "json, or a template such as {{.Repository}}" },
 	{ "filter", 'f', "KEY=VALUE", flag_pairs, FIELD(filters),
 	  "list only those that match, such as dangling=true" },
-	{ "sort", 0, "FIELD", flag_string, FIELD(sort), "created (default), id, repository, size or tag" },
+	{ "sort", 0, "FIELD", flag_choice, FIELD(sort), "created (default), id, repository, size or tag",
+	  "created|id|repository|size|tag" },
 	{ "quiet", 'q', NULL, flag_bool, FIELD(quiet), "print each image's id alone" },
 	{ "noheading", 'n', NULL, flag_bool, FIELD(no_heading), "print no headings" },
 	{ "no-trunc", 0, NULL, flag_bool, FIELD(no_trunc), "print whole ids" },
 	{ "digests", 0, NULL, flag_bool, FIELD(digests), "add the digests of the manifests" },
 	/* It adds the steps of builds, which are never in the store. */
-	{ "all", 'a', NULL, flag_bool, FIELD(all) },
+	{ "all", 'a', NULL, flag_holds },
 	{ 0 },
 };
 
@@ -104,12 +105,8 @@ static int by_key(const void *a, const void *b)
 	return strcmp(((const struct row *)a)->key, ((const struct row *)b)->key);
 }
 
-static int sort_rows(const struct invocation *call, const char *field, struct rows *rows)
+static void sort_rows(const struct invocation *call, const char *field, struct rows *rows)
 {
-	struct strlist fields = strlist_split(call->arena, "created id repository size tag", ' ');
-
-	if (!strlist_has(&fields, field))
-		return err_msg(call->err, EINVAL, "--sort takes created, id, repository, size or tag");
 	vec_each(row, rows)
 		row->key = arena_printf(call->arena, "%s %020zu",
 					streq(field, "id")	     ? row->view->stored->id
@@ -120,7 +117,6 @@ static int sort_rows(const struct invocation *call, const char *field, struct ro
 							     : (size_t)(row - rows->items));
 	if (rows->len)
 		qsort(rows->items, rows->len, sizeof(struct row), by_key);
-	return 0;
 }
 
 static int print_rows(const struct invocation *call, const struct rows *rows)
@@ -145,8 +141,6 @@ static int print_rows(const struct invocation *call, const struct rows *rows)
 			image_view_add_summary(call->arena, list, row->view);
 		}
 	}
-	if (output_is_json(format))
-		return output_documents(call->arena, format, list, call->err);
 	return output_rows(
 		call->arena,
 		text_after(format, "table ") ? arena_replace(call->arena, format, "}} {{", "}}\t{{") : format,
@@ -175,7 +169,7 @@ static int run(const struct invocation *call)
 	store_close(&store);
 	vec_each(view, &views)
 		add_rows(call, view, &rows);
-	TRY(sort_rows(call, options->sort ?: "created", &rows));
+	sort_rows(call, options->sort ?: "created", &rows);
 	return print_rows(call, &rows);
 }
 

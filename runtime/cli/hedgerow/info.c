@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "rootfs-tools/store/store.h"
 #include "runtime/cli/command.h"

@@ -127,11 +127,9 @@ static void add_container(struct arena *arena, struct doc *map, const struct sta
 
 static int describe_container(const struct invocation *call, const char *word, struct doc *list)
 {
-	struct states states;
 	struct state state;
 
-	TRY(container_list(call->arena, &states, call->err));
-	TRY(container_pick(&states, word, &state, call->err));
+	TRY(container_find(call->arena, word, &state, call->err));
 	add_container(call->arena, doc_add(call->arena, list, NULL, DOC_MAP), &state);
 	return 0;
 }

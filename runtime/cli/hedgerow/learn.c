@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "netns/audit/file.h"
 #include "runtime/cli/learn_draft.h"

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/cli/format/moment.h"
-#include "runtime/container/stop.h"
 #include "runtime/state/log.h"
 
 enum {

@@ -75,7 +75,8 @@ int main(int argc, char **argv)
 		return EXIT_HEDGEROW;
 	/* An inherited SIG_IGN would reap our children before we could wait for them. */
 	signal(SIGCHLD, SIG_DFL);
-	err_as_engine = streq(basename(argv[0]), "podman") || streq(basename(argv[0]), "docker");
+	called_docker = streq(basename(argv[0]), "docker");
+	err_as_engine = called_docker || streq(basename(argv[0]), "podman");
 	if (take_global_flags(&words, &err) < 0)
 		return err_report(&err);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */

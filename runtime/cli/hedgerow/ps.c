@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/output.h"
 #include "runtime/cli/format/table.h"
@@ -18,7 +19,6 @@
 
 enum {
 	COMMAND_SHOWN = 17,
-	NS_PER_SECOND = 1000000000,
 };
 
 struct options {
@@ -173,7 +173,10 @@ static int print_rows(const struct invocation *call, const struct states *states
 	struct doc *rows = doc_add(arena, NULL, NULL, DOC_LIST);
 
 	vec_each(state, states)
-		add_row(arena, rows, state, options->no_trunc);
+		if (output_is_json(format))
+			add_json(arena, rows, state);
+		else
+			add_row(arena, rows, state, options->no_trunc);
 	return output_rows(arena, format, options->no_heading ? NULL : headings, rows, call->err);
 }
 
@@ -199,7 +202,6 @@ static int run(const struct invocation *call)
 {
 	struct options *options = call->options;
 	size_t last = options->latest ? 1 : (size_t)options->last;
-	struct doc *list = doc_add(call->arena, NULL, NULL, DOC_LIST);
 	struct states states;
 
 	if (!options->all && !last && !pairlist_get(&options->filters, "status") &&
@@ -211,11 +213,7 @@ static int run(const struct invocation *call)
 		states = (struct states){ states.items + states.len - last, last };
 	if (options->sort && states.len)
 		qsort_r(states.items, states.len, sizeof(struct state), by_key, (void *)options->sort);
-	if (!view_wants_json(options->format))
-		return print_rows(call, &states);
-	vec_each(state, &states)
-		add_json(call->arena, list, state);
-	return output_documents(call->arena, NULL, list, call->err);
+	return print_rows(call, &states);
 }
 
 COMMAND(ps, .name = "ps", .also = "container ls, container list, container ps", .usage = "[FLAGS]",

@@ -20,9 +20,7 @@ static int run(const struct invocation *call)
 
 		TRY(live_rules_publish(&live, port->listener, port->inner, call->err));
 		printf("%u/tcp -> %s\n", port->inner, endpoint_format(&outer).text);
-		TRY(container_note_port(
-			&live, arena_printf(call->arena, "%s:%u", endpoint_format(&outer).text, port->inner),
-			call->err));
+		TRY(container_note_ports(&live, &(struct published_ports){ port, 1 }, call->err));
 	}
 	return 0;
 }

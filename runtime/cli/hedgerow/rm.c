@@ -1,7 +1,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/state/volumes.h"
 
@@ -55,7 +54,7 @@ static int run(const struct invocation *call)
 	if (options->force && remove_if_damaged(call))
 		return 0;
 	/* Docker kills at once, where podman first waits. */
-	if (!options->seconds.set && streq(program_invocation_short_name, "docker"))
+	if (!options->seconds.set && called_docker)
 		options->seconds = (struct opt_int){ true, 0 };
 	options->choice.ignore |= options->force;
 	TRY(choose_containers(call, &choice));

@@ -149,9 +149,7 @@ static int print_once(struct invocation call, bool only_running)
 	}
 	if (!options->no_stream && !options->no_reset && isatty(STDOUT_FILENO))
 		fputs("\033[H\033[2J", stdout);
-	return output_is_json(options->format)
-		       ? output_documents(&arena, NULL, rows, call.err)
-		       : output_rows(&arena, options->format ?: DEFAULT_FORMAT, headings, rows, call.err);
+	return output_rows(&arena, options->format ?: DEFAULT_FORMAT, headings, rows, call.err);
 }
 
 static int run(const struct invocation *call)

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "runtime/cli/format/output.h"
-#include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/container_choice.h"
 #include "runtime/container/processes.h"
 

@@ -2,7 +2,6 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/table.h"

@@ -140,8 +140,6 @@ static int list(const struct invocation *call)
 	TRY(list_matching(call, &options->filters, &volumes));
 	vec_each(volume, &volumes)
 		add_volume(call->arena, rows, volume);
-	if (output_is_json(options->format))
-		return output_documents(call->arena, NULL, rows, call->err);
 	return output_rows(call->arena,
 			   options->format
 				   ?: options->quiet ? "{{.Name}}"

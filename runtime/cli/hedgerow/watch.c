@@ -4,7 +4,6 @@
 #include <sys/signalfd.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/cli/format/table.h"
 #include "runtime/cli/hedgerow/watch_prompt.h"

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from support.clients import ENGINES
+from support.clients import ENGINES, out
 from support.host_programs import layer_with
 from testhost.images import busybox, busybox_layer, shared_file
 
@@ -20,10 +20,6 @@ RUN touch /tmp/made; cat $APT_CONFIG < /dev/null
 CMD cat /word /page /added; ls /src; env | grep APT
 FROM never-needed
 """
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 @pytest.mark.parametrize("who", ["user", "subuid_user", "root"])

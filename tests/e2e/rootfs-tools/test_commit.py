@@ -5,6 +5,7 @@ import tarfile
 
 import pytest
 
+from support.clients import out
 from testhost.images import BUSYBOX, Podman, busybox, file, folder, shared_file, tar
 from testhost.processes import wait_until
 
@@ -12,10 +13,6 @@ BASE = tar(folder("old"), file("old/gone"), file("doomed"),
            file("marked", "a", pax_headers={"SCHILY.xattr.user.k": "v"}))
 CHANGES = """rm /doomed; rm -r /old; mkdir /old; echo new > /old/new; ln /old/new /twin; echo b >> /marked
              ln -s /etc/shadow /out; echo x > /home/app/note; chown 1000:2000 /home/app/note; chmod 4750 /twin"""
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 def members(content):

@@ -7,15 +7,12 @@ import tempfile
 
 import pytest
 
+from support.clients import out
 from testhost.images import BUSYBOX, busybox, file, folder, hard_link, link, tar
 
 FILES = tar(folder("srv"), folder("srv/sub", 0o700, owner=1000), file("srv/sub/note", "inner", mode=0o4755, owner=1000),
             hard_link("srv/twin", "srv/sub/note"), link("srv/up", "../../../srv/sub"), link("srv/loose", "/srv/made"))
 STATES = {"running": ["run", "-d"], "ended": ["run"], "created": ["create"]}
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 @pytest.fixture

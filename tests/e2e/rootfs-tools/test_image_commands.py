@@ -7,16 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from support.clients import out
 from testhost.images import (ARCHITECTURE, BUSYBOX, OCI, Image, Podman, archive, busybox, busybox_layer, digest, file,
                              folder, hard_link, link, shared_file, tar, zstd)
 
 ODD_LAYER = tar(folder("d", owner=7), link("via", "d"), file("via/text", "x" * 300_000, owner=70_000, mode=0o4755),
                 file("d/" + "n" * 200, "long"), hard_link("d/same", "d/text"), file("bin/.wh.vi", "content"),
                 file("etc/.wh..wh..opq"), file("empty"))
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 def listed(user, *flags):

@@ -7,6 +7,10 @@ TRY_HOSTS = ("for host in ok.test no.test; do (exec 3<>/dev/tcp/$host/80 && prin
              "\\r\\n' $host >&3 && read -r line <&3) 2>/dev/null && echo reached || echo refused; done")
 
 
+def out(user, *argv, **options):
+    return user.hedgerow(*argv, check=True, **options).stdout
+
+
 def owned(user, name):
     about = user.path(name).stat()
     return (about.st_uid, about.st_gid) == (user.uid, user.gid)

@@ -111,16 +111,3 @@ class Container:
         assert not (self.state_root / self.id).exists()
         assert not cgroups_named(self.id)
         assert str(self.bundle) not in Path("/proc/self/mountinfo").read_text()
-
-
-def containers_of(user):
-    """The body of a fixture that makes Containers, and deletes them after the test."""
-    made = []
-
-    def make(*args):
-        made.append(Container(user, *args))
-        return made[-1]
-
-    yield make
-    for container in reversed(made):
-        container.oci("delete", "--force", container.id, check=True)

@@ -4,12 +4,9 @@ import termios
 
 import pytest
 
+from support.clients import out
 from testhost import wait_until
 from testhost.images import busybox
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 @pytest.mark.parametrize("flags", [[], ["--init", "--rm", "--allow", "ok.test"]])

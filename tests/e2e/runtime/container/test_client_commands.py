@@ -4,15 +4,12 @@ import signal
 
 import pytest
 
+from support.clients import out
 from testhost import wait_until
 from testhost.images import Image, busybox, busybox_layer
 from testhost.layout import PREFIX
 
 UNTIL_GO = "until test -e /go; do sleep 0.02; done"
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 def test_the_engine_describes_itself(user):

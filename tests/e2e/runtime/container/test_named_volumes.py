@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from support.clients import out
 from testhost.images import busybox, file, folder, link, tar
 
 LOWER = tar(folder("data", 0o750, owner=1000), file("data/old", "old"), file("data/gone"),
@@ -12,10 +13,6 @@ LOWER = tar(folder("data", 0o750, owner=1000), file("data/old", "old"), file("da
 UPPER = tar(folder("data", 0o750, owner=1000), file("data/.wh.gone"), link("data/link", "/etc/passwd"),
             file("data/old", "new"))
 LIST = "cd /data; for f in $(find . | sort); do stat -c '%N %u %a %Y' $f; done; cat old sub/own"
-
-
-def out(user, *argv):
-    return user.hedgerow(*argv, check=True).stdout
 
 
 def names(user, *flags):

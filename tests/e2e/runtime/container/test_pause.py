@@ -3,14 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from support.clients import out
 from testhost import wait_until
 from testhost.images import busybox
 
 TICK = "while :; do echo x >> /w/ticks; sleep 0.01; done"
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 def states(user):

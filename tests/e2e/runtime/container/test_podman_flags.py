@@ -87,7 +87,7 @@ def test_a_table_of_command_lines_gives_podmans_output_and_status(subuid_user):
         for path in (busybox_archive(), app):
             podman.load(path)
             user.hedgerow("load", "-i", path, check=True)
-        with ThreadPoolExecutor(4) as pool:
+        with ThreadPoolExecutor(8) as pool:
             theirs = list(pool.map(lambda line: run("podman", line), SAME))
     user.path("id").unlink()
     for line, expected in zip(SAME, theirs):

@@ -1,13 +1,10 @@
 """A container that takes another's name: the old one goes only once the new one's program runs."""
 import pytest
 
+from support.clients import out
 from testhost.images import BUSYBOX, busybox
 
 SERVE = [BUSYBOX, "sh", "-c", "trap 'exit 0' TERM; touch /kept; echo ready; sleep 500 & wait"]
-
-
-def out(user, *argv):
-    return user.hedgerow(*argv, check=True).stdout
 
 
 def listed(user):

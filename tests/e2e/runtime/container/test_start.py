@@ -8,16 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from support.clients import out
 from testhost import wait_until
 from testhost.images import busybox, file, tar
 
 SECRET = "hunter2-only-a-test"
 COUNT = "echo x >> /runs; wc -l < /runs"
 UNTIL_TERM = "trap 'exit 0' TERM; sleep 500 & wait"
-
-
-def out(user, *argv, **options):
-    return user.hedgerow(*argv, check=True, **options).stdout
 
 
 def field(user, name, box="box"):
@@ -266,8 +263,8 @@ def test_the_image_s_health_check_runs_by_itself(user):
 
 def test_a_check_that_hangs_fails_and_can_restart_the_container(user):
     out(user, "run", "-d", "--name", "box", "--health-cmd", "sleep 500", "--health-timeout", "50ms",
-        "--health-retries", "1", "--health-interval", "disable", "--health-on-failure", "restart", "--stop-timeout", "0",
-        busybox(user), "sh", "-c", f"{COUNT}; sleep 500")
+        "--health-retries", "1", "--health-interval", "disable", "--health-on-failure", "restart",
+        "--stop-timeout", "0", busybox(user), "sh", "-c", f"{COUNT}; sleep 500")
     wait_until(lambda: out(user, "logs", "box") == "1\n")
     assert user.hedgerow("healthcheck", "run", "box").stdout == "unhealthy\n"
     wait_until(lambda: out(user, "logs", "box") == "1\n2\n")

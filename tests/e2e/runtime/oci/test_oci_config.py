@@ -8,17 +8,6 @@ from pathlib import Path
 import pytest
 
 from support.files import grants_tmpfs
-from support.oci_bundles import containers_of
-
-
-@pytest.fixture
-def container(anyone):
-    yield from containers_of(anyone)
-
-
-@pytest.fixture
-def rootful(root):
-    yield from containers_of(root)
 
 
 def test_ids_umask_capabilities_and_limits(rootful):

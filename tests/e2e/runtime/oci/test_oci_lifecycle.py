@@ -6,16 +6,10 @@ import socket
 
 import pytest
 
-from support.oci_bundles import containers_of
 from testhost import wait_until
 
 WAIT = "trap 'exit 7' TERM; echo ready; while :; do sleep 0.05; done"
 STAGES = ["prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop"]
-
-
-@pytest.fixture
-def container(anyone):
-    yield from containers_of(anyone)
 
 
 def hook(script, **more):

@@ -5,20 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from support.oci_bundles import FETCH_BOTH, ONLY_ALLOWED, assert_only_allowed_was_reached, containers_of
+from support.oci_bundles import FETCH_BOTH, ONLY_ALLOWED, assert_only_allowed_was_reached
 from testhost import OTHER4, SERVER4
 
 ALLOW = "hedgerow.network.allow"
-
-
-@pytest.fixture
-def container(anyone):
-    yield from containers_of(anyone)
-
-
-@pytest.fixture
-def rootful(root):
-    yield from containers_of(root)
 
 
 def test_the_forwarder_lives_as_long_as_the_container(container, web, dns, leaks):
