@@ -27,8 +27,8 @@ spec_sources = files(
   'paths/volume.c', 'paths/watches.c',
 
   'policy/ceiling.c', 'policy/decode.c', 'policy/decode_lists.c', 'policy/decode_logins.c', 'policy/decode_scalars.c',
-  'policy/encode.c', 'policy/fields.c', 'policy/load.c', 'policy/origins.c', 'policy/policy.c', 'policy/schema.c',
-  'policy/values.c',
+  'policy/denials.c', 'policy/encode.c', 'policy/fields.c', 'policy/load.c', 'policy/origins.c', 'policy/policy.c',
+  'policy/schema.c', 'policy/values.c',
 
   'request/flag_values.c',
 

@@ -77,7 +77,7 @@ int policies_load_standing(struct arena *arena, struct policy *policy, struct st
 
 	if (loaded > 0)
 		vec_push(arena, paths, path);
-	return loaded < 0 ? loaded : 0;
+	return loaded < 0 ? loaded : project_policy_load_outer(arena, policy, err);
 }
 
 void policies_protect_default(struct arena *arena, struct policy *policy)

@@ -132,12 +132,33 @@ static int check_displacement(struct arena *arena, const char *path, struct err 
 	return trusted > 0 ? input_resolve(arena, folder, &real, err) : trusted;
 }
 
-int project_policy_load(struct arena *arena, struct policy *policy, const char *path, struct err *err)
+static int load_at_rest(struct arena *arena, struct policy *policy, const char *path, struct err *err)
 {
 	/* Where the store takes no lock, nobody is saving to it. */
 	auto_fd int lock = access(path, F_OK) == 0 ? seals_lock(LOCK_SH, &(struct err){ 0 }) : -1;
+
+	return load(arena, policy, path, &(struct policy_texts){ 0 }, err);
+}
+
+int project_policy_load_outer(struct arena *arena, struct policy *policy, struct err *err)
+{
+	const char *own = project_policy_path(arena, policy), *up = "..";
+
+	for (const char *folder = own ? path_parent(arena, own) : "/"; !streq(folder, "/");
+	     up = path_join(arena, up, "..")) {
+		struct policy outer = { 0 };
+
+		folder = path_parent(arena, folder);
+		TRY(load_at_rest(arena, &outer, path_join(arena, folder, PROJECT_POLICY), err));
+		policy_add_denials(arena, policy, &outer, up);
+	}
+	return 0;
+}
+
+int project_policy_load(struct arena *arena, struct policy *policy, const char *path, struct err *err)
+{
 	size_t before = policy->sources.len;
-	int standing = load(arena, policy, path, &(struct policy_texts){ 0 }, err);
+	int standing = load_at_rest(arena, policy, path, err);
 
 	TRY(standing);
 	for (size_t at = before; at < policy->sources.len; at++)

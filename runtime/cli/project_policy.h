@@ -11,6 +11,9 @@ const char *project_policy_path(struct arena *arena, const struct policy *policy
 /* Returns 1 if it has merged PATH into POLICY. One that was never trusted gets a notice. */
 int project_policy_load(struct arena *arena, struct policy *policy, const char *path, struct err *err);
 
+/* Adds the denials of those in the folders above POLICY's workspace, so that no subfolder sheds them. */
+int project_policy_load_outer(struct arena *arena, struct policy *policy, struct err *err);
+
 /*
  * Adds the host RULES to network.allow or network.deny in WORKSPACE's policy, and trusts the result. NULL
  * stands for the workspace that a run from the current folder would have. Content that was not trusted before

@@ -122,22 +122,6 @@ static void lower_values(const struct lowering *lowering, struct policy *own, co
 		own->network.upstream_proxy = proxy;
 }
 
-static void add_denials(const struct lowering *lowering, struct policy *own, const struct policy *ceiling)
-{
-	struct arena *arena = lowering->arena;
-
-	vec_each(rule, &ceiling->network.deny)
-		vec_push(arena, &own->network.deny, *rule);
-	vec_each(entry, &ceiling->filesystem.deny_read)
-		vec_push(arena, &own->filesystem.deny_read, *entry);
-	vec_each(entry, &ceiling->filesystem.deny_write)
-		vec_push(arena, &own->filesystem.deny_write, *entry);
-	takes_over(lowering, "env.deny", ceiling->env.deny.len, false);
-	strlist_extend(arena, &own->env.deny, &ceiling->env.deny);
-	vec_each(item, &ceiling->item_origins)
-		vec_push(arena, &own->item_origins, *item);
-}
-
 int ceiling_apply(struct arena *arena, struct policy *policy, const struct policy *ceiling,
 		  struct strlist *notes, struct err *err)
 {
@@ -157,7 +141,8 @@ int ceiling_apply(struct arena *arena, struct policy *policy, const struct polic
 			return ceiling_refuse(err, arena_printf(arena, "credentials with a command (%s)",
 								credential->origin));
 	policy->ceiling = ceiling;
-	add_denials(&lowering, policy, ceiling);
+	takes_over(&lowering, "env.deny", ceiling->env.deny.len, false);
+	policy_add_denials(arena, policy, ceiling, NULL);
 	lower_values(&lowering, policy, ceiling);
 	return 0;
 }

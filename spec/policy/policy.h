@@ -160,6 +160,10 @@ int policy_load_text(struct arena *arena, struct policy *policy, const char *nam
  */
 int policy_apply(struct arena *arena, struct policy *policy, const char *key, const char *value,
 		 const char *origin, struct err *err);
+/* Only OTHER's denials. It was written for FOLDER, as POLICY would name that; NULL means the same workspace.
+ */
+void policy_add_denials(struct arena *arena, struct policy *policy, const struct policy *other,
+			const char *folder);
 /* Checks what holds between keys, once everything is merged. */
 int policy_check(const struct policy *policy, struct err *err);
 

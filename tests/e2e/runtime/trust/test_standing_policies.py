@@ -192,3 +192,21 @@ def test_a_link_in_the_projects_place_does_not_shed_its_policy(user):
     user.sandbox("mv app old; mkdir new; ln -s new app", check=True)
     assert f"the link {app}" in refused(user, cwd=app, env={"PWD": app})
     user.sandbox("true", cwd=app, env={"PWD": app.resolve()}, check=True)
+
+
+@pytest.mark.parametrize("keys, prefix", [({}, ""), ({"workspace": "app"}, "../")])
+def test_the_denials_of_a_policy_above_apply_and_its_grants_do_not(anyone, keys, prefix):
+    top = make_repository(anyone, "a [b]")
+    for name in ("secrets/key", "app/deep/.env", "app/deep/lock", "app/deep/note"):
+        anyone.write(top / name, "x\n")
+    anyone.write(top / "hedgerow.yaml", json.dumps({
+        "network": {"allow": ["ok.test"], "deny": ["no.test"]}, "env": {"deny": ["MINE"]},
+        "filesystem": {**keys, "deny_read": [f"{prefix}secrets", "**/.env"], "deny_write": [f"{prefix}app/*/lock"]}}))
+    below = {"cwd": top / "app/deep", "env": {"MINE": "x"}}
+    denied = ["cat ../../secrets/key", "grep x .env", "echo >> lock", 'test "$MINE"']
+    expect(anyone, works=denied, **below)
+    anyone.hedgerow("trust", cwd=top, check=True)
+    expect(anyone, works=["echo >> note", "cat ../../README"], fails=denied, **below)
+    assert verdict(anyone, "ok.test", **below) == verdict(anyone, "no.test", "--allow=*", **below) == "deny"
+    anyone.sandbox("rm hedgerow.yaml", "--policy", anyone.write("~/p.yaml", "version: 1"), cwd=top, check=True)
+    assert "may have removed it" in refused(anyone, **below)
