@@ -70,6 +70,18 @@ def test_a_linked_worktree_can_rebase_and_stash_but_not_lose_packed_refs(anyone)
     assert on_host(anyone, "git rev-list --count tree", cwd=main) == "5\n"
 
 
+@pytest.mark.parametrize("mode", ["live", "checkpoint"])
+def test_an_agents_first_worktree_is_ordinary_work(anyone, mode):
+    make_repository(anyone)
+    anyone.write("~/bin/claude", '#!/bin/sh -e\ntest "$1"; git worktree add -q .claude/worktrees/a\n'
+                 "echo more >> .claude/worktrees/a/README; echo {} > .claude/settings.json\n", 0o755)
+    command = ["run", f"--changes={mode}", "--", anyone.path("~/bin/claude")]
+    assert anyone.hedgerow(*command).returncode == 1 and not anyone.path(".claude").exists()
+    anyone.hedgerow(*command, "--worktree", check=True)
+    assert on_host(anyone, "git status --porcelain", cwd=".claude/worktrees/a") == " M README\n"
+    assert list(held(anyone)) == [anyone.path(".claude/settings.json")]
+
+
 def test_a_grant_of_the_shared_folder_lets_a_worktree_delete_packed_refs(user):
     main = make_repository(user, "~/main")
     on_host(user, "git worktree add -q ~/tree; git branch old; git pack-refs --all", cwd=main)
