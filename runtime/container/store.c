@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -267,6 +268,15 @@ int container_watch(const struct state *state)
 	return file < 0 ? -errno : file;
 }
 
+/* Its supervisor then stays, and has put a new file in WATCH's place. */
+static bool starts_again(const struct state *state, int watch)
+{
+	auto_fd int now = container_watch(state);
+	struct stat one, other;
+
+	return fstat(watch, &one) == 0 && fstat(now, &other) == 0 && !same_file(&one, &other);
+}
+
 int container_wait(const struct state *state, int watch, struct err *err)
 {
 	if (container_is_idle(state))
@@ -275,6 +285,7 @@ int container_wait(const struct state *state, int watch, struct err *err)
 		return err_set(err, -watch, "wait for container %s", state->name);
 	if (TEMP_FAILURE_RETRY(fcntl(watch, F_SETLKW, &(struct flock){ .l_type = F_RDLCK })) < 0)
 		return err_set(err, errno, "wait for container %s", state->name);
-	container_ended(state, LAST_PROCESS_MS);
+	if (!starts_again(state, watch))
+		container_ended(state, LAST_PROCESS_MS);
 	return read_status(watch);
 }
