@@ -30,15 +30,30 @@ bool again_is_due(const struct state *state, const struct podman_options *option
 	return options->restart > RESTART_ON_FAILURE || container_has_order(state, ORDER_AGAIN);
 }
 
-bool again_pause(const struct state *state, uint64_t *pause_ms)
+static sigset_t ending_signals(void)
 {
-	bool steady = state->finished_ns - state->started_ns > STEADY_SECONDS * 1000000000ULL, go_on = true;
-	sigset_t ending, before;
+	sigset_t ending;
 
-	*pause_ms = steady || !*pause_ms ? FIRST_PAUSE_MS : MIN(2 * *pause_ms, LONGEST_PAUSE_MS);
 	sigemptyset(&ending);
 	sigaddset(&ending, SIGTERM);
 	sigaddset(&ending, SIGINT);
+	return ending;
+}
+
+void again_hold_signals(const struct podman_options *options)
+{
+	sigset_t ending = ending_signals();
+
+	if (options->restart)
+		sigprocmask(SIG_BLOCK, &ending, NULL);
+}
+
+bool again_pause(const struct state *state, uint64_t *pause_ms)
+{
+	bool steady = state->finished_ns - state->started_ns > STEADY_SECONDS * 1000000000ULL, go_on = true;
+	sigset_t ending = ending_signals(), before;
+
+	*pause_ms = steady || !*pause_ms ? FIRST_PAUSE_MS : MIN(2 * *pause_ms, LONGEST_PAUSE_MS);
 	sigprocmask(SIG_BLOCK, &ending, &before);
 	for (uint64_t end = now_ms() + *pause_ms;
 	     go_on && now_ms() < end && !container_has_order(state, ORDER_AGAIN);)

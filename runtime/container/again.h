@@ -15,3 +15,7 @@ int again_adjust(struct arena *arena, const struct state *state, struct request 
 /* Keeps a live denial for later starts, or the command could shed it by ending. A live grant takes it back.
  */
 int container_note_rule(const struct state *state, bool allow, const char *rule, struct err *err);
+
+/* With a restart policy, a SIGTERM or SIGINT that comes between two starts then waits, and does not kill us.
+ */
+void again_hold_signals(const struct podman_options *options);

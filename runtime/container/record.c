@@ -9,6 +9,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/unix.h"
+#include "runtime/container/again.h"
 #include "runtime/container/callback.h"
 #include "runtime/container/detach.h"
 #include "runtime/container/events.h"
@@ -176,6 +177,7 @@ static int prepare_stored(struct container_store *store, const struct planner *p
 	if (podman->detach && !store->left)
 		TRY(detach_leave(err));
 	store->left = true;
+	again_hold_signals(podman);
 	if (podman->detach && state->interactive)
 		TRY(store->server.input = detach_open_stdin(err));
 	return 0;
