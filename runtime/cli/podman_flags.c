@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "runtime/cli/request_flags.h"
 #include "spec/image/capabilities.h"
+#include "spec/image/config.h"
 #include "spec/request/flag_values.h"
 
 static int name_flag(const struct flag_use *use, int result)
@@ -49,6 +50,15 @@ static int set_capabilities(const struct flag_use *use)
 static int set_no_health(const struct flag_use *use)
 {
 	return streq(use->value, "true") ? podman_parse_health(use->arena, "none", use->field, use->err) : 0;
+}
+
+int flag_own_platform(const struct flag_use *use)
+{
+	if (streq(use->value, arena_printf(use->arena, "linux/%s", image_architecture())))
+		return 0;
+	err_msg(use->err, ENOTSUP, "--platform can only be linux/%s here", image_architecture());
+	return err_remedy(use->err,
+			  "leave it out; 'hedgerow pull --platform' fetches another platform's image");
 }
 
 /* One that podman passes over too. */
@@ -168,6 +178,7 @@ const struct flag podman_flags[] = {
 	{ "cert-dir", 0, "DIR", flag_path, FIELD(cert_dir), "for a pull: the registry's certificates" },
 	{ "tls-verify", 0, NULL, flag_string, FIELD(tls_verify),
 	  "for a pull: with =false, trust any registry" },
+	{ "platform", 0, "OS/ARCH", flag_own_platform },
 
 	/* clang-format off */
 	HOLDS("cgroupns", "MODE", "private"), HOLDS("ipc", "MODE", "private|shareable"), HOLDS("pid", "MODE", "private"),
@@ -182,7 +193,6 @@ const struct flag podman_flags[] = {
 	REFUSED_FOR("dns", 0, "names are resolved with the host's resolver; --add-host adds one"),
 	REFUSED_FOR("env-host", 0, "set env.inherit in a policy"),
 	REFUSED_FOR("gpus", 0, "use --device"),
-	REFUSED_FOR("platform", 0, "pull the image with 'hedgerow pull --platform'"),
 	REFUSED_FOR("privileged", 0, "grant what is needed with --cap-add, --device or --nested"),
 	REFUSED_FOR("publish-all", 'P', "name each port with -p"),
 	REFUSED_FOR("secret", 0, "use a policy's credentials"),

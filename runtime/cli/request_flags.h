@@ -16,6 +16,9 @@ int flag_source(const struct flag_use *use);
 /* A setter for a flag that stands for the dotted policy key in its `data`. */
 int flag_policy_key(const struct flag_use *use);
 
+/* The setter of a --platform that can only be this machine's. */
+int flag_own_platform(const struct flag_use *use);
+
 /* hedgerow's own: --policy, --preset, --allow and so on. */
 extern const struct flag request_flags[];
 /* podman's, in podman_flags.c. */

@@ -68,13 +68,6 @@ static int set_network(const struct flag_use *use)
 		       : podman_parse_network(use->arena, use->value, use->field, use->err);
 }
 
-static int check_platform(const struct flag_use *use)
-{
-	if (streq(use->value, arena_printf(use->arena, "linux/%s", image_architecture())))
-		return 0;
-	return err_msg(use->err, ENOTSUP, "only linux/%s can be built here", image_architecture());
-}
-
 static const struct flag flags[] = {
 	{ "tag", 't', "NAME", flag_strings, FIELD(tags), "name the image" },
 	{ "file", 'f', "FILE", flag_string, FIELD(file),
@@ -103,7 +96,7 @@ static const struct flag flags[] = {
 	{ "add-host", 0, "NAME:ADDRESS", flag_strings, FIELD(run.request.podman.add_hosts),
 	  "give a name an address" },
 	{ "memory", 'm', "SIZE", flag_policy_key, 0, "limit memory", "limits.memory" },
-	{ "platform", 0, "OS/ARCH", check_platform },
+	{ "platform", 0, "OS/ARCH", flag_own_platform },
 	{ "layers", 0, NULL, pass_on },
 	{ "env", 0, "NAME[=VALUE]", add_variable },
 	{ "unsetenv", 0, "NAME", pass_on },

@@ -14,6 +14,31 @@ static bool enters_container(char **words)
 	return words[0] && (streq(words[0], "exec") || streq(words[0], "healthcheck"));
 }
 
+/* The nearest of our own names would mislead. */
+static int refuse_podmans(char **words, struct err *err)
+{
+	static const struct pair commands[] = {
+		{ "login", "use 'skopeo login', whose logins pull takes" },
+		{ "logout", "use 'skopeo logout'" },
+		{ "push",
+		  "'hedgerow save -o FILE IMAGE', then 'skopeo copy docker-archive:FILE docker://NAME'" },
+		{ "network", "each container has its own; --allow and -p open it" },
+		/* clang-format off */
+		{ "compose" }, { "generate" }, { "history" }, { "kube" }, { "machine" }, { "manifest" }, { "mount" }, { "pod" },
+		{ "search" }, { "secret" }, { "unmount" }, { "unshare" }, { "update" },
+		/* clang-format on */
+	};
+
+	words += words[0] && (streq(words[0], "container") || streq(words[0], "image"));
+	array_each(command, commands) {
+		if (!streq(words[0] ?: "", command->key))
+			continue;
+		err_msg(err, ENOTSUP, "podman's '%s' is not supported", command->key);
+		return err_remedy(err, "%s", command->value ?: "run podman with --runtime hedgerow-oci");
+	}
+	return 0;
+}
+
 static int set_no_output(const struct flag_use *use)
 {
 	auto_fd int null =
@@ -77,7 +102,7 @@ int main(int argc, char **argv)
 	signal(SIGCHLD, SIG_DFL);
 	called_docker = streq(basename(argv[0]), "docker");
 	err_as_engine = called_docker || streq(basename(argv[0]), "podman");
-	if (take_global_flags(&words, &err) < 0)
+	if (take_global_flags(&words, &err) < 0 || refuse_podmans(words, &err) < 0)
 		return err_report(&err);
 	/* A running container can swap the program after we have checked that it does not lead to ours. */
 	if (enters_container(words) && !self_exe_is_out_of_reach() && seal(argv, &err) < 0)

@@ -89,21 +89,43 @@ void prompt_note(struct prompt *prompt, const struct journal_entry *entry)
 	vec_push(&prompt->arena, &prompt->queue, copy);
 }
 
-/* A connection that waits goes first, but never takes the place of what is being asked. */
+/* Returns 1 if the entry's run is live, and 0 if it has ended. */
+static int find_run(struct arena *arena, const struct journal_entry *entry, struct state *run,
+		    struct err *err)
+{
+	int r = container_find_live(arena, arena_printf(arena, "%.12s", entry->run), run, err);
+
+	return r == -ENOENT || r == -ESRCH ? 0 : r ?: 1;
+}
+
+static bool has_ended(const struct journal_entry *entry)
+{
+	auto_arena struct arena arena = { 0 };
+
+	return find_run(&arena, entry, &(struct state){ 0 }, &(struct err){ 0 }) == 0;
+}
+
+static struct journal_entry *first_waiting(const struct prompt *prompt)
+{
+	vec_each(entry, &prompt->queue)
+		if (streq(entry->event.kind, EVENT_WAITING) && !has_ended(entry))
+			return entry;
+	return NULL;
+}
+
+/* A connection that waits goes first, but takes the place of no question about a live run. */
 static void choose(struct prompt *prompt)
 {
 	struct journal_entries *queue = &prompt->queue;
+	struct journal_entry *entry = first_waiting(prompt);
 	struct err err = { 0 };
 	int r = 0;
 
-	vec_each(entry, queue) {
+	if (entry) {
 		struct journal_entry waiting = *entry;
 
-		if (!streq(waiting.event.kind, EVENT_WAITING))
-			continue;
 		memmove(queue->items + 1, queue->items, (size_t)(entry - queue->items) * sizeof(waiting));
 		*queue->items = waiting;
-		break;
 	}
 	while (queue->len && is_held(queue->items) &&
 	       !(r = watch_find_held(queue->items, &prompt->seen, &err)))
@@ -112,18 +134,24 @@ static void choose(struct prompt *prompt)
 		err_report(&err);
 }
 
+static const char *keys_for(const struct journal_entry *entry)
+{
+	if (is_held(entry))
+		return "[v]iew, [y] apply, [d]iscard";
+	return has_ended(entry) ? "for later runs: [a]lways, [n]ever" : "[o]nce, [a]lways, [n]ever";
+}
+
 void prompt_show(struct prompt *prompt)
 {
 	auto_arena struct arena arena = { 0 };
-	bool fresh = !prompt->asking;
+	bool fresh = !prompt->asking || (first_waiting(prompt) && has_ended(prompt->queue.items));
 
 	if (fresh)
 		choose(prompt);
 	prompt->asking = prompt->queue.len;
 	if (prompt->asking)
 		printf("%s? %s, [s]kip ", table_cell(&arena, subject(prompt->queue.items)),
-		       is_held(prompt->queue.items) ? "[v]iew, [y] apply, [d]iscard"
-						    : "[o]nce, [a]lways, [n]ever");
+		       keys_for(prompt->queue.items));
 	else
 		fputs("watching; [q]uit ", stdout);
 	fflush(stdout);
@@ -143,17 +171,16 @@ static int answer_host(struct arena *arena, const struct journal_entry *entry, c
 
 	if (!strchr("oan", key))
 		return 0;
-	int r = container_find_live(arena, arena_printf(arena, "%.12s", entry->run), &run, err);
+	int live = find_run(arena, entry, &run, err);
 
-	if (r == 0)
+	TRY(live);
+	if (live)
 		TRY(live_rules_send(&run, key != 'n', entry->event.rule, err));
-	else if (r != -ENOENT && r != -ESRCH)
-		return r;
 	if (key == 'o')
-		return r == 0 ? 1
-			      : err_msg(err, ESRCH,
-					"run %s has ended, but 'always' and 'never' hold for the next",
-					entry->run);
+		return live
+			       ?: err_msg(err, ESRCH,
+					  "run %s has ended, but 'always' and 'never' hold for the next",
+					  entry->run);
 	vec_push(arena, &rules, entry->event.rule);
 	if (project_policy_save(arena, entry->workspace, key == 'a', &rules, &path, err) < 0)
 		return err_prefix(err, "not saved for later runs");

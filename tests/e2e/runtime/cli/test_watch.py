@@ -92,6 +92,17 @@ def test_once_always_and_never(user, web):
     assert terminal.wait() == 0 and terminal.modes()[3] & termios.ICANON
 
 
+def test_a_question_about_an_ended_run_gives_way_to_a_waiting_connection(user, web):
+    user.sandbox("getent hosts past.test")
+    terminal = user.terminal("hedgerow", "watch")
+    terminal.expect(r"past.test\? for later runs: \[a\]lways")
+    waiting = user.popen("hedgerow", "run", "--ask", "--", "curl", "-s", "ok.test")
+    terminal.expect("ok.test" + HOST_KEYS)
+    press(terminal, "o", lambda: waiting.poll() is not None)
+    assert waiting.stdout.read() == "hello from ok.test\n"
+    terminal.expect(r"past.test\? for later runs")
+
+
 def test_a_key_that_is_already_down_answers_nothing_new(user, web):
     box, terminal = Inside(user), user.terminal("hedgerow", "watch")
     terminal.expect("watching")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from testhost.images import Image, Podman, busybox, busybox_archive, busybox_layer, file, tar
+from testhost.images import ARCHITECTURE, Image, Podman, busybox, busybox_archive, busybox_layer, file, tar
 
 CAPS = "busybox grep ^Cap /proc/self/status"
 SAME = [
@@ -128,6 +128,19 @@ def test_what_cannot_be_honoured_stops_the_run(user, flags, message):
     busybox(user, Env=[])
     result = user.hedgerow("run", *flags.split(), "busybox", *(["echo", "ran"] if "command" not in message else []))
     assert (result.returncode, result.stdout) == (125, "") and message in result.stderr
+
+
+def test_the_platform_can_only_be_this_machines(user):
+    image = busybox(user)
+    user.hedgerow("run", "--rm", f"--platform=linux/{ARCHITECTURE}", image, "true", check=True)
+    assert f"can only be linux/{ARCHITECTURE}" in user.hedgerow("run", "--platform=linux/mips", image, "true").stderr
+
+
+def test_a_command_that_only_podman_has_is_not_taken_for_a_typo(user):
+    for *group, name in (["push"], ["image", "push"], ["network"], ["compose"]):
+        result = user.hedgerow(*group, name, "-x")
+        assert result.returncode == 125 and f"podman's '{name}' is not supported" in result.stderr
+    assert "did you mean 'pause'?" in user.hedgerow("puase").stderr
 
 
 @pytest.mark.parametrize("suffix", ["", ":O"])
