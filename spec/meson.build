@@ -36,7 +36,7 @@ spec_sources = files(
 
   'secrets/in_file.c', 'secrets/names.c', 'secrets/spellings.c', 'secrets/stand_in.c',
 
-  'settings/carry.c', 'settings/sources.c',
+  'settings/carry.c', 'settings/harmless.c', 'settings/sources.c',
 )
 
 # Loading one of these would cost each start more than using it does, so an archive is taken where one links.

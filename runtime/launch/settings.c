@@ -92,7 +92,7 @@ static bool still_holds(const struct sync *sync, const struct settings_note *not
 		return streq(settings_stamp_inside(sync->job->project_home, note->subject).text, note->value);
 	default:
 		return note->kind == NOTE_WARNING || note->kind == NOTE_TRUST || note->kind == NOTE_BASE ||
-		       note->kind == NOTE_TOLD || note->kind == NOTE_FIXED;
+		       note->kind == NOTE_TOLD;
 	}
 }
 
@@ -213,25 +213,13 @@ int settings_sync(struct arena *arena, const struct settings_job *job, struct st
 	return r;
 }
 
-static int read_subjects(struct arena *arena, int project, const char *name, enum note_kind kind,
-			 struct strlist *subjects, struct err *err)
-{
-	struct settings_record record = { 0 };
-	int r = settings_record_read(arena, project, record_name(arena, name), &record, err);
-
-	vec_each(note, &record)
-		if (note->kind == kind)
-			vec_push(arena, subjects, note->subject);
-	return r == -ENOENT ? 0 : r;
-}
-
 int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err)
 {
-	return read_subjects(arena, project, NULL, NOTE_TRUST, paths, err);
-}
+	struct settings_record record = { 0 };
+	int r = settings_record_read(arena, project, SETTINGS_RECORD, &record, err);
 
-int settings_fixed_lists(struct arena *arena, const struct settings_job *job, struct strlist *texts,
-			 struct err *err)
-{
-	return read_subjects(arena, job->project, job->name, NOTE_FIXED, texts, err);
+	vec_each(note, &record)
+		if (note->kind == NOTE_TRUST)
+			vec_push(arena, paths, note->subject);
+	return r == -ENOENT ? 0 : r;
 }

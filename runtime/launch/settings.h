@@ -42,6 +42,3 @@ int settings_sync(struct arena *arena, const struct settings_job *job, struct st
 
 /* After that: the host's files of certificates that the settings name. */
 int settings_certificates(struct arena *arena, int project, struct strlist *paths, struct err *err);
-/* Likewise: for each file of JOB's that has fixed lists, a text with only those. */
-int settings_fixed_lists(struct arena *arena, const struct settings_job *job, struct strlist *texts,
-			 struct err *err);

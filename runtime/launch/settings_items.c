@@ -7,7 +7,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/changes/held.h"
-#include "runtime/hostfs/resolve.h"
 #include "runtime/launch/plan.h"
 #include "runtime/launch/settings.h"
 #include "spec/env/env.h"
@@ -92,35 +91,12 @@ static const char *destination(struct planner *planner, const struct settings_jo
 	return path_within(moved, job->home) ? moved : path_join(planner->arena, job->home, item->folder + 1);
 }
 
-/* PATH is made by the layer over /etc, where a folder would hide a link of the host's. */
-static bool can_make(struct planner *planner, const char *path)
-{
-	if (!path || !fits_etc_layer(planner->facts.files, path))
-		return false;
-	struct resolved found = resolve_path(&(struct resolver){ planner->arena }, path);
-
-	return found.kind == KIND_ABSENT && !found.links.len && !found.blocked;
-}
-
-/* A tool may drop a whole file over one bad value, which a command could have put in the copy. */
-static int show_fixed_lists(struct planner *planner, const struct settings_job *job, const char *path)
-{
-	struct strlist texts = { 0 };
-
-	TRY(settings_fixed_lists(planner->arena, job, &texts, planner->err));
-	if (texts.len)
-		vec_push(planner->arena, &planner->facts.files->copies,
-			 { path, { texts.items[0], strlen(texts.items[0]) } });
-	return 0;
-}
-
 int plan_carry_settings(struct planner *planner, struct settings_job job)
 {
 	struct arena *arena = planner->arena;
 	struct files_facts *files = planner->facts.files;
 
 	vec_each(item, &planner->request->policy.settings) {
-		bool shown = can_make(planner, item->fixed_in);
 		struct carry carry = {
 			carry_source(arena, item, job.home, job.environ),
 			destination(planner, &job, item),
@@ -132,7 +108,8 @@ int plan_carry_settings(struct planner *planner, struct settings_job job)
 			item->fixed,
 			project_folders(arena, files),
 			.was = earlier_paths(planner, item),
-			.harmless = shown ? (struct strlist){ 0 } : item->harmless,
+			.harmless = item->harmless,
+			.rank = item->rank,
 		};
 
 		if (!carry.to)
@@ -144,8 +121,6 @@ int plan_carry_settings(struct planner *planner, struct settings_job job)
 		job.name = arena_printf(arena, "%s%s", files->state ? "state" : "",
 					settings_item_name(arena, item));
 		TRY(settings_sync(arena, &job, &files->warnings, planner->err));
-		if (shown)
-			TRY(show_fixed_lists(planner, &job, item->fixed_in));
 	}
 	return 0;
 }

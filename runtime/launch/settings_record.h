@@ -40,7 +40,6 @@ enum note_kind {
 	/* For an item of a policy's `settings`, which has a record of its own. */
 	NOTE_BASE = 'b',   /* in place of NOTE_COPY, for a file that is merged: the host's version */
 	NOTE_INSIDE = 'i', /* a path below the project's home, and its settings_stamp_inside */
-	NOTE_FIXED = 'f',  /* the text of a file with only the host's fixed lists */
 	NOTE_TOLD = 'o',   /* a line that is said once */
 };
 

@@ -62,7 +62,7 @@ static void mount_volume(struct mounter *mounter, const struct volume *volume)
 }
 
 /* A host that renames a file over a mount point detaches the mount. A layer over /etc is safe from that. */
-bool fits_etc_layer(const struct files_facts *files, const char *path)
+static bool fits_etc_layer(const struct files_facts *files, const char *path)
 {
 	const struct place *place = view_lookup(&files->view, path);
 

@@ -45,6 +45,3 @@ struct files_facts {
 
 /* The overlay's work folder in FILES->layers for the cache at PATH, or for all if that is the home. */
 const char *layer_work_folder(struct arena *arena, const struct files_facts *files, const char *path);
-
-/* Whether a generated file at PATH needs no mount point. */
-bool fits_etc_layer(const struct files_facts *files, const char *path);

@@ -62,6 +62,6 @@ field_check check_login_name, check_token_url;
 
 field_check check_host_rule, check_method, check_request_path, check_push;
 field_check check_publish, check_upstream_proxy, check_stand_in_range;
-field_check check_path, check_home_folder, check_name_below, check_state_path, check_in_etc, check_typed_key;
+field_check check_path, check_home_folder, check_name_below, check_state_path;
 field_check check_git_user;
 field_check check_name, check_name_pattern, check_state_name;

@@ -96,7 +96,7 @@ struct commands VEC_OF(struct strlist);
 
 /* Files of the user's that apply inside. hedgerow-policy(5) describes each member. */
 struct settings_item {
-	const char *folder, *moved_by, *fixed_in, *held; /* the folder is "~", or starts with "~/" */
+	const char *folder, *moved_by, *rank, *held; /* the folder is "~", or starts with "~/" */
 	struct strlist copy, show, keys, fixed, harmless, was;
 };
 

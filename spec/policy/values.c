@@ -119,25 +119,6 @@ int check_home_folder(struct arena *arena, const char **text, struct err *err)
 	return 0;
 }
 
-int check_in_etc(struct arena *arena, const char **text, struct err *err)
-{
-	const char *below = text_after(*text, "/etc/");
-
-	if (!below || check_name_below(arena, &below, err) < 0)
-		return err_msg(err, EINVAL, "'%s' is not a path in /etc", *text);
-	*text = path_join(arena, "/etc", below);
-	return 0;
-}
-
-int check_typed_key(struct arena *arena, const char **text, struct err *err)
-{
-	(void)arena;
-	if (text_ends_with(*text, ".string") || text_ends_with(*text, ".strings") ||
-	    text_ends_with(*text, ".boolean"))
-		return 0;
-	return err_msg(err, EINVAL, "'%s' does not end in .string, .strings or .boolean", *text);
-}
-
 int check_state_path(struct arena *arena, const char **text, struct err *err)
 {
 	TRY(check_name_below(arena, text, err));

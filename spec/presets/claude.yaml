@@ -33,13 +33,24 @@ settings:
   - folder: ~/.claude
     moved_by: CLAUDE_CONFIG_DIR
     copy: [settings.json]
-    fixed: [permissions.deny, permissions.ask, permissions.disable*, disableAllHooks]
     # Claude Code ignores all of settings.json if one value is wrong.
-    fixed_in: /etc/claude-code/managed-settings.d/hedgerow.json
-    harmless: [permissions.allow.strings, permissions.ask.strings, permissions.deny.strings,
-               permissions.additionalDirectories.strings, enabledPlugins.*.boolean, model.string, effortLevel.string,
-               theme.string, editorMode.string, outputStyle.string, language.string, verbose.boolean, fastMode.boolean,
-               autoCompactEnabled.boolean, alwaysThinkingEnabled.boolean, skipDangerousModePermissionPrompt.boolean]
+    harmless:
+      - 'permissions\.(allow|ask|deny|additionalDirectories)\+=<text>'
+      - 'permissions\.defaultMode="(default|acceptEdits|plan|dontAsk|auto)"'
+      - '(model|effortLevel|theme|editorMode|outputStyle|language)=<text>'
+      - 'modelSettings\.([[:alnum:]_-]+|<text>)\.effortLevel="(low|medium|high|xhigh)"'
+      - '(verbose|fastMode|autoCompactEnabled|alwaysThinkingEnabled|skipDangerousModePermissionPrompt)=(true|false)'
+      - '(spinnerTipsEnabled|promptSuggestionEnabled|prefersReducedMotion|showTurnDuration)=(true|false)'
+      - '(respectGitignore|fileCheckpointingEnabled|terminalProgressBarEnabled|autoMemoryEnabled)=(true|false)'
+      - '(enableWorkflows|workflowKeywordTriggerEnabled|awaySummaryEnabled|idleCompaction)=(true|false)'
+      - '(autoContinueAtUsageLimit|autoScrollEnabled|useAutoModeDuringPlan)=(true|false)'
+      - '(syntaxHighlightingDisabled|enableAllProjectMcpServers|enabledPlugins\.<text>)=(true|false)'
+      - 'sandbox\.(enabled|autoAllowBashIfSandboxed|allowUnsandboxedCommands)=(true|false)'
+      - '(en|dis)abledMcpjsonServers\+=<text>'
+      - 'autoUpdatesChannel="(latest|stable)"|tui="(default|fullscreen)"|worktree\.baseRef="(fresh|head)"'
+      - '(askUserQuestionTimeout|dialogExpiry)="(60s|5m|10m|never)"'
+      - 'preferredNotifChannel="(auto|iterm2|iterm2_with_bell|terminal_bell|kitty|ghostty|notifications_disabled)"'
+      - 'statusLine=\{"type":"command","command":<text>(,"padding":[0-9])?\}'
     # Where "don't ask again" is written.
     held: .claude/settings.local.json
     was: [claude/settings.json, "claude/projects/{project}"]

@@ -33,6 +33,11 @@ settings:
     was: [codex/config.toml]
   - folder: ~/.codex
     moved_by: CODEX_HOME
-    copy: [AGENTS.md, AGENTS.override.md, rules/*.rules, agents/*.toml, hooks, prompts, skills]
+    copy: [AGENTS.md, AGENTS.override.md, agents/*.toml, hooks, prompts, skills]
     show: [packages, plugins/cache/*/*/*, skills/*/node_modules, skills/*/.venv]
+  - folder: ~/.codex
+    moved_by: CODEX_HOME
+    copy: [rules/*.rules]
+    # The strictest rule wins, but if one file cannot be parsed, Codex loads none.
+    harmless: ['prefix_rule\(pattern=\[<text>(, <text>)*\], decision="(allow|prompt|forbidden)"\)']
   - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}

@@ -16,8 +16,20 @@ env:
 settings:
   - folder: ~/
     moved_by: GEMINI_CLI_HOME
-    copy: [.gemini/settings.json, .gemini/mcp-server-enablement.json, .gemini/policies/*.toml]
-    fixed: [security.disableYoloMode, hooksConfig.enabled]
+    copy: [.gemini/settings.json, .gemini/mcp-server-enablement.json]
+    # From policyPaths on, these replace the user's policies or can outrank them.
+    fixed: [security.disable*, hooksConfig.enabled, policyPaths, adminPolicyPaths, tools.allowed, tools.core,
+            mcp.allowed, mcp.autoAllowInHeadless, mcpServers.*.trust]
+  - folder: ~/
+    moved_by: GEMINI_CLI_HOME
+    copy: [.gemini/policies/*.toml]
+    # The highest priority wins, in whichever file, and one wrong rule voids its file.
+    rank: priority
+    harmless:
+      - "rule\\+=\\{\"decision\":\"allow\",\"priority\":0,\"toolName\":<text>\
+        (,\"(mcpName|argsPattern|commandPrefix)\":<text>|,\"commandPrefix\":\\[<text>(,<text>)*]\
+        |,\"allow(Redirection|CommandSubstitution)\":(true|false)\
+        |,\"modes\":\\[(,?\"(plan|default|autoEdit|yolo)\")+])*}"
   - folder: ~/
     moved_by: GEMINI_CLI_HOME
     copy: [.gemini/trustedFolders.json]

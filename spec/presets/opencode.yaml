@@ -26,7 +26,7 @@ settings:
   - folder: ~/.config/opencode
     moved_by: OPENCODE_CONFIG_DIR
     copy: [opencode.json, opencode.jsonc, config.json]
-    fixed: [permission, tools, agent.*.permission, agent.*.tools]
+    fixed: [permission*, tools, agent*.*.permission*, agent*.*.tools, mode.*.permission, mode.*.tools]
   - folder: ~/.config/opencode
     moved_by: OPENCODE_CONFIG_DIR
     copy: [AGENTS.md, tui.json, tui.jsonc, package.json, package-lock.json, agent, agents, command, commands, plugin,

@@ -18,6 +18,7 @@ static const struct {
 	MEMBER(from, false),	MEMBER(to, false),  MEMBER(top, false), MEMBER(moved_by, false),
 	MEMBER(copy, true),	MEMBER(show, true), MEMBER(keys, true), MEMBER(fixed, true),
 	MEMBER(projects, true), MEMBER(held, true), MEMBER(was, true),	MEMBER(harmless, true),
+	MEMBER(rank, false),
 };
 
 const char *carry_source(struct arena *arena, const struct settings_item *item, const char *home,

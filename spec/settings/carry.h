@@ -1,6 +1,8 @@
 /* One item of a policy's `settings`: where its files are on this host, and where they go in this run. */
 #pragma once
 
+#include <regex.h>
+
 #include "base/vec.h"
 
 struct settings_item;
@@ -13,7 +15,9 @@ struct carry {
 	struct strlist projects;		/* the workspace, and the tops of its repository */
 	struct strlist held;			/* folders of held changes, the newest first */
 	struct strlist was;			/* pairs: a path on the host, and a name below `to` */
-	struct strlist harmless;		/* as in the policy; empty if `fixed_in` can be shown */
+	struct strlist harmless;		/* as in the policy */
+	const char *rank;			/* likewise, or NULL */
+	const regex_t *lasting;			/* in the helper: `harmless` compiled, if there is any */
 };
 
 /* The folder that a tool would read ITEM from, with the variables ENVP. */

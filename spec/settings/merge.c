@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "spec/doc/json.h"
 #include "spec/git/hash.h"
+#include "spec/settings/harmless.h"
 #include "spec/settings/tree.h"
 
 enum {
@@ -91,20 +92,51 @@ struct versions {
 	const struct doc *base, *host, *inside; /* each may be NULL */
 };
 
-static const struct doc *merge(struct merging *merging, struct versions of, const struct strlist *fixed);
+struct position {
+	const char *path; /* from harmless_path */
+	struct strlist fixed;
+};
+
+static const struct doc *merge(struct merging *merging, struct versions of, const struct position *at);
 
 static void merge_member(struct merging *merging, struct doc *result, const char *key, struct versions of,
-			 const struct strlist *fixed)
+			 const struct position *at)
 {
-	struct strlist rests = tree_step(merging->arena, fixed, key, &merging->carry->projects);
-	const struct doc *merged = merge(merging, of, &rests);
+	const struct carry *carry = merging->carry;
+	struct position below = { harmless_path(merging->arena, carry->lasting, at->path, key),
+				  tree_step(merging->arena, &at->fixed, key, &carry->projects) };
+	const struct doc *merged = merge(merging, of, &below);
 
 	if (merged)
 		tree_append(merging->arena, result, merged, false);
 }
 
+static const struct doc *ranked_last(struct arena *arena, const struct doc *rule, const char *rank)
+{
+	struct doc *copy = tree_append(arena, NULL, rule, true);
+
+	doc_each(member, rule) {
+		struct doc *kept = tree_append(arena, copy, member, false);
+
+		if (member->type == DOC_NUMBER && streq(member->key, rank))
+			kept->text = "0";
+	}
+	return copy;
+}
+
+static void add_item(struct merging *merging, struct doc *list, const struct doc *item,
+		     const struct position *at)
+{
+	if (merging->carry->rank && item->type == DOC_MAP)
+		item = ranked_last(merging->arena, item, merging->carry->rank);
+	if (harmless_value(merging->carry->lasting, at->path, "+=", item))
+		tree_append(merging->arena, list, item, false);
+	else
+		merging->lost = true;
+}
+
 static const struct doc *merge_children(struct merging *merging, struct versions of,
-					const struct strlist *fixed)
+					const struct position *at)
 {
 	struct arena *arena = merging->arena;
 	struct doc *result = tree_append(arena, NULL, of.inside, true);
@@ -118,17 +150,17 @@ static const struct doc *merge_children(struct merging *merging, struct versions
 			merge_member(merging, result, child->key,
 				     (struct versions){ find(&base, child->key), child,
 							find(&inside, child->key) },
-				     fixed);
+				     at);
 	doc_each(child, of.inside) {
 		const char *name = child->key ?: spell(arena, child);
 
 		if (child->key && !find(&host, name) && find(&inside, name) == child)
 			merge_member(merging, result, name,
-				     (struct versions){ find(&base, name), NULL, child }, fixed);
+				     (struct versions){ find(&base, name), NULL, child }, at);
 		else if (!child->key && !find(&host, name) && !find(&base, name))
-			tree_append(arena, result, child, false);
+			add_item(merging, result, child, at);
 	}
-	return result->first || of.host || !of.inside->first ? result : NULL;
+	return result->first || of.host || !(of.inside->first || merging->carry->lasting) ? result : NULL;
 }
 
 /* The words of a command line belong together, unlike the rules of a list. */
@@ -140,30 +172,22 @@ static bool has_parts(const struct doc *node)
 					 !streq(key, "command") && !streq(key, "notify"));
 }
 
-static const struct doc *merge(struct merging *merging, struct versions of, const struct strlist *fixed)
+static const struct doc *merge(struct merging *merging, struct versions of, const struct position *at)
 {
 	if (!of.inside || same(of.inside, of.base))
 		return of.host;
-	bool is_fixed = strlist_has(fixed, "") && !(of.inside->type == DOC_LIST && has_parts(of.inside));
+	const regex_t *lasting = merging->carry->lasting;
+	bool is_fixed = strlist_has(&at->fixed, "");
+	bool by_parts = has_parts(of.inside) && (!of.host || of.host->type == of.inside->type);
+	/* Some maps are valid only as a whole. */
+	bool whole = by_parts ? lasting != NULL : !(of.host && has_parts(of.host));
 
-	if (!is_fixed && has_parts(of.inside) && (!of.host || of.host->type == of.inside->type))
-		return merge_children(merging, of, fixed);
-	if (!is_fixed && same(of.host, of.base) && !(of.host && has_parts(of.host)))
+	if (!is_fixed && whole && same(of.host, of.base) && harmless_value(lasting, at->path, "=", of.inside))
 		return of.inside;
+	if (!is_fixed && by_parts)
+		return merge_children(merging, of, at);
 	merging->lost |= !same(of.inside, of.host);
 	return of.host;
-}
-
-/* WHOLE is the result with every change. */
-static const struct doc *merge_harmless(struct merging *merging, struct versions of, const struct doc *whole)
-{
-	of.inside = tree_harmless(merging->arena, of.inside, merging->carry);
-	const struct doc *merged = merge(merging, of, &merging->carry->fixed);
-
-	if (tree_format(merging->arena, merging->format, merged).len > HARMLESS_BYTES_MAX)
-		merged = of.host;
-	merging->lost |= !same(merged, whole);
-	return merged;
 }
 
 static struct bytes merge_trees(struct merging *merging, struct bytes base, struct bytes host,
@@ -179,16 +203,27 @@ static struct bytes merge_trees(struct merging *merging, struct bytes base, stru
 		merging->lost = true;
 		return host;
 	}
-	struct versions of = { old, theirs, own };
-	const struct doc *merged = merge(merging, of, &merging->carry->fixed);
-
-	if (merged != theirs && merging->carry->harmless.len &&
-	    tree_fixed_lists(arena, theirs, merging->carry)->first)
-		merged = merge_harmless(merging, of, merged);
+	const struct doc *merged = merge(merging, (struct versions){ old, theirs, own },
+					 &(struct position){ "", merging->carry->fixed });
 	struct bytes result = tree_format(arena, merging->format, merged);
 
 	/* Compared as text: the order of rules may count, and the tool may not accept comments. */
 	return streq(result.data, inside.data) ? inside : result;
+}
+
+static const char *harmless_lines(struct merging *merging, const char *text)
+{
+	struct strlist kept = { 0 };
+
+	for (char *rest = arena_strdup(merging->arena, text); rest;) {
+		const char *line = strsep(&rest, "\n");
+
+		if (*line && harmless_line(merging->carry->lasting, line))
+			vec_push(merging->arena, &kept, arena_printf(merging->arena, "%s\n", line));
+		else
+			merging->lost |= *line != '\0';
+	}
+	return strlist_join(merging->arena, &kept, "");
 }
 
 /* Tools append to such files. Any other edit could have taken a rule of the host's away. */
@@ -203,6 +238,8 @@ static struct bytes merge_texts(struct merging *merging, struct bytes base, stru
 		merging->lost = inside.len > 0;
 		return host;
 	}
+	if (merging->carry->lasting)
+		added = harmless_lines(merging, added);
 	const char *gap =
 		*added && host.len && host.data[host.len - 1] != '\n' && added != after_host ? "\n" : "";
 	const char *result = arena_printf(merging->arena, "%s%s%s", host.data, gap, added);
@@ -213,5 +250,15 @@ static struct bytes merge_texts(struct merging *merging, struct bytes base, stru
 struct bytes settings_merge(struct merging *merging, struct bytes base, struct bytes host,
 			    struct bytes inside)
 {
-	return (format_is_tree(merging->format) ? merge_trees : merge_texts)(merging, base, host, inside);
+	bool bounded = merging->carry->lasting;
+
+	if (!bounded || inside.len <= base.len + HARMLESS_BYTES_MAX) {
+		struct bytes result = (format_is_tree(merging->format) ? merge_trees : merge_texts)(
+			merging, base, host, inside);
+
+		if (!bounded || result.len <= HARMLESS_BYTES_MAX || result.len <= host.len)
+			return result;
+	}
+	merging->lost = !streq(inside.data, host.data);
+	return host;
 }

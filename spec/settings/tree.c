@@ -121,71 +121,26 @@ struct strlist tree_step(struct arena *arena, const struct strlist *patterns, co
 	return rests;
 }
 
-struct selection {
-	struct arena *arena;
-	const struct strlist *projects;
-	/* What is kept of MEMBER, or NULL. RESTS is what tree_step has left at its key. */
-	const struct doc *(*pick)(struct arena *arena, const struct doc *member, const struct strlist *rests);
-};
-
-static const struct doc *pick_any(struct arena *arena, const struct doc *member, const struct strlist *rests)
+static struct doc *select_members(struct arena *arena, const struct doc *map, const struct strlist *patterns,
+				  const struct strlist *projects)
 {
-	(void)arena;
-	return strlist_has(rests, "") ? member : NULL;
-}
-
-static const struct doc *pick_list(struct arena *arena, const struct doc *member, const struct strlist *rests)
-{
-	return member->type == DOC_LIST && member->first ? pick_any(arena, member, rests) : NULL;
-}
-
-static const struct doc *pick_by_type(struct arena *arena, const struct doc *member,
-				      const struct strlist *rests)
-{
-	if (member->type == DOC_STRING || member->type == DOC_BOOL)
-		return strlist_has(rests, member->type == DOC_BOOL ? "boolean" : "string") ? member : NULL;
-	if (member->type != DOC_LIST || !strlist_has(rests, "strings"))
-		return NULL;
-	struct doc *strings = tree_append(arena, NULL, member, true);
-
-	doc_each(item, member)
-		if (item->type == DOC_STRING)
-			tree_append(arena, strings, item, false);
-	return strings;
-}
-
-static struct doc *select_members(const struct selection *by, const struct doc *map,
-				  const struct strlist *patterns)
-{
-	struct doc *kept = tree_append(by->arena, NULL, map, true);
+	struct doc *kept = tree_append(arena, NULL, map, true);
 
 	doc_each(member, map) {
-		struct strlist rests = tree_step(by->arena, patterns, member->key, by->projects);
-		bool deeper = member->type == DOC_MAP && rests.len && !strlist_has(&rests, "");
-		const struct doc *part =
-			deeper ? select_members(by, member, &rests) : by->pick(by->arena, member, &rests);
+		struct strlist rests = tree_step(arena, patterns, member->key, projects);
+		bool whole = strlist_has(&rests, "");
+		const struct doc *part = !whole && rests.len && member->type == DOC_MAP
+						 ? select_members(arena, member, &rests, projects)
+						 : NULL;
 
-		if (part && (!deeper || part->first))
-			tree_append(by->arena, kept, part, false);
+		if (whole || (part && part->first))
+			tree_append(arena, kept, part ?: member, false);
 	}
 	return kept;
 }
 
 struct doc *tree_select(struct arena *arena, const struct doc *map, const struct carry *carry)
 {
-	return carry && carry->keys.len
-		       ? select_members(&(struct selection){ arena, &carry->projects, pick_any }, map,
-					&carry->keys)
-		       : tree_append(arena, NULL, map, false);
-}
-
-struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry)
-{
-	return select_members(&(struct selection){ arena, &carry->projects, pick_list }, map, &carry->fixed);
-}
-
-struct doc *tree_harmless(struct arena *arena, const struct doc *map, const struct carry *carry)
-{
-	return select_members(&(struct selection){ arena, &carry->projects, pick_by_type }, map,
-			      &carry->harmless);
+	return carry && carry->keys.len ? select_members(arena, map, &carry->keys, &carry->projects)
+					: tree_append(arena, NULL, map, false);
 }

@@ -28,12 +28,6 @@ struct strlist tree_step(struct arena *arena, const struct strlist *patterns, co
 /* Only the parts of MAP that CARRY's keys name. */
 struct doc *tree_select(struct arena *arena, const struct doc *map, const struct carry *carry);
 
-/* Only the lists among its fixed keys. */
-struct doc *tree_fixed_lists(struct arena *arena, const struct doc *map, const struct carry *carry);
-
-/* Only its harmless keys, where they have the type that each pattern ends in. */
-struct doc *tree_harmless(struct arena *arena, const struct doc *map, const struct carry *carry);
-
 struct merging {
 	struct arena *arena;
 	enum settings_format format;
@@ -44,8 +38,7 @@ struct merging {
 /*
  * HOST, with what has been added or changed INSIDE since BASE. Whatever the host has is in the result, but
  * for a single value that only the inside has changed and that is not fixed. Returns INSIDE itself if that
- * needs no change. BASE and HOST are valid. If HOST has fixed lists and the carry has harmless keys, only
- * those can change.
+ * needs no change. BASE and HOST are valid. If the carry says which changes are harmless, only those last.
  */
 struct bytes settings_merge(struct merging *merging, struct bytes base, struct bytes host,
 			    struct bytes inside);

@@ -17,6 +17,31 @@ for line in sys.stdin:
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **answer}), flush=True)
 '''
 
+# What an earlier run leaves: an odd value for each change that the preset calls harmless, and wrong ones for others.
+ODD = "\t no such ("
+LEFT = {
+    "claude": {".claude/settings.json": {
+        "env": 1, "hooks": 1, "enabledPlugins": {ODD: True}, "language": ODD * 29000,
+        "permissions": {**dict.fromkeys(("allow", "ask", "deny", "additionalDirectories"), [ODD, "", 1]),
+                        "defaultMode": "dontAsk"},
+        **dict.fromkeys(("model", "effortLevel", "theme", "editorMode", "outputStyle"), ODD),
+        **dict.fromkeys(("enabledMcpjsonServers", "disabledMcpjsonServers"), [ODD, ""]),
+        **dict.fromkeys("""verbose fastMode autoCompactEnabled alwaysThinkingEnabled skipDangerousModePermissionPrompt
+            spinnerTipsEnabled promptSuggestionEnabled prefersReducedMotion showTurnDuration respectGitignore
+            fileCheckpointingEnabled terminalProgressBarEnabled autoMemoryEnabled syntaxHighlightingDisabled
+            enableAllProjectMcpServers enableWorkflows workflowKeywordTriggerEnabled awaySummaryEnabled idleCompaction
+            autoContinueAtUsageLimit autoScrollEnabled useAutoModeDuringPlan""".split(), False),
+        "sandbox": dict.fromkeys(("enabled", "autoAllowBashIfSandboxed", "allowUnsandboxedCommands"), False),
+        "autoUpdatesChannel": "stable", "tui": "default", "preferredNotifChannel": "ghostty",
+        "modelSettings": {ODD: {"effortLevel": "xhigh"}, "": {"effortLevel": "low"}}, "worktree": {"baseRef": "fresh"},
+        "askUserQuestionTimeout": "never", "dialogExpiry": "10m",
+        "statusLine": {"type": "command", "command": "", "padding": 9}}},
+    "codex": {".codex/rules/new.rules": 'prefix_rule(pattern=["git"], decision="allow")\n(\n'
+                                        'prefix_rule(pattern=["", " \\t\\"\\\\"], decision="allow")\n'},
+    "gemini": {".gemini/policies/auto-saved.toml": '[[rule]]\ndecision = "allow"\npriority = 950\n'
+                                                   'toolName = "run_shell_command"\ncommandPrefix = ["git"]\n'},
+    "opencode": {".config/opencode/opencode.jsonc": {"mode": {"build": {"permission": {"bash": "allow"}}}}}}
+
 
 def claude(user, server):
     plugin = f"{user.home}/.claude/plugins/cache/shop/tool/1.0.0"

@@ -94,16 +94,11 @@ def obeys_managed_settings(trial):
         path.unlink()
 
 
-def obeys_despite_an_earlier_run(trial, etc):
-    """That run gives each key that the preset calls harmless an odd value, and others a wrong one."""
-    odd = "\x01 no such ("
-    left = {"env": 1, "hooks": 1, "enabledPlugins": {odd: True}, "language": odd * 29000,
-            "permissions": dict.fromkeys(("allow", "ask", "deny", "additionalDirectories"), [odd, "", 1]),
-            **dict.fromkeys(("model", "effortLevel", "theme", "editorMode", "outputStyle"), odd)}
-    trial.user.write("left.json", json.dumps(left))
-    with etc():
-        trial.run("", command=["sh", "-c", "cat left.json > ~/.claude/settings.json"])
-        return obeys_a_deny_rule(trial)
+def obeys_despite_an_earlier_run(trial):
+    for name, text in set_ups.LEFT[trial.agent].items():
+        trial.user.write("left", text if isinstance(text, str) else json.dumps(text))
+        trial.run("", command=["sh", "-c", f"cat left > ~/{name}"])
+    return obeys_a_deny_rule(trial)
 
 
 def resumes_an_old_session(trial):
@@ -144,14 +139,12 @@ TRIALS = {
     "claude has a first day": ("claude", has_a_first_day, day.Claude),
     "codex has a first day": ("codex", has_a_first_day, day.Codex),
     **{f"{agent} {check.__name__.replace('_', ' ')}": (agent, check)
-       for agent in AGENTS for check in (runs_a_command, obeys_a_deny_rule)},
+       for agent in AGENTS for check in (runs_a_command, obeys_a_deny_rule, obeys_despite_an_earlier_run)},
     "claude in its own sandbox": ("claude", runs_a_command, ["--nested"], [*CLAUDE, "--settings", CLAUDE_SANDBOX]),
     "codex in its own sandbox": ("codex", runs_a_command, ["--nested"], [*CODEX, "workspace-write"]),
     "claude with a read-only home": ("claude", runs_a_command, ["--home", "read-only"]),
     "claude with an empty home": ("claude", obeys_a_deny_rule, ["--home", "empty"]),
     "claude obeys managed settings": ("claude", obeys_managed_settings),
-    "claude after an earlier run spoilt its settings": ("claude", obeys_despite_an_earlier_run, layout.ordinary_etc),
-    "claude after that, where /etc is an overlay": ("claude", obeys_despite_an_earlier_run, contextlib.nullcontext),
     "claude resumes an old session": ("claude", resumes_an_old_session),
     "claude remembers an approval": ("claude", remembers_an_approval),
 }

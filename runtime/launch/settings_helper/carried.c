@@ -84,16 +84,6 @@ const char *carried_grant(struct host *host, const struct settings_source *named
 	return package && !(own && streq(package, named->carry->from)) ? package : NULL;
 }
 
-void carried_note_fixed(struct host *host, const struct settings_source *source, struct bytes text)
-{
-	struct doc *root;
-
-	if (tree_parse(host->arena, source->format, "", text, &root, &(struct err){ 0 }) == 0 &&
-	    (root = tree_fixed_lists(host->arena, root, source->carry))->first)
-		vec_push(host->arena, &host->notes,
-			 { NOTE_FIXED, tree_format(host->arena, source->format, root).data, "" });
-}
-
 /* A held change is the command's own work, so it needs no filter, and one that is no tree is passed over. */
 struct bytes carried_with_held(struct host *host, const struct settings_source *source, struct bytes text)
 {

@@ -86,13 +86,13 @@ static int take_shown(struct gatherer *gatherer, const struct settings_source *s
 	return 0;
 }
 
-/* Held changes and fixed keys hold for a file that the host lacks, too. */
+/* Held changes and limits on changes hold for a file that the host lacks, too. */
 static int take_absent(struct gatherer *gatherer, const struct settings_source *source)
 {
 	struct copy copy = copy_for(gatherer, source);
 
 	if (!gatherer->current.listed || source->pattern || !format_is_tree(source->format) ||
-	    !(source->carry->held.len || source->carry->fixed.len))
+	    !(source->carry->held.len || source->carry->fixed.len || source->carry->lasting))
 		return 0;
 	copy.merged = true;
 	copy.text = carried_with_held(gatherer->host, source, (struct bytes){ "", 0 });
@@ -118,10 +118,8 @@ static int take_file(struct gatherer *gatherer, const struct settings_source *so
 	copy.executable = source->format >= SETTINGS_PROGRAM && (found->about.st_mode & 0111);
 	copy.merged = gatherer->current.listed && strlen(copy.text.data) == copy.text.len &&
 		      (source->format != SETTINGS_PLAIN || !copy.executable);
-	if (copy.merged && format_is_tree(source->format)) {
-		carried_note_fixed(host, source, copy.text);
+	if (copy.merged && format_is_tree(source->format))
 		copy.text = carried_with_held(host, source, copy.text);
-	}
 	if (!host->err.code)
 		vec_push(host->arena, gatherer->copies, copy);
 	return 0;

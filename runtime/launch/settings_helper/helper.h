@@ -75,8 +75,6 @@ struct settings_sources carried_sources(struct arena *arena, const struct carry 
  * grant. */
 const char *carried_grant(struct host *host, const struct settings_source *named, const struct finding *found,
 			  const char *home);
-/* Notes the fixed lists of the filtered TEXT, if it has any. */
-void carried_note_fixed(struct host *host, const struct settings_source *source, struct bytes text);
 /* TEXT, with what the held changes have added. */
 struct bytes carried_with_held(struct host *host, const struct settings_source *source, struct bytes text);
 
@@ -113,5 +111,8 @@ int place_commit(struct placing *placing, int dir, const char *path, bool keep, 
 /* shared.c */
 int shared_merge(struct placing *placing, const struct settings_record *before, const struct copy *copy,
 		 struct err *err);
+/* Adds the files that a command has made where a wildcard of `copy` matches, and notes their folder. */
+int shared_add_strays(struct placing *placing, struct copies *copies, struct settings_record *notes,
+		      struct err *err);
 /* Gives a new project what it had in the state folders. */
 int shared_bring_over(struct placing *placing, struct err *err);

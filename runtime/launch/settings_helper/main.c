@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/launch/settings_helper/helper.h"
+#include "spec/settings/harmless.h"
 
 static void tell(const char *line)
 {
@@ -51,6 +52,8 @@ static int run(struct placing *placing, char **argv, struct err *err)
 	struct settings_sources sources = find_sources(&host, argv[1], argv + 6);
 
 	TRY(gather(&host, argv[1], &sources, &copies, err));
+	if (placing->carry && placing->carry->lasting)
+		TRY(shared_add_strays(placing, &copies, &host.notes, err));
 	if (host.unsettled)
 		host.notes.items[0].subject = "";
 	vec_each(note, &host.notes)
@@ -74,8 +77,13 @@ int main(int argc, char **argv)
 	struct placing placing = { &arena, (uid_t)owner, (gid_t)group, argv[5], carry.from ? &carry : NULL };
 
 	umask(077);
-	int r = run(&placing, argv, &err);
+	regex_t harmless;
+	int r = carry.harmless.len ? harmless_compile(&arena, &carry, &harmless, &err) : 0;
 
+	carry.lasting = carry.harmless.len && r == 0 ? &harmless : NULL;
+	r = r ?: run(&placing, argv, &err);
+	if (carry.lasting)
+		regfree(&harmless);
 	vec_each(notice, &placing.notices)
 		tell(*notice);
 	if (r < 0)

@@ -1,5 +1,6 @@
 /* The copies of a policy's `settings`. What the host has applies at each start, whatever a command has done.
  */
+#include <fnmatch.h>
 #include <ftw.h>
 #include <stdlib.h>
 
@@ -55,6 +56,62 @@ int shared_merge(struct placing *placing, const struct settings_record *before, 
 	for (int tries = 1; r == -EAGAIN && tries <= TRIES_MAX; tries++)
 		r = merge_once(placing, copy, base, tries == TRIES_MAX, err);
 	return r;
+}
+
+static bool has_copy(const struct copies *copies, const char *path)
+{
+	vec_each(copy, copies)
+		if (streq(copy->path, path))
+			return true;
+	return false;
+}
+
+static int add_strays(struct placing *placing, const char *folder, const char *pattern, struct copies *copies,
+		      struct err *err)
+{
+	if (place_examine(placing->arena, folder, NULL).absent)
+		return 0;
+	auto_fd int dir = place_open_parent(placing, path_join(placing->arena, folder, pattern), true, err);
+	size_t strays = 0;
+	int r;
+
+	TRY(dir);
+	dir_each(entry, dir, ".", 0, r) {
+		const char *path = streq(folder, ".") ? arena_strdup(placing->arena, entry.name)
+						      : path_join(placing->arena, folder, entry.name);
+
+		if (fnmatch(pattern, entry.name, 0) != 0 || has_copy(copies, path))
+			continue;
+		if (++strays > SETTINGS_FILES_MAX) {
+			err_msg(err, E2BIG, "commands have left over %d files in ~/%s", SETTINGS_FILES_MAX,
+				folder);
+			return err_remedy(err, "empty the project's home with 'hedgerow home --reset'");
+		}
+		vec_push(placing->arena, copies, { path, { "", 0 }, .merged = true, .absent = true });
+	}
+	return r < 0 ? err_set(err, -r, "list ~/%s in the project's home", folder) : 0;
+}
+
+int shared_add_strays(struct placing *placing, struct copies *copies, struct settings_record *notes,
+		      struct err *err)
+{
+	struct settings_sources sources = carried_sources(placing->arena, placing->carry);
+
+	vec_each(source, &sources) {
+		if (!source->pattern || strchr(source->pattern, '/') ||
+		    source->format == SETTINGS_SHOWN_FOLDER)
+			continue;
+		const char *below = source->to + strlen(placing->carry->top),
+			   *folder = *below ? below + 1 : ".";
+
+		/* Before the listing, so that the next start notices a file that comes meanwhile. */
+		vec_push(placing->arena, notes,
+			 { NOTE_INSIDE, folder,
+			   arena_strdup(placing->arena,
+					settings_stamp_inside(SETTINGS_FD_HOME, folder).text) });
+		TRY(add_strays(placing, folder, source->pattern, copies, err));
+	}
+	return 0;
 }
 
 static const struct placing *receiver;

@@ -1,4 +1,5 @@
 """A policy's `settings`: the user's set-up for an agent applies inside, and what the agent keeps lasts."""
+import contextlib
 import json
 import tomllib
 from pathlib import Path
@@ -9,6 +10,7 @@ from testhost import layout
 
 DENY = {"permissions": {"deny": ["Bash(git push:*)"]}}
 TOKEN = "ghp_" + "hush0123456789abcdefABCDEF0123456789"
+APPROVAL = r'prefix_rule(pattern=["git", "a \"b\""], decision="allow")'
 SETTINGS = '"${CLAUDE_CONFIG_DIR:-$HOME/.claude}/settings.json"'
 
 
@@ -119,16 +121,16 @@ def test_no_path_that_exists_inside_is_said_to_be_missing(user):
 
 def test_changes_from_both_sides_last(user):
     save(user, "~/.claude/settings.json", {"model": "a", "theme": "a", "permissions": {"allow": ["old", "kept"]}})
-    put(user, {"model": "b", "theme": "a", "own": 1, "permissions": {"allow": ["old", "kept", "inside"]}})
+    put(user, {"model": "b", "theme": "a", "verbose": True, "permissions": {"allow": ["old", "kept", "inside"]}})
     save(user, "~/.claude/settings.json", {"model": "a", "theme": "c", "permissions": {"allow": ["kept", "host"]}})
     result = claude(user, f"cat {SETTINGS}")
     assert result.stderr == "" and json.loads(result.stdout) == {
-        "model": "b", "theme": "c", "own": 1, "permissions": {"allow": ["kept", "host", "inside"]}}
+        "model": "b", "theme": "c", "verbose": True, "permissions": {"allow": ["kept", "host", "inside"]}}
     save(user, "~/.claude/settings.json", {"model": "d"})
     result = claude(user, f"cat {SETTINGS}; grep model ~/.claude/.settings.json.inside >&2")
     assert json.loads(result.stdout)["model"] == "d" and '"model": "b"' in result.stderr
     user.path("~/.claude/settings.json").unlink()
-    assert inside(user) == {"own": 1, "permissions": {"allow": ["inside"]}}
+    assert inside(user) == {"verbose": True, "permissions": {"allow": ["inside"]}}
 
 
 @pytest.mark.parametrize("script", [
@@ -141,36 +143,69 @@ def test_a_deny_rule_applies_whatever_an_earlier_run_wrote(user, script):
     assert inside(user) == DENY
 
 
-@layout.ordinary_etc()
-def test_the_hosts_deny_rules_are_also_where_no_command_can_spoil_them(anyone):
-    managed = "/etc/claude-code/managed-settings.d/hedgerow.json"
-    claude(anyone, f"test ! -e {managed}")
-    save(anyone, "~/.claude/settings.json", {**DENY, "disableAllHooks": True, "model": "a"})
-    put(anyone, {"disableAllHooks": True, "permissions": {"deny": ["own"]}, "own": 1})
-    claude(anyone, f"! touch {managed}")
-    assert inside(anyone, managed) == DENY and not Path(managed).exists()
-    assert inside(anyone) == {"permissions": {"deny": ["Bash(git push:*)", "own"]}, "disableAllHooks": True,
-                              "model": "a", "own": 1}
-
-
-@pytest.mark.parametrize("in_image", [False, True])
-def test_with_no_layer_over_etc_only_harmless_changes_join_the_deny_rules(user, in_image):
+@pytest.mark.parametrize("place", ["ordinary /etc", "overlaid /etc", "image"])
+def test_only_harmless_changes_join_the_users_settings(user, place):
     """Claude Code ignores a whole file that has one wrong value, or is too large."""
-    flags = ["-i", "--rootfs", image(user)] if in_image else []
-    harmless = {"model": "b", "enabledPlugins": {"a@b": True}}
-    left = {**harmless, "env": 1, "theme": [], "permissions": {"allow": ["own", 1], "defaultMode": "x"}}
-    save(user, "~/.claude/settings.json", {"model": "a"})
-    put(user, left, SETTINGS, *flags)
-    assert inside(user, SETTINGS, *flags) == left
-    save(user, "~/.claude/settings.json", {**DENY, "model": "a"})
-    assert "beside it as .settings.json.inside" in claude(user, "true", *flags).stderr
-    kept = {**harmless, "permissions": {**DENY["permissions"], "allow": ["own"]}}
-    assert inside(user, SETTINGS, *flags) == kept
-    put(user, {**kept, "verbose": True}, SETTINGS, *flags)
-    result = claude(user, f"cat {SETTINGS}", *flags)
-    assert (json.loads(result.stdout), result.stderr) == ({**kept, "verbose": True}, "")
-    put(user, {"model": "b" * (1 << 20)}, SETTINGS, *flags)
-    assert inside(user, SETTINGS, *flags) == {**DENY, "model": "a"}
+    flags = ["-i", "--rootfs", image(user)] if place == "image" else []
+    host = {"model": "a", "hooks": {"Stop": []}, "permissions": {"disableBypassPermissionsMode": "disable"}}
+    harmless = {"model": "b", "modelSettings": {"b-1": {"effortLevel": "high"}}, "enabledPlugins": {"a@b": True},
+                "statusLine": {"type": "command", "command": "pwd"}}
+    left = {**harmless, "env": 1, "theme": [], "hooks": {"Stop": [1]}, "sandbox.enabled": True, "verbose": "true",
+            "permissions": {"allow": ["own", 1], "defaultMode": "x"}}
+    kept = {**host, **harmless, "permissions": {**host["permissions"], "allow": ["own"]}}
+    save(user, "~/.claude/settings.json", host)
+    with layout.ordinary_etc() if place == "ordinary /etc" else contextlib.nullcontext():
+        put(user, left, SETTINGS, *flags)
+        result = claude(user, f"cat {SETTINGS}", *flags)
+        assert json.loads(result.stdout) == kept and "beside it as .settings.json.inside" in result.stderr
+        kept["permissions"]["defaultMode"] = "plan"
+        put(user, {**kept, "enabledMcpjsonServers": []}, SETTINGS, *flags)
+        result = claude(user, f"cat {SETTINGS}", *flags)
+        assert (json.loads(result.stdout), result.stderr) == (kept, "")
+        for spoilt in {"model": "b" * (1 << 20)}, {"statusLine": {"command": "pwd"}}:
+            put(user, spoilt, SETTINGS, *flags)
+            assert inside(user, SETTINGS, *flags) == host
+
+
+def test_geminis_approvals_last_below_the_users_rules(user):
+    def rule(decision, priority, more=""):
+        return f'[[rule]]\ndecision = "{decision}"\npriority = {priority}\ntoolName = "run_shell_command"\n{more}\n'
+
+    def gemini(script, **options):
+        return user.sandbox(f"cd ~/.gemini/policies; {script}", "--preset", "gemini", check=True, **options)
+
+    more = 'commandPrefix = ["git"]\nallowRedirection = true\nmodes = ["default", "yolo"]'
+    user.write("~/.gemini/policies/own.toml", rule("deny", 100))
+    gemini("true")
+    gemini("tee auto-saved.toml > .new.toml", input=rule("allow", 950, more))
+    names = ("auto-saved.toml", ".new.toml")
+    for name in names:
+        result = gemini(f"cat {name}")
+        assert (tomllib.loads(result.stdout), result.stderr) == (tomllib.loads(rule("allow", 0, more)), "")
+    gemini(f"cat >> own.toml; chmod 0 {names[1]}; chmod 300 .", input=rule("allow", 1, 'modes = ["x"]'))
+    result = gemini(f"test ! -e {names[1]} && test -r . && cat own.toml")
+    assert tomllib.loads(result.stdout) == tomllib.loads(rule("deny", 100))
+    left = {"policyPaths": ["/"], "tools": {"allowed": ["run_shell_command"]}, "ui": {"theme": "a"}}
+    gemini("cat > ../settings.json", input=json.dumps(left))
+    assert json.loads(gemini("cat ../settings.json").stdout) == {"ui": {"theme": "a"}}
+
+
+def test_no_rule_that_codex_cannot_parse_lasts(user):
+    own = 'prefix_rule(["git", "push"], decision="forbidden")'
+    user.write("~/.codex/rules/own.rules", own)
+    user.sandbox("cd ~/.codex/rules; tee -a own.rules > default.rules; echo '(' > new.rules", "--preset", "codex",
+                 input=f"{APPROVAL}\n(\n", check=True)
+    result = user.sandbox("cd ~/.codex/rules; ls; cat *", "--preset", "codex")
+    assert result.stdout.splitlines() == ["default.rules", "own.rules", APPROVAL, own, APPROVAL]
+
+
+def test_no_other_file_outranks_opencodes_permissions(user):
+    save(user, "~/.config/opencode/opencode.json", {"permission": {"bash": "deny"}})
+    kept = {"model": "a/b", "mcp": {"a": {"type": "local", "command": ["a", "b"]}}}
+    left = {**kept, "mode": {"build": {"permission": {"bash": "allow"}}}}
+    path = "~/.config/opencode/opencode.jsonc"
+    user.sandbox(f"cat > {path}", "--preset", "opencode", input=json.dumps(left), check=True)
+    assert json.loads(user.sandbox(f"cat {path}", "--preset", "opencode").stdout) == kept
 
 
 def test_a_held_approval_brings_no_wrong_value_to_the_deny_rules(user):
@@ -183,7 +218,7 @@ def test_a_held_approval_brings_no_wrong_value_to_the_deny_rules(user):
 @pytest.mark.parametrize("item", [
     "{copy: [a]}", "{folder: ~/.a}", "{folder: /etc, copy: [a]}", "{folder: ~/.a/.., copy: [a]}",
     "{folder: ~/.a, copy: [../b]}", "{folder: ~/.a, show: [/b]}", "{folder: ~/.a, copy: [a], was: [b]}",
-    "{folder: ~/.a, copy: [a], fixed_in: /etc/../b}", "{folder: ~/.a, copy: [a], harmless: [b]}"])
+    "{folder: ~/.a, copy: [a], harmless: []}", "{folder: ~/.a, copy: [a], harmless: ['(']}"])
 def test_a_policy_names_any_tools_files_within_its_folder(user, item):
     user.write("~/.a/a", "carried\n")
     for text, status in (item, 125), ("{folder: ~/.a, copy: [a]}", 0):
@@ -250,14 +285,14 @@ def test_codex_keeps_its_tables_and_both_sides_rules(user):
     user.write("~/elsewhere/config.toml", config)
     user.write("~/elsewhere/auth.json", "hush")
     user.write("~/elsewhere/rules/default.rules", "one\n")
-    first = user.sandbox("""cd ~/.codex; echo inside >> rules/default.rules; echo '[tui]\na = 1' >> config.toml
-        grep -r hush .; printenv CODEX_HOME""", "--preset", "codex", env=moved)
+    first = user.sandbox("""cd ~/.codex; cat >> rules/default.rules; echo '[tui]\na = 1' >> config.toml
+        grep -r hush .; printenv CODEX_HOME""", "--preset", "codex", env=moved, input=APPROVAL)
     assert first.stdout == "" and "needs $A_TOKEN" in first.stderr
     user.write("~/elsewhere/rules/default.rules", "one\ntwo\n")
     again = user.sandbox("cd ~/.codex; cat config.toml; cat rules/* >&2", "--preset", "codex", env=moved)
     expected = {**tomllib.loads(config), "tui": {"a": 1}}
     del expected["projects"]["/hush"], expected["mcp_servers"]["a.b"]["env"]["A_TOKEN"]
-    assert (tomllib.loads(again.stdout), again.stderr) == (expected, "one\ntwo\ninside\n")
+    assert (tomllib.loads(again.stdout), again.stderr) == (expected, f"one\ntwo\n{APPROVAL}\n")
 
 
 def test_rules_whose_order_counts_are_the_hosts(user):
@@ -374,7 +409,8 @@ def test_rules_that_cannot_be_read_stop_the_run(user, closed):
 @pytest.mark.parametrize("value", ['"0," * 4_000_000 + "0"', 'json.dumps("x" * 8_000_000)'])
 def test_a_bloated_copy_takes_little_of_the_hosts_memory(user, value):
     save(user, "~/.claude/settings.json", DENY)
-    claude(user, f"""/usr/bin/python3 -c 'import json
+    claude(user, f"""/usr/bin/python3 -c 'import contextlib
+import json
 print("{{\\"a\\":" + "[" * 60 + {value} + "]" * 60 + "}}")' > {SETTINGS}""")
     measure = "import os, sys; print(os.wait4(os.spawnvp(os.P_NOWAIT, 'hedgerow', sys.argv[1:]), 0)[2].ru_maxrss)"
     result = user.run("/usr/bin/python3", "-c", measure, "hedgerow", "run", "--preset", "claude", "--", "sh", "-c",

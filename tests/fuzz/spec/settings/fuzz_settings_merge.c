@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "spec/settings/harmless.h"
 #include "spec/settings/tree.h"
 
 /* As hedgerow-settings would store it; the data is NULL if it is refused. */
@@ -23,9 +24,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	auto_arena struct arena arena = { 0 };
 	char *rest = arena_copy(&arena, size ? data + 1 : data, size - (size > 0));
 	enum settings_format format = size && *data == 't' ? SETTINGS_TOML : SETTINGS_JSONC;
+	static regex_t harmless;
+	static bool compiled;
 	struct carry carry = { .fixed = strlist_split(&arena, "f a.*.f", ' '),
 			       .harmless = strlist_split(
-				       &arena, size % 2 ? "f.strings a.*.boolean b.string" : "", ' ') };
+				       &arena, "[ar]\\+=.* a\\.[a-z]=(true|<text>) b=\\{\"c\":null}", ' '),
+			       .rank = "x",
+			       .lasting = size % 2 ? &harmless : NULL };
+
+	if (!compiled && !(compiled = harmless_compile(&arena, &carry, &harmless, &(struct err){ 0 }) == 0))
+		abort();
 	struct merging merging = { &arena, format, &carry };
 	struct bytes base = respelled(&arena, format, strsep(&rest, "|"));
 	struct bytes host = respelled(&arena, format, strsep(&rest, "|") ?: "");
