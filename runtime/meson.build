@@ -14,7 +14,7 @@ runtime_sources = files(
   'changes/snapshot/copy.c', 'changes/snapshot/git_settings.c', 'changes/snapshot/ignore.c',
   'changes/snapshot/judge.c', 'changes/snapshot/keep.c', 'changes/snapshot/packs.c', 'changes/snapshot/redirect.c',
   'changes/snapshot/run.c', 'changes/snapshot/scan.c', 'changes/snapshot/skip.c', 'changes/snapshot/summary.c',
-  'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
+  'changes/snapshot/sync.c', 'changes/snapshot/tree.c', 'changes/snapshot/walk.c',
 
   'cli/command.c', 'cli/flags.c', 'cli/learn_draft.c', 'cli/live_rules.c', 'cli/podman_flags.c', 'cli/policies.c',
   'cli/project_policy.c', 'cli/request_flags.c', 'cli/run_checks.c',

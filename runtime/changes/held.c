@@ -45,7 +45,7 @@ bool held_exists(const struct record *record, const char *path)
 {
 	auto_arena struct arena arena = { 0 };
 
-	return access(folder_for(&arena, record, path), F_OK) == 0;
+	return access(folder_for(&arena, record, path), F_OK) == 0 || errno != ENOENT;
 }
 
 static int move_earlier(struct arena *arena, int run, const char *folder, struct err *err)

@@ -1,10 +1,10 @@
 #include "runtime/changes/history.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "base/cleanup.h"
 #include "base/process.h"
-#include "base/text.h"
 
 enum {
 	BLOB_MAX = 32 << 20

@@ -87,7 +87,7 @@ const char *checkout_around(struct arena *arena, const char *path, const char **
 	for (const char *top = path; !streq(top, "/");) {
 		top = path_parent(arena, top);
 		*name = path + strlen(top) + !streq(top, "/");
-		if (access(path_join(arena, top, ".git"), F_OK) == 0)
+		if (access(path_join(arena, top, ".git"), F_OK) == 0 || (errno != ENOENT && errno != ENOTDIR))
 			return top;
 	}
 	return NULL;

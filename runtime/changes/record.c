@@ -1,13 +1,13 @@
 #include "runtime/changes/record.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "runtime/hostfs/project.h"
 #include "runtime/state/state.h"

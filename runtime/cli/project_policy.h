@@ -1,9 +1,8 @@
 /* A project's hedgerow.yaml, which is read only as the user has accepted it. */
 #pragma once
 
+#include "runtime/trust/seals.h"
 #include "spec/policy/policy.h"
-
-#define PROJECT_POLICY "hedgerow.yaml"
 
 /* The one in the workspace that POLICY has so far. NULL if there is no such folder. */
 const char *project_policy_path(struct arena *arena, const struct policy *policy);

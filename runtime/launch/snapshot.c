@@ -8,6 +8,7 @@
 #include "runtime/changes/snapshot/scan.h"
 #include "runtime/changes/snapshot/skip.h"
 #include "runtime/changes/snapshot/summary.h"
+#include "runtime/changes/snapshot/sync.h"
 #include "runtime/launch/plan.h"
 #include "runtime/trust/spans.h"
 #include "spec/paths/facts.h"
@@ -100,11 +101,13 @@ static int begin_new(struct planner *planner, struct snapshot *self)
 	return r;
 }
 
+/* The copy's tree fails to load if a power cut may have torn the copy. */
 static int reopen(void *context, int channel, struct err *err)
 {
 	const struct run *run = context;
 
 	(void)channel;
+	TRY(tree_load(&(struct arena){ 0 }, run->record.folder, "copied", &(struct tree){ 0 }, err));
 	TRY(notes_save(run->record.folder, &run->notes, err));
 	TRY(run_mark(run, "result", false, err));
 	return skip_hidden(run, true, err);
@@ -190,11 +193,13 @@ static int take_result(void *context, int channel, struct err *err)
 	TRY(summary_list(arena, &store, run, &list, err));
 	if (run_is(run, "review"))
 		TRY(copy_list_written(arena, run, &written, err));
+	else
+		written = summary_touched(arena, run);
 	if (!summary_matters(&list) && !written.len)
 		return run_drop(run, err);
 	if (!self->quiet)
 		summary_say(arena, run, &list, &written);
-	return 0;
+	return snapshot_sync(run->record.folder, err);
 }
 
 void plan_finish(struct planner *planner)

@@ -22,7 +22,7 @@ enum {
 	FOLDER_MODE = 0711,
 };
 
-static const char *boot_id(void)
+const char *state_boot_id(void)
 {
 	static char text[37];
 
@@ -111,7 +111,7 @@ static int create_folder(int root, struct state *state, struct err *err)
 
 int state_take_over(struct state *state, struct err *err)
 {
-	state->boot_id = boot_id();
+	state->boot_id = state_boot_id();
 	if (!state->boot_id)
 		return err_set(err, errno, "read the machine's boot id");
 	return state_note_process(&state->owner, getpid(), err);
@@ -281,7 +281,7 @@ int state_note_process(struct state_process *process, pid_t pid, struct err *err
 
 int state_find_process(const struct state *state, const struct state_process *process)
 {
-	const char *boot = boot_id();
+	const char *boot = state_boot_id();
 
 	if (!boot)
 		return err_negative(errno);

@@ -81,6 +81,9 @@ int state_check_id(const char *id, struct err *err);
 /* Creates ROOT if need be and the folder, and saves STATE, whose `id` is set. Returns locked, or -EEXIST. */
 int state_create(struct arena *arena, const char *root, struct state *state, struct err *err);
 
+/* 36 characters, or NULL. */
+const char *state_boot_id(void);
+
 /* Makes this process, in this boot, the owner. */
 int state_take_over(struct state *state, struct err *err);
 

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/vec.h"
 
+#define PROJECT_POLICY "hedgerow.yaml"
+
 enum seal_kind {
 	SEAL_PROJECT, /* a hedgerow.yaml: one seal for it, and one for each file that it extends */
 	SEAL_INODE,   /* one file or link, for as long as it is not touched */

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/path.h"
 #include "base/text.h"
 
 enum {

@@ -5,7 +5,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/changes/guard/internal.h"
-#include "runtime/hostfs/unread.h"
 #include "runtime/survey/git/git.h"
 
 enum {
@@ -72,7 +71,6 @@ void adopt_named(struct guard *guard)
 
 	vec_each(checkout, &guard->files->checkouts)
 		git_survey_folder(&git, *checkout);
-	unread_check(&unused);
 	vec_each(rule, &survey.rules)
 		if (guard->watched.len < guard->plan->paths.len + ADOPTED_MAX &&
 		    is_unprotected(guard, &now, rule))

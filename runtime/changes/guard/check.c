@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
+#include "runtime/hostfs/unread.h"
 
 enum {
 	SAVE_MS = 50 /* editors and git remove a file, and then write it anew */
@@ -84,6 +85,8 @@ static void check_mount(struct guard *guard, struct watched *watched, int on_hos
 
 	if (inside >= 0 && cover_in_place(inside))
 		return;
+	if (inside < 0)
+		unread_note(-inside, path->path);
 	watched->lapsed = path->rule->lapses;
 	if (watched->lapsed)
 		return;
@@ -147,6 +150,8 @@ void fixed_check(struct guard *guard, struct watched *watched)
 	auto_fd int on_host = open_path(path->path);
 
 	watched->events = 0;
+	if (on_host < 0)
+		unread_note(-on_host, path->path);
 	if (watched->lapsed || (on_host >= 0 && is_same_link(on_host, path->target)))
 		return;
 	if (on_host == -ENOENT || on_host == -ENOTDIR)

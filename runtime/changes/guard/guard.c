@@ -6,7 +6,6 @@
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/fd.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/user.h"
 #include "runtime/changes/guard/internal.h"

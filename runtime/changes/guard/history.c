@@ -6,6 +6,7 @@
 #include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/git_files.h"
 #include "runtime/hostfs/resolve.h"
+#include "runtime/hostfs/unread.h"
 
 enum {
 	REFS_MAX = 20000, /* loose ones */
@@ -18,7 +19,7 @@ static bool holds_git(const char *checkout)
 	char path[PATH_MAX + 8];
 
 	snprintf(path, sizeof(path), "%s/.git", checkout);
-	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	return look_at(path, &(struct stat){ 0 });
 }
 
 struct repository *repository_of(struct guard *guard, const char *path, const char **name)
@@ -68,8 +69,11 @@ static void add_tip(struct guard *guard, struct repository *repository, int dir,
 	auto_arena struct arena scratch = { 0 };
 	auto_fd int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
 	struct bytes text;
+	int r = fd < 0 ? -errno : file_read_fd(&scratch, fd, name, limit, &text, &(struct err){ 0 });
 
-	if (fd >= 0 && file_read_fd(&scratch, fd, name, limit, &text, &(struct err){ 0 }) == 0)
+	if (r < 0 && r != -EISDIR)
+		unread_note(-r, repository->checkout);
+	if (r == 0)
 		vec_push(&guard->arena, &repository->tips, arena_strdup(&guard->arena, text.data));
 }
 
@@ -86,6 +90,8 @@ static void add_loose_tips(struct guard *guard, struct repository *repository, i
 		if (entry.type != DT_DIR)
 			add_tip(guard, repository, entry.folder, entry.name, PATH_MAX);
 	}
+	if (r < 0)
+		unread_note(-r, repository->checkout);
 }
 
 void history_take_tips(struct guard *guard, struct repository *repository)

@@ -108,6 +108,7 @@ struct guard {
 	uint64_t counted_ms;	    /* since when `taken` counts */
 	uint64_t marks_ms, look_ms; /* when the indexes, and the repositories, are due for a look; or 0 */
 	struct strlist checkouts;   /* that appeared during the run */
+	pid_t syncer;		    /* of the snapshot; 0 before it, and negative after */
 	struct watch *watch;
 	VEC(struct repository *) repositories;
 	VEC(int) permits;
@@ -120,6 +121,9 @@ void guard_tell_held(struct guard *guard, const char *path, const char *why); /*
 void guard_stop(struct guard *guard, const char *format, ...) printf_like(2);
 struct watched *guard_add(struct guard *guard, struct watched_path plan);
 bool is_in_run(const struct guard *guard, struct timespec changed);
+/* lstat. Where a failure does not prove an absence, it goes to unread_note, which brings another look at all.
+ */
+bool look_at(const char *path, struct stat *about);
 /* Whether PATH was made, moved or written since the run began. */
 bool changed_in_run(const struct guard *guard, const char *path);
 

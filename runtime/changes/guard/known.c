@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/changes/distrust.h"
 #include "runtime/changes/guard/internal.h"
 

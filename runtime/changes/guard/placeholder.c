@@ -5,7 +5,6 @@
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/resolve.h"
 

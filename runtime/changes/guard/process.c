@@ -3,16 +3,19 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/child.h"
 #include "base/cleanup.h"
 #include "base/event.h"
 #include "base/process.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
+#include "runtime/changes/snapshot/sync.h"
 #include "runtime/hostfs/git_files.h"
+#include "runtime/hostfs/unread.h"
 #include "runtime/trust/spans.h"
 
 enum {
@@ -71,11 +74,19 @@ bool is_in_run(const struct guard *guard, struct timespec changed)
 	return time_order(changed, began) >= 0;
 }
 
+bool look_at(const char *path, struct stat *about)
+{
+	if (lstat(path, about) == 0)
+		return true;
+	unread_note(errno, path);
+	return false;
+}
+
 bool changed_in_run(const struct guard *guard, const char *path)
 {
 	struct stat about;
 
-	return lstat(path, &about) == 0 && is_in_run(guard, about.st_ctim);
+	return look_at(path, &about) && is_in_run(guard, about.st_ctim);
 }
 
 struct watched *guard_add(struct guard *guard, struct watched_path plan)
@@ -178,6 +189,31 @@ static bool is_due(uint64_t *due)
 	return now;
 }
 
+/* In a child, as the disk may take seconds. If that fails, the run's end tries again and says so. */
+static void sync_snapshot(struct guard *guard)
+{
+	struct err err;
+
+	if (guard->syncer > 0 && waitpid(guard->syncer, NULL, WNOHANG) != 0)
+		guard->syncer = -1;
+	if (guard->syncer || !guard->files->roots.len)
+		return;
+	guard->syncer =
+		child_fork(&(struct child_options){ "the sync of the snapshot", CHILD_NO_STDIO }, NULL, &err);
+	if (guard->syncer == 0)
+		_exit(prctl(PR_SET_NAME, "hedgerow-sync") < 0 ||
+		      snapshot_sync(guard->record->folder, &err) < 0);
+}
+
+static void look_again(struct guard *guard)
+{
+	uint64_t due = now_ms() + POLL_MS;
+
+	vec_each(watched, &guard->watched)
+		(*watched)->due_ms = (*watched)->due_ms ?: due;
+	guard->look_ms = guard->look_ms ?: due;
+}
+
 /* A write through a mapping brings no event, so a file that is open for writing is checked until it is
  * closed. */
 static void check_changed(struct guard *guard)
@@ -199,7 +235,10 @@ static void check_changed(struct guard *guard)
 		screen_repositories(guard, false);
 		adopt_named(guard);
 		malloc_trim(0);
+		sync_snapshot(guard);
 	}
+	if (unread_check(&(struct err){ 0 }) < 0)
+		look_again(guard);
 }
 
 static bool needs_last_check(const struct watched *watched)
@@ -210,14 +249,10 @@ static bool needs_last_check(const struct watched *watched)
 	       watched->base.files.len;
 }
 
-static void sweep_last(struct guard *guard)
+/* Fails if something could not be read. */
+static int sweep(struct guard *guard, struct err *err)
 {
-	if (!guard->ended) {
-		/* The kernel ends pid 1 only after every other process of its namespace. */
-		process_signal(guard->sandbox, SIGKILL);
-		process_ended(guard->sandbox, -1);
-		guard->ended = true;
-	}
+	unread_check(err);
 	watch_collect(guard);
 	for (size_t i = 0; i < guard->watched.len; i++)
 		if (needs_last_check(guard->watched.items[i]))
@@ -226,6 +261,24 @@ static void sweep_last(struct guard *guard)
 	screen_repositories(guard, true);
 	marks_update(guard);
 	known_end(guard);
+	return unread_check(err);
+}
+
+static void sweep_last(struct guard *guard)
+{
+	struct err err;
+
+	if (!guard->ended) {
+		/* The kernel ends pid 1 only after every other process of its namespace. */
+		process_signal(guard->sandbox, SIGKILL);
+		process_ended(guard->sandbox, -1);
+		guard->ended = true;
+	}
+	int r = sweep(guard, &err);
+
+	if (r < 0 && sweep(guard, &err) < 0)
+		guard_tell(guard, "%s; check what the command left there before you run git or an editor",
+			   err.cause);
 	vec_each(permit, &guard->permits)
 		permit_end(permit);
 }

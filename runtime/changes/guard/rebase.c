@@ -32,7 +32,7 @@ static void screen_plan(struct guard *guard, const char *path, bool (*runs)(cons
 	struct bytes text;
 	struct err ignored;
 
-	if (lstat(path, &about) < 0 || !changed_in_run(guard, path))
+	if (!look_at(path, &about) || !is_in_run(guard, about.st_ctim))
 		return;
 	bool plain = S_ISREG(about.st_mode) &&
 		     file_read(&arena, AT_FDCWD, path, PLAN_MAX, &text, &ignored) == 0 &&

@@ -43,7 +43,7 @@ static enum path_kind kind_at(const char *path)
 {
 	struct stat about;
 
-	return lstat(path, &about) < 0 ? KIND_ABSENT : kind_of_mode(about.st_mode);
+	return look_at(path, &about) ? kind_of_mode(about.st_mode) : KIND_ABSENT;
 }
 
 /* Whether the command could write PATH, in the folder DIR, with no grant that names it. */

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/git_files.h"
+#include "runtime/hostfs/unread.h"
 
 static bool parse(struct settings *file, const struct version *version, struct pairlist *settings)
 {
@@ -229,13 +230,30 @@ static struct version flow_in(struct settings *file, struct watched *watched, co
 	return new;
 }
 
+/* FLOWED is what the shadow last had of the host's. */
+static void set_base(struct watched *watched, const struct version *host, const struct version *flowed)
+{
+	struct versions next = { 0 };
+
+	versions_add(&next, "", host);
+	versions_add(&next, "/shadow", flowed);
+	versions_free(&watched->base);
+	watched->base = next;
+}
+
 static void synchronize(struct settings *file, struct watched *watched, struct side side, struct version host)
 {
-	auto_versions struct versions own = { 0 }, next = { 0 };
+	auto_versions struct versions own = { 0 };
 	struct watched loose = { .shadow = watched->shadow, .file = -1 };
 	const struct version *flowed = versions_find(&watched->base, "/shadow");
 
-	versions_read_file(file->guard, &loose, (struct side){ watched->shadow, "config" }, &own);
+	int r = versions_read_file(file->guard, &loose, (struct side){ watched->shadow, "config" }, &own);
+
+	/* git could make nothing of a folder or of so large a file either. */
+	if (r < 0 && r != -EISDIR && r != -EFBIG && r != -EACCES) {
+		unread_note(-r, file->path);
+		return;
+	}
 	struct version inside = host.mode && !version_same(&host, flowed)
 					? flow_in(file, watched, flowed, &host, versions_find(&own, ""))
 					: *versions_find(&own, "");
@@ -244,11 +262,7 @@ static void synchronize(struct settings *file, struct watched *watched, struct s
 		watched->due_ms = now_ms() + QUIET_MS;
 	else if (host.mode)
 		host = flow_out(file, watched, side, host, &inside);
-	versions_add(&next, "", &host);
-	versions_add(&next, "/shadow", inside.content.data && host.mode ? &host : flowed);
-	versions_free(&watched->base);
-	watched->base = next;
-	next = (struct versions){ 0 };
+	set_base(watched, &host, inside.content.data && host.mode ? &host : flowed);
 }
 
 void settings_check(struct guard *guard, struct watched *watched)
@@ -282,7 +296,10 @@ void settings_check(struct guard *guard, struct watched *watched)
 		}
 		watched->vacated_ms |= !host.mode;
 		watched->due_ms = host.being_written ? now_ms() + QUIET_MS : 0;
-		synchronize(&file, watched, side, host);
+		if (watched->shadow >= 0)
+			synchronize(&file, watched, side, host);
+		else
+			set_base(watched, &host, &host);
 	}
 	arena_free(&file.arena);
 }

@@ -3,7 +3,6 @@
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "runtime/changes/guard/internal.h"
 #include "runtime/hostfs/resolve.h"

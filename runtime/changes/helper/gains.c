@@ -1,7 +1,6 @@
 /* A review's commits reach the host with no guard looking, and must not count as the user's in later runs. */
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "runtime/changes/distrust.h"
 #include "runtime/changes/helper/job.h"

@@ -1,9 +1,10 @@
 /* Reading and replacing one path on the host, in a tree that a hostile command may have shaped. */
+#include <string.h>
+
 #include "base/cleanup.h"
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/changes/helper/job.h"
 #include "spec/git/hash.h"
 

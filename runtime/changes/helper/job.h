@@ -24,7 +24,8 @@ struct job {
 
 	VEC(uint64_t) inodes; /* of the base, sorted, once they are needed */
 	size_t written;
-	struct strlist conflicts, waiting, passed, merged; /* names for the user */
+	bool partial;						 /* something that no list names was left */
+	struct strlist conflicts, waiting, passed, merged, lost; /* names for the user */
 };
 
 bool job_wants(const struct job *job, const char *path);
@@ -55,8 +56,10 @@ int files_transfer(struct job *job, const struct changes *changes);
 /* Tries the folders' removals again, and names those that still hold something. */
 int files_remove_emptied(struct job *job, const struct changes *changes);
 
-/* moved.c. Whether the result's NODE is older than the run, and yet was nowhere in the base. */
-bool moved_from_unkept(struct job *job, const struct node *node);
+/* ignored.c. Whether the result's NODE is older than the run, and yet was nowhere in the base: 1 or 0. */
+int moved_from_unkept(struct job *job, const struct node *node);
+/* Notes as lost each ignored folder that is no longer as it was before the run. */
+int ignored_list_lost(struct job *job);
 
 /* objects.c. Only ever adds. Returns 1 if some could not be verified. */
 int objects_transfer(struct job *job, const char *dir, const struct changes *changes);

@@ -5,6 +5,7 @@
 #include "runtime/changes/helper/libgit.h"
 #include "runtime/changes/snapshot/scan.h"
 #include "runtime/hostfs/git_files.h"
+#include "runtime/hostfs/unread.h"
 
 struct repository {
 	struct job *job;
@@ -195,6 +196,25 @@ static bool can_check(struct job *job, const struct judged *items, size_t count)
 	return true;
 }
 
+/* A ref that a tree lacks would pass for one that is to be removed. */
+static bool lacks_refs(const struct repository *self)
+{
+	struct arena *arena = self->job->arena;
+	const char *paths[] = { path_join(arena, self->dir, "HEAD"), path_join(arena, self->common, "refs"),
+				path_join(arena, self->common, "packed-refs") };
+
+	array_each(path, paths) {
+		struct tree sides[] = { tree_below(self->job->from, *path),
+					tree_below(self->job->to, *path) };
+
+		array_each(side, sides)
+			vec_each(node, side)
+				if (node->is.flags & NODE_UNREAD && !text_ends_with(node->path, ".lock"))
+					return true;
+	}
+	return false;
+}
+
 static int transfer_parts(struct repository *self)
 {
 	struct job *job = self->job;
@@ -203,8 +223,13 @@ static int transfer_parts(struct repository *self)
 	int r = transfer_objects(self);
 
 	TRY(r);
-	if (r && !job->trusted) {
-		say("some objects in %s are not what their names say, so its refs and index stay", self->dir);
+	bool damaged = r && !job->trusted;
+
+	if (damaged || lacks_refs(self)) {
+		say(damaged ? "some objects in %s are not what their names say, so its refs and index stay"
+			    : "some refs in %s could not be read for the snapshot, so its refs and index "
+			      "stay",
+		    self->dir);
 		job_note(job, &job->conflicts, self->dir);
 		return 0;
 	}
@@ -223,6 +248,7 @@ int repository_transfer(struct job *job, const struct judged *items, size_t coun
 
 	self.common = path_absolute(job->arena, "/", pointer ?: self.dir);
 	job->unverified = git_hash_len(job->arena, self.dir) != GIT_SHA1_LEN;
+	TRY(unread_check(job->err));
 	if ((whole || !can_check(job, items, count)) && !job_may(job, self.dir, self.dir))
 		return 1;
 	if (whole && !tree_find(job->to, path_join(job->arena, self.dir, "HEAD")))

@@ -1,8 +1,6 @@
 /* git's settings go three ways key by key. */
 #include <stdlib.h>
 
-#include "base/path.h"
-#include "base/text.h"
 #include "runtime/changes/helper/job.h"
 #include "runtime/changes/snapshot/git_settings.h"
 #include "spec/git/config.h"

@@ -1,5 +1,6 @@
 /* A run's changes, each to its part of the engine. */
-#include "base/cleanup.h"
+#include <stdlib.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "runtime/changes/helper/job.h"
@@ -70,10 +71,24 @@ static bool is_trusted_policy(struct job *job, const struct node *node)
 	struct strlist seals;
 	struct bytes text;
 
-	return node && text_ends_with(node->path, "/hedgerow.yaml") &&
+	return node && text_ends_with(node->path, "/" PROJECT_POLICY) &&
 	       seals_read(job->arena, SEAL_PROJECT, node->path, &seals, NULL, &(struct err){ 0 }) > 0 &&
 	       packs_read(job->store, job->arena, node, &text) == 0 &&
 	       strlist_has(&seals, seal_of_policy(job->arena, node->path, node->path, text));
+}
+
+/* Returns 1 if an undo must leave it. MOVED is set if that holds for all below it too. */
+static int is_the_users(struct job *job, const struct judged *item, const char **moved)
+{
+	const char *path = item->change.path;
+	int r = item->change.from || item->verdict.role ? 0 : moved_from_unkept(job, item->change.to);
+
+	if (r < 0 || (!r && !is_trusted_policy(job, item->change.to)))
+		return r;
+	*moved = r ? path : *moved;
+	say("%s: left alone, as %s", summary_name(job->cwd, path),
+	    r ? "the run moved it here from an ignored folder" : "you have trusted it");
+	return job->partial = true;
 }
 
 int transfer_run(struct job *job, const struct judged_list *list)
@@ -91,16 +106,11 @@ int transfer_run(struct job *job, const struct judged_list *list)
 
 		if (item.verdict.denied || !job_wants(job, path) || (moved && path_within(path, moved)))
 			continue;
-		if (job->undoing && !item.change.from && !item.verdict.role &&
-		    moved_from_unkept(job, item.change.to)) {
-			say("%s: left alone, as the run moved it here from an ignored folder",
-			    summary_name(job->cwd, moved = path));
+		int stays = job->undoing ? is_the_users(job, &item, &moved) : 0;
+
+		TRY(stays);
+		if (stays)
 			continue;
-		}
-		if (job->undoing && is_trusted_policy(job, item.change.to)) {
-			say("%s: left alone, as you have trusted it", summary_name(job->cwd, path));
-			continue;
-		}
 		if (job->undoing)
 			item.change = (struct change){ path, each->change.to, each->change.from };
 		if (item.verdict.role)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "runtime/changes/helper/show.h"
 #include "runtime/changes/snapshot/scan.h"
+#include "runtime/changes/snapshot/sync.h"
 #include "runtime/trust/spans.h"
 
 /* Without the LOCK, a run that is still going is shown as it is now. */
@@ -15,10 +16,15 @@ static int load(struct job *job, int lock, struct judged_list *list)
 	if (!run->notes.roots.len)
 		return 0;
 	TRY(tree_load(job->arena, run->record.folder, "base", &run->base, job->err));
-	if (run_has(run, "result")) {
-		TRY(tree_load(job->arena, run->record.folder, "result", &run->result, job->err));
+	int r = tree_load(job->arena, run->record.folder, "result", &run->result, job->err);
+
+	if (r != -ENOENT && r != -ESTALE) {
+		TRY(r);
 	} else {
+		*job->err = (struct err){ 0 };
+		TRY(lock < 0 ? 0 : run_mark(run, "result", false, job->err));
 		TRY(scan_result(job->arena, job->store, run, lock >= 0, job->err));
+		TRY(lock < 0 ? 0 : snapshot_sync(run->record.folder, job->err));
 		if (lock >= 0 && !run_is(run, "review"))
 			say("the end of run %s was not recorded, so all that has changed until now counts as "
 			    "its work",
@@ -52,7 +58,11 @@ static int report(struct job *job)
 	const struct run *run = job->run;
 
 	tell_each(&job->merged, "merged with the host's changes");
-	tell_each(&job->passed, "left alone, as the snapshot lacks some of its content");
+	vec_each(name, &job->passed)
+		if (!strlist_has(&job->lost, *name))
+			say("%s: left alone, as the snapshot lacks some of its content", *name);
+	tell_each(&job->lost, "changed or removed since the run began, and not brought back, as no snapshot "
+			      "holds an ignored folder");
 	tell_each(&job->conflicts, job->undoing ? "left alone, as it has changed since the run"
 						: "conflict: the host has changed it too, so it stays");
 	if (job->conflicts.len && !job->undoing)
@@ -62,7 +72,7 @@ static int report(struct job *job)
 	tell_each(&job->waiting, "not applied, as host tools run it unasked");
 	if (job->waiting.len)
 		say("to accept one, name it: hedgerow apply %s -- PATH", run->record.id);
-	return job->conflicts.len || job->waiting.len;
+	return job->conflicts.len || job->waiting.len || job->lost.len;
 }
 
 static int with_permits(struct job *job, const struct judged_list *list)
@@ -173,13 +183,20 @@ int verb_undo(struct job *job)
 
 	TRY(lock < 0 ? lock : load(job, lock, &list));
 	job->undoing = job->trusted = true;
+	TRY(run_is(run, "review") ? 0 : ignored_list_lost(job));
 	TRY(run_mark(run, "undone", true, job->err));
 	TRY(with_permits(job, &list));
 	int status = report(job);
+	bool whole = !status && !job->passed.len && !job->partial;
 
-	say(job->written ? "undid run %s; to take that back: hedgerow apply %s"
-			 : "nothing of run %s is left to undo; to bring it back: hedgerow apply %s",
-	    run->record.id, run->record.id);
+	if (job->written)
+		say("undid %srun %s; to take that back: hedgerow apply %s",
+		    whole && !job->paths.len ? "" : "a part of ", run->record.id, run->record.id);
+	else if (whole)
+		say("nothing of run %s is left to undo; to bring it back: hedgerow apply %s", run->record.id,
+		    run->record.id);
+	else
+		say("nothing more of run %s can be undone", run->record.id);
 	return status;
 }
 

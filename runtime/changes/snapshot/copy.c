@@ -5,7 +5,6 @@
 #include "base/idmap.h"
 #include "base/inroot.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "base/user.h"
 #include "runtime/changes/snapshot/scan.h"
 

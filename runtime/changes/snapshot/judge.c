@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/trust/seals.h"
 #include "spec/paths/builtin.h"
 #include "spec/paths/pattern.h"
 
@@ -60,7 +61,7 @@ static const char *const build_files[] = {
 	"Gemfile",
 	"GNUmakefile",
 	"gradlew",
-	"hedgerow.yaml",
+	PROJECT_POLICY,
 	"Jenkinsfile",
 	"justfile",
 	"Makefile",

@@ -38,17 +38,20 @@ static int by_number(const void *a, const void *b)
 
 static int find_needed(struct arena *arena, const char *folder, struct ids *ids, struct err *err)
 {
-	const char *latest = path_join(arena, folder, "latest");
+	const char *latest = path_join(arena, folder, "latest"), *names[] = { "base", "result" };
 	struct runs runs = { 0 };
 	struct stat about;
 
 	TRY(runs_list(arena, folder, &runs, err));
 	vec_each(run, &runs) {
-		TRY(add_packs(arena, run->record.folder, "base", ids, err));
-		TRY(add_packs(arena, run->record.folder, "result", ids, err));
+		array_each(name, names) {
+			int r = add_packs(arena, run->record.folder, *name, ids, err);
+
+			TRY(r == -ESTALE ? 0 : r);
+		}
 	}
-	if (stat(latest, &about) == 0 &&
-	    (is_older(about.st_ctime, KEEP_DAYS) || add_packs(arena, folder, "latest", ids, err) < 0))
+	if (stat(latest, &about) < 0 || is_older(about.st_ctime, KEEP_DAYS) ||
+	    add_packs(arena, folder, "latest", ids, err) < 0)
 		TRY(tree_remove(AT_FDCWD, latest, err));
 	vec_push(arena, ids, 0);
 	qsort(ids->items, ids->len, sizeof(*ids->items), by_number);

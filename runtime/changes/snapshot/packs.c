@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/random.h>
@@ -10,7 +11,6 @@
 #include "base/fd.h"
 #include "base/inroot.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "spec/paths/view.h"
 
 enum {
@@ -209,7 +209,7 @@ int packs_read(struct packs *store, struct arena *arena, const struct node *node
 	return got;
 }
 
-int packs_write(struct packs *store, const struct node *node, int out)
+static int packs_write(struct packs *store, const struct node *node, int out)
 {
 	auto_source struct source source = source_of(store, node, true);
 

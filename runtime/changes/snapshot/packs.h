@@ -35,7 +35,6 @@ int packs_same(struct packs *store, const struct node *a, const struct node *b);
 int packs_same_bytes(struct packs *store, const struct node *a, const struct node *b);
 /* An absent node is empty. -EFBIG past 256 MiB. */
 int packs_read(struct packs *store, struct arena *arena, const struct node *node, struct bytes *content);
-int packs_write(struct packs *store, const struct node *node, int out);
 /* Gives the open file NODE's owner and mode. */
 int packs_dress(const struct node *node, int fd);
 /* Makes NAME in DIR with NODE's kind, content, owner and mode; a folder is empty. */

@@ -90,11 +90,14 @@ static bool is_bound_again(const struct redirect *self, const struct oci_mount *
 	return false;
 }
 
-static bool is_plain_folder(const char *path)
+/* Returns 1 or 0. */
+static int is_plain_folder(const char *path, struct err *err)
 {
 	auto_fd int fd = open_no_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
 
-	return fd >= 0;
+	if (fd >= 0 || fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -EACCES)
+		return fd >= 0;
+	return err_set(err, -fd, "open %s", path);
 }
 
 static int find_layers(struct redirect *self, struct err *err)
@@ -111,7 +114,10 @@ static int find_layers(struct redirect *self, struct err *err)
 			return err_set(err, errno, "read %s/for", layer);
 		/* An earlier run of this review may have put a link there, which the overlay would follow on
 		 * the host. */
-		if (is_plain_folder(path) && is_plain_folder(run_place_of(self->arena, self->run, path)))
+		int r = is_plain_folder(path, err);
+
+		TRY(r = r > 0 ? is_plain_folder(run_place_of(self->arena, self->run, path), err) : r);
+		if (r)
 			vec_push(self->arena, &self->layers, { path, layer });
 	}
 	return 0;

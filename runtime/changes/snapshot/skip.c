@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "runtime/changes/index.h"
 
 /* The git folder of the checkout around PATH, and its NAME there; NULL if that folder is in no root. */

@@ -55,6 +55,20 @@ bool summary_matters(const struct judged_list *list)
 	return false;
 }
 
+struct strlist summary_touched(struct arena *arena, const struct run *run)
+{
+	struct strlist paths = { 0 };
+
+	vec_each(node, &run->base) {
+		const struct node *now =
+			node->is.flags & NODE_IGNORED ? tree_find(&run->result, node->path) : NULL;
+
+		if (node_is_folder(now) && now->is.changed_ns != node->is.changed_ns)
+			vec_push(arena, &paths, node->path);
+	}
+	return paths;
+}
+
 struct tally {
 	size_t added, changed, removed;
 	bool git;

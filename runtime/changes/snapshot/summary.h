@@ -21,6 +21,9 @@ const char *summary_few(struct arena *arena, const struct strlist *names);
 
 /* Whether anything is worth keeping: git's refreshing of its index is not. */
 bool summary_matters(const struct judged_list *list);
+/* The ignored folders of a checkpoint in which the run added or removed a name. Deeper changes need a walk.
+ */
+struct strlist summary_touched(struct arena *arena, const struct run *run);
 /* IGNORED has the ignored folders that are known to have been written to. */
 void summary_say(struct arena *arena, const struct run *run, const struct judged_list *list,
 		 const struct strlist *ignored);

@@ -4,10 +4,18 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runtime/state/state.h"
 #include "spec/paths/view.h"
 
-#define HEADER "hedgerow tree 1\n"
+#define HEADER "hedgerow tree 2\n"
 #define SECOND INT64_C(1000000000)
+
+enum {
+	BOOT_AT = sizeof(HEADER) - 1,
+	BOOT_LEN = 36,
+	SYNCED_AT = BOOT_AT + BOOT_LEN,
+	NODES_AT = SYNCED_AT + 1
+};
 
 static int64_t nanoseconds(struct timespec time)
 {
@@ -73,17 +81,6 @@ struct tree tree_below(const struct tree *tree, const char *path)
 	return (struct tree){ end > first ? tree->items + first : NULL, end - first };
 }
 
-static int by_path(const void *a, const void *b)
-{
-	return path_order(((const struct node *)a)->path, ((const struct node *)b)->path);
-}
-
-void tree_sort(struct tree *tree)
-{
-	if (tree->len)
-		qsort(tree->items, tree->len, sizeof(*tree->items), by_path);
-}
-
 /* With no room in TREE, it only counts. */
 static bool read_nodes(const char *at, const char *end, struct tree *tree)
 {
@@ -105,15 +102,43 @@ static bool read_nodes(const char *at, const char *end, struct tree *tree)
 
 bool tree_parse(struct arena *arena, const char *text, size_t len, struct tree *tree)
 {
-	size_t start = strlen(HEADER);
-
 	*tree = (struct tree){ 0 };
-	if (len < start || memcmp(text, HEADER, start) != 0 || !read_nodes(text + start, text + len, tree)) {
+	if (len < NODES_AT || memcmp(text, HEADER, BOOT_AT) != 0 ||
+	    !read_nodes(text + NODES_AT, text + len, tree)) {
 		tree->len = 0;
 		return false;
 	}
 	tree->items = arena_alloc(arena, (tree->len + 1) * sizeof(*tree->items));
-	return read_nodes(text + start, text + len, tree);
+	return read_nodes(text + NODES_AT, text + len, tree);
+}
+
+/* After a power cut, a file that was not synced may be short, or have zeros anywhere. */
+static bool may_be_torn(const char *text, size_t len)
+{
+	const char *boot = state_boot_id();
+
+	if (len < NODES_AT || !*text)
+		return true;
+	return memcmp(text, HEADER, BOOT_AT) == 0 && text[SYNCED_AT] != 'y' &&
+	       (!boot || memcmp(text + BOOT_AT, boot, BOOT_LEN) != 0);
+}
+
+bool tree_is_synced(int fd)
+{
+	char mark = 0;
+
+	return pread(fd, &mark, 1, SYNCED_AT) == 1 && mark == 'y';
+}
+
+/* The file's time tells when the tree was taken, so it stays. */
+int tree_mark_synced(int fd)
+{
+	struct stat about;
+
+	if (fsync(fd) < 0 || fstat(fd, &about) < 0 || pwrite(fd, "y", 1, SYNCED_AT) < 0)
+		return -errno;
+	futimens(fd, (struct timespec[]){ about.st_atim, about.st_mtim });
+	return fdatasync(fd) < 0 ? -errno : 0;
 }
 
 int tree_load(struct arena *arena, const char *folder, const char *name, struct tree *tree, struct err *err)
@@ -127,7 +152,16 @@ int tree_load(struct arena *arena, const char *folder, const char *name, struct 
 	size_t len = (size_t)about.st_size;
 	char *text = arena_alloc(arena, len);
 
-	if (fread(text, 1, len, file) == len && tree_parse(arena, text, len, tree))
+	if (fread(text, 1, len, file) != len)
+		return err_set(err, EIO, "read %s", path);
+	if (may_be_torn(text, len)) {
+		err_msg(err, ESTALE,
+			"the machine stopped before the snapshot in %s had reached the disk, so it cannot be "
+			"used",
+			folder);
+		return err_remedy(err, "drop it with 'hedgerow discard %s'", strrchr(folder, '/') + 1);
+	}
+	if (tree_parse(arena, text, len, tree))
 		return 0;
 	err_msg(err, EBADMSG, "%s is damaged, or a newer hedgerow wrote it", path);
 	return err_remedy(err, "upgrade hedgerow, or remove %s", folder);
@@ -136,11 +170,15 @@ int tree_load(struct arena *arena, const char *folder, const char *name, struct 
 int tree_save(const char *folder, const char *name, const struct tree *tree, struct err *err)
 {
 	auto_arena struct arena arena = { 0 };
-	size_t len = strlen(HEADER);
+	const char *boot = state_boot_id();
+	size_t len = NODES_AT;
 
+	if (!boot)
+		return err_set(err, errno, "read the id of this boot");
 	vec_each(node, tree)
 		len += sizeof(node->is) + strlen(node->path) + 1;
-	char *text = arena_alloc(&arena, len + 1), *end = stpcpy(text, HEADER);
+	char *text = arena_alloc(&arena, len + 1),
+	     *end = stpcpy(mempcpy(stpcpy(text, HEADER), boot, BOOT_LEN), "n");
 
 	vec_each(node, tree)
 		end = stpcpy(mempcpy(end, &node->is, sizeof(node->is)), node->path) + 1;

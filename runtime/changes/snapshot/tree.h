@@ -1,6 +1,7 @@
 /*
- * A tree lists what some folders held at one moment, by the host's paths. Its file has the format's version
- * and then, for each node, its struct stamp and its path, in this machine's byte order.
+ * A tree lists what some folders held at one moment, by the host's paths. Its file has the format's version,
+ * the id of the boot that wrote it, 'y' once it and all that it names are on the disk, and then, for each
+ * node, its struct stamp and its path, in this machine's byte order.
  */
 #pragma once
 
@@ -48,9 +49,12 @@ static inline bool node_is_folder(const struct node *node)
 const struct node *tree_find(const struct tree *tree, const char *path);
 /* The node at PATH and those below it. */
 struct tree tree_below(const struct tree *tree, const char *path);
-void tree_sort(struct tree *tree);
 
 /* Returns false if TEXT is damaged or of another version. The paths point into it. */
 bool tree_parse(struct arena *arena, const char *text, size_t len, struct tree *tree);
+/* -ESTALE if an earlier boot wrote it and did not sync it. */
 int tree_load(struct arena *arena, const char *folder, const char *name, struct tree *tree, struct err *err);
 int tree_save(const char *folder, const char *name, const struct tree *tree, struct err *err);
+/* For a tree's open file. */
+bool tree_is_synced(int fd);
+int tree_mark_synced(int fd);

@@ -98,7 +98,7 @@ def test_ignore_rules_are_those_of_the_start(user):
         user.write(name, "one\n")
     result = run(user, "checkpoint", "echo '*' > .gitignore; rm -r node_modules a built; mkdir hid; echo > hid/den")
     assert "undo cannot bring these back: a/deep/cache, node_modules\n" in result.stderr
-    user.hedgerow("undo", check=True)
+    assert user.hedgerow("undo").returncode == 1
     assert on_host(user, "find a built -type f; test ! -e hid") == "a/built/file\nbuilt/tracked\n"
 
 
@@ -114,7 +114,7 @@ def test_the_folders_left_out_are_those_that_git_ignores(user, rules):
     folders = "\n".join(str(name.parent) for name in names)
     ignored = user.run("git", "check-ignore", "--stdin", input=folders).stdout.split()
     run(user, "checkpoint", "find . -name file -delete; echo > new")
-    user.hedgerow("undo", check=True)
+    assert user.hedgerow("undo").returncode == bool(ignored)
     assert [str(name.parent) for name in names if not name.exists()] == ignored
 
 
@@ -225,5 +225,80 @@ def test_undo_keeps_what_the_run_moved_out_of_an_ignored_folder(user, disk):
     make_repository(user)
     on_host(user, "touch -d yesterday data data/file more/file")
     run(user, "checkpoint", "mv data renamed; mv more/file taken; mv src lib; touch -d tomorrow new")
-    assert "renamed: left alone" in user.hedgerow("undo", check=True).stderr
+    assert "renamed: left alone" in user.hedgerow("undo").stderr
     assert on_host(user, "cat renamed/file taken src/file; test ! -e lib; test ! -e new") == "mine\n" * 3
+
+
+@pytest.mark.parametrize("step", ["rm -r data", "echo two > data/deep/file", "rm data/deep/file", "cat data/deep/file"])
+def test_undo_names_an_ignored_folder_that_it_cannot_bring_back(user, step):
+    user.write(".gitignore", "data/\nother/\n")
+    for name in ("data/deep/file", "other/file"):
+        user.write(name, "one\n")
+    run(user, "checkpoint", f"{step}; echo > new")
+    result, lost = user.hedgerow("undo"), not step.startswith("cat")
+    assert result.returncode == lost and "other" not in result.stderr and not user.path("new").exists()
+    assert ("data: changed or removed" in result.stderr, "undid run" in result.stderr) == (lost, not lost)
+
+
+def test_a_run_that_only_empties_an_ignored_folder_says_so(user):
+    user.write(".gitignore", "data/\n")
+    user.write("data/file", "one\n")
+    assert "pass over these: data\n" in run(user, "checkpoint", "rm data/file").stderr
+    assert "data: changed or removed" in user.hedgerow("undo").stderr
+
+
+BOOT_AT, SYNCED_AT = 16, 52
+
+
+def reboot(record, unsynced=()):
+    """Makes the trees those of an earlier boot."""
+    for name in ("base", "result"):
+        with open(record / name, "r+b") as tree:
+            os.pwrite(tree.fileno(), b"0" * 36 + b"n" * (name in unsynced), BOOT_AT)
+
+
+@pytest.mark.parametrize("unsynced", [[], ["result"]])
+def test_a_synced_snapshot_outlasts_a_reboot(user, unsynced):
+    user.write("file", "one\n")
+    run(user, "checkpoint", "echo two > file")
+    reboot(records(user)[0], unsynced)
+    user.hedgerow("undo", check=True)
+    assert user.path("file").read_text() == "one\n"
+
+
+def test_a_torn_snapshot_is_neither_restored_nor_reused(user):
+    user.write("file", "one\n")
+    user.write("same", "kept\n")
+    run(user, "checkpoint", "echo two > file")
+    record = records(user)[0]
+    reboot(record, ["base", "result"])
+    for pack in record.parent.glob("packs/*"):
+        pack.write_bytes(bytes(pack.stat().st_size))
+    result = user.hedgerow("undo")
+    assert result.returncode == 125 and "had reached the disk" in result.stderr
+    run(user, "checkpoint", "rm file same")
+    user.hedgerow("undo", check=True)
+    assert on_host(user, "cat file same") == "two\nkept\n"
+    user.hedgerow("discard", record.name, check=True)
+
+
+@pytest.mark.parametrize("mode, tree", [("checkpoint", "base"), ("review", "copied")])
+def test_the_snapshot_is_synced_while_the_command_runs(anyone, mode, tree):
+    make_repository(anyone)
+    earlier = set(records(anyone))
+    shell = Shell(anyone, f"--changes={mode}")
+    record, = set(records(anyone)) - earlier
+    wait_until(lambda: (record / tree).read_bytes()[SYNCED_AT:][:1] == b"y", what="the sync")
+    assert shell.end() == ""
+
+
+def test_refs_that_the_snapshot_could_not_read_are_not_removed(user):
+    make_repository(user)
+    on_host(user, "git branch side; git pack-refs --all")
+    refs = user.path(".git/packed-refs")
+    os.chown(refs, 0, 0)
+    refs.chmod(0o600)
+    run(user, "checkpoint", "rm -f .git/packed-refs; git init -q; echo > new; "
+        f"echo '{refs.read_text()}' | grep . > .git/packed-refs")
+    assert "could not be read" in user.hedgerow("undo").stderr and not user.path("new").exists()
+    on_host(user, "git rev-parse main side")

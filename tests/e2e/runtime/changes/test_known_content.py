@@ -95,3 +95,14 @@ def test_commits_of_an_applied_review_are_not_known(anyone):
     anyone.hedgerow("apply", check=True)
     on_host(anyone, "git update-ref refs/heads/planted $(git commit-tree -m mine -p planted planted^{tree})")
     only_the_users_commits_are_known(anyone)
+
+
+def test_a_worktrees_settings_that_appear_during_a_run_keep_each_key(user):
+    make_repository(user)
+    on_host(user, "git config extensions.worktreeConfig true")
+    shell = Shell(user)
+    for step in ("user.name B", "user.email b@ok.test"):
+        on_host(user, f"git config --worktree {step}; echo planted > .mcp.json")
+        wait_until(lambda: not user.path(".mcp.json").exists(), what="the guard")
+    shell.end()
+    assert on_host(user, "git config user.name; git config user.email").split() == ["B", "b@ok.test"]

@@ -1,6 +1,8 @@
 """The host can go on with a rebase that the command left, and runs nothing of the command's."""
+import subprocess
+
 import pytest
-from support.files import expect, held, make_repository, on_host
+from support.files import Shell, expect, guard_of, held, make_repository, on_host
 
 STOPPED = "GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -q -i"
 
@@ -36,3 +38,14 @@ def test_the_users_own_rebase_is_left_alone(user, repository):
     expect(user, works=["git status"])
     on_host(user, "git rebase --continue")
     assert user.path("ran").exists() and not held(user)
+
+
+@pytest.mark.parametrize("when, wanted", [("1", "names programs"), ("1+", "check what the command left")])
+def test_a_plan_that_cannot_be_looked_at_is_not_taken_for_absent(user, repository, when, wanted):
+    shell = Shell(user)
+    assert shell.works(f"{STOPPED} --exec 'touch ran' HEAD~2")
+    faults = ["-P", user.path(".git/rebase-merge/git-rebase-todo"), "-e", f"inject=%%stat:error=EIO:when={when}"]
+    with subprocess.Popen(["strace", "-o", "/dev/null", "-p", str(guard_of(shell.process)), *faults],
+                          stderr=subprocess.PIPE, text=True) as tracer:
+        assert "attached" in tracer.stderr.readline()
+        assert wanted in shell.end()
