@@ -35,7 +35,7 @@ bool git_index_shared(struct bytes index, size_t hash_len, struct git_id *id)
 	struct bytes link = whole ? cursor_link(&in) : (struct bytes){ 0 };
 
 	*id = (struct git_id){ 0 };
-	return link.len >= hash_len && memcpy(id->bytes, link.data, hash_len);
+	return link.data && link.len >= hash_len && memcpy(id->bytes, link.data, hash_len);
 }
 
 static bool add_rows(struct arena *arena, struct cursor *in, struct rows *rows)

@@ -68,7 +68,7 @@ static void add_tip(struct guard *guard, struct repository *repository, int dir,
 {
 	auto_arena struct arena scratch = { 0 };
 	auto_fd int fd = openat(dir, name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW | O_CLOEXEC);
-	struct bytes text;
+	struct bytes text = { "" };
 	int r = fd < 0 ? -errno : file_read_fd(&scratch, fd, name, limit, &text, &(struct err){ 0 });
 
 	if (r < 0 && r != -EISDIR)

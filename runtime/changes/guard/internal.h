@@ -217,6 +217,8 @@ struct pass {
 	const struct repository *indexed; /* whose `entries` for the path have been read; or NULL */
 	struct git_entries entries;
 	bool index_written; /* during the run */
+	int head_read;	    /* 1 once `head` has HEAD's files there; negative if that failed */
+	VEC(struct known_file) head;
 };
 
 void flow_all(struct pass *pass);

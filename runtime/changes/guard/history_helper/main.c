@@ -1,10 +1,11 @@
 /*
- * hedgerow-history all|new|blob OBJECTS PATH... < IDS
+ * hedgerow-history all|new|tip|blob OBJECTS PATH... < IDS
  *
  * Lists each file that the commits behind IDS have at or below those paths, the tips' first: its mode, its
  * id, and its name with a NUL. "new" leaves out the commits behind each "^ID", and what a commit has of its
  * parent; if it could read all, it ends with a mode of 0. After a line "<NANOSECONDS", "all" lists only
- * commits that were stored before that time. "blob" prints the file ID.
+ * commits that were stored before that time. "tip" reads one commit, and ends as "new" does. "blob" prints
+ * the file ID.
  *
  * A command may be writing to OBJECTS. So libgit2
  * checks every hash, and runs with that folder as its root, no network, and a limit on its time.
@@ -196,6 +197,16 @@ static void list_new(struct history *history, char **paths)
 	fflush(stdout);
 }
 
+static void list_tip(struct history *history, char **paths)
+{
+	if (history->commits.len)
+		read_commit(history, *history->commits.items, paths);
+	if (history->commits.len && !history->failed)
+		put(0, &(git_oid){ 0 }, "");
+	fflush(stdout);
+	history->commits.len = 0;
+}
+
 static void put_blob(struct history *history, const char *line)
 {
 	git_blob *blob;
@@ -233,6 +244,8 @@ int main(int argc, char **argv)
 			(strcmp(argv[1], "blob") == 0 ? put_blob : add_tip)(&history, line);
 	if (history.walk)
 		list_new(&history, argv + 3);
+	if (strcmp(argv[1], "tip") == 0)
+		list_tip(&history, argv + 3);
 	for (size_t i = 0; i < history.commits.len && i < COMMITS_MAX; i++)
 		read_commit(&history, history.commits.items[i], argv + 3);
 	_exit(0);

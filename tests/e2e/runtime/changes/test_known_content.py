@@ -42,6 +42,15 @@ def test_what_git_wrote_before_the_command_did_is_what_the_host_keeps(user, name
 
 
 @pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("branch, wanted", [("other", b"two\n"), ("bare", None)])
+def test_the_host_keeps_heads_version_if_the_command_staged_its_own(user, name, branch, wanted):
+    branches(user, name)
+    on_host(user, "git pack-refs --all" if wanted else "true")
+    assert "held:" in unseen(user, f"git checkout -q {branch} && echo planted > {name} && git add -A")
+    assert content(user.path(name)) == wanted
+
+
+@pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("mine", ["git show other:{0} > {0}", "rm {0}", "git rm -q --cached {0}"])
 def test_the_users_uncommitted_version_stays_if_git_wrote_none(user, name, mine):
     branches(user, name)
