@@ -7,8 +7,8 @@
  * commits that were stored before that time. "tip" reads one commit, and ends as "new" does. "blob" prints
  * the file ID.
  *
- * A command may be writing to OBJECTS. So libgit2
- * checks every hash, and runs with that folder as its root, no network, and a limit on its time.
+ * A command may be writing to OBJECTS. So libgit2 checks every hash, and runs with that folder as its root,
+ * no network, and a limit on its time.
  */
 #include <git2.h>
 #include <glob.h>
