@@ -233,7 +233,8 @@ int shadow_create(struct guard *guard, struct watched *watched, int like);
 /* Mounts a copy of CONTENT on TARGET, which is the host's folder REAL. Takes both descriptors. */
 int shadow_mount(struct guard *guard, struct watched *watched, const struct versions *content, int target,
 		 int real);
-bool shadow_in_place(const struct guard *guard, const struct watched *watched);
+/* 1, 0, or a negative errno if that cannot be told. */
+int shadow_in_place(const struct guard *guard, const struct watched *watched);
 void shadow_drop(struct guard *guard, struct watched *watched);
 /* The shadowed path whose help shadow_replace needs, or NULL if the folder must stay screened. */
 const struct watched *shadow_spare(const struct guard *guard, const struct watched *watched, int parent);

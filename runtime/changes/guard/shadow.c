@@ -56,9 +56,10 @@ static void check_shadowed(struct pass *pass)
 	pass->host_side = (struct side){ watched->real, "." };
 	pass->own_side = (struct side){ watched->shadow, "." };
 	int read = versions_read(pass->guard, watched, pass->own_side, &pass->own);
-	bool in_place = shadow_in_place(pass->guard, watched);
+	int in_place = shadow_in_place(pass->guard, watched);
 
-	if (in_place && read == 0 && versions_read(pass->guard, watched, pass->host_side, &pass->host) == 0) {
+	if (in_place == 1 && read == 0 &&
+	    versions_read(pass->guard, watched, pass->host_side, &pass->host) == 0) {
 		pass->stable = versions_are_stable(pass->guard, watched, &pass->host, &pass->own);
 		flow_all(pass);
 		remove_if_emptied(pass);
@@ -66,7 +67,7 @@ static void check_shadowed(struct pass *pass)
 		flow_save(pass, read);
 		shadow_drop(pass->guard, watched);
 		versions_free(&pass->own);
-		watched->lapsed = in_place && !pass->guard->plan->nested;
+		watched->lapsed = in_place == 1 && !pass->guard->plan->nested;
 	} else {
 		watched->due_ms = now_ms() + PATIENCE_MS;
 	}

@@ -68,18 +68,22 @@ int shadow_mount(struct guard *guard, struct watched *watched, const struct vers
 	return carry_mounts_over(guard, watched);
 }
 
-static bool is_at(int fd, int opened)
+/* Whether OPENED, which it closes, is FD's file: 1, 0, or a negative errno if that cannot be told. */
+static int is_at(int fd, int opened)
 {
 	auto_fd int other = opened;
 	struct stat a, b;
 
-	return other >= 0 && fstat(fd, &a) == 0 && fstat(other, &b) == 0 && same_file(&a, &b);
+	if (other < 0)
+		return other == -ENOENT || other == -ENOTDIR || other == -ELOOP ? 0 : other;
+	return fstat(fd, &a) < 0 || fstat(other, &b) < 0 ? -errno : same_file(&a, &b);
 }
 
-bool shadow_in_place(const struct guard *guard, const struct watched *watched)
+int shadow_in_place(const struct guard *guard, const struct watched *watched)
 {
-	return is_at(watched->real, open_no_links(AT_FDCWD, watched->plan.path, O_PATH, 0)) &&
-	       is_at(watched->shadow, cover_open(guard, watched->plan.inner));
+	int r = is_at(watched->real, open_no_links(AT_FDCWD, watched->plan.path, O_PATH, 0));
+
+	return r == 1 ? is_at(watched->shadow, cover_open(guard, watched->plan.inner)) : r;
 }
 
 void shadow_drop(struct guard *guard, struct watched *watched)
@@ -134,7 +138,7 @@ const struct watched *shadow_spare(const struct guard *guard, const struct watch
 		return NULL;
 	vec_each(other, &guard->watched)
 		if ((*other)->covered >= 0 && mount_of((*other)->covered) == mount &&
-		    shadow_in_place(guard, *other))
+		    shadow_in_place(guard, *other) == 1)
 			return *other;
 	return NULL;
 }

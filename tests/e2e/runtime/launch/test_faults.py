@@ -215,6 +215,14 @@ def test_each_system_call_fails_in_turn(anyone, web, leaks, rng, kind):
     assert prober.run().stdout == prober.expected and not web.connections
 
 
+def test_a_failed_look_takes_no_shadow_away(user, web):
+    prober, log = Prober(user, "allowlist"), user.write("/tmp/trace", "")
+    strace = ["strace", "-f", "-qq", "-o", log, "--detach-on=execve", "-P", user.path("hooks"), "-e", "trace=openat2"]
+    for nth in range(1, 7):
+        assert not prober.fault(prober.run(*strace, "-e", f"inject=openat2:error=EIO:when={nth}")), nth
+        assert nth > 2 or "(INJECTED)" in log.read_text()
+
+
 @pytest.mark.parametrize("kind", ["allowlist", "image"])
 def test_too_few_descriptors(anyone, web, leaks, kind):
     prober, statuses = Prober(anyone, kind), set()
