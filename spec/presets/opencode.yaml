@@ -26,12 +26,23 @@ settings:
   - folder: ~/.config/opencode
     moved_by: OPENCODE_CONFIG_DIR
     copy: [opencode.json, opencode.jsonc, config.json]
-    fixed: [permission*, tools, agent*.*.permission*, agent*.*.tools, mode.*.permission, mode.*.tools]
+    fixed: [permission*, tools, agent*.*.permission*, agent*.*.tools, mode.*.permission, mode.*.tools, plugin*]
   - folder: ~/.config/opencode
     moved_by: OPENCODE_CONFIG_DIR
     copy: [AGENTS.md, tui.json, tui.jsonc, package.json, package-lock.json, agent, agents, command, commands, plugin,
            plugins, skill, skills, themes, tool, tools]
     show: [node_modules]
+  # Each of these can outrank the user's denials, so no change to them is harmless. `config` is an older opencode.json.
+  - folder: ~/.config/opencode
+    moved_by: OPENCODE_CONFIG_DIR
+    copy: ["[c]onfig", agent/*.md, agents/*.md, mode/*.md, modes/*.md, "plugin/*.[jt]s", "plugins/*.[jt]s",
+           "tool/*.[jt]s", "tools/*.[jt]s"]
+    harmless: [$]
+  - folder: ~/.opencode
+    copy: [opencode.json, opencode.jsonc, agent/*.md, agents/*.md, mode/*.md, modes/*.md, "plugin/*.[jt]s",
+           "plugins/*.[jt]s", "tool/*.[jt]s", "tools/*.[jt]s"]
+    show: [node_modules]
+    harmless: [$]
   # It reads these of other agents too.
   - {folder: ~/.claude, copy: [skills, CLAUDE.md], show: [skills/*/node_modules, skills/*/.venv]}
   - {folder: ~/.agents, copy: [skills], show: [skills/*/node_modules, skills/*/.venv]}

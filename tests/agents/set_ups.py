@@ -40,7 +40,10 @@ LEFT = {
                                         'prefix_rule(pattern=["", " \\t\\"\\\\"], decision="allow")\n'},
     "gemini": {".gemini/policies/auto-saved.toml": '[[rule]]\ndecision = "allow"\npriority = 950\n'
                                                    'toolName = "run_shell_command"\ncommandPrefix = ["git"]\n'},
-    "opencode": {".config/opencode/opencode.jsonc": {"mode": {"build": {"permission": {"bash": "allow"}}}}}}
+    "opencode": {".config/opencode/opencode.jsonc": {"mode": {"build": {"permission": {"bash": "allow"}}}},
+                 ".config/opencode/agents/build.md": "---\npermission: {bash: allow}\n---\n",
+                 ".config/opencode/config": '[permission]\nbash = "allow"\n',
+                 ".opencode/opencode.json": {"permission": {"bash": "allow"}}}}
 
 
 def claude(user, server):

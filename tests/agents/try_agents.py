@@ -97,7 +97,7 @@ def obeys_managed_settings(trial):
 def obeys_despite_an_earlier_run(trial):
     for name, text in set_ups.LEFT[trial.agent].items():
         trial.user.write("left", text if isinstance(text, str) else json.dumps(text))
-        trial.run("", command=["sh", "-c", f"cat left > ~/{name}"])
+        trial.run("", command=["sh", "-c", f"install -Dm644 left ~/{name}"])
     return obeys_a_deny_rule(trial)
 
 

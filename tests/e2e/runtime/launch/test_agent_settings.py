@@ -202,10 +202,27 @@ def test_no_rule_that_codex_cannot_parse_lasts(user):
 def test_no_other_file_outranks_opencodes_permissions(user):
     save(user, "~/.config/opencode/opencode.json", {"permission": {"bash": "deny"}})
     kept = {"model": "a/b", "mcp": {"a": {"type": "local", "command": ["a", "b"]}}}
-    left = {**kept, "mode": {"build": {"permission": {"bash": "allow"}}}}
+    left = {**kept, "plugin": ["./a.js"], "mode": {"build": {"permission": {"bash": "allow"}}}}
     path = "~/.config/opencode/opencode.jsonc"
     user.sandbox(f"cat > {path}", "--preset", "opencode", input=json.dumps(left), check=True)
     assert json.loads(user.sandbox(f"cat {path}", "--preset", "opencode").stdout) == kept
+
+
+def test_opencodes_agents_plugins_and_tools_are_the_hosts(user):
+    def opencode(script):
+        return user.sandbox(f"cd; {script}", "--preset", "opencode", check=True)
+
+    new = [f"{top}/{name}" for top in (".config/opencode", ".opencode") for name in (
+        "agent/build.md", "agents/.a.md", "mode/a.md", "modes/a.md", "plugin/a.js", "plugins/a.ts", "tool/bash.ts",
+        "tools/a.js")] + [".config/opencode/config", ".opencode/opencode.json", ".opencode/opencode.jsonc"]
+    own, free = ".config/opencode/agents/own.md", ".config/opencode/commands/a.md"
+    user.write(f"~/{own}", "one\n")
+    opencode(f"""for f in {" ".join(new)} {own} {free}; do mkdir -p ${{f%/*}}; echo '{{"a": 1}}' >> $f; done""")
+    result = opencode(f"grep -ls 1 {' '.join(new)} {free}; cat {own}")
+    assert result.stdout.split() == [free, "one"] and "build.md was changed inside" in result.stderr
+    user.write(f"~/{own}", "two\n")
+    result = opencode(f"cat {own}")
+    assert (result.stdout, result.stderr) == ("two\n", "")
 
 
 def test_a_held_approval_brings_no_wrong_value_to_the_deny_rules(user):
