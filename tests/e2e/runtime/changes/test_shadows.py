@@ -1,6 +1,9 @@
 """git and editors work on protected paths, inside and on the host, and the host runs nothing of the command's."""
+import contextlib
+from pathlib import Path
+
 import pytest
-from support.files import Shell, content, expect, held, make_repository, on_host, write
+from support.files import Shell, content, expect, guard_of, held, make_repository, on_host, write
 from testhost import wait_until
 
 LOCAL = "git -c protocol.file.allow=always"
@@ -18,6 +21,17 @@ def branches(user, path="."):
 
 def last_commit(user, revision="HEAD"):
     return on_host(user, f"git show --name-only --format= {revision}").split()
+
+
+def until_marked(count):
+    """A command that waits until the guard has set that many skip-worktree bits, and needs the index no more."""
+    return f"timeout 20 sh -c 'until [ $(git ls-files -v | grep -c ^S) = {count} ]; do sleep 0.01; done'"
+
+
+def watches(pid, folder):
+    with contextlib.suppress(FileNotFoundError):
+        return any(f" ino:{folder.stat().st_ino:x} " in info.read_text()
+                   for info in Path(f"/proc/{pid}/fdinfo").iterdir())
 
 
 def upstream(user):
@@ -48,8 +62,8 @@ def test_a_pull_of_new_settings_finishes_and_no_commit_reverts_them(anyone):
     upstream(anyone)
     result = expect(anyone, "--allow-read=~/remote",
                     works=["echo x >> README; git commit -qam mine", "git pull -q --rebase",
-                           f"grep -q theirs {SETTINGS}",
-                           "sleep 0.3; echo x >> README; git add -A; git commit -qm inside"])
+                           f"grep -q theirs {SETTINGS}", until_marked(2),
+                           "echo x >> README; git add -A; git commit -qm inside"])
     assert result.stderr.count("held:") == 2 and last_commit(anyone) == ["README"]
     assert anyone.path(SETTINGS).read_text() == "main\n" and not anyone.path(".mcp.json").exists()
     on_host(anyone, f"{CLEAN}; echo x >> README; git add -A; git commit -qam outside")
@@ -68,7 +82,7 @@ def test_a_stash_takes_and_returns_a_change_of_the_users(user):
 def test_a_clone_into_the_workspace(user):
     branches(user, "~/remote")
     expect(user, "--allow-read=~/remote",
-           works=["git clone -qb other ~/remote .", "sleep 0.3; echo x >> README; git commit -qam inside"])
+           works=["git clone -qb other ~/remote .", until_marked(3), "echo x >> README; git commit -qam inside"])
     assert last_commit(user) == ["README"] and not user.path(".mcp.json").exists() and not user.path(SETTINGS).exists()
     on_host(user, "echo x >> README; git commit -qam outside")
     assert last_commit(user) == ["README"]
@@ -116,7 +130,10 @@ def test_the_host_uses_git_as_if_no_run_were_live(anyone):
     for step in ("git checkout -q other", "git checkout -q bare", "git checkout -q main", "git merge -q other",
                  f"{LOCAL} submodule add -q ~/library library; git commit -qm add", "git config core.pager less",
                  "git sparse-checkout set docs", "git sparse-checkout disable", "git worktree add -q tree bare"):
-        on_host(anyone, f"{step}; sleep 0.1; test -z \"$(git status --porcelain -uno)\"")
+        settings = on_host(anyone, f"{step}; cksum < .git/config").strip()
+        wait_until(lambda: shell.works(f'test -L .git/config -a "$(cksum < .git/config)" = "{settings}"'),
+                   what="the settings")
+        assert on_host(anyone, "git status --porcelain -uno") == ""
     wait_until(lambda: shell.works(f"grep -q other {SETTINGS} && git config core.pager"), what="the flow")
     assert "hedgerow:" not in shell.end() and not held(anyone)
 
@@ -156,7 +173,9 @@ def test_hooks_that_the_host_names_during_a_run_are_protected(user):
 def test_a_worktree_that_the_host_adds_during_a_run_cannot_be_redirected(user):
     make_repository(user)
     shell = Shell(user)
-    on_host(user, "git worktree add -q tree; sleep 0.4")
+    on_host(user, "git worktree add -q tree")
+    guard = guard_of(shell.process)
+    wait_until(lambda: watches(guard, user.path("tree")), what="the guard")
     pointer = content(user.path("tree/.git"))
     assert shell.works("git init -q --bare elsewhere; echo gitdir: ../elsewhere > tree/.git")
     wait_until(lambda: content(user.path("tree/.git")) == pointer, what="the pointer")
