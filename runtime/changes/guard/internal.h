@@ -81,8 +81,9 @@ struct watched {
 	int mount;	      /* of the shadow, or -1 */
 	int file;	      /* a single file of the host's, open; or -1 */
 	unsigned number;      /* the shadow's name in the store */
-	bool linked;  /* a file of the host's has had a second name, by which the command may reach it */
-	bool emptied; /* we have removed files from the host's folder */
+	bool linked; /* a file of the host's has had a second name, by which the command may reach it */
+	bool tracked, explained, read_only; /* see in_tree.c */
+	bool emptied;			    /* we have removed files from the host's folder */
 	uint64_t print, stable_ms,
 		waiting_ms; /* what was last seen, since when, and since when it has been put off */
 	unsigned forced;
@@ -256,6 +257,12 @@ void keys_sort(struct settings *file, const struct pairlist *old, const struct p
 /* settings.c, for a file that has no shadow: holds it if it sets more than is harmless, and keeps the rest.
  */
 void settings_screen(struct guard *guard, const char *path);
+
+/* in_tree.c. Sets `tracked`; or `read_only`, if git would stage the link, and the file itself must stand
+ * there. */
+void in_tree_begin(struct guard *guard, struct watched *watched);
+/* For when git has given up an index's lock, as it does on refusing a checkout. */
+void in_tree_explain(struct guard *guard);
 
 /* placeholder.c: whether what has appeared, open as ON_HOST, is an empty mount point of a nested sandbox. */
 bool placeholder_settle(struct guard *guard, struct watched *watched, int on_host);

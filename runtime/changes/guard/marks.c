@@ -20,7 +20,8 @@ static bool hides_files(const struct guard *guard, const struct watched *watched
 {
 	const struct watched_path *plan = &watched->plan;
 	/* Inside, a link to the shadow stands where a checkout has a file of git's settings. */
-	bool linked = plan->shadow && plan->rule->git_config && !strstr(plan->path, "/.git/");
+	bool linked = plan->shadow && plan->rule->git_config && !watched->read_only &&
+		      !strstr(plan->path, "/.git/");
 
 	return (plan->hidden || linked) && plan->writable && plan->present && !plan->socket && !guard->ended;
 }

@@ -97,6 +97,8 @@ static int mount_link(struct guard *guard, struct watched *watched, int target)
 {
 	char text[PATH_MAX];
 
+	if (watched->read_only)
+		return cover_read_only(guard, target);
 	snprintf(text, sizeof(text), "%s/%u/config", guard->plan->shadows, watched->number);
 	unlinkat(guard->store, "link", 0);
 	if (symlinkat(text, guard->store, "link") < 0)
@@ -318,6 +320,7 @@ int settings_begin(struct guard *guard, struct watched *watched)
 		return 0;
 	TRY(target);
 	TRY(watched->shadow = shadow_create(guard, watched, target));
+	in_tree_begin(guard, watched);
 	int r = mount_link(guard, watched, target);
 
 	TRY(r == -ENOENT ? 0 : r);

@@ -214,6 +214,8 @@ static void count_event(struct guard *guard, const struct inotify_event *event)
 		count_name(guard, event);
 	if (streq(event->name, "index"))
 		guard->marks_ms = now_ms();
+	if (event->mask & IN_DELETE && streq(event->name, "index.lock"))
+		in_tree_explain(guard);
 	if (streq(event->name, ".git") || streq(event->name, "worktrees") || streq(event->name, "modules"))
 		look_soon(guard);
 }

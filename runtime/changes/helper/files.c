@@ -105,7 +105,7 @@ int files_transfer(struct job *job, const struct changes *changes)
 			TRY(remove_one(job, &changes->items[i]));
 	vec_each(change, changes) {
 		if (lacks_content(change))
-			job_note(job, &job->passed, change->path);
+			job_pass(job, change->to, "its content was unreadable or too large for the snapshot");
 		else if (change->to)
 			TRY(note_if(job, put_one(job, *change), &job->conflicts, change->path));
 	}
@@ -122,7 +122,9 @@ int files_remove_emptied(struct job *job, const struct changes *changes)
 		int r = remove_one(job, change);
 
 		if (r > 0 && !judge_in_git(job->run, change->path))
-			job_note(job, &job->passed, change->path);
+			job_pass(job, change->from,
+				 "it still holds files that are ignored, or were added or applied since; "
+				 "remove it yourself if you need none of them");
 		TRY(r);
 	}
 	return 0;

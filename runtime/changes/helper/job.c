@@ -32,6 +32,16 @@ void job_note(struct job *job, struct strlist *names, const char *path)
 		vec_push(job->arena, names, name);
 }
 
+void job_pass(struct job *job, const struct node *node, const char *why)
+{
+	const char *name = summary_name(job->cwd, node->path);
+
+	if (node->is.flags & NODE_IGNORED)
+		why = "no snapshot holds an ignored folder; remove it, or build it again, yourself";
+	if (!job->passed.len || !streq(job->passed.items[job->passed.len - 1].key, name))
+		vec_push(job->arena, &job->passed, { name, why });
+}
+
 int job_read(struct job *job, const struct node *node, struct bytes *content)
 {
 	int r = packs_read(job->store, job->arena, node, content);

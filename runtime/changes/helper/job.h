@@ -24,14 +24,17 @@ struct job {
 
 	VEC(uint64_t) inodes; /* of the base, sorted, once they are needed */
 	size_t written;
-	bool partial;						 /* something that no list names was left */
-	struct strlist conflicts, waiting, passed, merged, lost; /* names for the user */
+	bool partial;					 /* something that no list names was left */
+	struct strlist conflicts, waiting, merged, lost; /* names for the user */
+	struct pairlist passed;				 /* likewise, each with the reason */
 };
 
 bool job_wants(const struct job *job, const char *path);
 /* Whether the PROTECTED path, which may be NULL, may be written. If not, it is noted as waiting. */
 bool job_may(struct job *job, const char *protected, const char *path);
 void job_note(struct job *job, struct strlist *names, const char *path);
+/* Notes that NODE is left alone. WHY is for one that is no ignored folder. */
+void job_pass(struct job *job, const struct node *node, const char *why);
 /* What we write at PATHS is a command's work, which no later run may take for the user's. spans_end follows.
  */
 int job_expose(struct job *job, const struct strlist *paths);

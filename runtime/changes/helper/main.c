@@ -79,7 +79,7 @@ static int work(void *context, int channel, struct err *err)
 	job->store = &store;
 	TRY(packs_open(&store, path_parent(job->arena, job->run->record.folder), err));
 	*call->status = streq(call->verb, "apply")     ? verb_apply(job)
-			: streq(call->verb, "undo")    ? verb_undo(job)
+			: streq(call->verb, "undo")    ? verb_undo(job, *call->id)
 			: streq(call->verb, "discard") ? verb_discard(job, *call->id)
 						       : verb_diff(job, call->verb, call->out);
 	return *call->status < 0 ? *call->status : 0;

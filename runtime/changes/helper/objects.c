@@ -87,7 +87,7 @@ int objects_transfer(struct job *job, const char *dir, const struct changes *cha
 		TRY(r);
 		doubtful |= r;
 		if (r)
-			job_note(job, &job->passed, node->path);
+			job_pass(job, node, "the snapshot lacks its content");
 		if (job->undoing && change->from)
 			vec_push(job->arena, &damaged, *change);
 	}

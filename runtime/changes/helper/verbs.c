@@ -58,9 +58,9 @@ static int report(struct job *job)
 	const struct run *run = job->run;
 
 	tell_each(&job->merged, "merged with the host's changes");
-	vec_each(name, &job->passed)
-		if (!strlist_has(&job->lost, *name))
-			say("%s: left alone, as the snapshot lacks some of its content", *name);
+	vec_each(passed, &job->passed)
+		if (!strlist_has(&job->lost, passed->key))
+			say("%s: left alone, as %s", passed->key, passed->value);
 	tell_each(&job->lost, "changed or removed since the run began, and not brought back, as no snapshot "
 			      "holds an ignored folder");
 	tell_each(&job->conflicts, job->undoing ? "left alone, as it has changed since the run"
@@ -170,7 +170,37 @@ int verb_apply(struct job *job)
 	return status;
 }
 
-int verb_undo(struct job *job)
+static int check_overlap(struct job *job, bool named)
+{
+	const char *id = job->run->record.id, *others = summary_few(job->arena, &job->run->notes.beside);
+
+	if (!*others || job->paths.len)
+		return 0;
+	if (named) {
+		say("run %s overlapped %s, whose changes in that time are taken back too", id, others);
+		return 0;
+	}
+	err_msg(job->err, EBUSY,
+		"nothing was undone: run %s overlapped %s, and nothing tells whose a change was", id, others);
+	return err_remedy(job->err,
+			  "name the paths with 'hedgerow undo %s -- PATH...', or take back the work of both "
+			  "with 'hedgerow undo %s'",
+			  id, id);
+}
+
+static void tell_held(struct job *job)
+{
+	struct strlist names = { 0 };
+
+	vec_each(held, &job->run->held)
+		if (job_wants(job, held->path))
+			job_note(job, &names, held->path);
+	if (names.len)
+		say("still held, and not on the host: %s; to drop what is held: hedgerow discard %s",
+		    summary_few(job->arena, &names), job->run->record.id);
+}
+
+int verb_undo(struct job *job, bool named)
 {
 	struct run *run = job->run;
 	struct judged_list list = { 0 };
@@ -182,6 +212,7 @@ int verb_undo(struct job *job)
 	auto_fd int lock = run_lock(run, job->err);
 
 	TRY(lock < 0 ? lock : load(job, lock, &list));
+	TRY(check_overlap(job, named));
 	job->undoing = job->trusted = true;
 	TRY(run_is(run, "review") ? 0 : ignored_list_lost(job));
 	TRY(run_mark(run, "undone", true, job->err));
@@ -197,6 +228,7 @@ int verb_undo(struct job *job)
 		    run->record.id);
 	else
 		say("nothing more of run %s can be undone", run->record.id);
+	tell_held(job);
 	return status;
 }
 

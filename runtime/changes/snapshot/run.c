@@ -23,6 +23,7 @@ static const struct {
 	{ 'd', offsetof(struct notes, denied) },   { 'g', offsetof(struct notes, granted) },
 	{ '*', offsetof(struct notes, patterns) }, { 'G', offsetof(struct notes, git_dirs) },
 	{ 'n', offsetof(struct notes, named) },	   { 'h', offsetof(struct notes, hidden) },
+	{ 'b', offsetof(struct notes, beside) },
 };
 
 int notes_save(const char *folder, const struct notes *notes, struct err *err)

@@ -20,6 +20,7 @@ struct notes {
 	struct strlist git_dirs;  /* those that are roots, or hold one; the outer ones first */
 	struct strlist hidden;	  /* in a review: the files that read as empty */
 	struct strlist named;	  /* what the user has named to apply, since the last run */
+	struct strlist beside;	  /* in a checkpoint: who else could write to the roots, in words */
 	struct strlist protected; /* what the host runs, by the survey */
 	struct strlist denied, granted, patterns; /* in a review: the policy's rules on writing */
 };

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "runtime/changes/snapshot/overlap.h"
 #include "runtime/changes/snapshot/skip.h"
 #include "runtime/changes/snapshot/walk.h"
 #include "spec/paths/view.h"
@@ -171,6 +172,7 @@ int scan_result(struct arena *arena, struct packs *store, struct run *run, bool 
 	    link(path_join(arena, run->record.folder, "base"),
 		 path_join(arena, run->record.folder, "result")) == 0)
 		return 0;
+	TRY(review ? 0 : overlap_note(arena, run, err));
 	TRY(tree_save(run->record.folder, "result", &run->result, err));
 	if (!review)
 		note_latest(arena, store, run, "result");

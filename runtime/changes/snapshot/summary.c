@@ -129,7 +129,13 @@ void summary_say(struct arena *arena, const struct run *run, const struct judged
 	if (tally.unkept.len)
 		say("ignored or unreadable, so diff, apply and undo pass over these: %s",
 		    summary_few(arena, &tally.unkept));
-	say(review ? "nothing has reached the host; next: hedgerow diff, then hedgerow apply or hedgerow "
-		     "discard"
-		   : "next: hedgerow diff, or hedgerow undo");
+	if (review)
+		say("nothing has reached the host; next: hedgerow diff, then hedgerow apply or hedgerow "
+		    "discard");
+	else if (run->notes.beside.len)
+		say("it overlapped %s, whose changes are counted too; next: hedgerow diff %s, or hedgerow "
+		    "undo %s -- PATH...",
+		    summary_few(arena, &run->notes.beside), run->record.id, run->record.id);
+	else
+		say("next: hedgerow diff, or hedgerow undo");
 }

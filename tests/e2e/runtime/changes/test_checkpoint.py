@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from support.changes import files, make_project, records, run, state
-from support.files import Shell, make_repository, on_host, refused
+from support.files import Shell, held, make_repository, on_host, refused
 from testhost import layout, wait_until
 from testhost.images import busybox
 
@@ -245,6 +245,56 @@ def test_a_run_that_only_empties_an_ignored_folder_says_so(user):
     user.write("data/file", "one\n")
     assert "pass over these: data\n" in run(user, "checkpoint", "rm data/file").stderr
     assert "data: changed or removed" in user.hedgerow("undo").stderr
+
+
+@pytest.mark.parametrize("mode, cwd", [("checkpoint", "."), ("live", "."), ("checkpoint", "~/linked"), ("live", "src")])
+def test_a_bare_undo_takes_back_nothing_of_a_run_beside_it(user, mode, cwd):
+    make_project(user)
+    on_host(user, "git worktree add -q ~/linked")
+    before = state(user)
+    first = Shell(user, f"--changes={mode}", cwd=cwd)
+    name = f"run {records(user)[0].name}" if mode == "checkpoint" else "a run that kept no snapshot"
+    second = Shell(user, "--changes=checkpoint")
+    assert first.works("echo > a; git add a; git commit -qm a a") and second.works("echo > b")
+    assert f"it overlapped {name}" in second.end()
+    assert ("it overlapped run" in first.end()) == (mode == "checkpoint")
+    after, result = state(user), user.hedgerow("undo")
+    assert result.returncode == 125 and f"overlapped {name}" in result.stderr and state(user) == after
+    by_path, whole = (remedy.split()[1:] for remedy in result.stderr.split("'")[1::2])
+    user.hedgerow(*by_path[:-1], "b", check=True)
+    assert not user.path("b").exists() and on_host(user, "git log -1 --format=%s a", cwd=cwd) == "a\n"
+    assert "taken back too" in user.hedgerow(*whole, check=True).stderr and state(user) == before
+
+
+def test_an_earlier_run_a_review_and_a_run_elsewhere_are_no_overlap(user):
+    make_repository(user)
+    run(user, "checkpoint", "echo > earlier")
+    others = [Shell(user, "--changes=review"), Shell(user, "--changes=checkpoint", cwd=make_repository(user, "~/far"))]
+    assert "overlapped" not in run(user, "checkpoint", "echo > new").stderr
+    user.hedgerow("undo", check=True)
+    assert user.path("earlier").exists() and not user.path("new").exists()
+    assert [other.end() for other in others] == ["", ""]
+
+
+def test_undo_says_why_a_new_folder_stays(user):
+    make_project(user)
+    shell = Shell(user, "--changes=checkpoint")
+    assert shell.works("mkdir node_modules .vscode; echo > node_modules/a; echo > new")
+    wait_until(lambda: shell.works("mountpoint -q .vscode"), what="the shadow")
+    assert shell.works("echo 1 > .vscode/a") and "held:" in shell.end()
+    user.hedgerow("apply", check=True)
+    told = user.hedgerow("undo", check=True).stderr
+    assert "node_modules: left alone, as no snapshot holds an ignored folder; remove it" in told
+    assert ".vscode: left alone, as it still holds files" in told and "lacks" not in told
+
+
+def test_undo_names_the_held_changes_that_wait(user):
+    make_repository(user)
+    run(user, "checkpoint", "echo x > .git/hooks/pre-commit; echo > new")
+    told = user.hedgerow("undo", check=True).stderr
+    assert "still held, and not on the host: .git/hooks/pre-commit;" in told and held(user)
+    user.hedgerow(*told.split()[-2:], check=True)
+    assert not held(user) and "held" not in user.hedgerow("undo", check=True).stderr
 
 
 BOOT_AT, SYNCED_AT = 16, 52

@@ -127,6 +127,7 @@ def test_what_the_settings_name_is_protected(user):
     user.write("shared.inc", "[include]\r\n  PATH = deeper.inc ; why\r\n")
     user.write("deeper.inc", '[filter "x"]\nclean = sh tools/clean.sh %f\n')
     user.write("~/.gitconfig", "[core]\nhooksPath = .husky/_\n")
+    user.write(".gitignore", "*.inc\n")
     on_host(user, "git config include.path ../shared.inc; ln -s ../../tools/hook .git/hooks/pre-push")
     expect(user, works=[write("tools/other")],
            holds=["shared.inc", "deeper.inc", "tools/clean.sh", "tools/hook", ".husky/pre-commit"])
@@ -139,6 +140,43 @@ def test_a_commit_leaves_tracked_settings_as_they_are(anyone, named):
     on_host(anyone, named)
     expect(anyone, works=['test -z "$(git status --porcelain)"', COMMIT, "git config pull.rebase"])
     assert on_host(anyone, "git show --format= --name-only; git ls-files -v") == "README\nH README\nH team\n"
+
+
+@pytest.mark.parametrize("named", ["git config include.path ../conf/team", "ln -s work/conf/team ~/.gitconfig"])
+def test_untracked_settings_are_staged_as_the_file_that_they_are(anyone, named):
+    make_repository(anyone)
+    anyone.write("conf/team", "[pull]\nrebase = true\n")
+    on_host(anyone, named)
+    result = expect(anyone, works=["git add -A; git commit -qm all", "git config pull.rebase"],
+                    fails=[write("conf/team"), "git config -f conf/team core.pager x", "mv conf moved"])
+    assert "conf/team holds git settings" in result.stderr and "commit it" in result.stderr
+    assert on_host(anyone, "git status --porcelain; git ls-files -v conf") == "H conf/team\n"
+    assert on_host(anyone, "git show HEAD:conf/team") == "[pull]\nrebase = true\n"
+    expect(anyone, holds=["conf/team"])
+
+
+def test_untracked_settings_that_the_host_replaces_are_read_only_again(user):
+    make_repository(user)
+    user.write("team", "")
+    on_host(user, "git config include.path ../team")
+    shell = Shell(user)
+    on_host(user, "git config -f team core.pager less")
+    wait_until(lambda: shell.works("test -f team -a ! -L team -a ! -w team"), what="the guard")
+    assert shell.works("git config core.pager") and "held:" not in shell.end()
+
+
+def test_a_checkout_that_tracked_settings_stop_is_explained(user):
+    user.write("team", "# main\n")
+    make_repository(user)
+    on_host(user, "git switch -qc other; echo '# other' > team; git commit -qam other; git switch -q main; "
+                  "git config include.path ../team")
+    assert expect(user, works=["git log -1 > /dev/null"]).stderr == ""
+    shell = Shell(user)
+    assert not shell.works("git checkout -q other")
+    on_host(user, "git checkout -q other")
+    wait_until(lambda: shell.works("grep -q other team"), what="the flow")
+    assert shell.end().count("run that command outside") == 1
+    assert on_host(user, "cat team; git status --porcelain; git ls-files -v team") == "# other\nH team\n"
 
 
 @pytest.mark.parametrize("key", ["pager.log", "mergetool.own.cmd", "interactive.diffFilter"])
