@@ -157,7 +157,8 @@ def test_a_save_during_a_run_holds_now_and_later(anyone, web, exists, changes):
     anyone.hedgerow("allow", "--save", "a.test", check=True)
     anyone.sandbox("true", "--policy=hedgerow.yaml", check=True)
     shell.end()
-    assert changes != "checkpoint" or "as you have trusted it" in anyone.hedgerow("undo", check=True).stderr
+    if changes == "checkpoint":
+        assert "as you have trusted it" in anyone.hedgerow("undo", "--", ".", check=True).stderr
     assert [verdict(anyone, host) for host in ("ok.test", "a.test", "no.test")] == ["allow", "allow", "deny"]
 
 
