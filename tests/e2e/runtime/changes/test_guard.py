@@ -105,7 +105,7 @@ def test_without_a_data_folder_the_name_still_goes(user):
 
 def test_a_command_that_keeps_planting_is_stopped(user):
     result = user.sandbox("while :; do echo planted > .mcp.json; done")
-    assert result.returncode != 0 and "keeps creating" in result.stderr
+    assert result.returncode != 0 and "stopping the command: it keeps" in result.stderr
     assert listing(user.workspace) == []
 
 
