@@ -48,6 +48,7 @@ struct version {
 struct versions {
 	struct arena arena;
 	VEC(struct version) files; /* sorted by name */
+	struct strlist empty;	   /* the folders in it that hold nothing; only versions_read lists them */
 	bool folder;
 	struct timespec changed;
 };
@@ -188,6 +189,8 @@ void versions_add(struct versions *tree, const char *name, const struct version 
 bool version_same(const struct version *a, const struct version *b);
 /* Replaces or removes the file NAME. What it creates belongs to the owner of the folder that holds it. */
 int version_write(struct side side, const char *name, const struct version *version);
+/* Makes TREE's empty folders in the open folder DIR. */
+int versions_make_empty(const struct versions *tree, int dir);
 /* Removes the empty folders that lead to NAME. */
 void versions_prune(struct arena *arena, struct side side, const char *name);
 bool is_being_written(int fd);

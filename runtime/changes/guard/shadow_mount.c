@@ -62,6 +62,7 @@ int shadow_mount(struct guard *guard, struct watched *watched, const struct vers
 	TRY(watched->shadow = shadow_create(guard, watched, target));
 	vec_each(file, &content->files)
 		TRY(version_write((struct side){ watched->shadow, "." }, file->name, file));
+	TRY(versions_make_empty(content, watched->shadow));
 	TRY(watched->mount = cover_with(guard, target, watched->shadow));
 	/* Its folders are watched by the first check, which the command need not wait for. */
 	watched->due_ms = 1;
@@ -154,6 +155,9 @@ static void take_stragglers(struct guard *guard, struct watched *watched, struct
 	vec_each(file, &late.files)
 		if (r == 0 && !version_same(file, versions_find(content, file->name)))
 			r = version_write((struct side){ watched->shadow, "." }, file->name, file);
+	r = r ?: versions_make_empty(&late, watched->shadow);
+	/* They may be the user's. */
+	versions_make_empty(&late, watched->real);
 	if (r < 0)
 		hold_folder(guard, watched->plan.path, folder, "changed while it was given a private copy");
 	tree_remove(old.dir, old.name, &(struct err){ 0 });

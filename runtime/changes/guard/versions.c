@@ -92,6 +92,7 @@ static int read_entry(struct reading *in, int dir, const char *name, const char 
 static int read_folder(struct reading *in, int dir, const char *name, const char *inner, int level)
 {
 	auto_fd int fd = openat(dir, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	size_t before = in->entries;
 	int r;
 
 	if (fd < 0 || level == LEVELS_MAX)
@@ -101,6 +102,8 @@ static int read_folder(struct reading *in, int dir, const char *name, const char
 	dir_each(entry, fd, ".", 0, r)
 		TRY(read_entry(in, fd, entry.name, arena_printf(&in->tree->arena, "%s/%s", inner, entry.name),
 			       level + 1));
+	if (*inner && in->entries == before)
+		vec_push(&in->tree->arena, &in->tree->empty, inner);
 	return r;
 }
 
@@ -215,6 +218,18 @@ static int open_folder(struct arena *arena, int top, const char *path, bool crea
 	if (mkdirat(dir, slash + 1, 0777) == 0)
 		inherit_owner(dir, slash + 1);
 	return open_no_links(dir, slash + 1, O_PATH | O_DIRECTORY, 0);
+}
+
+int versions_make_empty(const struct versions *tree, int dir)
+{
+	auto_arena struct arena arena = { 0 };
+
+	vec_each(name, &tree->empty) {
+		auto_fd int folder = open_folder(&arena, dir, arena_printf(&arena, ".%s", *name), true);
+
+		TRY(folder);
+	}
+	return 0;
 }
 
 static int make_draft(int dir, const char *draft, const struct version *version)

@@ -182,6 +182,18 @@ def test_a_worktree_that_the_host_adds_during_a_run_cannot_be_redirected(user):
     assert "held:" in shell.end()
 
 
+def test_a_shadow_has_the_empty_folders_too(anyone):
+    make_repository(anyone)
+    anyone.mkdir(".vscode/old/empty")
+    shell = Shell(anyone)
+    assert shell.works("echo x > .vscode/old/empty/a && mkdir -p .claude/commands/new")
+    wait_until(lambda: shell.works("mountpoint -q .claude"))
+    assert shell.works("echo x > .claude/commands/new/a.md")
+    shell.end()
+    assert {path.name for path in held(anyone)} == {"a", "a.md"}
+    assert anyone.path(".claude/commands/new").is_dir() and not anyone.path(".claude/commands/new/a.md").exists()
+
+
 def test_what_hook_managers_agents_and_editors_run_is_held(user):
     names = ["lefthook-local.yaml", ".config/lefthook.toml", "opencode.json", ".opencode/plugins/a.js",
              ".devcontainer/devcontainer.json", ".github/hooks/a.json", "mise.toml", ".gemini/.env", ".claude/new.json"]
