@@ -242,9 +242,12 @@ int shadow_in_place(const struct guard *guard, const struct watched *watched);
 void shadow_drop(struct guard *guard, struct watched *watched);
 /* The shadowed path whose help shadow_replace needs, or NULL if the folder must stay screened. */
 const struct watched *shadow_spare(const struct guard *guard, const struct watched *watched, int parent);
-/* Puts a new folder with `base` in the place of the host's, under a shadow with CONTENT. */
+/*
+ * Puts a new folder with `base` in the place of the host's, under a shadow with CONTENT. Unless IMPATIENT, it
+ * gives -EAGAIN if someone has gone to work there meanwhile.
+ */
 int shadow_replace(struct guard *guard, struct watched *watched, const struct watched *spare, int parent,
-		   const struct versions *content);
+		   const struct versions *content, bool impatient);
 
 /* keys.c. */
 struct settings {

@@ -89,9 +89,13 @@ static void give_shadow(struct pass *pass, int parent)
 	bool impatient =
 		pass->strange && watched->waiting_ms && now_ms() >= watched->waiting_ms + FOLDER_PATIENCE_MS;
 
-	if (!(pass->stable || impatient) || is_in_use(pass)) {
+	int r = !(pass->stable || impatient) || is_in_use(pass)
+			? -EAGAIN
+			: shadow_replace(pass->guard, watched, pass->spare, parent, &pass->host, impatient);
+
+	if (r == -EAGAIN) {
 		pass->unsettled = true;
-	} else if (shadow_replace(pass->guard, watched, pass->spare, parent, &pass->host) == 0) {
+	} else if (r == 0) {
 		watched->due_ms = now_ms();
 		watched->waiting_ms = 0;
 	} else {

@@ -183,12 +183,18 @@ static int build_folder(struct guard *guard, struct watched *watched, const stru
 	return shadow_mount(guard, watched, content, fd_take(&target), fd_take(&real));
 }
 
+static bool is_disturbed(struct guard *guard, const struct watched *watched)
+{
+	watch_collect(guard);
+	return watched->events || marks_pending(guard, watched->plan.path);
+}
+
 /*
  * The command must never be able to open the new folder. So it is made inside one that a shadow covers, gets
  * its own there, and only then moves; a mount goes along with its folder.
  */
 int shadow_replace(struct guard *guard, struct watched *watched, const struct watched *spare, int parent,
-		   const struct versions *content)
+		   const struct versions *content, bool impatient)
 {
 	const char *own = strrchr(watched->plan.path, '/') + 1;
 	uint64_t noise = 0;
@@ -198,6 +204,9 @@ int shadow_replace(struct guard *guard, struct watched *watched, const struct wa
 	snprintf(name, sizeof(name), ".hedgerow-%016jx", (uintmax_t)noise);
 	int r = build_folder(guard, watched, spare, name, content, parent), at = spare->real;
 
+	/* Building it took long enough for git to have begun another checkout. */
+	if (r == 0 && !impatient && is_disturbed(guard, watched))
+		r = -EAGAIN;
 	if (r == 0 && renameat2(at, name, parent, name, RENAME_NOREPLACE) == 0) {
 		at = parent;
 		if (renameat2(parent, name, parent, own, RENAME_EXCHANGE) == 0) {
