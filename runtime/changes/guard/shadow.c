@@ -159,6 +159,8 @@ void shadow_check(struct guard *guard, struct watched *watched)
 	watched->told = false;
 	if (watched->forced >= FORCED_MAX)
 		guard_stop(guard, "it keeps writing to %s, which is protected", watched->plan.path);
+	/* Whether or not a new folder had got its shadow, the host keeps none for what is held. */
+	watched->emptied |= guard->ended && !watched->plan.present && watched->held.len;
 	for (size_t i = 0; guard->ended && watched->emptied && i < watched->held.len; i++)
 		versions_prune(&pass.next.arena, (struct side){ parent, own_name(watched) },
 			       watched->held.items[i].path + strlen(watched->plan.path));

@@ -188,10 +188,11 @@ def test_a_shadow_has_the_empty_folders_too(anyone):
     shell = Shell(anyone)
     assert shell.works("echo x > .vscode/old/empty/a && mkdir -p .claude/commands/new")
     wait_until(lambda: shell.works("mountpoint -q .claude"))
+    wait_until(anyone.path(".claude/commands/new").is_dir)
     assert shell.works("echo x > .claude/commands/new/a.md")
     shell.end()
     assert {path.name for path in held(anyone)} == {"a", "a.md"}
-    assert anyone.path(".claude/commands/new").is_dir() and not anyone.path(".claude/commands/new/a.md").exists()
+    assert anyone.path(".vscode/old/empty").is_dir() and not anyone.path(".claude").exists()
 
 
 def test_what_hook_managers_agents_and_editors_run_is_held(user):
