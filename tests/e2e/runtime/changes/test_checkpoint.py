@@ -278,14 +278,11 @@ def test_an_earlier_run_a_review_and_a_run_elsewhere_are_no_overlap(user):
 
 def test_undo_says_why_a_new_folder_stays(user):
     make_project(user)
-    shell = Shell(user, "--changes=checkpoint")
-    assert shell.works("mkdir node_modules .vscode; echo > node_modules/a; echo > new")
-    wait_until(lambda: shell.works("mountpoint -q .vscode"), what="the shadow")
-    assert shell.works("echo 1 > .vscode/a") and "held:" in shell.end()
-    user.hedgerow("apply", check=True)
+    user.sandbox("mkdir node_modules docs; echo > node_modules/a; echo > docs/new", "--changes=checkpoint", check=True)
+    user.write("docs/mine", "since\n")
     told = user.hedgerow("undo", check=True).stderr
     assert "node_modules: left alone, as no snapshot holds an ignored folder; remove it" in told
-    assert ".vscode: left alone, as it still holds files" in told and "lacks" not in told
+    assert "docs: left alone, as it still holds files" in told and "lacks" not in told
 
 
 def test_undo_names_the_held_changes_that_wait(user):
